@@ -1,0 +1,103 @@
+package schedule
+
+import "slices"
+
+// Inside the package, times are Unix seconds and spans are seconds.
+const (
+	minute = 60
+	hour   = 60 * minute
+	day    = 24 * hour
+	week   = 7 * day
+
+	hoursPerWeek = week / hour
+
+	// maxPosts is how many posts a State remembers one by one.
+	maxPosts = 256
+	// latest is the last second of the year 9999, where times are cut off.
+	latest = 253402300799
+)
+
+// State is what is known about one feed. The zero State knows nothing. All
+// strategies keep all of it up to date, so a feed can switch between them.
+type State struct {
+	polled int64 // the last poll; zero before the first
+	found  int64 // the last poll that found something
+
+	backoffWait, aimdWait int64
+
+	// posts holds the newest posts' times, oldest first, none after polled.
+	// Copies of a State share it, so it is replaced and never written to.
+	posts []int64
+	// weekly counts posts by hour of the week, which on a busy feed reaches
+	// further back than posts does.
+	weekly [hoursPerWeek]uint8
+}
+
+// learn brings the state up to the poll.
+func (s *State) learn(poll Poll) {
+	now := min(max(poll.At.Unix(), 1), latest)
+	if now < s.polled {
+		s.rewind(now)
+	}
+	if len(poll.New) > 0 {
+		s.remember(postTimes(poll.New, s.polled, now))
+	}
+	switch {
+	case s.polled == 0:
+		s.backoffWait, s.aimdWait = hour, hour
+	case len(poll.New) > 0:
+		s.found = now
+		s.backoffWait, s.aimdWait = classicBounds(s.backoffWait-hour), classicBounds(s.aimdWait/2)
+	case now > s.polled:
+		s.backoffWait, s.aimdWait = classicBounds(s.backoffWait*2), classicBounds(s.aimdWait+hour)
+	}
+	s.polled = now
+}
+
+// rewind follows a clock that stepped back, and drops what now lies ahead.
+func (s *State) rewind(now int64) {
+	s.polled, s.found = now, min(s.found, now)
+	s.posts = s.posts[:len(s.posts)-len(s.postsAfter(now))]
+}
+
+func (s *State) remember(times []int64) {
+	for _, t := range times {
+		count := &s.weekly[t%week/hour]
+		if *count == 255 {
+			for h := range s.weekly {
+				s.weekly[h] /= 2
+			}
+		}
+		*count++
+	}
+	posts := slices.Concat(s.posts, times)
+	slices.Sort(posts)
+	s.posts = posts[max(0, len(posts)-maxPosts):]
+}
+
+func (s *State) postsAfter(t int64) []int64 {
+	i, _ := slices.BinarySearch(s.posts, t+1)
+	return s.posts[i:]
+}
+
+// postTimes says when the posts appeared, given the previous poll (zero if
+// there was none). A date is believed if it fits what we saw.
+func postTimes(posts []Post, previous, now int64) []int64 {
+	times := make([]int64, 0, len(posts))
+	for _, p := range posts {
+		seen := p.Seen.Unix()
+		if seen <= previous || seen > now {
+			seen = now
+		}
+		if dated := p.Dated.Unix(); dated > previous && dated <= seen {
+			times = append(times, dated)
+		} else if previous != 0 {
+			times = append(times, seen)
+		}
+	}
+	slices.Sort(times)
+	if previous == 0 && len(times) > 1 && times[0] == times[len(times)-1] {
+		return nil // the time of the build, stamped on every entry
+	}
+	return times
+}
