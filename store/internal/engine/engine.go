@@ -1,0 +1,97 @@
+// Package engine is the contract between the store and a database: ordered
+// tables of opaque records, transactions, an index of due times, and signals.
+// Every rule about feeds lives above it, so each is written once for all engines.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+)
+
+// FormatVersion numbers the layout and meaning of the stored records.
+const FormatVersion = 1
+
+// ErrNotFound means that a table has no record with the given key.
+var ErrNotFound = errors.New("not found")
+
+// CheckFormat refuses data that a later release wrote.
+func CheckFormat(found int) error {
+	if found > FormatVersion {
+		return fmt.Errorf("the data has format version %d, but this feedweir only knows up to %d: run a newer release", found, FormatVersion)
+	}
+	return nil
+}
+
+// A Record is one row of a table.
+type Record struct {
+	Key   string // any bytes; tables are ordered by them
+	Value []byte
+	// Due lists the record in its table's index of due times, to the
+	// microsecond. Zero leaves it out. Only timed tables may set it.
+	Due time.Time
+}
+
+// A Range selects the keys of a table that start with Prefix.
+type Range struct {
+	Prefix  string
+	From    string // the first key to visit, if it exists; empty for the range's end
+	Reverse bool
+	Limit   int // zero for no limit
+}
+
+// A Reader reads tables. Its other methods may be called during a Scan.
+type Reader interface {
+	Get(t Table, key string) (Record, error)
+	Scan(t Table, r Range) iter.Seq2[Record, error]
+	// NextDue returns a table's earliest due time, or zero if it has none.
+	NextDue(t Table) (time.Time, error)
+}
+
+// A Tx reads and writes tables atomically, and sees its own writes. Keep it
+// small: an engine may refuse one of more than MaxWrites writes.
+type Tx interface {
+	Reader
+	// Lock is Get, but transactions that lock the same key, whether it exists
+	// or not, run one after the other.
+	Lock(t Table, key string) (Record, error)
+	// LockDue locks the records that are due at now, earliest first. It skips
+	// those that another transaction holds rather than wait for them.
+	LockDue(t Table, now time.Time, limit int) ([]Record, error)
+	Put(t Table, r Record) error
+	// Delete succeeds whether or not the key exists.
+	Delete(t Table, key string) error
+	// Signal tells every node's listener about a record, if the Tx commits.
+	Signal(s Signal)
+}
+
+// MaxWrites is how many writes of any size one Tx may count on.
+const MaxWrites = 256
+
+// A Signal says that a record changed. The zero Signal says that signals may
+// have been lost, so anything may have changed.
+type Signal struct {
+	Table Table
+	Key   string // printable, and under 200 bytes
+}
+
+// An Engine is an open database.
+type Engine interface {
+	// View calls read with one consistent snapshot.
+	View(ctx context.Context, read func(Reader) error) error
+	// Update calls write and commits durably unless that fails. It may call
+	// write again after a conflict. This node's listener has heard the
+	// transaction's signals by the time Update returns.
+	Update(ctx context.Context, write func(Tx) error) error
+	// Listen sets the one listener, which must not block.
+	Listen(listener func(Signal))
+	// Shared reports whether other processes may write to the same data.
+	Shared() bool
+	// Optimise reclaims space. It is safe to interrupt.
+	Optimise(ctx context.Context) error
+	// Size returns the bytes that the data takes on disk.
+	Size(ctx context.Context) (int64, error)
+	Close() error
+}

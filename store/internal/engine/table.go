@@ -1,0 +1,48 @@
+package engine
+
+// A Table is a named set of records. The names are part of the stored format.
+type Table string
+
+// The tables, with what their keys are.
+const (
+	Feeds     Table = "feeds"     // feed id
+	Addresses Table = "addresses" // digest of an address and its credentials
+	Bodies    Table = "bodies"    // feed id
+	Originals Table = "originals" // feed id
+	Ledgers   Table = "ledgers"   // feed id
+	Journals  Table = "journals"  // feed id
+	Archive   Table = "archive"   // feed id, version
+	Hosts     Table = "hosts"     // host
+	Queue     Table = "queue"     // host, priority, time, feed id
+	Changes   Table = "changes"   // feed id
+	Hours     Table = "hours"     // hour
+	Singles   Table = "singles"   // name
+
+	Subscriptions Table = "subscriptions" // ours, at publishers' hubs
+	Subscribers   Table = "subscribers"   // readers', at our hub
+	Verifications Table = "verifications" // requests to our hub, not yet confirmed
+	Callbacks     Table = "callbacks"     // tokens of our callbacks
+	Hubs          Table = "hubs"          // publishers' hubs that asked us to wait
+
+	Keys    Table = "keys"    // reader keys
+	Logins  Table = "logins"  // the operator's logins
+	Imports Table = "imports" // subscription lists being imported
+)
+
+// Tables lists every table.
+func Tables() []Table {
+	return []Table{
+		Feeds, Addresses, Bodies, Originals, Ledgers, Journals, Archive, Hosts, Queue, Changes, Hours, Singles,
+		Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Keys, Logins, Imports,
+	}
+}
+
+// Timed reports whether the table's records may have a due time.
+func (t Table) Timed() bool {
+	switch t {
+	case Archive, Hosts, Changes, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Logins, Imports:
+		return true
+	default:
+		return false
+	}
+}

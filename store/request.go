@@ -1,0 +1,41 @@
+package store
+
+// A Request holds what a private or difficult feed needs beyond its address.
+type Request struct {
+	Username  string   `cbor:"username,omitempty"`
+	Password  string   `cbor:"password,omitempty"`
+	Bearer    string   `cbor:"bearer,omitempty"`
+	Cookie    string   `cbor:"cookie,omitempty"`
+	Headers   []Header `cbor:"headers,omitempty"`
+	UserAgent string   `cbor:"user_agent,omitempty"`
+	HTTP1     bool     `cbor:"http1,omitempty"`
+	Proxy     string   `cbor:"proxy,omitempty"` // an http, https or socks5 URL
+}
+
+// A Header is one extra request header.
+type Header struct {
+	Name  string `cbor:"name"`
+	Value string `cbor:"value"`
+}
+
+// Private reports whether the request carries credentials. Any extra header
+// counts, as that is where API keys go.
+func (r Request) Private() bool { return len(r.credentials()) > 0 }
+
+// credentials lists the secrets in a form that is equal for equal requests.
+func (r Request) credentials() []string {
+	var all []string
+	if r.Username != "" || r.Password != "" {
+		all = append(all, "basic", r.Username, r.Password)
+	}
+	if r.Bearer != "" {
+		all = append(all, "bearer", r.Bearer)
+	}
+	if r.Cookie != "" {
+		all = append(all, "cookie", r.Cookie)
+	}
+	for _, h := range r.Headers {
+		all = append(all, "header", h.Name, h.Value)
+	}
+	return all
+}
