@@ -1,0 +1,125 @@
+package replay
+
+import (
+	"context"
+	"maps"
+	"math"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Figures scores a list of feeds as if all ran at once: each feed's polls,
+// posts and delays are first divided by the days for which it was replayed.
+// With no posts to score, the delays and the gain are zero.
+type Figures struct {
+	Feeds int `json:"feeds"`
+	// Polls is the mean per feed and day.
+	Polls float64 `json:"polls"`
+	// Delay is the mean time from a post to the next poll.
+	Delay float64 `json:"delay_minutes"`
+	// FeedDelay is the mean over feeds of each one's mean delay.
+	FeedDelay float64 `json:"feed_delay_minutes"`
+	// Gain is how many times more requests fixed polling needs for the same Delay.
+	Gain float64 `json:"gain"`
+	// Missed counts the posts that had left the document by the next poll.
+	Missed int `json:"missed"`
+}
+
+// Result is how a rule did on a list of feeds.
+type Result struct {
+	Strategy string `json:"strategy"`
+	Figures
+	// KindGain is the geometric mean of the kinds' gains.
+	KindGain float64            `json:"kind_gain"`
+	Kinds    map[string]Figures `json:"kinds"`
+}
+
+// Run replays the traces on all cores. It calls progress after each trace,
+// from several goroutines.
+func (r Rule) Run(ctx context.Context, traces []Trace, progress func()) (Result, error) {
+	tallies := make([]tally, len(traces))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, trace := range traces {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			tallies[i] = r.tally(trace)
+			progress()
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Result{}, err
+	}
+	return summarise(r.Name, tallies), nil
+}
+
+// tally is what happened to one feed.
+type tally struct {
+	kind                 string
+	days, delayMinutes   float64
+	polls, posts, missed int
+}
+
+func (r Rule) tally(trace Trace) tally {
+	t := tally{kind: trace.Kind, days: trace.End.Sub(trace.Enrolled).Hours() / 24}
+	waiting := after(trace.Posts, trace.Enrolled)
+	t.posts = len(waiting)
+	r.replay(trace, func(poll time.Time) bool {
+		found := 0
+		for ; found < len(waiting) && !waiting[found].After(poll); found++ {
+			t.delayMinutes += poll.Sub(waiting[found]).Minutes()
+		}
+		waiting = waiting[found:]
+		t.polls++
+		t.missed += max(0, found-documentSize)
+		return true
+	})
+	return t
+}
+
+func summarise(name string, tallies []tally) Result {
+	byKind := map[string][]tally{}
+	for _, t := range tallies {
+		byKind[t.kind] = append(byKind[t.kind], t)
+	}
+	result := Result{Strategy: name, Figures: figures(tallies), Kinds: map[string]Figures{}}
+	var logGains, scored float64
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		f := figures(byKind[kind])
+		result.Kinds[kind] = f
+		if f.Gain > 0 {
+			logGains += math.Log(f.Gain)
+			scored++
+		}
+	}
+	if scored > 0 {
+		result.KindGain = math.Exp(logGains / scored)
+	}
+	return result
+}
+
+func figures(tallies []tally) Figures {
+	f := Figures{Feeds: len(tallies)}
+	var dailyPosts, dailyDelay, feedDelays, posting float64
+	for _, t := range tallies {
+		f.Polls += float64(t.polls) / t.days / float64(len(tallies))
+		f.Missed += t.missed
+		if t.posts > 0 {
+			dailyPosts += float64(t.posts) / t.days
+			dailyDelay += t.delayMinutes / t.days
+			feedDelays += t.delayMinutes / float64(t.posts)
+			posting++
+		}
+	}
+	if dailyDelay > 0 {
+		f.Delay, f.FeedDelay = dailyDelay/dailyPosts, feedDelays/posting
+		f.Gain = (12 * time.Hour).Minutes() / (f.Delay * f.Polls)
+	}
+	return f
+}
