@@ -1,0 +1,186 @@
+package upstream
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"sync"
+	"time"
+
+	"feedweir/store"
+)
+
+const (
+	// An unwanted body is read this far, and this long, to keep its connection.
+	drainBytes = 32 << 10
+	drainTime  = 50 * time.Millisecond
+)
+
+// An exchange watches one request and its response: it ends them when they
+// stall or pass their deadline, and keeps net/http from repeating the request.
+type exchange struct {
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	stall    time.Duration
+	deadline time.Time
+	watchdog *time.Timer
+
+	body      io.ReadCloser // the response's
+	bodyBytes int64
+
+	mu     sync.Mutex // the transport calls back from its own goroutines
+	sent   time.Time
+	writes int
+	http2  bool
+}
+
+type exchangeKey struct{}
+
+func newExchange(ctx context.Context, stall time.Duration, deadline time.Time) *exchange {
+	e := &exchange{stall: stall, deadline: deadline}
+	ctx = httptrace.WithClientTrace(context.WithValue(ctx, exchangeKey{}, e), &httptrace.ClientTrace{
+		TLSHandshakeStart: e.progress,
+		GotConn:           e.gotConn,
+		WroteHeaders:      e.wroteHeaders,
+	})
+	e.ctx, e.cancel = context.WithCancelCause(ctx)
+	e.watchdog = time.AfterFunc(e.patience(), e.expire)
+	return e
+}
+
+func exchangeOf(request *http.Request) *exchange {
+	return request.Context().Value(exchangeKey{}).(*exchange)
+}
+
+// send makes the request. Closing the response's body ends the exchange.
+func (e *exchange) send(through *transports, via route, request *http.Request) (*http.Response, *store.Failure) {
+	request = request.WithContext(e.ctx)
+	if request.Body != nil && request.Body != http.NoBody {
+		request.Body = upload{request.Body, e}
+	}
+	response, err := through.roundTrip(via, request)
+	if err != nil {
+		failure := explain(e.reason(err))
+		e.end()
+		return nil, failure
+	}
+	e.progress()
+	e.body, response.Body = response.Body, e
+	return response, nil
+}
+
+// Read reads the response's body. Any error but io.EOF is a *store.Failure.
+func (e *exchange) Read(p []byte) (int, error) {
+	n, err := e.body.Read(p)
+	e.bodyBytes += int64(n)
+	switch {
+	case err == nil:
+		e.progress()
+		return n, nil
+	case errors.Is(err, io.EOF):
+		return n, io.EOF
+	case e.ctx.Err() != nil:
+		return n, explain(e.reason(err))
+	default:
+		return n, fail(store.CauseBroken, "the transfer broke off before the end of the body")
+	}
+}
+
+// Close closes the response's body.
+func (e *exchange) Close() error {
+	defer e.end()
+	return e.body.Close()
+}
+
+// discard skips a short body so that its connection can be used again.
+func (e *exchange) discard() {
+	e.watchdog.Reset(drainTime)
+	n, _ := io.CopyN(io.Discard, e.body, drainBytes) // a failure costs only the connection
+	e.bodyBytes += n
+}
+
+func (e *exchange) end() {
+	e.cancel(nil)
+	e.watchdog.Stop()
+}
+
+// reason prefers why the exchange was ended to how the transport noticed.
+func (e *exchange) reason(err error) error {
+	if failure, ok := errors.AsType[*store.Failure](context.Cause(e.ctx)); ok {
+		return failure
+	}
+	if e.ctx.Err() != nil {
+		return e.ctx.Err()
+	}
+	return err
+}
+
+func (e *exchange) patience() time.Duration { return min(e.stall, time.Until(e.deadline)) }
+
+func (e *exchange) progress() {
+	if e.ctx.Err() == nil {
+		e.watchdog.Reset(e.patience())
+	}
+}
+
+func (e *exchange) expire() {
+	if time.Now().Before(e.deadline) {
+		e.cancel(fail(store.CauseTimeout, "timed out: the host was silent for %v (--fetch-timeout)", e.stall))
+	} else {
+		e.cancel(fail(store.CauseTimeout, "timed out: the transfer took over %v (%d times --fetch-timeout)", stallsPerFetch*e.stall, stallsPerFetch))
+	}
+}
+
+func (e *exchange) gotConn(info httptrace.GotConnInfo) {
+	e.progress()
+	if err := e.checkResend(); err != nil {
+		e.cancel(err) // HTTP/2 retries without passing the transport's hook
+		return
+	}
+	secured, ok := info.Conn.(*tls.Conn)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.http2 = ok && secured.ConnectionState().NegotiatedProtocol == "h2"
+}
+
+func (e *exchange) wroteHeaders() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.writes++; e.writes == 1 {
+		e.sent = time.Now()
+	}
+}
+
+// sentAt is when the request was written, or zero.
+func (e *exchange) sentAt() time.Time {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.sent
+}
+
+// checkResend refuses to write a request again. net/http would, whenever a
+// reused connection closes without an answer, though the server may well have
+// acted on it. HTTP/2 gets one more try: it retries when the server turned the
+// stream away unread, as servers do routinely when they retire a connection.
+func (e *exchange) checkResend() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.writes == 0 || (e.http2 && e.writes == 1) {
+		return nil
+	}
+	return hungUp()
+}
+
+// An upload is a request's body, whose being read counts as progress.
+type upload struct {
+	io.ReadCloser
+	exchange *exchange
+}
+
+func (u upload) Read(p []byte) (int, error) {
+	u.exchange.progress()
+	return u.ReadCloser.Read(p)
+}

@@ -1,0 +1,139 @@
+package upstream
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+
+	"feedweir/store"
+)
+
+func fail(cause store.Cause, format string, args ...any) *store.Failure {
+	return &store.Failure{Cause: cause, Message: fmt.Sprintf(format, args...)}
+}
+
+func notWebURL() *store.Failure {
+	return fail(store.CauseRefused, "the address is not an http or https URL")
+}
+
+func closedClient() *store.Failure {
+	return fail(store.CauseUnreachable, "feedweir is shutting down")
+}
+
+func hungUp() *store.Failure {
+	return fail(store.CauseUnreachable, "the host closed the connection without answering")
+}
+
+// explain puts a network error into our own words. The error's text is never
+// used: it may quote a URL, an inner address or whatever the peer sent.
+func explain(err error) *store.Failure {
+	if failure, ok := errors.AsType[*store.Failure](err); ok {
+		own := *failure // callers add the status
+		return &own
+	}
+	if errors.Is(err, context.Canceled) {
+		return fail(store.CauseTimeout, "the request was cancelled")
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		if lookup.IsNotFound {
+			return fail(store.CauseUnreachable, "the host's name is not in DNS")
+		}
+		return fail(store.CauseUnreachable, "the DNS lookup of the host failed")
+	}
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		return fail(store.CauseTimeout, "timed out waiting for the host (--fetch-timeout)")
+	}
+	if problem := tlsProblem(err); problem != "" {
+		return fail(store.CauseUnreachable, "%s", problem)
+	}
+	switch text := err.Error(); {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed),
+		errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), strings.Contains(text, "server closed"):
+		return hungUp()
+	case strings.Contains(text, "headers exceeded"), strings.Contains(text, "header list larger"):
+		return fail(store.CauseTooLarge, "the reply's headers are larger than %s", byteSize(maxHeaderBytes))
+	case strings.Contains(text, "http2:"), strings.Contains(text, "stream error"), strings.Contains(text, "connection error"):
+		return fail(store.CauseBroken, "the HTTP/2 exchange failed; the feed's HTTP/1.1 option may help")
+	case strings.Contains(text, "HTTP/1.x transport connection broken"):
+		return fail(store.CauseBroken, "the host's answer is not valid HTTP")
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return fail(store.CauseUnreachable, "could not connect: %v", call.Err) // the system's fixed words
+	}
+	return fail(store.CauseUnreachable, "the request could not be sent")
+}
+
+func tlsProblem(err error) string {
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "the host's TLS certificate is for another name"
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return "the host's TLS certificate is not signed by a trusted authority"
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "the host's TLS certificate has expired or is not yet valid"
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "the host's TLS certificate is not valid"
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return "the host does not speak TLS on that port"
+	}
+	if strings.Contains(err.Error(), "tls: ") {
+		return "the TLS handshake with the host failed"
+	}
+	return ""
+}
+
+// statusFailure explains a final status that brought no document.
+func statusFailure(host string, status int, header http.Header) *store.Failure {
+	cause, note := store.CauseStatus, ""
+	switch status {
+	case http.StatusNotFound:
+		cause = store.CauseNotFound
+	case http.StatusGone:
+		cause = store.CauseGone
+	case http.StatusNoContent:
+		cause = store.CauseNotFeed
+	case http.StatusPartialContent:
+		cause, note = store.CauseBroken, ", though the whole feed was asked for"
+	case http.StatusNotModified:
+		note = " to a request that was not conditional"
+	case http.StatusUnauthorized:
+		note = ": the feed's credentials are missing or wrong"
+	case http.StatusProxyAuthRequired:
+		note = ": the outbound proxy wants another user name or password"
+	case http.StatusForbidden:
+		if strings.HasSuffix("."+host, ".reddit.com") {
+			note = ": Reddit does so past about one feed request a minute, and to addresses that it blocks"
+		}
+	}
+	if strings.EqualFold(header.Get("Cf-Mitigated"), "challenge") {
+		note = " with a Cloudflare challenge, which only a browser can pass; the publisher can exempt the feed"
+	}
+	return fail(cause, "the publisher answered %s%s", statusName(status), note)
+}
+
+// statusName gives the standard's words; a server's own could be anything.
+func statusName(status int) string {
+	return strings.TrimSpace(fmt.Sprintf("%d %s", status, http.StatusText(status)))
+}
+
+func byteSize(n int64) string {
+	switch {
+	case n%(1<<20) == 0:
+		return fmt.Sprintf("%d MiB", n>>20)
+	case n%(1<<10) == 0:
+		return fmt.Sprintf("%d KiB", n>>10)
+	default:
+		return fmt.Sprintf("%d bytes", n)
+	}
+}

@@ -1,0 +1,42 @@
+package upstream
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"feedweir/store"
+)
+
+var percent = regexp.MustCompile(`%([0-9A-Fa-f]{2})?`)
+
+// redirectTarget resolves a Location into the form of store.Address, so
+// without any credentials that it names.
+func redirectTarget(from, location string) (string, bool) {
+	base, err := url.Parse(from)
+	if err != nil {
+		return "", false
+	}
+	location, _, _ = strings.Cut(location, "#")
+	// Browsers take a stray percent sign in a path; net/url does not.
+	path, _, _ := strings.Cut(location, "?")
+	location = percent.ReplaceAllStringFunc(path, func(escape string) string {
+		if escape == "%" {
+			return "%25"
+		}
+		return escape
+	}) + location[len(path):]
+	target, err := base.Parse(location)
+	if err != nil || !isWeb(target) {
+		return "", false
+	}
+	address, err := store.ParseAddress(target.String())
+	return address.URL, err == nil
+}
+
+// secretsMayFollow reports whether a redirect stays on its host and port, and
+// does not go down to http. Going up from port 80 to 443 counts as staying.
+func secretsMayFollow(from, to string) bool {
+	downgrade := strings.HasPrefix(from, "https:") && !strings.HasPrefix(to, "https:")
+	return !downgrade && store.HostOf(from) == store.HostOf(to)
+}
