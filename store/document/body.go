@@ -1,0 +1,116 @@
+package document
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"feedweir/store/document/internal/markup"
+)
+
+// A Body is a well-formed document in UTF-8, and the positions of its parts.
+// It is immutable. The fields after Bytes are exported only to be stored.
+type Body struct {
+	Format Format  `cbor:"1,keyasint,omitempty"`
+	Bytes  []byte  `cbor:"2,keyasint,omitempty"`
+	Spans  []span  `cbor:"3,keyasint,omitempty"` // of the entries
+	Marks  []mark  `cbor:"4,keyasint,omitempty"` // in order
+	Scopes []scope `cbor:"5,keyasint,omitempty"`
+}
+
+type span struct {
+	_          struct{} `cbor:",toarray"`
+	Start, End int
+	Scope      int // index in Scopes; unused in JSON
+}
+
+// A mark is a part of the frame that Splice or WithLinks must find.
+type mark struct {
+	_    struct{} `cbor:",toarray"`
+	Kind markKind
+	Span span
+}
+
+// The values of markKind are stored.
+type markKind uint8
+
+const (
+	headMark    markKind = iota // our links go after it: the feed's start tag, or JSON's first value
+	tailMark                    // where entries go when there are none
+	selfMark                    // a self link, or the value of feed_url
+	historyMark                 // an element of RFC 5005, or the value of next_url
+	seqMark                     // RDF's table of contents
+)
+
+// A scope is what an element inherits from those around it.
+type scope struct {
+	Namespaces map[string]string `cbor:"1,keyasint,omitempty"` // by prefix
+	Base       string            `cbor:"2,keyasint,omitempty"`
+	Lang       string            `cbor:"3,keyasint,omitempty"`
+}
+
+// A Fragment is an entry that can stand in any document of its format.
+type Fragment struct {
+	Format Format `cbor:"1,keyasint,omitempty"`
+	Bytes  []byte `cbor:"2,keyasint,omitempty"`
+	Scope  scope  `cbor:"3,keyasint,omitempty"` // only the namespaces that Bytes uses
+}
+
+// Len returns the number of entries.
+func (b Body) Len() int { return len(b.Spans) }
+
+// Entry returns the entry at index i. It shares the body's memory.
+func (b Body) Entry(i int) Fragment {
+	at := b.Spans[i]
+	f := Fragment{Format: b.Format, Bytes: slices.Clip(b.Bytes[at.Start:at.End])}
+	if b.Format == JSON {
+		return f
+	}
+	around := b.Scopes[at.Scope]
+	f.Scope = scope{Namespaces: map[string]string{}, Base: around.Base, Lang: around.Lang}
+	for w := markup.Walk(f.Bytes); w.Depth > 0; w.Next() {
+		if w.Kind != markup.StartTag {
+			continue
+		}
+		for name := range qualifiedNames(w) {
+			prefix, _ := markup.SplitName(name)
+			if _, known := f.Scope.Namespaces[string(prefix)]; !known && string(prefix) != "xml" && w.Namespace(name).Depth == 0 {
+				f.Scope.Namespaces[string(prefix)] = around.Namespaces[string(prefix)]
+			}
+		}
+	}
+	return f
+}
+
+// Empty returns a minimal feed with no entries, or the zero Body for no format.
+func Empty(format Format, title, id string) Body {
+	var text string
+	t, i := markup.Escape(title), markup.Escape(id)
+	switch format {
+	case RSS:
+		text = fmt.Sprintf(`<rss version="2.0"><channel><title>%s</title><link>%s</link><description>%[1]s</description>`+
+			"\n</channel></rss>", t, i)
+	case RDF:
+		text = fmt.Sprintf(`<rdf:RDF xmlns:rdf="%[3]s" xmlns="%[4]s"><channel rdf:about="%[2]s"><title>%[1]s</title><link>%[2]s</link>`+
+			"<description>%[1]s</description><items><rdf:Seq/></items></channel>\n</rdf:RDF>", t, i, markup.RDFNamespace, markup.RSS1Namespace)
+	case Atom:
+		// Atom demands a date, and a fixed one keeps the page the same for ever.
+		text = fmt.Sprintf(`<feed xmlns="%s"><title>%s</title><id>%s</id><updated>1970-01-01T00:00:00Z</updated>`+
+			"\n</feed>", markup.AtomNamespace, t, i)
+	case JSON:
+		text = fmt.Sprintf(`{"version":"https://jsonfeed.org/version/1.1","title":%s,"items":[]}`, jsonString(title))
+	}
+	if format != JSON {
+		text = markup.Declaration + "\n" + text
+	}
+	doc, err := Parse([]byte(text+"\n"), Source{})
+	if err != nil {
+		return Body{}
+	}
+	return doc.Body
+}
+
+func jsonString(s string) string {
+	quoted, _ := json.Marshal(s) // cannot fail for a string
+	return string(quoted)
+}

@@ -1,0 +1,153 @@
+// Package document reads, cleans and splices the bytes of RSS, Atom and JSON feeds.
+//
+// Nothing is ever serialised again. Parse makes the few edits that a proxy must,
+// and notes where each entry lies; a Body then builds other documents from those
+// same bytes, without parsing.
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"feedweir/store/document/internal/charset"
+	"feedweir/store/document/internal/markup"
+)
+
+// Every error of Parse wraps one of these, and quotes nothing from the input.
+var (
+	ErrNotFeed = errors.New("not a feed")
+	ErrLimit   = errors.New("the feed is past a limit")
+)
+
+const (
+	maxEntries = 100_000
+	maxMarks   = 1000    // self and history links
+	maxHubs    = 16      // further ones are removed but not reported
+	maxURL     = 4 << 10 // bytes; a longer one stays in the body but is not reported
+	maxTitle   = 300     // characters
+	// Edits may add half of a document's size, and this much.
+	spareGrowth = 4 << 20
+)
+
+var (
+	errEntries = fmt.Errorf("%w: more than %d entries", ErrLimit, maxEntries)
+	errMarks   = fmt.Errorf("%w: more than %d links to itself", ErrLimit, maxMarks)
+	errCut     = fmt.Errorf("%w: it is cut off before its first whole entry", ErrNotFeed)
+)
+
+// A Format is a family of feeds whose entries can share a document. Zero is none.
+type Format uint8
+
+// The formats. Their values are stored.
+const (
+	RSS  Format = iota + 1 // 0.91 to 2.0
+	RDF                    // RSS 0.90 and 1.0
+	Atom                   // 0.3 and 1.0
+	JSON                   // JSON Feed 1 and 1.1
+)
+
+func (f Format) String() string {
+	switch f {
+	case RSS:
+		return "rss"
+	case RDF:
+		return "rdf"
+	case Atom:
+		return "atom"
+	case JSON:
+		return "json"
+	}
+	return "none"
+}
+
+// ContentType returns the header to serve a Body of this format with.
+func (f Format) ContentType() string {
+	switch f {
+	case RSS, RDF, Atom:
+		return "application/" + f.String() + "+xml; charset=utf-8"
+	case JSON:
+		return "application/feed+json; charset=utf-8"
+	}
+	return "application/octet-stream"
+}
+
+// A Source says where a document came from.
+type Source struct {
+	URL         string // after redirects
+	ContentType string // the HTTP header
+}
+
+// A Document is a cleaned feed and what it says.
+type Document struct {
+	Body    Body
+	Entries []Entry // Entries[i] describes Body.Entry(i)
+
+	Title, SiteURL string
+	Self           string   // the publisher's: absolute, but otherwise as written
+	Hubs           []string // likewise; Body no longer names them
+	Hints          Hints
+	Deleted        []Sum // the keys that tombstones name
+	Meta           Sum   // all but entries, build dates, the generator and comments
+	Truncated      bool  // the input was cut off; Body holds its whole entries
+}
+
+// An Entry describes an item of a feed.
+type Entry struct {
+	Key     Sum // its identity, unique in the document
+	Content Sum // all of it but dates, comments and the way it is spelled
+	Dates   Sum
+
+	Title, Link        string    // Title is plain text
+	Published, Updated time.Time // in UTC; zero if missing or unreadable
+}
+
+// Parse reads and cleans a feed. It never writes to raw, but the Body shares
+// raw's memory if no edit was needed.
+func Parse(raw []byte, src Source) (*Document, error) {
+	text := charset.ToUTF8(raw, src.ContentType)
+	limit := max(len(text), len(raw)+len(raw)/2) + spareGrowth
+	doc, err := parseText(text, sourceBase(src.URL), limit)
+	if err != nil {
+		return nil, err
+	}
+	if doc.Truncated && len(doc.Entries) == 0 {
+		return nil, errCut
+	}
+	separateKeys(doc.Entries)
+	return doc, nil
+}
+
+func parseText(text []byte, base base, limit int) (*Document, error) {
+	start := bytes.TrimLeft(text, markup.Space+"\uFEFF\x00")
+	if len(start) == 0 {
+		return nil, fmt.Errorf("%w: the body is empty", ErrNotFeed)
+	}
+	if start[0] == '{' {
+		if len(bytes.TrimLeft(text, markup.Space)) == len(start) {
+			start = text
+		}
+		return parseJSON(start, base, limit)
+	}
+	repaired, truncated, err := markup.Repair(text, limit)
+	switch {
+	case err == nil:
+		return parseXML(repaired, truncated, base, limit)
+	case !errors.Is(err, markup.ErrNoRoot) && !errors.Is(err, markup.ErrHTML):
+		return nil, limitError(err)
+	}
+	if at := findJSONFeed(start); at >= 0 {
+		return parseJSON(start[at:], base, limit)
+	}
+	cause := "plain text or binary data"
+	switch {
+	case errors.Is(err, markup.ErrHTML):
+		cause = "an HTML page"
+	case start[0] == '<':
+		cause = "markup with no rss, feed or RDF element"
+	case start[0] == '[':
+		cause = "a JSON array"
+	}
+	return nil, fmt.Errorf("%w: it is %s", ErrNotFeed, cause)
+}

@@ -1,0 +1,86 @@
+package document
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"feedweir/store/document/internal/markup"
+	"feedweir/store/document/internal/patch"
+)
+
+// Links are what the proxy says about a document that it serves. Each may be empty.
+type Links struct {
+	Self, Hub            string
+	PrevArchive, Current string // RFC 5005; JSON Feed has only the first, as next_url
+	Archive              bool   // the document is an archive page
+}
+
+// WithLinks returns the document with l in the place of the publisher's links
+// of the same kinds. For zero Links that is Bytes itself.
+func (b Body) WithLinks(l Links) []byte {
+	if l == (Links{}) {
+		return b.Bytes
+	}
+	out := patch.New(b.Bytes, math.MaxInt)
+	for _, m := range b.Marks {
+		at := m.Span
+		switch {
+		case b.Format == JSON:
+			b.editJSONLink(out, m, l)
+		case m.Kind == headMark:
+			out.Replace(at.End, at.End, b.xmlLinks(at, l))
+		case m.Kind == selfMark && l.Self != "", m.Kind == historyMark && l.hasHistory():
+			out.Replace(at.Start, at.End, "")
+		}
+	}
+	return out.Bytes()
+}
+
+func (l Links) hasHistory() bool { return l.PrevArchive != "" || l.Current != "" || l.Archive }
+
+func (b Body) xmlLinks(head span, l Links) string {
+	element := "atom:link"
+	if b.Format == Atom {
+		element = prefixOf(startTag(b.Bytes[head.Start:]).Name) + "link"
+	} else if b.Scopes[head.Scope].Namespaces["atom"] != markup.AtomNamespace {
+		element += ` xmlns:atom="` + markup.AtomNamespace + `"`
+	}
+	var out strings.Builder
+	for _, link := range [][2]string{{"self", l.Self}, {"hub", l.Hub}, {"current", l.Current}, {"prev-archive", l.PrevArchive}} {
+		if rel, href := link[0], link[1]; href != "" {
+			fmt.Fprintf(&out, "\n<%s rel=\"%s\" href=\"%s\"/>", element, rel, markup.Escape(href))
+		}
+	}
+	if l.Archive {
+		out.WriteString("\n" + `<fh:archive xmlns:fh="http://purl.org/syndication/history/1.0"/>`)
+	}
+	return out.String()
+}
+
+// editJSONLink sets a member's value where the feed has it, and adds the others at the head.
+func (b Body) editJSONLink(out *patch.Buffer, m mark, l Links) {
+	lacks := func(kind markKind) bool {
+		return !slices.ContainsFunc(b.Marks, func(m mark) bool { return m.Kind == kind })
+	}
+	at := m.Span
+	switch {
+	case m.Kind == selfMark && l.Self != "":
+		out.Replace(at.Start, at.End, jsonString(l.Self))
+	case m.Kind == historyMark && l.PrevArchive != "":
+		out.Replace(at.Start, at.End, jsonString(l.PrevArchive))
+	case m.Kind == headMark:
+		var members string
+		if l.Self != "" && lacks(selfMark) {
+			members += `,"feed_url":` + jsonString(l.Self)
+		}
+		if l.Hub != "" {
+			members += `,"hubs":[{"type":"WebSub","url":` + jsonString(l.Hub) + `}]`
+		}
+		if l.PrevArchive != "" && lacks(historyMark) {
+			members += `,"next_url":` + jsonString(l.PrevArchive)
+		}
+		out.Replace(at.End, at.End, members)
+	}
+}

@@ -1,0 +1,197 @@
+package document
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"feedweir/store/document/internal/markup"
+)
+
+const (
+	maxChannels = 16
+	// Entries are stored with the declarations that they inherit, so a long
+	// one would be multiplied. This bounds their sum over a document.
+	maxInherited = 32 << 20
+)
+
+// An indexer finds the parts of a cleaned document, and reads what they say.
+type indexer struct {
+	feedWalker
+	doc   *Document
+	dates []entryDates
+	hints hintFields
+	err   error
+
+	metadata  bool // the frame says something that only a feed would
+	inherited int
+	charged   map[*markup.Binding]int // the last entry that inherited each, counting from 1
+	canonical []byte
+	text      []byte
+}
+
+func indexXML(doc *Document, text []byte) error {
+	x := indexer{feedWalker: walkFeed(text), doc: doc, charged: map[*markup.Binding]int{}}
+	doc.Body = Body{Format: x.format, Bytes: text}
+	plainAtom := x.format == Atom && x.Namespace(x.Name).Usual != "atom"
+	x.frame(scope{})
+	switch {
+	case x.err != nil:
+		return x.err
+	case len(doc.Entries) == 0 && doc.Truncated:
+		return errCut
+	case len(doc.Entries)+len(doc.Deleted) == 0 && (!x.metadata || plainAtom && doc.Title == ""):
+		return fmt.Errorf("%w: its %s element has neither entries nor a feed's metadata", ErrNotFeed, rootName(x.format))
+	}
+	doc.Hints.Interval = x.hints.interval()
+	setDates(doc.Entries, x.dates)
+	return nil
+}
+
+func rootName(f Format) string {
+	if f == Atom {
+		return "feed"
+	}
+	return f.String()
+}
+
+// frame reads the root or a channel.
+func (x *indexer) frame(outer scope) {
+	body := &x.doc.Body
+	if len(body.Scopes) > maxChannels {
+		x.err = fmt.Errorf("%w: more than %d channels", ErrLimit, maxChannels)
+		return
+	}
+	inner, root, empty := outer.within(x.Attrs), x.Depth == 1, x.Empty
+	tag := span{Start: x.Start, End: x.End, Scope: len(body.Scopes)}
+	body.Scopes = append(body.Scopes, inner)
+	x.doc.Meta.add(x.attrSum())
+	// A root stands in for a channel that is missing.
+	if head := x.find(headMark); !empty && (head < 0 || body.Marks[head].Span.Scope == 0) {
+		x.unmark(headMark)
+		x.mark(headMark, tag)
+	}
+	for kind := range x.Content() {
+		if x.err != nil {
+			return
+		}
+		if kind != markup.StartTag {
+			continue
+		}
+		switch name := x.name(); {
+		case x.atChannel():
+			x.adoptNamespace()
+			x.frame(inner)
+		case x.atEntry(name):
+			x.entry(tag.Scope)
+		default:
+			x.field(name, tag.Scope, !root || x.format == Atom)
+		}
+	}
+	if !empty && x.find(tailMark) < 0 && (root || x.format == RSS) {
+		x.mark(tailMark, span{Start: x.Start, End: x.Start, Scope: tag.Scope})
+	}
+}
+
+// within returns the scope inside an element that has attrs.
+func (c scope) within(attrs []markup.Attr) scope {
+	c.Namespaces = maps.Collect(maps.All(c.Namespaces))
+	for _, a := range attrs {
+		value := string(markup.Unescape(a.Value))
+		if prefix, ok := a.Declares(); ok {
+			c.Namespaces[string(prefix)] = value
+		} else if string(a.Name) == "xml:lang" {
+			c.Lang = value
+		} else if string(a.Name) == "xml:base" && value != "" {
+			c.Base = value
+		}
+	}
+	return c
+}
+
+func (x *indexer) find(kind markKind) int {
+	return slices.IndexFunc(x.doc.Body.Marks, func(m mark) bool { return m.Kind == kind })
+}
+
+func (x *indexer) unmark(kind markKind) {
+	x.doc.Body.Marks = slices.DeleteFunc(x.doc.Body.Marks, func(m mark) bool { return m.Kind == kind })
+}
+
+func (x *indexer) mark(kind markKind, at span) {
+	x.doc.Body.Marks = append(x.doc.Body.Marks, mark{Kind: kind, Span: at})
+	if len(x.doc.Body.Marks) > maxMarks {
+		x.err = errMarks
+	}
+}
+
+// markElement reads the current element, and marks it.
+func (x *indexer) markElement(kind markKind, scope int) Sum {
+	start := x.Start
+	sum := x.digest()
+	x.mark(kind, span{Start: start, End: x.End, Scope: scope})
+	return sum
+}
+
+// field reads a child of the frame that is no entry.
+func (x *indexer) field(name string, scope int, describesFeed bool) {
+	doc := x.doc
+	switch {
+	case isDate(name), name == "rss:lastbuilddate", name == "sy:updatebase",
+		name == "rss:generator", name == "atom:generator", name == "admin:generatoragent":
+	case name == "at:deleted-entry":
+		if ref := attr(&x.Scanner, "ref"); ref != "" {
+			doc.Deleted = append(doc.Deleted, sumOf([]byte(ref)))
+		}
+		if len(doc.Deleted) > maxEntries {
+			x.err = errEntries
+		}
+	case name == "rss:items" && x.format == RDF:
+		for kind := range x.Content() {
+			if kind == markup.StartTag && x.name() == "rdf:seq" && x.find(seqMark) < 0 {
+				x.markElement(seqMark, scope)
+			}
+		}
+	case x.hasRel("self"):
+		doc.Self = cmp.Or(doc.Self, reportedURL(attr(&x.Scanner, "href")))
+		doc.Meta.add(x.markElement(selfMark, scope))
+	case x.hasRel("prev-archive", "next-archive", "current"), strings.HasPrefix(name, "fh:"):
+		doc.Meta.add(x.markElement(historyMark, scope))
+	case describesFeed:
+		x.describe(name)
+	default:
+		doc.Meta.add(x.digest())
+	}
+}
+
+// describe reads a piece of the feed's metadata.
+func (x *indexer) describe(name string) {
+	doc := x.doc
+	page, kind := x.pageLink(name), x.titleKind(name)
+	doc.Meta.add(x.digest())
+	switch name {
+	case "rss:title", "atom:title":
+		doc.Title = cmp.Or(doc.Title, plainTitle(x.text, kind))
+		x.metadata = true
+	case "rss:link", "atom:link":
+		doc.SiteURL = cmp.Or(doc.SiteURL, x.linkText(name), page)
+		x.metadata = true
+	case "rss:description", "atom:id":
+		x.metadata = true
+	case "rss:ttl":
+		x.hints.ttl = x.trimmedText()
+	case "sy:updateperiod":
+		x.hints.period = x.trimmedText()
+	case "sy:updatefrequency":
+		x.hints.frequency = x.trimmedText()
+	case "rss:skiphours":
+		for hour := range strings.FieldsSeq(string(x.text)) {
+			doc.Hints.skipHour(hour)
+		}
+	case "rss:skipdays":
+		for day := range strings.FieldsSeq(string(x.text)) {
+			doc.Hints.skipDay(day)
+		}
+	}
+}
