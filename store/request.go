@@ -10,6 +10,9 @@ type Request struct {
 	UserAgent string   `cbor:"user_agent,omitempty"`
 	HTTP1     bool     `cbor:"http1,omitempty"`
 	Proxy     string   `cbor:"proxy,omitempty"` // an http, https or socks5 URL
+	// Retired is set by the store, and never sent. It stands in for credentials
+	// that were removed, because what they fetched must stay private.
+	Retired string `cbor:"retired,omitempty"`
 }
 
 // A Header is one extra request header.
@@ -36,6 +39,9 @@ func (r Request) credentials() []string {
 	}
 	for _, h := range r.Headers {
 		all = append(all, "header", h.Name, h.Value)
+	}
+	if r.Retired != "" {
+		all = append(all, "retired", r.Retired)
 	}
 	return all
 }

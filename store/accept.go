@@ -1,0 +1,291 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"feedweir/store/document"
+	"feedweir/store/internal/engine"
+)
+
+// Content is a document's bytes. They are loaded only once there is memory to spare.
+type Content interface {
+	Size() int64
+	Bytes() ([]byte, error)
+}
+
+// Bytes is Content that is in memory already.
+type Bytes []byte
+
+// Size returns the length.
+func (b Bytes) Size() int64 { return int64(len(b)) }
+
+// Bytes returns b.
+func (b Bytes) Bytes() ([]byte, error) { return b, nil }
+
+// An Arrival is a document at the door.
+type Arrival struct {
+	Content Content
+	Source  document.Source
+	// Hubs and Self come from a poll's Link headers, which outrank the body's links.
+	Hubs []string
+	Self string
+}
+
+// A Change is what an arrival did.
+type Change struct {
+	// Rejected says why the bytes were no use. It wraps document.ErrNotFeed or document.ErrLimit.
+	Rejected error
+	// Doubted says that a polled document looked empty or outdated, and was set aside.
+	Doubted bool
+	// Truncated says that it was cut off, so that only its whole entries were merged.
+	Truncated bool
+	// NeedsFetch says that a push hinted at more than could be taken from it.
+	NeedsFetch bool
+
+	Changed                bool // readers get a new version
+	First                  bool // the feed had no document before
+	New, Edited, Retracted int
+	TurnedOver             bool // none of the previous entries was left
+	posts                  []Post
+}
+
+// A route is the way that a document came.
+type route int
+
+const (
+	byPoll route = iota
+	byPush
+)
+
+// AcceptPush merges a hub's push into a feed. If the push is no use or says
+// too little, it asks for a poll instead, as Nudge does with nudgeGap.
+func (s *Store) AcceptPush(ctx context.Context, id string, arrival Arrival, nudgeGap time.Duration) (Change, error) {
+	var change Change
+	err := s.accept(ctx, id, &arrival, byPush, func(t *txn, in *intake) error {
+		change = in.change
+		change.NeedsFetch = change.NeedsFetch || change.Rejected != nil
+		_, err := t.changeFeed(id, func(feed *Feed) error {
+			if change.NeedsFetch {
+				feed.nudge(t.now, nudgeGap)
+			}
+			feed.Push.Proven = feed.Push.Proven || change.Changed || !change.NeedsFetch
+			return t.changeJournal(id, func(journal *Journal) error { return in.commit(t, feed, journal) })
+		})
+		return err
+	})
+	if err != nil {
+		return Change{}, err
+	}
+	s.countChange(id, change, byPush)
+	return change, nil
+}
+
+// errOvertaken means that another document was stored while this one was prepared.
+var errOvertaken = errors.New("overtaken by another document")
+
+// accept is the one door. The slow part, parsing and comparing, happens outside
+// the transaction, and is repeated if another document got in first.
+func (s *Store) accept(ctx context.Context, id string, arrival *Arrival, via route, commit func(*txn, *intake) error) error {
+	if arrival == nil {
+		return s.update(ctx, func(t *txn) error { return commit(t, &intake{}) })
+	}
+	release, err := s.budget.acquire(ctx, arrival.Content.Size())
+	if err != nil {
+		return err
+	}
+	defer release()
+	raw, err := arrival.Content.Bytes()
+	if err != nil {
+		return fmt.Errorf("load the document: %w", err)
+	}
+	c := &candidate{Arrival: arrival, via: via, raw: raw}
+	for {
+		in, err := s.prepare(ctx, id, c)
+		if err == nil {
+			err = s.update(ctx, func(t *txn) error { return commit(t, in) })
+		}
+		if !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+}
+
+// A candidate is an arrival that is parsed at most once, and only if need be.
+type candidate struct {
+	*Arrival
+	via      route
+	raw      []byte
+	doc      *document.Document
+	rejected error
+}
+
+func (c *candidate) parse() {
+	if c.doc == nil && c.rejected == nil {
+		c.doc, c.rejected = document.Parse(c.raw, c.Source)
+	}
+}
+
+// sum covers all that the result of a poll depends on.
+func (c *candidate) sum() document.Sum {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q %q %q\n", c.Source.URL, c.Source.ContentType, c.Hubs, c.Self)
+	digest.Write(c.raw)
+	return document.Sum(digest.Sum(nil))
+}
+
+func (s *Store) prepare(ctx context.Context, id string, c *candidate) (*intake, error) {
+	feed, err := s.Feed(ctx, id)
+	if errors.Is(err, ErrNotFound) {
+		return &intake{}, nil // the commit finds the same
+	} else if err != nil {
+		return nil, err
+	}
+	var sum document.Sum
+	if c.via == byPoll {
+		if sum = c.sum(); feed.HasCopy() && sum == feed.Edition.Original.Sum {
+			return &intake{}, nil
+		}
+	}
+	if c.parse(); c.rejected != nil {
+		return &intake{change: Change{Rejected: c.rejected}}, nil
+	}
+	held, err := view(ctx, s, func(r engine.Reader) (holding, error) { return readHolding(r, id) })
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return &intake{}, nil
+	case errors.Is(err, ErrDamaged):
+		if err := s.discardDamaged(ctx, &feed); err != nil {
+			return nil, err
+		}
+		return nil, errOvertaken
+	case err != nil:
+		return nil, err
+	}
+	return newIntake(&held, c, sum, s.Now())
+}
+
+// An intake is an arrival worked out against one revision of a feed.
+type intake struct {
+	change   Change
+	revision int64
+	edition  *Edition // nil if nothing is to be stored
+	writes   []write
+}
+
+func newIntake(held *holding, c *candidate, sum document.Sum, now time.Time) (*intake, error) {
+	id, edition := held.feed.ID, held.feed.Edition
+	next := reconcile(held, c.doc, c.via, now)
+	in := &intake{change: next.change, revision: edition.Revision}
+	partial := c.via == byPush || (c.doc.Truncated && held.feed.HasCopy())
+	if next.change.Doubted || (partial && !next.ledgerChanged) {
+		return in, nil
+	}
+
+	var errs []error
+	add := func(w write, err error) { in.writes, errs = append(in.writes, w), append(errs, err) }
+	body := held.body
+	if next.ledgerChanged {
+		add(ledgers.prepare(id, next.ledger, time.Time{}))
+	}
+	if next.change.Changed {
+		body = next.body
+		edition.advance(next, now)
+		add(bodies.prepare(id, body, time.Time{}))
+	}
+	if len(next.departed) > 0 {
+		add(archive.prepare(archiveKey(id, edition.Version), edition.Archive.add(edition.Version, next.departed), now))
+	}
+	switch {
+	case c.via == byPoll:
+		edition.describe(c, partial)
+		edition.Original = OriginalInfo{Sum: sum, ContentType: c.Source.ContentType, Apart: !bytes.Equal(c.raw, body.Bytes)}
+		if edition.Original.Apart {
+			add(originals.prepare(id, c.raw, time.Time{}))
+		} else if held.feed.Edition.Original.Apart {
+			add(write{originals.name(), engine.Record{Key: id}}, nil)
+		}
+	case next.change.Changed && !edition.Original.Apart:
+		edition.Original.Apart = true
+		add(originals.prepare(id, held.body.Bytes, time.Time{}))
+	}
+	edition.Revision++
+	in.edition = &edition
+	return in, errors.Join(errs...)
+}
+
+func (e *Edition) advance(next *reconciled, now time.Time) {
+	e.Version, e.Format, e.Size, e.Entries = next.version, next.body.Format, len(next.body.Bytes), next.body.Len()
+	if e.First == 0 {
+		e.First = next.version
+	}
+	if posts := next.change.posts; len(posts) > 0 {
+		e.LastNew = later(e.LastNew, posts[len(posts)-1].time())
+	}
+	if next.change.TurnedOver {
+		e.TurnedOver = now
+	}
+}
+
+// describe takes over what a polled document says about its feed.
+func (e *Edition) describe(c *candidate, partial bool) {
+	if e.Truncated = c.doc.Truncated; partial {
+		return
+	}
+	e.Title, e.SiteURL, e.Hints = c.doc.Title, c.doc.SiteURL, c.doc.Hints
+	e.Hubs, e.Self = c.doc.Hubs, c.doc.Self
+	if len(c.Hubs) > 0 {
+		e.Hubs = c.Hubs
+	}
+	if c.Self != "" {
+		e.Self = c.Self
+	}
+}
+
+func (in *intake) commit(t *txn, feed *Feed, journal *Journal) error {
+	if in.edition == nil {
+		return nil
+	}
+	if feed.Edition.Revision != in.revision {
+		return errOvertaken
+	}
+	for _, w := range in.writes {
+		if err := t.apply(w); err != nil {
+			return err
+		}
+	}
+	feed.Edition = *in.edition
+	journal.addPosts(in.change.posts)
+	return nil
+}
+
+// A parseBudget bounds the bytes of the documents being worked on. Large ones
+// have a lane of their own, so that they cannot hold up the rest.
+type parseBudget struct{ small, large *semaphore.Weighted }
+
+const (
+	largeDocument = 1 << 20
+	smallBudget   = 8 << 20
+	largeBudget   = 48 << 20
+)
+
+func newParseBudget() parseBudget {
+	return parseBudget{semaphore.NewWeighted(smallBudget), semaphore.NewWeighted(largeBudget)}
+}
+
+func (b parseBudget) acquire(ctx context.Context, size int64) (release func(), err error) {
+	lane, weight := b.small, max(size, 128<<10)
+	if size > largeDocument {
+		lane, weight = b.large, min(size, largeBudget)
+	}
+	if err := lane.Acquire(ctx, weight); err != nil {
+		return nil, err
+	}
+	return func() { lane.Release(weight) }, nil
+}

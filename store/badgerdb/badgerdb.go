@@ -1,0 +1,156 @@
+// Package badgerdb is the store's embedded engine, on Badger.
+package badgerdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dgraph-io/badger/v4"
+	badgeroptions "github.com/dgraph-io/badger/v4/options"
+
+	"feedweir/store"
+	"feedweir/store/internal/engine"
+)
+
+// Open opens the store in a folder, which it creates if need be.
+func Open(dir string, options store.Options) (*store.Store, error) {
+	e, err := openEngine(dir, options.Log)
+	if err != nil {
+		return nil, err
+	}
+	return store.New(e, options), nil
+}
+
+type database struct {
+	db  *badger.DB
+	dir string
+
+	// writer admits one transaction at a time, so none ever conflicts. Each
+	// syncs the log by itself, so more writers would gain little anyway.
+	writer   sync.Mutex
+	floors   atomic.Pointer[dueFloors]
+	listener func(engine.Signal)
+}
+
+// tuned trades Badger's defaults, made for large servers, for a small and bounded footprint.
+func tuned(dir string, log *slog.Logger) badger.Options {
+	return badger.DefaultOptions(dir).
+		WithLogger(logger{log}).
+		WithMetricsEnabled(false).
+		WithSyncWrites(true).
+		WithDetectConflicts(false).
+		// A transaction may fill 15% of a memtable, which must fit engine.MaxWrites
+		// values just under the threshold. Larger values count as a pointer.
+		WithMemTableSize(4 << 20).
+		WithValueThreshold(2 << 10).
+		// Garbage in the value log can be reclaimed only by whole files.
+		WithValueLogFileSize(16 << 20).
+		WithNumMemtables(2).
+		WithNumLevelZeroTables(2).
+		WithNumLevelZeroTablesStall(8).
+		WithNumCompactors(2).
+		// The store compresses what is worth it.
+		WithCompression(badgeroptions.None).
+		WithBlockCacheSize(0)
+}
+
+func openEngine(dir string, log *slog.Logger) (*database, error) {
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	// The records hold credentials, so the folder is its owner's alone.
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the data folder (see --data): %w", err)
+	}
+	db, err := badger.Open(tuned(dir, log))
+	// A kill can leave an empty log file, which fails one Open and is removed by
+	// it. Badger flattens its errors, so only their text tells.
+	for try := 0; try < 8 && err != nil && strings.Contains(err.Error(), "Create a new file"); try++ {
+		db, err = badger.Open(tuned(dir, log))
+	}
+	if err != nil && strings.Contains(err.Error(), "Another process is using this Badger database") {
+		return nil, fmt.Errorf("the data folder %s is in use by another feedweir: stop that one, or choose another folder with --data", dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %s", dir, firstLine(err.Error()))
+	}
+	d := &database{db: db, dir: dir, listener: func(engine.Signal) {}}
+	d.floors.Store(&dueFloors{})
+	if err := d.checkFormat(); err != nil {
+		return nil, errors.Join(fmt.Errorf("data folder %s: %w", dir, err), db.Close())
+	}
+	return d, nil
+}
+
+func (d *database) checkFormat() error {
+	return d.db.Update(func(txn *badger.Txn) error {
+		item, err := txn.Get([]byte(formatKey))
+		if errors.Is(err, badger.ErrKeyNotFound) {
+			return txn.Set([]byte(formatKey), []byte(strconv.Itoa(engine.FormatVersion)))
+		} else if err != nil {
+			return err
+		}
+		return item.Value(func(value []byte) error {
+			version, err := strconv.Atoi(string(value))
+			if err != nil {
+				return errors.New("its format version is unreadable")
+			}
+			return engine.CheckFormat(version)
+		})
+	})
+}
+
+func (d *database) View(ctx context.Context, read func(engine.Reader) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// The floors are read before the snapshot is taken: one raised later may be
+	// past keys that the snapshot still has.
+	t := &transaction{floors: *d.floors.Load()}
+	return d.db.View(func(txn *badger.Txn) error {
+		t.txn = txn
+		return read(t)
+	})
+}
+
+func (d *database) Update(ctx context.Context, write func(engine.Tx) error) error {
+	signals, err := d.commit(ctx, write)
+	for _, signal := range signals {
+		d.listener(signal)
+	}
+	return err
+}
+
+func (d *database) commit(ctx context.Context, write func(engine.Tx) error) ([]engine.Signal, error) {
+	d.writer.Lock()
+	defer d.writer.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	t := &transaction{floors: *d.floors.Load()}
+	err := d.db.Update(func(txn *badger.Txn) error {
+		t.txn = txn
+		return write(t)
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.floors.Store(new(t.floors))
+	return t.signals, nil
+}
+
+func (d *database) Listen(listener func(engine.Signal)) { d.listener = listener }
+
+func (d *database) Shared() bool { return false }
+
+func (d *database) Close() error {
+	d.writer.Lock()
+	defer d.writer.Unlock()
+	return d.db.Close()
+}

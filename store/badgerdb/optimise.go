@@ -1,0 +1,62 @@
+package badgerdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// Optimise reclaims the space of overwritten values. Badger's collector only
+// sees garbage that a compaction has recorded, and compactions wait for full
+// memtables, so on a quiet store both have to be forced first.
+func (d *database) Optimise(ctx context.Context) error {
+	if err := d.flush(); err != nil {
+		return fmt.Errorf("flush: %w", err)
+	}
+	if err := d.db.Flatten(1); err != nil {
+		return fmt.Errorf("compact: %w", err)
+	}
+	for ctx.Err() == nil {
+		if err := d.db.RunValueLogGC(0.4); errors.Is(err, badger.ErrNoRewrite) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("collect the value log: %w", err)
+		}
+	}
+	return ctx.Err()
+}
+
+// flush moves the memtables down into the tree. Badger has no call for that,
+// but does it on the way to dropping a prefix that exists.
+func (d *database) flush() error {
+	d.writer.Lock() // writes would fail meanwhile, not wait
+	defer d.writer.Unlock()
+	scratch := []byte("scratch")
+	if err := d.db.Update(func(txn *badger.Txn) error { return txn.Set(scratch, nil) }); err != nil {
+		return err
+	}
+	return d.db.DropPrefix(scratch)
+}
+
+// Size counts allocated blocks, as the open files are sparse.
+func (d *database) Size(context.Context) (int64, error) {
+	entries, err := os.ReadDir(d.dir)
+	if err != nil {
+		return 0, err
+	}
+	var total int64
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // compacted away meanwhile
+		} else if err != nil {
+			return 0, err
+		}
+		total += allocated(info)
+	}
+	return total, nil
+}

@@ -1,0 +1,221 @@
+package badgerdb
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"feedweir/store/internal/engine"
+)
+
+// dueFloors holds, for each timed table, a time before which its index is
+// empty. Seeking there skips the deleted keys that pile up at the front of a
+// queue. A published map is never changed.
+type dueFloors map[engine.Table]uint64
+
+type transaction struct {
+	txn     *badger.Txn
+	floors  dueFloors
+	signals []engine.Signal
+}
+
+func (t *transaction) setFloor(table engine.Table, floor uint64) {
+	if t.floors[table] != floor {
+		t.floors = maps.Clone(t.floors)
+		t.floors[table] = floor
+	}
+}
+
+func (t *transaction) Get(table engine.Table, key string) (engine.Record, error) {
+	item, err := t.txn.Get(recordKey(table, key))
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return engine.Record{}, engine.ErrNotFound
+	} else if err != nil {
+		return engine.Record{}, err
+	}
+	return t.record(table, key, item)
+}
+
+// Lock is Get, because only one transaction writes at a time.
+func (t *transaction) Lock(table engine.Table, key string) (engine.Record, error) {
+	return t.Get(table, key)
+}
+
+// record copies an item out. A value that Badger lost comes out short, and
+// fails the store's checksum.
+func (t *transaction) record(table engine.Table, key string, item *badger.Item) (engine.Record, error) {
+	value, err := item.ValueCopy(nil)
+	if err != nil {
+		return engine.Record{}, err
+	}
+	value = slices.Grow(value, int(item.UserMeta())*chunkSize)
+	for number := range item.UserMeta() {
+		chunk, err := t.txn.Get(chunkKey(table, key, number))
+		if err == nil {
+			err = chunk.Value(func(part []byte) error {
+				value = append(value, part...)
+				return nil
+			})
+		}
+		if err != nil && !errors.Is(err, badger.ErrKeyNotFound) {
+			return engine.Record{}, err
+		}
+	}
+	record := engine.Record{Key: key, Value: value}
+	if table.Timed() && len(value) >= dueSize {
+		record.Value = value[dueSize:]
+		if due := binary.BigEndian.Uint64(value); due != 0 {
+			record.Due = timeOf(due)
+		}
+	}
+	return record, nil
+}
+
+func timeOf(micros uint64) time.Time { return time.UnixMicro(int64(micros)).UTC() }
+
+func microsOf(due time.Time) uint64 {
+	if due.IsZero() {
+		return 0
+	}
+	return uint64(max(1, due.UnixMicro()))
+}
+
+func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.Record, error] {
+	return func(yield func(engine.Record, error) bool) {
+		prefix := recordKey(table, r.Prefix)
+		start := recordKey(table, max(r.From, r.Prefix))
+		if r.Reverse {
+			start = append(slices.Clone(prefix), bytes.Repeat([]byte{0xff}, 256)...)
+			if from := recordKey(table, r.From); r.From != "" && bytes.Compare(from, start) < 0 {
+				start = from
+			}
+		}
+		it := t.txn.NewIterator(badger.IteratorOptions{Prefix: prefix, Reverse: r.Reverse})
+		defer it.Close()
+		seen := 0
+		for it.Seek(start); it.Valid(); it.Next() {
+			key := string(it.Item().Key()[len(prefix)-len(r.Prefix):])
+			record, err := t.record(table, key, it.Item())
+			if seen++; !yield(record, err) || err != nil || seen == r.Limit {
+				return
+			}
+		}
+	}
+}
+
+// index visits a table's due times and keys, earliest first.
+func (t *transaction) index(table engine.Table) iter.Seq2[uint64, string] {
+	return func(yield func(uint64, string) bool) {
+		prefix := tableKey('d', table, 0)
+		it := t.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+		defer it.Close()
+		for it.Seek(dueKey(table, t.floors[table], "")); it.Valid(); it.Next() {
+			rest := it.Item().Key()[len(prefix):]
+			if !yield(binary.BigEndian.Uint64(rest), string(rest[dueSize:])) {
+				return
+			}
+		}
+	}
+}
+
+func (t *transaction) NextDue(table engine.Table) (time.Time, error) {
+	for due := range t.index(table) {
+		return timeOf(due), nil
+	}
+	return time.Time{}, nil
+}
+
+func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]engine.Record, error) {
+	var records []engine.Record
+	floor := uint64(math.MaxUint64)
+	for due, key := range t.index(table) {
+		if floor = min(floor, due); due > microsOf(now) || len(records) == limit {
+			break
+		}
+		record, err := t.Get(table, key)
+		if errors.Is(err, engine.ErrNotFound) || (err == nil && microsOf(record.Due) != due) {
+			err = t.txn.Delete(dueKey(table, due, key)) // left by a value that Badger lost
+		} else {
+			records = append(records, record)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	t.setFloor(table, floor)
+	return records, nil
+}
+
+func (t *transaction) Put(table engine.Table, r engine.Record) error {
+	value, due := r.Value, microsOf(r.Due)
+	if table.Timed() {
+		value = append(binary.BigEndian.AppendUint64(make([]byte, 0, dueSize+len(value)), due), value...)
+	} else if due != 0 {
+		return fmt.Errorf("the table %s takes no due times", table)
+	}
+	chunks := max(0, len(value)-1) / chunkSize
+	if chunks > math.MaxUint8 {
+		return fmt.Errorf("a record of %d bytes is too large to store", len(value))
+	}
+	if err := t.unlink(table, r.Key); err != nil {
+		return err
+	}
+	for number := range byte(chunks) {
+		rest := value[(int(number)+1)*chunkSize:]
+		if err := t.txn.Set(chunkKey(table, r.Key, number), rest[:min(len(rest), chunkSize)]); err != nil {
+			return err
+		}
+	}
+	if due != 0 {
+		t.setFloor(table, min(t.floors[table], due))
+		if err := t.txn.Set(dueKey(table, due, r.Key), nil); err != nil {
+			return err
+		}
+	}
+	return t.txn.SetEntry(badger.NewEntry(recordKey(table, r.Key), value[:min(len(value), chunkSize)]).WithMeta(byte(chunks)))
+}
+
+func (t *transaction) Delete(table engine.Table, key string) error {
+	if err := t.unlink(table, key); err != nil {
+		return err
+	}
+	return t.txn.Delete(recordKey(table, key))
+}
+
+// unlink deletes the later chunks and the index entry of a record, if it exists.
+func (t *transaction) unlink(table engine.Table, key string) error {
+	item, err := t.txn.Get(recordKey(table, key))
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for number := range item.UserMeta() {
+		if err := t.txn.Delete(chunkKey(table, key, number)); err != nil {
+			return err
+		}
+	}
+	if !table.Timed() {
+		return nil
+	}
+	return item.Value(func(value []byte) error {
+		if len(value) < dueSize || binary.BigEndian.Uint64(value) == 0 {
+			return nil
+		}
+		return t.txn.Delete(dueKey(table, binary.BigEndian.Uint64(value), key))
+	})
+}
+
+func (t *transaction) Signal(s engine.Signal) {
+	if !slices.Contains(t.signals, s) {
+		t.signals = append(t.signals, s)
+	}
+}

@@ -1,0 +1,221 @@
+package store
+
+import (
+	"slices"
+	"time"
+
+	"feedweir/store/document"
+)
+
+const (
+	// A document that looks outdated is believed when it comes this often in a
+	// row, and once more for each time that such a doubt lately proved right.
+	doubtsToBelieve = 3
+	maxFlaps        = 5
+
+	// nowish is how near to the present a date must be to pass for "now".
+	nowish = 10 * time.Minute
+)
+
+// replace takes in a whole polled document, which is the publisher's window.
+func (r *reconciler) replace() {
+	old := r.held.ledger.Slots
+	r.bury()
+	picks, listed := r.pickWindow()
+	verbatim := len(picks) == len(r.doc.Entries) && !slices.ContainsFunc(picks, func(p pick) bool { return !p.fromDoc })
+
+	var kept, missing []pick
+	lagging := r.lagsBehind(picks)
+	for i, s := range old {
+		if p := (pick{slot: s, index: i}); !listed[s.Key] && lagging(&s) {
+			kept = append(kept, p)
+		} else if !listed[s.Key] {
+			missing = append(missing, p)
+		}
+	}
+	o := orderOf(old)
+	picks = atHead(picks, kept, o)
+
+	changed := r.change.First || r.change.New > 0 || r.change.Edited > 0 || len(r.returned) > 0 || len(missing) > 0 ||
+		r.doc.Meta != r.ledger.Meta || r.doc.Body.Format != r.held.body.Format
+	if !changed {
+		r.confirm(picks)
+		return
+	}
+	if r.outdated(picks, missing) && r.held.feed.Poll.Doubts+1 < doubtsToBelieve+min(r.held.feed.Poll.Flaps, maxFlaps) {
+		r.reconciled = reconciled{change: Change{Doubted: true}}
+		return
+	}
+
+	r.change.TurnedOver = r.ledger.Width > 1 && r.change.New > 1 && r.change.New == len(r.doc.Entries)
+	r.dismiss(missing, picks, o)
+	r.ledger.Past = append(r.ledger.Past, pastState{stateOf(r.ledger.Meta, old), r.version})
+	r.ledger.Meta, r.ledger.Width = r.doc.Meta, len(r.doc.Entries)
+	if verbatim && len(kept) == 0 {
+		r.publish(r.doc.Body, picks)
+	} else {
+		r.publish(r.splice(r.doc.Body, picks), picks)
+	}
+}
+
+// pickWindow picks the document's entries, and returns the set of their keys.
+func (r *reconciler) pickWindow() (picks []pick, listed map[document.Sum]bool) {
+	listed = make(map[document.Sum]bool, len(r.doc.Entries))
+	sameFormat := r.doc.Body.Format == r.held.body.Format
+	restamped := r.allRestamped()
+	for i := range r.doc.Entries {
+		entry := &r.doc.Entries[i]
+		at, known := r.slotAt[entry.Key]
+		if x := r.retracted[entry.Key]; !known && x.Tombstone && r.recent(x.Version) {
+			continue // the poll lags behind the tombstone
+		}
+		listed[entry.Key] = true
+		if !known {
+			picks = append(picks, r.admit(i))
+			continue
+		}
+		s := r.held.ledger.Slots[at]
+		switch {
+		case s.Pushed && sameFormat && r.recent(s.Changed) && s.outranks(entry):
+			picks = append(picks, pick{slot: s, index: at}) // the poll lags behind a pushed edit
+		case entry.Content != s.Content || (entry.Dates != s.Dates && !restamped && !r.datedNow(entry)):
+			r.change.Edited++
+			picks = append(picks, pick{s.edit(entry, r.version), true, i})
+		default:
+			s.Pushed = false
+			picks = append(picks, pick{s, true, i})
+		}
+	}
+	return picks, listed
+}
+
+// outranks reports whether the entry is an earlier state of the slot.
+func (s *slot) outranks(entry *document.Entry) bool {
+	if entry.Content == s.Content {
+		return false
+	}
+	updated := newSlot(entry, 0).Updated
+	if updated != 0 && s.Updated != 0 && updated != s.Updated {
+		return updated < s.Updated
+	}
+	return entry.Content == s.Superseded
+}
+
+// allRestamped reports whether every known entry has a new date, as when a
+// feed dates its entries by the time of the request.
+func (r *reconciler) allRestamped() bool {
+	known := 0
+	for i := range r.doc.Entries {
+		if at, ok := r.slotAt[r.doc.Entries[i].Key]; ok {
+			if known++; r.held.ledger.Slots[at].Dates == r.doc.Entries[i].Dates {
+				return false
+			}
+		}
+	}
+	return known > 1
+}
+
+func (r *reconciler) datedNow(entry *document.Entry) bool {
+	return r.now.Sub(entry.Published).Abs() < nowish || r.now.Sub(entry.Updated).Abs() < nowish
+}
+
+// lagsBehind returns a test for pushed entries that the document lacks only
+// because it is older than they are.
+func (r *reconciler) lagsBehind(window []pick) func(*slot) bool {
+	var oldest *slot
+	freshLinks := map[uint64]bool{}
+	for i := range window {
+		s := &window[i].slot
+		if oldest == nil || s.compareAge(oldest) < 0 {
+			oldest = s
+		}
+		if s.Added == r.version && s.Link != 0 {
+			freshLinks[s.Link] = true
+		}
+	}
+	return func(s *slot) bool {
+		_, retracted := r.retracted[s.Key]
+		scrolledOut := oldest != nil && s.compareAge(oldest) < 0
+		renamed := freshLinks[s.Link] // the hub made up an id for it
+		return s.Pushed && r.recent(s.Changed) && r.doc.Body.Format == r.held.body.Format &&
+			!retracted && !scrolledOut && !renamed
+	}
+}
+
+// confirm notes, in a document that changes nothing, the pushed entries that it shows.
+func (r *reconciler) confirm(picks []pick) {
+	for _, p := range picks {
+		if s := &r.ledger.Slots[r.slotAt[p.slot.Key]]; s.Pushed && !p.slot.Pushed {
+			s.Pushed, r.ledgerChanged = false, true
+		}
+	}
+	r.ledger.trim()
+}
+
+// outdated reports whether the document looks like a hiccup or an older copy.
+func (r *reconciler) outdated(picks, missing []pick) bool {
+	if r.change.First || r.change.New > 0 || r.change.Retracted > 0 {
+		return false
+	}
+	state := stateOf(r.doc.Meta, slotsOf(picks))
+	if state != stateOf(r.ledger.Meta, r.held.ledger.Slots) &&
+		slices.ContainsFunc(r.ledger.Past, func(p pastState) bool { return p.Sum == state && r.recent(p.Until) }) {
+		return true
+	}
+	if len(missing) == 0 {
+		return false
+	}
+	// So does one that lacks the newest entry, and has nothing newer.
+	newest := slices.MaxFunc(missing, func(a, b pick) int { return a.slot.compareAge(&b.slot) })
+	return !slices.ContainsFunc(picks, func(p pick) bool {
+		return p.fromDoc && !r.returned[p.slot.Key] && p.slot.compareAge(&newest.slot) >= 0
+	})
+}
+
+// dismiss archives the missing entries that scrolled out, and retracts those
+// that vanished while an older one, nearer to the window's end, stayed.
+func (r *reconciler) dismiss(missing, picks []pick, o order) {
+	if len(missing) == 0 {
+		return
+	}
+	// When new entries could have displaced the missing ones, an older entry
+	// that stays may just be pinned. It is believed once.
+	displaced := r.change.New >= len(missing)
+	witnesses := make([]*slot, len(r.held.ledger.Slots))
+	for i := range picks {
+		s := &picks[i].slot
+		if at, ok := r.slotAt[s.Key]; ok && s.Changed != r.version && !s.Pushed && (!displaced || !s.Outlived) {
+			witnesses[at] = s
+		}
+	}
+	before, after := oldestSoFar(slices.All(witnesses), len(witnesses)), oldestSoFar(slices.Backward(witnesses), len(witnesses))
+	for _, p := range missing {
+		witness := after[p.index]
+		if o == oldestFirst {
+			witness = before[p.index]
+		} else if o == unknownOrder && before[p.index] == nil {
+			witness = nil
+		}
+		switch {
+		case r.retracted[p.slot.Key].Tombstone:
+		case witness != nil && !p.slot.Pushed && witness.compareAge(&p.slot) <= 0:
+			witness.Outlived = witness.Outlived || displaced
+			r.retract(p.slot.Key, false)
+		default:
+			r.depart(p)
+		}
+	}
+}
+
+// oldestSoFar returns, for each index, the oldest slot met on the way to it.
+func oldestSoFar(way func(func(int, *slot) bool), length int) []*slot {
+	result := make([]*slot, length)
+	var oldest *slot
+	for i, s := range way {
+		result[i] = oldest
+		if s != nil && (oldest == nil || s.compareAge(oldest) <= 0) {
+			oldest = s
+		}
+	}
+	return result
+}
