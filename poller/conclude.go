@@ -1,0 +1,170 @@
+package poller
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"feedweir/store"
+	"feedweir/store/document"
+)
+
+const distrustFor = 90 * 24 * time.Hour
+
+// conclude records what a poll showed, and plans the next. It does no I/O: it
+// runs inside the transaction that stores the document.
+func (p *Poller) conclude(a *attempt, feed *store.Feed, journal *store.Journal, change store.Change) {
+	now := p.store.Now()
+	fetch := store.Fetch{At: a.claim.Feed.Poll.Started, Status: a.reply.Status, Bytes: a.reply.WireBytes, Took: a.took, New: change.New}
+	if a.audit {
+		feed.Poll.Audited = now
+	}
+	if failure := a.failure(change); failure != nil {
+		fetch.Outcome, fetch.Message = store.OutcomeFailed, failure.Message
+		noteFailure(feed, failure, now)
+		p.planRetry(feed, now, a.reply.Wait)
+	} else {
+		previous := feed.Poll.Succeeded
+		fetch.Outcome, fetch.Message = a.noteSuccess(feed, change, now)
+		p.plan(feed, journal, now, a.haste(change, now.Sub(previous)))
+	}
+	journal.Record(fetch)
+}
+
+func (a *attempt) failure(change store.Change) *store.Failure {
+	if change.Rejected == nil {
+		return a.reply.Failure
+	}
+	failure := &store.Failure{Cause: store.CauseNotFeed, Message: change.Rejected.Error(), Status: a.reply.Status}
+	if errors.Is(change.Rejected, document.ErrLimit) {
+		failure.Cause = store.CauseTooLarge
+	}
+	return failure
+}
+
+func noteFailure(feed *store.Feed, failure *store.Failure, now time.Time) {
+	poll := &feed.Poll
+	if poll.Failures++; poll.Failures == 1 {
+		poll.FailingSince = now
+	}
+	poll.Failure, poll.Gone, poll.MovedTo = failure, failure.Cause == store.CauseGone, ""
+}
+
+// noteSuccess returns the outcome, and a remark for the operator if there is one.
+func (a *attempt) noteSuccess(feed *store.Feed, change store.Change, now time.Time) (store.Outcome, string) {
+	poll := &feed.Poll
+	lied := a.provesLie(feed, change)
+	poll.Failure, poll.Failures, poll.FailingSince, poll.Gone, poll.Succeeded = nil, 0, time.Time{}, false, now
+	noteDoubt(poll, change)
+	if change.Doubted {
+		return store.OutcomeDoubted, "The document was empty or older than our copy. It is believed if it keeps coming."
+	}
+
+	a.keepValidators(poll, change, now)
+	if change.New > 0 && !change.First {
+		// News that no push brought shows that pushes fail, unless a ping announced it.
+		feed.Push.Proven = a.claim.Nudged
+	}
+	remark := a.followMove(feed)
+	switch {
+	case lied:
+		poll.DistrustedUntil = now.Add(distrustFor)
+		remark = "The feed changed while its server kept answering 304, so polls are unconditional for now."
+	case change.TurnedOver:
+		remark = "Every entry was new, so some may have been missed."
+	case change.Truncated:
+		remark = "The document was cut off. Its whole entries were kept."
+	}
+	switch {
+	case a.reply.NotModified:
+		return store.OutcomeNotModified, remark
+	case change.Changed:
+		return store.OutcomeChanged, remark
+	default:
+		return store.OutcomeUnchanged, remark
+	}
+}
+
+func noteDoubt(poll *store.PollState, change store.Change) {
+	switch {
+	case change.Doubted:
+		poll.Doubts++
+		return
+	case poll.Doubts > 0 && !change.Changed:
+		poll.Flaps++ // our copy is back, so the doubt was right
+	case change.Changed:
+		poll.Flaps /= 2
+	}
+	poll.Doubts = 0
+}
+
+func (a *attempt) keepValidators(poll *store.PollState, change store.Change, now time.Time) {
+	reply := &a.reply
+	if reply.HasFresh || !reply.NotModified {
+		poll.Fresh = reply.Fresh
+	}
+	switch {
+	case reply.NotModified:
+		if reply.ETag != "" {
+			poll.ETag = reply.ETag
+		}
+		if reply.LastModified != "" {
+			poll.LastModified = reply.LastModified
+		}
+	case change.Truncated:
+		// With its validators, 304s would hide the rest for good. If the very
+		// same bytes come again, the store does not call them truncated.
+	default:
+		poll.ETag, poll.LastModified, poll.Audited = reply.ETag, reply.LastModified, now
+	}
+}
+
+// provesLie reports whether an unconditional poll found news that the last
+// conditional one should have.
+func (a *attempt) provesLie(feed *store.Feed, change store.Change) bool {
+	poll := &feed.Poll
+	if change.New+change.Edited == 0 || (!a.audit && !poll.DistrustedUntil.After(poll.Started)) {
+		return false
+	}
+	if a.reply.ETag == poll.ETag && a.reply.LastModified == poll.LastModified {
+		return true
+	}
+	// Posts are often dated some hours before they appear.
+	backdated := feed.Edition.LastNew.Before(poll.Succeeded.Add(-12 * time.Hour))
+	return a.audit && change.New > 0 && backdated
+}
+
+// followMove adopts a permanent redirect's target once it has repeated and
+// has given a feed. It returns a remark if it did.
+func (a *attempt) followMove(feed *store.Feed) string {
+	seen := feed.Poll.MovedTo
+	feed.Poll.MovedTo = ""
+	to, err := store.ParseAddress(a.reply.URL)
+	if !a.reply.Permanent || err != nil || to.URL == feed.URL {
+		return ""
+	}
+	downgrade := strings.HasPrefix(feed.URL, "https:") && !strings.HasPrefix(to.URL, "https:")
+	if feed.Settings.Request.Private() && (downgrade || store.HostOf(to.URL) != feed.Host()) {
+		return "" // adopting it would send the credentials there
+	}
+	if seen != to.URL || a.reply.NotModified {
+		feed.Poll.MovedTo = to.URL
+		return ""
+	}
+	feed.Move(to)
+	return "The feed moved for good, and is now polled at its new address."
+}
+
+// haste returns a reason to poll sooner than the strategy would, if there is one.
+func (a *attempt) haste(change store.Change, sinceLast time.Duration) *haste {
+	switch {
+	case change.Doubted:
+		return &haste{0, "The last document looked outdated, so it is checked again soon."}
+	case change.TurnedOver:
+		return &haste{sinceLast / 3, "Every entry of the last document was new, so the feed is polled sooner."}
+	case a.claim.Nudged && !change.Changed:
+		return &haste{0, "The hub announced a change that the feed does not show yet."}
+	default:
+		return nil
+	}
+}

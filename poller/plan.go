@@ -1,0 +1,157 @@
+package poller
+
+import (
+	"fmt"
+	"time"
+
+	"feedweir/poller/schedule"
+	"feedweir/store"
+	"feedweir/store/document"
+)
+
+// Jitter spreads polls that would otherwise stay in step. It only adds, as
+// publishers who allow one request an hour notice a gap of 59 minutes.
+const (
+	jitterShare = 50
+	maxJitter   = time.Minute
+)
+
+// policy returns the defaults with a feed's own settings laid over them.
+func (p *Poller) policy(feed *store.Feed) schedule.Policy {
+	policy, own := p.config.Policy, &feed.Settings
+	policy.Urgent = own.Urgent
+	if own.Strategy != "" {
+		policy.Strategy = schedule.Strategy(own.Strategy)
+	}
+	if own.MinInterval > 0 {
+		policy.Min, policy.Max = own.MinInterval, max(policy.Max, own.MinInterval)
+	}
+	if own.MaxInterval > 0 {
+		policy.Min, policy.Max = min(policy.Min, own.MaxInterval), own.MaxInterval
+	}
+	return policy
+}
+
+// floor is the shortest wait that both the operator and the publisher allow.
+// The publisher's is capped, because CDNs send 30 days by accident.
+func (p *Poller) floor(feed *store.Feed) time.Duration {
+	policy := p.policy(feed)
+	return max(policy.Min, min(max(feed.Poll.Fresh, feed.Edition.Hints.Interval), policy.Max))
+}
+
+// A haste caps the wait before the next poll.
+type haste struct {
+	within time.Duration
+	reason string
+}
+
+// plan teaches the schedule what a successful poll found, and sets the next.
+func (p *Poller) plan(feed *store.Feed, journal *store.Journal, polled time.Time, h *haste) {
+	poll := schedule.Poll{At: polled}
+	for _, post := range journal.Unlearned {
+		poll.New = append(poll.New, schedule.Post(post))
+	}
+	plan, state := schedule.Next(p.policy(feed), learned(journal), poll)
+	if encoded, err := state.MarshalBinary(); err == nil {
+		journal.Learned, journal.Unlearned = encoded, nil
+	}
+	p.settle(feed, polled, plan, h)
+}
+
+// learned starts afresh if the state is unreadable: it can all be learned again.
+func learned(journal *store.Journal) schedule.State {
+	var state schedule.State
+	if len(journal.Learned) == 0 || state.UnmarshalBinary(journal.Learned) != nil {
+		return schedule.State{}
+	}
+	return state
+}
+
+// settle bends the strategy's plan to the publisher's wishes, and stores it.
+func (p *Poller) settle(feed *store.Feed, polled time.Time, plan schedule.Plan, h *haste) {
+	policy := p.policy(feed)
+	wait, reason := plan.At.Sub(polled), plan.Reason
+	if h != nil && h.within < wait {
+		wait, reason = max(h.within, policy.Min), h.reason
+	}
+	if floor := p.floor(feed); wait < floor {
+		wait, reason = floor, "The publisher asks to be polled no more often than this."
+	}
+	at, latest := polled.Add(wait+p.jitter(wait)), polled.Add(policy.Max)
+	if allowed := afterSkips(at, feed.Edition.Hints, latest); allowed.After(at) {
+		at, reason = allowed.Add(p.jitter(wait)), "The feed asks not to be polled at certain hours or on certain days."
+	}
+	if at.After(latest) {
+		at = latest
+	}
+	feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety = at, reason, time.Time{}
+	if p.config.Pushes && !policy.Urgent && h == nil {
+		feed.Poll.Safety = latest
+	}
+}
+
+func (p *Poller) jitter(wait time.Duration) time.Duration {
+	return p.config.Jitter(min(wait/jitterShare, maxJitter) + 1)
+}
+
+// afterSkips moves a time past the feed's skipHours and skipDays, but not far past latest.
+func afterSkips(at time.Time, hints document.Hints, latest time.Time) time.Time {
+	for at = at.UTC(); at.Before(latest) && (hints.SkipHours>>at.Hour()&1 == 1 || hints.SkipDays>>at.Weekday()&1 == 1); {
+		at = at.Truncate(time.Hour).Add(time.Hour)
+	}
+	return at
+}
+
+// planRetry backs off after a failure. Only the host's own demand may pass the maximum.
+func (p *Poller) planRetry(feed *store.Feed, failed time.Time, demanded time.Duration) {
+	poll := &feed.Poll
+	wait := p.backOff(feed, poll.Failures-1)
+	wait = min(wait+p.jitter(wait), p.policy(feed).Max)
+	poll.Reason = "The last fetch failed."
+	if poll.Failures > 1 {
+		poll.Reason = fmt.Sprintf("The last %d fetches failed, and the wait doubles with each.", poll.Failures)
+	}
+	switch {
+	case demanded > wait:
+		wait, poll.Reason = demanded, "The publisher asked us to wait."
+	case feed.Stray() && poll.Failure.Cause == store.CauseRefused && poll.Failure.Status == 0:
+		wait = time.Second // nobody was bothered, and --allow-net should take effect at once
+	}
+	poll.Planned, poll.Safety = failed.Add(wait), time.Time{}
+}
+
+func (p *Poller) backOff(feed *store.Feed, doublings int) time.Duration {
+	policy := p.policy(feed)
+	wait := policy.Min
+	for ; doublings > 0 && wait < policy.Max; doublings-- {
+		wait *= 2
+	}
+	return max(min(wait, policy.Max), p.floor(feed))
+}
+
+// provisionalWait is the wait that stands if a poll's result never arrives.
+func (p *Poller) provisionalWait(feed *store.Feed) time.Duration {
+	wait := p.backOff(feed, feed.Poll.Failures)
+	if !feed.HasCopy() && feed.Poll.Failures == 0 {
+		// A reader has nothing yet. A crash loop still slows to the floor in a few rounds.
+		return min(wait, store.Lease<<min(2*feed.Poll.Claims, 16))
+	}
+	return wait
+}
+
+// replan sets a feed's next poll afresh, after the rules changed.
+func (p *Poller) replan(feed *store.Feed, journal *store.Journal) {
+	poll := &feed.Poll
+	switch {
+	case poll.Failure != nil && len(journal.Fetches) > 0:
+		p.planRetry(feed, journal.Fetches[0].At.Add(journal.Fetches[0].Took), 0) // a demand to wait is kept by the host
+	case !poll.Succeeded.IsZero():
+		plan, _ := schedule.Next(p.policy(feed), learned(journal), schedule.Poll{At: poll.Succeeded})
+		p.settle(feed, poll.Succeeded, plan, nil)
+	default:
+		return
+	}
+	if earliest := poll.Started.Add(p.floor(feed)); !feed.Stray() && poll.Planned.Before(earliest) {
+		poll.Planned = earliest
+	}
+}

@@ -1,0 +1,153 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"feedweir/poller/upstream"
+	"feedweir/store"
+	"feedweir/store/document"
+)
+
+const (
+	auditEvery = 7 * 24 * time.Hour
+	// slotPatience is how long a request outside the queue waits for its host's gap.
+	slotPatience = 15 * time.Second
+	// A result is worth holding through a short outage of the database, as it
+	// may carry a host's demand to wait.
+	storeTries = 10
+)
+
+// An attempt is one poll, from its request to its conclusion.
+type attempt struct {
+	claim   *store.Claim
+	request upstream.Request
+	audit   bool // the request is unconditional to test the publisher's 304s
+	reply   upstream.Reply
+	took    time.Duration
+}
+
+func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
+	a := p.newAttempt(claim)
+	a.reply = p.fetcher.Fetch(ctx, a.request)
+	a.took = p.store.Now().Sub(claim.Feed.Poll.Started)
+	result := store.PollResult{
+		Sent: a.reply.Sent, Pause: pauseOf(&a.reply), HostGap: p.config.HostGap,
+		Conclude: func(feed *store.Feed, journal *store.Journal, change store.Change) {
+			p.conclude(a, feed, journal, change)
+		},
+	}
+	if body := a.reply.Body; body != nil {
+		defer body.Close()
+		source := document.Source{URL: a.reply.URL, ContentType: a.reply.ContentType}
+		result.Arrival = &store.Arrival{Content: body, Source: source, Hubs: a.reply.Hubs, Self: a.reply.Self}
+	}
+
+	// If we stop here, by a kill or a shutdown, the claim's provisional time stands.
+	finish, err := p.store.FinishPoll(ctx, claim, result)
+	for try := 1; err != nil && !errors.Is(err, store.ErrSuperseded) && try < storeTries && sleep(ctx, time.Second); try++ {
+		finish, err = p.store.FinishPoll(ctx, claim, result)
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	p.count(&a.reply, finish.Change.Rejected != nil)
+	p.report(a, &finish, err)
+	if !finish.OutageSince.IsZero() {
+		p.release(ctx, claim.Feed.Host(), finish.OutageSince)
+	}
+}
+
+func (p *Poller) newAttempt(claim *store.Claim) *attempt {
+	feed, poll := &claim.Feed, &claim.Feed.Poll
+	a := &attempt{claim: claim, request: upstream.Request{URL: feed.URL, Options: feed.Settings.Request, BeforeRedirect: p.awaitSlot}}
+	if p.config.ReportAudience {
+		a.request.Subscribers = max(1, feed.Audience.Count()+feed.Push.Subscribers)
+	}
+	// Only a whole document shows that a new address is a feed.
+	conditional := feed.HasCopy() && poll.MovedTo == "" && !poll.DistrustedUntil.After(poll.Started) &&
+		(poll.ETag != "" || poll.LastModified != "")
+	a.audit = conditional && p.config.Audit && poll.Started.Sub(poll.Audited) >= auditEvery
+	if conditional && !a.audit {
+		a.request.ETag, a.request.LastModified = poll.ETag, poll.LastModified
+	}
+	return a
+}
+
+// awaitSlot makes a request outside a host's queue keep to its gap and pause.
+func (p *Poller) awaitSlot(ctx context.Context, host string) error {
+	at, err := p.store.ReserveHost(ctx, host, p.config.HostGap, slotPatience)
+	if err == nil && !sleep(ctx, at.Sub(p.store.Now())) {
+		return ctx.Err()
+	}
+	return err
+}
+
+func pauseOf(reply *upstream.Reply) *store.Pause {
+	if reply.Wait <= 0 || reply.Failure == nil {
+		return nil
+	}
+	return &store.Pause{
+		Host: store.HostOf(reply.URL), For: reply.Wait, Reason: reply.Failure.Message,
+		Slow: reply.Status == http.StatusTooManyRequests,
+	}
+}
+
+func (p *Poller) count(reply *upstream.Reply, rejected bool) {
+	if reply.Sent.IsZero() && reply.Failure != nil && reply.Failure.Cause == store.CauseRefused {
+		return
+	}
+	tally := store.Tally{UpstreamRequests: 1, UpstreamBytes: reply.WireBytes}
+	if reply.NotModified {
+		tally.UpstreamNotModified = 1
+	}
+	if reply.Failure != nil || rejected {
+		tally.UpstreamFailures = 1
+	}
+	p.store.Count(tally)
+}
+
+// report logs a feed's trouble when it starts and ends, not at every retry.
+func (p *Poller) report(a *attempt, finish *store.Finish, err error) {
+	feed, before := &finish.Feed, &a.claim.Feed
+	id, host := store.LogID(before.ID), before.Host()
+	switch {
+	case errors.Is(err, store.ErrSuperseded):
+		p.log.Debug("poll superseded", "feed", id, "host", host)
+	case err != nil:
+		p.log.Error("could not store a poll", "feed", id, "host", host, "error", err)
+	case feed.Poll.Failures == 1:
+		p.log.Warn("fetch failed", "feed", id, "host", host, "cause", feed.Poll.Failure.Message)
+	case finish.Change.TurnedOver:
+		p.log.Warn("every entry was new, so some may have been missed", "feed", id, "host", host)
+	case feed.Poll.Failures == 0 && before.Poll.Failures > 0:
+		p.log.Info("feed recovered", "feed", id, "host", host, "failures", before.Poll.Failures)
+	default:
+		p.log.Debug("polled", "feed", id, "host", host, "status", a.reply.Status, "new", finish.Change.New)
+	}
+}
+
+// release ends the back-off of the feeds that failed in a host's outage.
+func (p *Poller) release(ctx context.Context, host string, since time.Time) {
+	caught := func(feed *store.Feed) bool { return feed.Poll.Failure != nil && !feed.Poll.FailingSince.Before(since) }
+	for id, err := range p.store.QueuedAt(ctx, host) {
+		var feed store.Feed
+		if err == nil {
+			feed, err = p.store.Feed(ctx, id)
+		}
+		if err == nil && caught(&feed) {
+			_, err = p.store.UpdateFeed(ctx, id, func(feed *store.Feed, _ *store.Journal) error {
+				if at := feed.Poll.Started.Add(p.floor(feed)); caught(feed) && at.Before(feed.Poll.Planned) {
+					feed.Poll.Planned, feed.Poll.Reason = at, "Its host works again after an outage."
+				}
+				return nil
+			})
+		}
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			p.log.Debug("could not release a host's feeds; they recover by their own back-off", "host", host, "error", err)
+			return
+		}
+	}
+}
