@@ -1,18 +1,96 @@
 package schedule
 
-import "math"
+import (
+	"math"
+	"strconv"
+	"time"
+)
 
-// auto polls in proportion to the square root of the posting rate.
+const (
+	// pollPrice is the waiting, in seconds summed over posts, that a poll must
+	// save to be worth making at an eagerness of 1.
+	pollPrice = 90.0
+	// A rare post matters more to its readers. A feed that posts far more than
+	// rareRate a day counts as posting rareBonus a day more than it does; the
+	// bonus fades below that, so that dormant feeds cost little.
+	rareRate, rareBonus = 0.003, 0.02
+	// A feed is polled more than hourly only if it posts this many times a
+	// day. That is well above once, so a lively month does not pass for a habit.
+	busyRate = 3.0
+)
+
+// auto forecasts the coming day's posts, and takes the first poll of the plan
+// that costs least in requests and waiting.
 func (s *State) auto(policy Policy) (wait int64, reason string) {
 	eagerness := policy.Eagerness
 	if !(eagerness > 0) {
 		eagerness = DefaultEagerness
 	}
-	perDay := (float64(len(s.postsAfter(s.polled-4*week))) + 0.5) / 28
-	wait = int64(min(day, day/(15*eagerness*math.Sqrt(perDay))))
+	var f forecast
+	f.build(s)
+
 	floor := int64(hour)
-	if perDay > 2 {
-		floor = 15 * minute
+	if f.rate >= busyRate && s.provenBusy() {
+		floor = slot
 	}
-	return max(wait, floor), "The wait follows how often the feed posted in the last four weeks."
+	floor = min(max(floor, int64(policy.Min/time.Second)), day)
+	// The best wait grows with the square root of the price.
+	price := pollPrice / (eagerness * eagerness) / (1 + rareBonus/(f.rate+rareRate))
+	slots := firstPoll(&f.posts, price/slot, int((floor+slot-1)/slot))
+	wait = min(f.start-s.polled+int64(slots)*slot, day)
+	if len(s.posts) == 0 {
+		return wait, "No post's time is known yet, so the wait grows for as long as the feed is silent."
+	}
+	return wait, "The feed posts " + describeRate(f.rate) + f.explain(slots)
+}
+
+// provenBusy reports whether the feed has kept up busyRate over all that is
+// remembered of it, and over a week at least. A batch of posts counts once.
+func (s *State) provenBusy() bool {
+	if len(s.postsAfter(s.polled-week)) == maxPosts {
+		return true
+	}
+	var occasions, previous int64
+	for _, t := range s.posts {
+		if t-previous >= slot {
+			occasions, previous = occasions+1, t
+		}
+	}
+	return float64(occasions) >= busyRate*days(max(s.watched(), week))
+}
+
+// explain ends the sentence that says why the poll comes after so many slots.
+func (f *forecast) explain(slots int) string {
+	var expected float64
+	for _, posts := range f.posts[:slots] {
+		expected += posts
+	}
+	usual, last := f.rate/slotsPerDay, f.posts[slots-1]
+	switch pace := expected / float64(slots) / usual; {
+	case last > 4*usual && last > 3*f.posts[slots%slotsPerDay]:
+		return ", often just before the time of this poll."
+	case f.inClump:
+		return ", and tends to post again soon after a post like its latest."
+	case pace > 1.5:
+		return ", and the time until this poll is busier than usual for it."
+	case pace < 0.5:
+		return ", and the time until this poll is quieter than usual for it."
+	}
+	return ", and the wait suits that pace."
+}
+
+func describeRate(perDay float64) string {
+	periods := []struct {
+		name string
+		days float64
+	}{{"day", 1}, {"week", 7}, {"month", 30}, {"year", 365}}
+	for _, period := range periods {
+		switch times := perDay * period.days; {
+		case times >= 1.5:
+			return "about " + strconv.Itoa(int(math.Round(times))) + " times a " + period.name
+		case times >= 0.8:
+			return "about once a " + period.name
+		}
+	}
+	return "less than once a year"
 }

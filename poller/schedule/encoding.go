@@ -14,7 +14,7 @@ const stateVersion = 1
 var errDamaged = errors.New("schedule: the stored state is damaged")
 
 func (s *State) scalars() []*int64 {
-	return []*int64{&s.polled, &s.found, &s.backoffWait, &s.aimdWait}
+	return []*int64{&s.enrolled, &s.polled, &s.found, &s.backoffWait, &s.aimdWait}
 }
 
 // MarshalBinary encodes the state in under 2 KiB. It never fails.
@@ -80,6 +80,6 @@ func decodeState(body []byte) (s State, ok bool) {
 		t += gap
 		s.posts[i] = t
 	}
-	return s, s.polled > 0 && max(t, s.found) <= s.polled &&
+	return s, s.polled > 0 && max(t, s.enrolled, s.found) <= s.polled &&
 		s.backoffWait == classicBounds(s.backoffWait) && s.aimdWait == classicBounds(s.aimdWait)
 }

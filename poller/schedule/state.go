@@ -12,7 +12,7 @@ const (
 	hoursPerWeek = week / hour
 
 	// maxPosts is how many posts a State remembers one by one.
-	maxPosts = 256
+	maxPosts = 360
 	// latest is the last second of the year 9999, where times are cut off.
 	latest = 253402300799
 )
@@ -20,8 +20,9 @@ const (
 // State is what is known about one feed. The zero State knows nothing. All
 // strategies keep all of it up to date, so a feed can switch between them.
 type State struct {
-	polled int64 // the last poll; zero before the first
-	found  int64 // the last poll that found something
+	enrolled int64 // the first poll
+	polled   int64 // the last poll; zero before the first
+	found    int64 // the last poll that found something
 
 	backoffWait, aimdWait int64
 
@@ -44,7 +45,7 @@ func (s *State) learn(poll Poll) {
 	}
 	switch {
 	case s.polled == 0:
-		s.backoffWait, s.aimdWait = hour, hour
+		s.enrolled, s.backoffWait, s.aimdWait = now, hour, hour
 	case len(poll.New) > 0:
 		s.found = now
 		s.backoffWait, s.aimdWait = classicBounds(s.backoffWait-hour), classicBounds(s.aimdWait/2)
@@ -56,7 +57,7 @@ func (s *State) learn(poll Poll) {
 
 // rewind follows a clock that stepped back, and drops what now lies ahead.
 func (s *State) rewind(now int64) {
-	s.polled, s.found = now, min(s.found, now)
+	s.enrolled, s.polled, s.found = min(s.enrolled, now), now, min(s.found, now)
 	s.posts = s.posts[:len(s.posts)-len(s.postsAfter(now))]
 }
 
@@ -78,6 +79,14 @@ func (s *State) remember(times []int64) {
 func (s *State) postsAfter(t int64) []int64 {
 	i, _ := slices.BinarySearch(s.posts, t+1)
 	return s.posts[i:]
+}
+
+// watched is how far back from the last poll the remembered posts are complete.
+func (s *State) watched() int64 {
+	if len(s.posts) == maxPosts || len(s.posts) > 0 && s.posts[0] < s.enrolled {
+		return s.polled - s.posts[0]
+	}
+	return s.polled - s.enrolled
 }
 
 // postTimes says when the posts appeared, given the previous poll (zero if

@@ -1,0 +1,237 @@
+package schedule
+
+import (
+	"math"
+	"slices"
+)
+
+// The numbers below were tuned on half of the traces; see docs/scheduling.md.
+const (
+	// A post's weight falls to a quarter after so many days plus so many of
+	// the feed's usual gaps. The rate follows changes faster than habits do.
+	rateDays, rateGaps   = 14.0, 8.0
+	habitDays, habitGaps = 50.0, 20.0
+
+	// A post this soon after another says little more about the feed's habits.
+	echoGap    = 30 * minute
+	echoWeight = 0.2
+
+	// settle is how long after its date a post is taken to be on the server.
+	settle = 15
+
+	// What is assumed of a feed before its posts say otherwise, in posts.
+	priorRate    = 0.5 // over one day
+	priorAnyTime = 0.3
+	priorWeekend = 7.0
+	priorWeekday = 5.0
+	priorRhythm  = 3.0
+
+	usualWeekendShare = 0.14
+	// anyTimeShare of posts is expected at any hour, however firm the habit.
+	anyTimeShare = 0.02
+
+	// What a blur keeps from slot to slot: it reaches about 30 minutes, or 2 hours.
+	nearBlur, farBlur = 0.55, 0.87
+	// chancePosts is how much of a slot's weight may be mere chance.
+	chancePosts = 0.7
+	// With vaguePosts known, times of day are blurred near and far in equal parts.
+	vaguePosts = 5.0
+)
+
+// forecast is what auto expects of a feed in the day after a poll: its rate,
+// times a factor each for the time of day, the weekday and the time since the
+// last post.
+type forecast struct {
+	start int64   // of the first slot, less than a slot after the poll
+	rate  float64 // posts a day
+	posts profile // expected in each slot
+	// inClump says that the last post makes another one likely soon.
+	inClump bool
+}
+
+// history is a feed's posts, weighed by what they say about its habits now.
+type history struct {
+	now     int64
+	posts   []int64
+	weights []float64
+	total   float64
+	// watched is the days that the posts cover, and gap the days per post.
+	watched, gap float64
+}
+
+func (f *forecast) build(s *State) {
+	var weights [maxPosts]float64
+	h := history{now: s.polled, posts: s.posts, weights: weights[:len(s.posts)], watched: days(s.watched())}
+	h.gap = max(h.watched, 1) / float64(max(len(h.posts), 1))
+	for i, t := range h.posts {
+		weight := h.fade(t, habitDays+habitGaps*h.gap)
+		if i > 0 && t-h.posts[i-1] < echoGap {
+			weight *= echoWeight
+		}
+		weights[i] = weight
+		h.total += weight
+	}
+
+	f.start, f.rate = h.slotStart(), h.rate()
+	shares, quietest := h.timesOfDay(f.start)
+	today, tomorrow := h.weekdays(f.start + int64(quietest)*slot - day)
+	for k, share := range &shares {
+		if f.posts[k] = f.rate * share * today; k >= quietest {
+			f.posts[k] = f.rate * share * tomorrow
+		}
+	}
+	if len(h.posts) == 0 {
+		return
+	}
+	rhythm := h.rhythm(f.start, &shares)
+	age := f.start + slot/2 - h.posts[len(h.posts)-1]
+	f.inClump = stageOf(age) == 0 && rhythm[0] > 1.5
+	for k := range f.posts {
+		f.posts[k] *= rhythm[stageOf(age+int64(k)*slot)]
+	}
+}
+
+func days(seconds int64) float64 { return float64(seconds) / day }
+
+// fade weighs a post by its age. The long tail remembers rare habits.
+func (h *history) fade(t int64, memoryDays float64) float64 {
+	x := memoryDays / (memoryDays + days(h.now-t))
+	return x * x
+}
+
+// rate is the faded count of posts over the equally faded count of days.
+func (h *history) rate() float64 {
+	memory, watched := rateDays+rateGaps*h.gap, max(h.watched, 1)
+	posts := priorRate
+	for _, t := range h.posts {
+		posts += h.fade(t, memory)
+	}
+	return posts / (1 + memory*watched/(memory+watched))
+}
+
+// slotStart shifts the slots by whole minutes, so that they end just after the
+// minutes of the hour at which the feed likes to post.
+func (h *history) slotStart() int64 {
+	const minutes = slot / minute
+	var byMinute [minutes]float64
+	for i, t := range h.posts {
+		byMinute[mod(t+settle-h.now-1, slot)/minute] += h.weights[i]
+	}
+	// A shift delays this poll, so it must save the average post half a minute.
+	start, best, saved := h.now, (h.total+1)/2, 0.0
+	for m, weight := range byMinute[:minutes-1] {
+		// Ending a minute later costs every post a minute, but saves those of
+		// that minute a whole slot.
+		if saved += minutes*weight - h.total; saved > best {
+			start, best = h.now+int64(m+1)*minute, saved
+		}
+	}
+	return start
+}
+
+// timesOfDay returns the share of a day's posts in each slot from start, and
+// the slot in which the feed is quietest. What a slot holds beyond chance and
+// its neighbours stays put; the rest is blurred, widely while posts are few.
+func (h *history) timesOfDay(start int64) (shares profile, quietest int) {
+	var loose profile
+	for i, t := range h.posts {
+		loose[mod(t+settle-start-1, day)/slot] += h.weights[i]
+	}
+	around := loose.blur(nearBlur)
+	for k, weight := range &loose {
+		neighbours := around[k] - weight*ownShare(nearBlur)
+		if firm := weight - chancePosts - neighbours; firm > 0 {
+			shares[k], loose[k] = firm, weight-firm
+		}
+	}
+	near := loose.blur(nearBlur)
+	far := near.blur(farBlur)
+	vague := 1 / (1 + math.Sqrt(h.total/vaguePosts))
+	// Hours that were never watched are not known to be quiet.
+	anyTime := priorAnyTime + h.total*max(anyTimeShare, 1-h.watched)
+	scale := 1 / (h.total + anyTime)
+	for k := range shares {
+		shares[k] = (shares[k] + near[k]*(1-vague) + far[k]*vague + anyTime/slotsPerDay) * scale
+		if far[k] < far[quietest] {
+			quietest = k
+		}
+	}
+	return shares, quietest
+}
+
+// weekdays says how busy the feed's day that begins at dawn is, and the one
+// after it, where 1 is average. A weekday leans on the others of its sort,
+// working day or weekend.
+func (h *history) weekdays(dawn int64) (today, tomorrow float64) {
+	var byDay [7]float64
+	for i, t := range h.posts {
+		byDay[mod(t+settle-dawn-1, week)/day] += h.weights[i]
+	}
+	const firstSaturday = 2 // of Unix time
+	saturday := mod(firstSaturday-(dawn+day/2)/day, 7)
+	weekend := []int64{saturday, (saturday + 1) % 7}
+	weekendShare := (byDay[weekend[0]] + byDay[weekend[1]] + priorWeekend*usualWeekendShare) / (h.total + priorWeekend)
+	prior := priorWeekday
+	if h.watched < 14 {
+		prior += 2 * h.total // some weekdays have hardly been watched
+	}
+	factor := func(d int64) float64 {
+		usual := (1 - weekendShare) / 5
+		if slices.Contains(weekend, d) {
+			usual = weekendShare / 2
+		}
+		return 7 * (byDay[d] + prior*usual) / (h.total + prior)
+	}
+	return factor(0), factor(1)
+}
+
+// The silence after a post has stages: straight after, the rest of that day,
+// the next few days, and beyond.
+const stages = 4
+
+func stageEnds() [stages]int64 { return [...]int64{4 * hour, 16 * hour, 100 * hour, latest} }
+
+func stageOf(age int64) (stage int) {
+	for ends := stageEnds(); stage < stages-1 && age > ends[stage]; {
+		stage++
+	}
+	return stage
+}
+
+// rhythm compares, for each stage of the silence after a post, how often the
+// next post came then with how often the times of day alone would have it.
+// Clumps raise the first stage; a feed that never posts twice a day lowers it.
+func (h *history) rhythm(start int64, shares *profile) (factors [stages]float64) {
+	before := shares.cumulative()
+	origin := start%day - day
+	// clock runs a day per day, but faster when the feed tends to post.
+	clock := func(t int64) float64 {
+		slots := (t+settle-origin-1)/slot + 1
+		return float64(slots/slotsPerDay)*before[slotsPerDay] + before[slots%slotsPerDay]
+	}
+	var came, waited [stages]float64
+	allCame, allWaited := 1.0, h.gap
+	for i, t := range h.posts {
+		next, ended := h.now, 0.0
+		if i+1 < len(h.posts) {
+			next, ended = h.posts[i+1], 1
+		}
+		if next-t < slot {
+			continue // one poll finds both
+		}
+		weight, from, last := h.fade(t, habitDays+habitGaps*h.gap), clock(t), stageOf(next-t)
+		ends := stageEnds()
+		for stage, end := range ends[:last+1] {
+			to := clock(min(next, t+end))
+			waited[stage] += weight * (to - from)
+			allWaited += weight * (to - from)
+			from = to
+		}
+		came[last] += weight * ended
+		allCame += weight * ended
+	}
+	for stage := range factors {
+		factors[stage] = (came[stage] + priorRhythm) / (waited[stage]*allCame/allWaited + priorRhythm)
+	}
+	return factors
+}
