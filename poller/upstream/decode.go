@@ -2,15 +2,16 @@ package upstream
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"feedweir/store"
 )
@@ -74,8 +75,10 @@ func (d decoder) read(ctx context.Context, response *http.Response) (*Body, erro
 func (d decoder) unwrap(ctx context.Context, body *Body, labels []coding, decoded bool) (*Body, error) {
 	var unmet coding // a label that the bytes did not bear out
 	for layers := 0; body.size > 0; {
-		next := sniff(body.head())
-		guess := len(labels) > 0 && !labels[0].hasMagic()
+		head := body.head()
+		next := sniff(head)
+		// Plain text is not even tried: some of it is valid deflate, by chance.
+		guess := len(labels) > 0 && !labels[0].hasMagic() && !isPlainText(head)
 		if len(labels) > 0 {
 			if guess {
 				next = labels[0]
@@ -197,7 +200,17 @@ func withoutLeading(labels []coding, c coding) []coding {
 	return labels
 }
 
+func isPlainText(head []byte) bool {
+	return utf8.Valid(head) && strings.HasPrefix(http.DetectContentType(head), "text/")
+}
+
+// documentStart matches the start of markup or JSON, or a byte order mark.
+var documentStart = regexp.MustCompile(`^(\s*[<{]|\x00<\x00|\x{feff})`)
+
+// looksLikeText tells a document under a false label from damaged coded data.
 func looksLikeText(head []byte) bool {
-	start := bytes.TrimLeft(head, " \t\r\n\x00")
-	return bytes.HasPrefix(start, []byte("<")) || strings.HasPrefix(http.DetectContentType(head), "text/")
+	kind := http.DetectContentType(head)
+	// Brotli stores short text as it is, behind three bytes that may pass for text too.
+	return documentStart.Match(head) || strings.Contains(kind, "utf-16") ||
+		(strings.HasPrefix(kind, "text/") && head[0] < utf8.RuneSelf)
 }

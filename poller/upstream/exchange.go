@@ -27,6 +27,8 @@ type exchange struct {
 	stall    time.Duration
 	deadline time.Time
 	watchdog *time.Timer
+	// redirected says that the request follows a redirect.
+	redirected bool
 
 	body      io.ReadCloser // the response's
 	bodyBytes int64
@@ -163,12 +165,15 @@ func (e *exchange) sentAt() time.Time {
 
 // checkResend refuses to write a request again. net/http would, whenever a
 // reused connection closes without an answer, though the server may well have
-// acted on it. HTTP/2 gets one more try: it retries when the server turned the
-// stream away unread, as servers do routinely when they retire a connection.
+// acted on it. Two cases get one more try, as the first most likely went unread:
+//   - HTTP/2 retries when a stream is turned away, which servers do routinely
+//     as they retire a connection.
+//   - A redirect is followed at once, so with a server that hangs up after
+//     every answer and does not say so, it would cross that on every poll.
 func (e *exchange) checkResend() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.writes == 0 || (e.http2 && e.writes == 1) {
+	if e.writes == 0 || (e.writes == 1 && (e.http2 || e.redirected)) {
 		return nil
 	}
 	return hungUp()

@@ -36,8 +36,7 @@ func hungUp() *store.Failure {
 // used: it may quote a URL, an inner address or whatever the peer sent.
 func explain(err error) *store.Failure {
 	if failure, ok := errors.AsType[*store.Failure](err); ok {
-		own := *failure // callers add the status
-		return &own
+		return failure
 	}
 	if errors.Is(err, context.Canceled) {
 		return fail(store.CauseTimeout, "the request was cancelled")

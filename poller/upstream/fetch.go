@@ -65,10 +65,7 @@ type Reply struct {
 // Fetch makes one GET, follows its redirects and reads the answer.
 func (c *Client) Fetch(ctx context.Context, request Request) Reply {
 	f := fetch{client: c, request: request, deadline: time.Now().Add(stallsPerFetch * c.timeout)}
-	if failure := f.run(ctx); failure != nil {
-		failure.Status = cmp.Or(failure.Status, f.reply.Status)
-		f.reply.Failure = failure
-	}
+	f.reply.Failure = f.run(ctx)
 	return f.reply
 }
 
@@ -96,6 +93,12 @@ func (f *fetch) run(ctx context.Context) *store.Failure {
 	}
 	for {
 		location, failure := f.ask(ctx)
+		if location != "" {
+			location, failure = f.resolve(location)
+		}
+		if failure != nil {
+			failure.Status = f.reply.Status
+		}
 		if location == "" {
 			return failure
 		}
@@ -113,6 +116,7 @@ func (f *fetch) ask(ctx context.Context) (location string, _ *store.Failure) {
 	}
 	request := &http.Request{Method: http.MethodGet, URL: target, Header: f.header()}
 	exchange := newExchange(ctx, f.client.timeout, f.deadline)
+	exchange.redirected = len(f.visited) > 0
 	response, failure := exchange.send(f.client.transports, route{proxy: f.request.Options.Proxy, http1: f.request.Options.HTTP1}, request)
 	if f.reply.Sent.IsZero() {
 		f.reply.Sent = exchange.sentAt()
@@ -194,20 +198,25 @@ func (f *fetch) describe(target *url.URL, header http.Header) {
 	r.Hubs, r.Self = webSubLinks(target, header.Values("Link"))
 }
 
-// follow moves the fetch on to where its last answer redirected.
-func (f *fetch) follow(ctx context.Context, location string) *store.Failure {
-	from := f.reply.URL
-	f.visited = append(f.visited, from)
-	to, ok := redirectTarget(from, location)
+// resolve returns the URL that a redirect leads to, if it is worth following.
+func (f *fetch) resolve(location string) (string, *store.Failure) {
+	f.visited = append(f.visited, f.reply.URL)
+	to, ok := redirectTarget(f.reply.URL, location)
 	switch {
 	case !ok:
-		return fail(store.CauseRedirect, "the publisher redirects to something that is not a usable http or https URL")
+		return "", fail(store.CauseRedirect, "the publisher redirects to something that is not a usable http or https URL")
 	case slices.Contains(f.visited, to):
 		// With no cookies, asking again could only get the same answer.
-		return fail(store.CauseRedirect, "the publisher redirects in a loop")
+		return "", fail(store.CauseRedirect, "the publisher redirects in a loop")
 	case len(f.visited) > maxRedirects:
-		return fail(store.CauseRedirect, "the publisher redirects more than %d times", maxRedirects)
+		return "", fail(store.CauseRedirect, "the publisher redirects more than %d times", maxRedirects)
 	}
+	return to, nil
+}
+
+// follow moves the fetch on to where its last answer redirected.
+func (f *fetch) follow(ctx context.Context, to string) *store.Failure {
+	from := f.reply.URL
 	if host := store.HostOf(to); host != store.HostOf(from) && f.request.BeforeRedirect != nil {
 		ctx, cancel := context.WithDeadline(ctx, f.deadline)
 		defer cancel()

@@ -70,8 +70,8 @@ func relationsOf(parameters string) []string {
 // compare topics byte for byte.
 func absolute(base *url.URL, reference string) string {
 	target, err := url.Parse(reference)
-	if err != nil {
-		return ""
+	if err != nil || (target.Host == "" && target.Path == "" && target.RawQuery == "") {
+		return "" // an empty reference would hand a hub our own URL, tokens and all
 	}
 	if !target.IsAbs() {
 		target = base.ResolveReference(target)

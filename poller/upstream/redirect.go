@@ -8,7 +8,9 @@ import (
 	"feedweir/store"
 )
 
-var percent = regexp.MustCompile(`%([0-9A-Fa-f]{2})?`)
+// escapeOrOdd matches an escape, or what browsers take in a path although
+// net/url would refuse it or re-encode the whole path over it.
+var escapeOrOdd = regexp.MustCompile("%[0-9A-Fa-f]{2}|[%\"<>\\\\^`{|}]|[^!-~]")
 
 // redirectTarget resolves a Location into the form of store.Address, so
 // without any credentials that it names.
@@ -18,13 +20,12 @@ func redirectTarget(from, location string) (string, bool) {
 		return "", false
 	}
 	location, _, _ = strings.Cut(location, "#")
-	// Browsers take a stray percent sign in a path; net/url does not.
 	path, _, _ := strings.Cut(location, "?")
-	location = percent.ReplaceAllStringFunc(path, func(escape string) string {
-		if escape == "%" {
-			return "%25"
+	location = escapeOrOdd.ReplaceAllStringFunc(path, func(match string) string {
+		if len(match) == 3 && match[0] == '%' {
+			return match
 		}
-		return escape
+		return url.PathEscape(match)
 	}) + location[len(path):]
 	target, err := base.Parse(location)
 	if err != nil || !isWeb(target) {

@@ -68,7 +68,17 @@ func (t *transports) roundTrip(via route, request *http.Request) (*http.Response
 		return nil, err
 	}
 	request.Close = request.Close || crowded
-	return transport.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
+	if err != nil && t.closed() {
+		return nil, closedClient() // not the host's fault
+	}
+	return response, err
+}
+
+func (t *transports) closed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.open == nil
 }
 
 func (t *transports) choose(via route, target *url.URL) (transport *http.Transport, crowded bool, err error) {
