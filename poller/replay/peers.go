@@ -77,7 +77,7 @@ func mavsync(now time.Time, seen []time.Time) time.Duration {
 	return within(now.Sub(document[0])/time.Duration(len(document)), shortest, day)
 }
 
-// newest is the document that the last poll saw.
+// newest is the document that a poll sees, out of the posts so far.
 func newest(seen []time.Time) []time.Time { return seen[max(0, len(seen)-documentSize):] }
 
 func after(posts []time.Time, t time.Time) []time.Time {

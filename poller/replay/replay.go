@@ -4,7 +4,13 @@
 package replay
 
 import (
+	"cmp"
+	"context"
+	"encoding/csv"
+	"io"
+	"iter"
 	"slices"
+	"strconv"
 	"time"
 
 	"feedweir/poller/schedule"
@@ -57,28 +63,44 @@ func Strategy(policy schedule.Policy) Rule {
 // Polls returns the times at which the daemon would poll the feed after
 // enrolling it, leaving out jitter and publishers' hints.
 func Polls(trace Trace, policy schedule.Policy) []time.Time {
-	return Strategy(policy).Polls(trace)
+	return slices.Collect(Strategy(policy).polls(context.Background(), trace))
 }
 
-// Polls returns the times at which the rule polls the feed after enrolling it.
-func (r Rule) Polls(trace Trace) []time.Time {
-	return slices.Collect(func(yield func(time.Time) bool) { r.replay(trace, yield) })
-}
-
-func (r Rule) replay(trace Trace, yield func(poll time.Time) bool) {
-	plan := r.start()
-	published := 0
-	for now := trace.Enrolled; now.Before(trace.End); {
-		known := published
-		for published < len(trace.Posts) && !trace.Posts[published].After(now) {
-			published++
-		}
-		document := trace.Posts[max(0, published-documentSize):published]
-		next := plan(now, document, min(published-known, len(document)))
-		// Traces tick in seconds, and a policy with no minimum must not stall.
-		now = now.Add(max(next.Sub(now), time.Second))
-		if !yield(now) {
-			return
+// polls yields the rule's polls after enrolment. It stops early once ctx is done.
+func (r Rule) polls(ctx context.Context, trace Trace) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		plan := r.start()
+		published := 0
+		for now := trace.Enrolled; now.Before(trace.End) && ctx.Err() == nil; {
+			known := published
+			for published < len(trace.Posts) && !trace.Posts[published].After(now) {
+				published++
+			}
+			document := newest(trace.Posts[:published])
+			next := plan(now, document, min(published-known, len(document)))
+			// Traces tick in seconds, and a policy with no minimum must not stall.
+			now = now.Add(max(next.Sub(now), time.Second))
+			if !yield(now) {
+				return
+			}
 		}
 	}
+}
+
+// WritePolls writes the rule's polls after enrolment as CSV, with the columns
+// feed and time, in Unix seconds.
+func (r Rule) WritePolls(ctx context.Context, w io.Writer, traces []Trace) error {
+	table := csv.NewWriter(w)
+	if err := table.Write([]string{"feed", "time"}); err != nil {
+		return err
+	}
+	for _, trace := range traces {
+		for poll := range r.polls(ctx, trace) {
+			if err := table.Write([]string{trace.Feed, strconv.FormatInt(poll.Unix(), 10)}); err != nil {
+				return err
+			}
+		}
+	}
+	table.Flush()
+	return cmp.Or(table.Error(), ctx.Err())
 }

@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// halfDayMinutes is the product of polls a day and delay at any fixed interval.
+const halfDayMinutes = 12 * 60
+
 // Figures scores a list of feeds as if all ran at once: each feed's polls,
 // posts and delays are first divided by the days for which it was replayed.
 // With no posts to score, the delays and the gain are zero.
@@ -45,12 +48,9 @@ func (r Rule) Run(ctx context.Context, traces []Trace, progress func()) (Result,
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, trace := range traces {
 		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			tallies[i] = r.tally(trace)
+			tallies[i] = r.tally(ctx, trace)
 			progress()
-			return nil
+			return ctx.Err()
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -66,11 +66,11 @@ type tally struct {
 	polls, posts, missed int
 }
 
-func (r Rule) tally(trace Trace) tally {
+func (r Rule) tally(ctx context.Context, trace Trace) tally {
 	t := tally{kind: trace.Kind, days: trace.End.Sub(trace.Enrolled).Hours() / 24}
 	waiting := after(trace.Posts, trace.Enrolled)
 	t.posts = len(waiting)
-	r.replay(trace, func(poll time.Time) bool {
+	for poll := range r.polls(ctx, trace) {
 		found := 0
 		for ; found < len(waiting) && !waiting[found].After(poll); found++ {
 			t.delayMinutes += poll.Sub(waiting[found]).Minutes()
@@ -78,8 +78,7 @@ func (r Rule) tally(trace Trace) tally {
 		waiting = waiting[found:]
 		t.polls++
 		t.missed += max(0, found-documentSize)
-		return true
-	})
+	}
 	return t
 }
 
@@ -119,7 +118,7 @@ func figures(tallies []tally) Figures {
 	}
 	if dailyDelay > 0 {
 		f.Delay, f.FeedDelay = dailyDelay/dailyPosts, feedDelays/posting
-		f.Gain = (12 * time.Hour).Minutes() / (f.Delay * f.Polls)
+		f.Gain = halfDayMinutes / (f.Delay * f.Polls)
 	}
 	return f
 }

@@ -9,7 +9,7 @@ import (
 const (
 	// pollPrice is the waiting, in seconds summed over posts, that a poll must
 	// save to be worth making at an eagerness of 1.
-	pollPrice = 90.0
+	pollPrice = 75.0
 	// A rare post matters more to its readers. A feed that posts far more than
 	// rareRate a day counts as posting rareBonus a day more than it does; the
 	// bonus fades below that, so that dormant feeds cost little.

@@ -76,9 +76,11 @@ func (f *forecast) build(s *State) {
 	shares, quietest := h.timesOfDay(f.start)
 	today, tomorrow := h.weekdays(f.start + int64(quietest)*slot - day)
 	for k, share := range &shares {
-		if f.posts[k] = f.rate * share * today; k >= quietest {
-			f.posts[k] = f.rate * share * tomorrow
+		weekday := today
+		if k >= quietest {
+			weekday = tomorrow
 		}
+		f.posts[k] = f.rate * share * weekday
 	}
 	if len(h.posts) == 0 {
 		return

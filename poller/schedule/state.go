@@ -90,18 +90,12 @@ func (s *State) watched() int64 {
 }
 
 // postTimes says when the posts appeared, given the previous poll (zero if
-// there was none). A date is believed if it fits what we saw.
+// there was none).
 func postTimes(posts []Post, previous, now int64) []int64 {
 	times := make([]int64, 0, len(posts))
 	for _, p := range posts {
-		seen := p.Seen.Unix()
-		if seen <= previous || seen > now {
-			seen = now
-		}
-		if dated := p.Dated.Unix(); dated > previous && dated <= seen {
-			times = append(times, dated)
-		} else if previous != 0 {
-			times = append(times, seen)
+		if t, known := p.appeared(previous, now); known {
+			times = append(times, t)
 		}
 	}
 	slices.Sort(times)
@@ -109,4 +103,24 @@ func postTimes(posts []Post, previous, now int64) []int64 {
 		return nil // the time of the build, stamped on every entry
 	}
 	return times
+}
+
+// appeared believes the post's date if it fits what we saw, and otherwise
+// judges by when we first saw the post.
+func (p Post) appeared(previous, now int64) (t int64, known bool) {
+	dated, seen := p.Dated.Unix(), p.Seen.Unix()
+	if seen <= previous || seen > now {
+		seen = now
+	}
+	switch {
+	case dated > previous && dated <= seen:
+		return dated, true
+	case previous == 0:
+		return 0, false
+	case now-seen > minute:
+		return seen, true // it was pushed
+	}
+	// Taking the poll's own time would teach auto that the feed posts just when
+	// we look, so take the middle of the wait.
+	return (previous + seen + 1) / 2, true
 }
