@@ -19,6 +19,9 @@ import (
 	"feedweir/store/internal/engine"
 )
 
+// ErrInUse means that another process has the folder open.
+var ErrInUse = errors.New("in use by another feedweir")
+
 // Open opens the store in a folder, which it creates if need be.
 func Open(dir string, options store.Options) (*store.Store, error) {
 	e, err := openEngine(dir, options.Log)
@@ -76,7 +79,7 @@ func openEngine(dir string, log *slog.Logger) (*database, error) {
 		db, err = badger.Open(tuned(dir, log))
 	}
 	if err != nil && strings.Contains(err.Error(), "Another process is using this Badger database") {
-		return nil, fmt.Errorf("the data folder %s is in use by another feedweir: stop that one, or choose another folder with --data", dir)
+		return nil, fmt.Errorf("the data folder %s is %w: stop that one, or choose another folder with --data", dir, ErrInUse)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %s", dir, firstLine(err.Error()))
 	}
