@@ -32,7 +32,11 @@ func redirectTarget(from, location string) (string, bool) {
 		return "", false
 	}
 	address, err := store.ParseAddress(target.String())
-	return address.URL, err == nil
+	// A host that is not UTF-8 gets an ASCII form that does not parse again.
+	if err != nil || store.HostOf(address.URL) == "" {
+		return "", false
+	}
+	return address.URL, true
 }
 
 // secretsMayFollow reports whether a redirect stays on its host and port, and

@@ -84,6 +84,7 @@ func TestRedirectTarget(t *testing.T) {
 		"/a%2Fb c|d":                     "https://a.test/a%2Fb%20c%7Cd",
 		"https://bücher.test/":           "https://xn--bcher-kva.test/",
 		"feed://b.test/":                 "",
+		"//\xff/":                        "",
 		"/" + strings.Repeat("x", 5_000): "",
 	} {
 		if got, ok := redirectTarget("https://a.test/dir/feed?old", location); got != want || ok != (want != "") {
