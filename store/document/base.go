@@ -27,11 +27,11 @@ var urlEscaper = strings.NewReplacer(`"`, "%22", "'", "%27", "<", "%3C", ">", "%
 
 func parseBase(address string) base {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme == "" || u.Host == "" || len(address) > maxURL || strings.ContainsAny(u.Host, `"'<>`) {
+	if err != nil || u.Scheme == "" || u.Host == "" || len(address) > maxURL || markup.Escape(u.Host) != u.Host {
 		return base{}
 	}
 	u = u.ResolveReference(u) // removes dot segments
-	b := base{scheme: u.Scheme + ":", origin: (&url.URL{Scheme: u.Scheme, Host: u.Host}).String(), path: urlEscaper.Replace(u.EscapedPath())}
+	b := base{scheme: u.Scheme + ":", origin: u.Scheme + "://" + u.Host, path: urlEscaper.Replace(u.EscapedPath())}
 	if b.path == "" {
 		b.path = "/"
 	}

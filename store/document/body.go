@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"feedweir/store/document/internal/markup"
 )
@@ -82,6 +83,11 @@ func (b Body) Entry(i int) Fragment {
 	return f
 }
 
+// find returns the index of the first mark of a kind, or -1.
+func (b Body) find(kind markKind) int {
+	return slices.IndexFunc(b.Marks, func(m mark) bool { return m.Kind == kind })
+}
+
 // Empty returns a minimal feed with no entries, or the zero Body for no format.
 func Empty(format Format, title, id string) Body {
 	var text string
@@ -111,6 +117,9 @@ func Empty(format Format, title, id string) Body {
 }
 
 func jsonString(s string) string {
-	quoted, _ := json.Marshal(s) // cannot fail for a string
-	return string(quoted)
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // cannot fail for a string
+	return strings.TrimSuffix(quoted.String(), "\n")
 }

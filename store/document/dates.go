@@ -1,6 +1,8 @@
 package document
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,10 +23,10 @@ const (
 type entryDates struct{ published, updated string }
 
 func dateText(text []byte) string {
-	if text = appendCollapsed(nil, text); len(text) > maxDate {
+	if text = bytes.TrimSpace(text); len(text) > maxDate {
 		return ""
 	}
-	return string(text)
+	return strings.Join(strings.Fields(string(text)), " ")
 }
 
 type oddDate struct {
@@ -53,8 +55,8 @@ func setDates(entries []Entry, dates []entryDates) {
 		read(d.published, &entries[i].Published)
 		read(d.updated, &entries[i].Updated)
 	}
-	for ; len(odd) > 0; odd = odd[min(len(odd), dateBatch):] {
-		readOddDates(odd[:min(len(odd), dateBatch)])
+	for batch := range slices.Chunk(odd, dateBatch) {
+		readOddDates(batch)
 	}
 }
 

@@ -1,9 +1,9 @@
 package document
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"hash"
 	"math/bits"
 	"strconv"
 
@@ -27,18 +27,67 @@ func (s *Sum) add(other Sum) {
 	le.PutUint64(s[:], low)
 }
 
-// appendCollapsed appends text trimmed, with one space for each run of whitespace.
-// The text may lie at the end of dst's own array.
-func appendCollapsed(dst, text []byte) []byte {
-	space := false
-	for _, c := range bytes.Trim(text, markup.Space) {
-		if c > ' ' || !markup.IsSpace(c) {
-			dst, space = append(dst, c), false
-		} else if !space {
-			dst, space = append(dst, ' '), true
+// A digester sums a stream in which the amount of whitespace in text does not count.
+type digester struct {
+	hash    hash.Hash
+	pending []byte
+	started bool // the current text has more than whitespace
+	space   bool // whitespace is owed if more text follows
+}
+
+const digestChunk = 4 << 10
+
+func (d *digester) text(text []byte) {
+	for len(text) > 0 {
+		chunk := text[:min(len(text), digestChunk)]
+		text = text[len(chunk):]
+		out, started, space := d.pending, d.started, d.space
+		for _, c := range chunk {
+			if c <= ' ' && markup.IsSpace(c) {
+				space = started
+				continue
+			}
+			if space {
+				out = append(out, ' ')
+			}
+			out, started, space = append(out, c), true, false
 		}
+		d.pending, d.started, d.space = out, started, space
+		d.spill(digestChunk)
 	}
-	return dst
+}
+
+// structure ends the current text, and takes parts as they are.
+func (d *digester) structure(kind byte, parts ...[]byte) {
+	d.started, d.space = false, false
+	d.pending = append(d.pending, 0xFF, kind) // no text holds 0xFF
+	for _, part := range parts {
+		d.pending = append(d.pending, part...)
+	}
+	d.pending = append(d.pending, 0xFF)
+	d.spill(digestChunk)
+}
+
+func (d *digester) spill(from int) {
+	if len(d.pending) >= from {
+		if d.hash == nil {
+			d.hash = sha256.New()
+		}
+		d.hash.Write(d.pending)
+		d.pending = d.pending[:0]
+	}
+}
+
+// sum ends the stream and starts another.
+func (d *digester) sum() (sum Sum) {
+	if d.hash == nil {
+		sum = sumOf(d.pending)
+	} else {
+		d.spill(0)
+		sum = Sum(d.hash.Sum(d.pending))
+	}
+	*d = digester{pending: d.pending[:0]}
+	return sum
 }
 
 // identify sets the key of an entry whose other fields are known.

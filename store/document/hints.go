@@ -42,7 +42,7 @@ func (f hintFields) interval() time.Duration {
 		period /= time.Duration(times)
 	}
 	if minutes, err := strconv.Atoi(f.ttl); err == nil && minutes > 0 {
-		return max(period, min(time.Duration(minutes), year/time.Minute)*time.Minute)
+		return max(period, time.Duration(min(minutes, int(year/time.Minute)))*time.Minute)
 	}
 	return period
 }

@@ -1,11 +1,8 @@
 package document
 
 import (
-	"bytes"
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"feedweir/store/document/internal/patch"
@@ -80,7 +77,7 @@ func (c jsonCleaner) feed(root, items jsonValue) {
 		case name != "items":
 			c.links(name, v)
 		case v.is('['):
-			c.filter(v, func(_ string, item jsonValue) bool { return item.is('{') }, c.linksWithin)
+			c.filter(v, func(_ string, item jsonValue) bool { return item.is('{') }, c.item)
 		default: // null, as some encoders write an empty list
 			c.out.Replace(v.start, v.end, "[]")
 		}
@@ -124,28 +121,38 @@ func (c jsonCleaner) hubs(list jsonValue) {
 	}
 }
 
-func (c jsonCleaner) linksWithin(_ string, object jsonValue) {
-	for name, v := range object.children() {
+func (c jsonCleaner) item(_ string, item jsonValue) {
+	for name, v := range item.children() {
 		c.links(name, v)
 	}
 }
 
+// links edits a member of the feed or of an item.
 func (c jsonCleaner) links(name string, v jsonValue) {
 	switch name {
-	case "url", "external_url", "image", "banner_image", "avatar", "home_page_url", "feed_url", "next_url", "icon", "favicon":
-		c.base.editURL([]byte(v.text()), c.editString(v))
 	case "content_html":
-		c.base.editHTML([]byte(v.text()), c.editString(v))
+		c.base.editHTML(v.bytes(), c.editString(v))
 	case "author":
-		c.linksWithin(name, v)
+		c.addresses(v)
 	case "authors", "attachments":
 		for _, element := range v.children() {
-			for name, member := range element.children() {
-				if member.is('"') {
-					c.links(name, member)
-				}
-			}
+			c.addresses(element)
 		}
+	default:
+		c.address(name, v)
+	}
+}
+
+func (c jsonCleaner) addresses(object jsonValue) {
+	for name, v := range object.children() {
+		c.address(name, v)
+	}
+}
+
+func (c jsonCleaner) address(name string, v jsonValue) {
+	switch name {
+	case "url", "external_url", "image", "banner_image", "avatar", "home_page_url", "feed_url", "next_url", "icon", "favicon":
+		c.base.editURL(v.bytes(), c.editString(v))
 	}
 }
 
@@ -154,37 +161,17 @@ func (c jsonCleaner) editString(v jsonValue) editFunc {
 	pos, decoded := v.start+1, 0
 	seek := func(offset int) int {
 		for decoded < offset {
-			spelled, size := jsonChar(v.src[pos:v.end])
-			pos, decoded = pos+spelled, decoded+size
+			if v.src[pos] == '\\' {
+				r, size := jsonEscape(v.src[pos:v.end])
+				pos, decoded = pos+size, decoded+utf8.RuneLen(r)
+			} else {
+				pos, decoded = pos+1, decoded+1
+			}
 		}
 		return pos
 	}
 	return func(start, end int, text string) {
-		quoted := strings.ReplaceAll(jsonString(text), `\u0026`, "&")
+		quoted := jsonString(text)
 		c.out.Replace(seek(start), seek(end), quoted[1:len(quoted)-1])
 	}
-}
-
-// jsonChar measures the byte or escape that b begins with, as spelled and as decoded.
-func jsonChar(b []byte) (spelled, decoded int) {
-	const size = len(`\u0000`)
-	unit := func(b []byte) rune {
-		if !bytes.HasPrefix(b, []byte(`\u`)) {
-			return -1
-		}
-		n, _ := strconv.ParseUint(string(b[2:size]), 16, 16) // it is known to be valid
-		return rune(n)
-	}
-	if b[0] != '\\' {
-		return 1, 1
-	}
-	switch r := unit(b); {
-	case r < 0:
-		return 2, 1
-	case !utf16.IsSurrogate(r):
-		return size, utf8.RuneLen(r)
-	case utf16.DecodeRune(r, unit(b[size:])) != utf8.RuneError:
-		return 2 * size, utf8.UTFMax
-	}
-	return size, utf8.RuneLen(utf8.RuneError)
 }

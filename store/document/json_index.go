@@ -1,6 +1,10 @@
 package document
 
-import "strings"
+import (
+	"strings"
+
+	"feedweir/store/document/internal/markup"
+)
 
 func indexJSON(doc *Document, text []byte) error {
 	body := &doc.Body
@@ -9,11 +13,11 @@ func indexJSON(doc *Document, text []byte) error {
 		body.Marks = append(body.Marks, mark{Kind: kind, Span: span{Start: start, End: end}})
 	}
 	var dates []entryDates
-	first := true
+	digests, first := new(jsonDigester), true
 	for name, v := range jsonRoot(text).children() {
 		switch name {
 		case "title":
-			doc.Title = plainTitle([]byte(v.text()), textTitle)
+			doc.Title = plainTitle(v.bytes(), textTitle)
 		case "home_page_url":
 			doc.SiteURL = reportedURL(v.text())
 		case "feed_url":
@@ -23,14 +27,14 @@ func indexJSON(doc *Document, text []byte) error {
 			note(historyMark, v.start, v.end)
 		case "items":
 			for _, item := range v.children() {
-				e, d := jsonEntry(item)
+				e, d := jsonEntry(item, digests)
 				doc.Entries, dates = append(doc.Entries, e), append(dates, d)
 				body.Spans = append(body.Spans, span{Start: item.start, End: item.end})
 			}
 			note(tailMark, v.end-1, v.end-1)
 		}
 		if describesJSONFeed(name) {
-			doc.Meta.add(v.sum(name))
+			doc.Meta.add(digests.sum(name, v))
 		}
 		if first {
 			note(headMark, v.end, v.end)
@@ -55,7 +59,7 @@ func describesJSONFeed(name string) bool {
 	return false
 }
 
-func jsonEntry(item jsonValue) (e Entry, dates entryDates) {
+func jsonEntry(item jsonValue, digests *jsonDigester) (e Entry, dates entryDates) {
 	var id string
 	for name, v := range item.children() {
 		sum := &e.Content
@@ -67,14 +71,56 @@ func jsonEntry(item jsonValue) (e Entry, dates entryDates) {
 		case "url":
 			e.Link = reportedURL(v.text())
 		case "title":
-			e.Title = plainTitle([]byte(v.text()), textTitle)
+			e.Title = plainTitle(v.bytes(), textTitle)
 		case "date_published":
-			sum, dates.published = &e.Dates, dateText([]byte(v.text()))
+			sum, dates.published = &e.Dates, dateText(v.bytes())
 		case "date_modified":
-			sum, dates.updated = &e.Dates, dateText([]byte(v.text()))
+			sum, dates.updated = &e.Dates, dateText(v.bytes())
 		}
-		sum.add(v.sum(name))
+		sum.add(digests.sum(name, v))
 	}
 	e.identify(id)
 	return e, dates
+}
+
+// A jsonDigester is blind to layout, escapes and the order of members. It reads
+// each byte once, however deep it lies.
+type jsonDigester struct {
+	levels [markup.MaxDepth + 1]digester
+}
+
+func (d *jsonDigester) sum(name string, v jsonValue) Sum {
+	d.levels[0].structure('"', []byte(name))
+	d.value(0, v.src, v.start)
+	return d.levels[0].sum()
+}
+
+// value feeds the value at start to the digester of a level, and returns where what follows it starts.
+func (d *jsonDigester) value(level int, src []byte, start int) int {
+	out, i := &d.levels[level], start
+	switch src[start] {
+	case '{':
+		var members Sum
+		for i = skipJSONSpace(src, i+1); src[i] != '}'; {
+			i = d.value(level+1, src, d.value(level+1, src, i))
+			members.add(d.levels[level+1].sum())
+		}
+		out.structure('{', members[:])
+	case '[':
+		out.structure('[')
+		for i = skipJSONSpace(src, i+1); src[i] != ']'; {
+			i = d.value(level, src, i)
+		}
+		out.structure(']')
+	case '"':
+		v := jsonAt(src, start)
+		out.structure('"')
+		out.text(v.bytes())
+		i = v.end - 1
+	default:
+		v := jsonAt(src, start)
+		out.structure('0', v.raw())
+		i = v.end - 1
+	}
+	return skipJSONSpace(src, i+1)
 }

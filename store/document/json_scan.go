@@ -2,87 +2,14 @@ package document
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
+	"encoding/hex"
 	"iter"
-	"regexp"
-	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"feedweir/store/document/internal/markup"
-	"feedweir/store/document/internal/patch"
 )
-
-var jsonFeedStart = regexp.MustCompile(`\{\s*"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org`)
-
-// findJSONFeed returns the position of a JSON Feed behind a server's warnings, or -1.
-func findJSONFeed(text []byte) int {
-	at := jsonFeedStart.FindIndex(text[:min(len(text), 16<<10)])
-	if at == nil || bytes.Contains(bytes.ToLower(text[:at[0]]), []byte("<html")) || text[0] == '[' {
-		return -1
-	}
-	return at[0]
-}
-
-// repairJSON returns the object that text begins with as valid JSON. It escapes
-// control characters, and drops trailing commas and what follows the object.
-// If the text is cut off, the whole objects in a top-level array are kept.
-func repairJSON(text []byte, limit int) (valid []byte, truncated bool, err error) {
-	out := patch.New(text, limit)
-	var open []byte
-	whole, comma, closed := 0, -1, false
-	for i := 0; i < len(text) && !closed; i++ {
-		c := text[i]
-		switch c {
-		case '"':
-			i = repairJSONString(out, text, i+1)
-		case '{', '[':
-			if open = append(open, c); len(open) > markup.MaxDepth {
-				return nil, false, limitError(markup.ErrDepth)
-			}
-		case '}', ']':
-			if comma >= 0 {
-				out.Replace(comma, comma+1, "")
-			}
-			if open = open[:len(open)-1]; string(open) == "{[" {
-				whole = out.Offset(i + 1)
-			}
-			if closed = len(open) == 0; closed && !markup.IsBlank(text[i+1:]) {
-				out.Replace(i+1, len(text), "")
-			}
-		}
-		if c == ',' {
-			comma = i
-		} else if !markup.IsSpace(c) {
-			comma = -1
-		}
-	}
-	if err := out.Err(); err != nil {
-		return nil, false, limitError(err)
-	}
-	if valid = out.Bytes(); !closed {
-		if whole == 0 {
-			return nil, false, errCut
-		}
-		valid = slices.Concat(valid[:whole], []byte("]}"))
-	}
-	if !json.Valid(valid) {
-		return nil, false, fmt.Errorf("%w: it is malformed JSON", ErrNotFeed)
-	}
-	return valid, !closed, nil
-}
-
-// repairJSONString returns the position of the closing quote.
-func repairJSONString(out *patch.Buffer, text []byte, i int) int {
-	const hex = "0123456789abcdef"
-	for ; i < len(text) && text[i] != '"'; i++ {
-		if c := text[i]; c == '\\' {
-			i++
-		} else if c < ' ' && out.Err() == nil {
-			out.Replace(i, i+1, string([]byte{'\\', 'u', '0', '0', hex[c>>4], hex[c&15]}))
-		}
-	}
-	return i
-}
 
 // A jsonValue is a part of valid JSON, read in place.
 type jsonValue struct {
@@ -148,38 +75,52 @@ func (v jsonValue) children() iter.Seq2[string, jsonValue] {
 	}
 }
 
-// text returns a string's value, and nothing for other types.
-func (v jsonValue) text() (text string) {
+// bytes returns a string's value, and nothing for other types. It may share the source's memory.
+func (v jsonValue) bytes() []byte {
 	if !v.is('"') {
-		return ""
+		return nil
 	}
-	if raw := v.raw(); bytes.IndexByte(raw, '\\') < 0 {
-		return string(raw[1 : len(raw)-1])
+	rest := v.src[v.start+1 : v.end-1]
+	if bytes.IndexByte(rest, '\\') < 0 {
+		return rest
 	}
-	_ = json.Unmarshal(v.raw(), &text) // it is known to be valid
-	return text
+	text := make([]byte, 0, len(rest))
+	for {
+		i := bytes.IndexByte(rest, '\\')
+		if i < 0 {
+			return append(text, rest...)
+		}
+		r, size := jsonEscape(rest[i:])
+		text, rest = utf8.AppendRune(append(text, rest[:i]...), r), rest[i+size:]
+	}
 }
 
-// sum is blind to layout, escapes and the order of members.
-func (v jsonValue) sum(name string) Sum {
-	canonical := append([]byte(name), 0, v.src[v.start])
-	switch {
-	case v.is('"'):
-		canonical = appendCollapsed(slices.Grow(canonical, v.end-v.start), []byte(v.text()))
-	case v.is('{'):
-		var members Sum
-		for name, member := range v.children() {
-			members.add(member.sum(name))
-		}
-		canonical = append(canonical, members[:]...)
-	case v.is('['):
-		var chain Sum
-		for _, element := range v.children() {
-			chain = element.sum(string(chain[:]))
-		}
-		canonical = append(canonical, chain[:]...)
-	default:
-		canonical = append(canonical, v.raw()...)
+func (v jsonValue) text() string { return string(v.bytes()) }
+
+// jsonEscape decodes the valid escape that b begins with.
+func jsonEscape(b []byte) (r rune, size int) {
+	if b[1] != 'u' {
+		return rune("\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, b[1])]), 2
 	}
-	return sumOf(canonical)
+	r, _ = jsonUnit(b)
+	if !utf16.IsSurrogate(r) {
+		return r, unitSize
+	}
+	low, _ := jsonUnit(b[unitSize:])
+	if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+		return r, unitSize
+	}
+	return r, 2 * unitSize
+}
+
+const unitSize = len(`\u0000`)
+
+// jsonUnit reads an escape of the form \u0000.
+func jsonUnit(b []byte) (r rune, ok bool) {
+	var unit [2]byte
+	if len(b) < unitSize || string(b[:2]) != `\u` {
+		return 0, false
+	}
+	_, err := hex.Decode(unit[:], b[2:unitSize])
+	return rune(unit[0])<<8 | rune(unit[1]), err == nil
 }

@@ -3,7 +3,6 @@ package document
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"feedweir/store/document/internal/markup"
@@ -32,7 +31,7 @@ func (b Body) WithLinks(l Links) []byte {
 		case m.Kind == headMark:
 			out.Replace(at.End, at.End, b.xmlLinks(at, l))
 		case m.Kind == selfMark && l.Self != "", m.Kind == historyMark && l.hasHistory():
-			out.Replace(at.Start, at.End, "")
+			removeElement(out, at.Start, at.End)
 		}
 	}
 	return out.Bytes()
@@ -61,9 +60,6 @@ func (b Body) xmlLinks(head span, l Links) string {
 
 // editJSONLink sets a member's value where the feed has it, and adds the others at the head.
 func (b Body) editJSONLink(out *patch.Buffer, m mark, l Links) {
-	lacks := func(kind markKind) bool {
-		return !slices.ContainsFunc(b.Marks, func(m mark) bool { return m.Kind == kind })
-	}
 	at := m.Span
 	switch {
 	case m.Kind == selfMark && l.Self != "":
@@ -72,13 +68,13 @@ func (b Body) editJSONLink(out *patch.Buffer, m mark, l Links) {
 		out.Replace(at.Start, at.End, jsonString(l.PrevArchive))
 	case m.Kind == headMark:
 		var members string
-		if l.Self != "" && lacks(selfMark) {
+		if l.Self != "" && b.find(selfMark) < 0 {
 			members += `,"feed_url":` + jsonString(l.Self)
 		}
 		if l.Hub != "" {
 			members += `,"hubs":[{"type":"WebSub","url":` + jsonString(l.Hub) + `}]`
 		}
-		if l.PrevArchive != "" && lacks(historyMark) {
+		if l.PrevArchive != "" && b.find(historyMark) < 0 {
 			members += `,"next_url":` + jsonString(l.PrevArchive)
 		}
 		out.Replace(at.End, at.End, members)

@@ -29,7 +29,7 @@ func (b Body) Splice(entries []Fragment) Body {
 	// The entries take the places of the old ones, and the last place takes the rest.
 	places := b.Spans
 	if len(places) == 0 {
-		places = []span{b.Marks[slices.IndexFunc(b.Marks, func(m mark) bool { return m.Kind == tailMark })].Span}
+		places = []span{b.Marks[b.find(tailMark)].Span}
 	}
 	for i, place := range places {
 		s.copyFrame(place.Start)

@@ -51,7 +51,7 @@ func (w *feedWalker) adoptNamespace() { w.core = w.Namespace(w.Name).ID }
 func (w *feedWalker) name() string {
 	space := w.Namespace(w.Name)
 	prefix := space.Usual
-	if prefix == "" && (space.ID == w.core || space.URI == "") {
+	if space.URI == "" || space.ID == w.core && w.format != RDF {
 		prefix = "rss"
 		if w.format == Atom {
 			prefix = "atom"

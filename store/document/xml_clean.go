@@ -96,12 +96,17 @@ func (d *Document) addHub(address string) {
 }
 
 func (c *cleaner) remove() {
-	start, filler := c.Start, ""
-	if c.out.Follows(start, "]") {
+	start := c.Start
+	c.Leave(c.Depth)
+	removeElement(c.out, start, c.End)
+}
+
+func removeElement(out *patch.Buffer, start, end int) {
+	filler := ""
+	if out.Follows(start, "]") {
 		filler = " " // "]]" must not meet a ">" after the element
 	}
-	c.Leave(c.Depth)
-	c.out.Replace(start, c.End, filler)
+	out.Replace(start, end, filler)
 }
 
 func (c *cleaner) contentOf(name string) content {

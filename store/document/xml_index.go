@@ -25,11 +25,15 @@ type indexer struct {
 	hints hintFields
 	err   error
 
-	metadata  bool // the frame says something that only a feed would
-	inherited int
-	charged   map[*markup.Binding]int // the last entry that inherited each, counting from 1
-	canonical []byte
-	text      []byte
+	metadata bool // the frame says something that only a feed would
+
+	frameDepth int // of the current entry's parent
+	inherited  int
+	charged    map[*markup.Binding]int // the last entry that inherited each, counting from 1
+
+	elements, attrs digester
+	text            []byte // of the element last digested
+	room            [digestChunk]byte
 }
 
 func indexXML(doc *Document, text []byte) error {
@@ -40,21 +44,12 @@ func indexXML(doc *Document, text []byte) error {
 	switch {
 	case x.err != nil:
 		return x.err
-	case len(doc.Entries) == 0 && doc.Truncated:
-		return errCut
-	case len(doc.Entries)+len(doc.Deleted) == 0 && (!x.metadata || plainAtom && doc.Title == ""):
-		return fmt.Errorf("%w: its %s element has neither entries nor a feed's metadata", ErrNotFeed, rootName(x.format))
+	case len(doc.Entries)+len(doc.Deleted) == 0 && !doc.Truncated && (!x.metadata || plainAtom && doc.Title == ""):
+		return fmt.Errorf("%w: its root element holds neither entries nor a feed's title", ErrNotFeed)
 	}
 	doc.Hints.Interval = x.hints.interval()
 	setDates(doc.Entries, x.dates)
 	return nil
-}
-
-func rootName(f Format) string {
-	if f == Atom {
-		return "feed"
-	}
-	return f.String()
 }
 
 // frame reads the root or a channel.
@@ -67,10 +62,14 @@ func (x *indexer) frame(outer scope) {
 	inner, root, empty := outer.within(x.Attrs), x.Depth == 1, x.Empty
 	tag := span{Start: x.Start, End: x.End, Scope: len(body.Scopes)}
 	body.Scopes = append(body.Scopes, inner)
+	for prefix, uri := range inner.Namespaces {
+		x.charge(len(prefix) + len(uri))
+	}
+	x.charge(len(inner.Base) + len(inner.Lang))
 	x.doc.Meta.add(x.attrSum())
 	// A root stands in for a channel that is missing.
-	if head := x.find(headMark); !empty && (head < 0 || body.Marks[head].Span.Scope == 0) {
-		x.unmark(headMark)
+	if head := body.find(headMark); !empty && (head < 0 || body.Marks[head].Span.Scope == 0) {
+		body.Marks = slices.DeleteFunc(body.Marks, func(m mark) bool { return m.Kind == headMark })
 		x.mark(headMark, tag)
 	}
 	for kind := range x.Content() {
@@ -90,7 +89,7 @@ func (x *indexer) frame(outer scope) {
 			x.field(name, tag.Scope, !root || x.format == Atom)
 		}
 	}
-	if !empty && x.find(tailMark) < 0 && (root || x.format == RSS) {
+	if !empty && body.find(tailMark) < 0 && (root || x.format == RSS) {
 		x.mark(tailMark, span{Start: x.Start, End: x.Start, Scope: tag.Scope})
 	}
 }
@@ -109,14 +108,6 @@ func (c scope) within(attrs []markup.Attr) scope {
 		}
 	}
 	return c
-}
-
-func (x *indexer) find(kind markKind) int {
-	return slices.IndexFunc(x.doc.Body.Marks, func(m mark) bool { return m.Kind == kind })
-}
-
-func (x *indexer) unmark(kind markKind) {
-	x.doc.Body.Marks = slices.DeleteFunc(x.doc.Body.Marks, func(m mark) bool { return m.Kind == kind })
 }
 
 func (x *indexer) mark(kind markKind, at span) {
@@ -138,8 +129,11 @@ func (x *indexer) markElement(kind markKind, scope int) Sum {
 func (x *indexer) field(name string, scope int, describesFeed bool) {
 	doc := x.doc
 	switch {
-	case isDate(name), name == "rss:lastbuilddate", name == "sy:updatebase",
-		name == "rss:generator", name == "atom:generator", name == "admin:generatoragent":
+	case isVolatile(name):
+	case name == "rss:skiphours":
+		x.hintList(doc.Hints.skipHour)
+	case name == "rss:skipdays":
+		x.hintList(doc.Hints.skipDay)
 	case name == "at:deleted-entry":
 		if ref := attr(&x.Scanner, "ref"); ref != "" {
 			doc.Deleted = append(doc.Deleted, sumOf([]byte(ref)))
@@ -149,7 +143,7 @@ func (x *indexer) field(name string, scope int, describesFeed bool) {
 		}
 	case name == "rss:items" && x.format == RDF:
 		for kind := range x.Content() {
-			if kind == markup.StartTag && x.name() == "rdf:seq" && x.find(seqMark) < 0 {
+			if kind == markup.StartTag && x.name() == "rdf:seq" && doc.Body.find(seqMark) < 0 {
 				x.markElement(seqMark, scope)
 			}
 		}
@@ -185,13 +179,24 @@ func (x *indexer) describe(name string) {
 		x.hints.period = x.trimmedText()
 	case "sy:updatefrequency":
 		x.hints.frequency = x.trimmedText()
-	case "rss:skiphours":
-		for hour := range strings.FieldsSeq(string(x.text)) {
-			doc.Hints.skipHour(hour)
-		}
-	case "rss:skipdays":
-		for day := range strings.FieldsSeq(string(x.text)) {
-			doc.Hints.skipDay(day)
+	}
+}
+
+// hintList reads skipHours or skipDays.
+func (x *indexer) hintList(skip func(string)) {
+	for kind := range x.Content() {
+		if kind == markup.StartTag {
+			x.doc.Meta.add(x.digest())
+			skip(x.trimmedText())
 		}
 	}
+}
+
+// isVolatile reports whether a piece of a feed's metadata changes by itself.
+func isVolatile(name string) bool {
+	switch name {
+	case "rss:lastbuilddate", "sy:updatebase", "rss:generator", "atom:generator", "admin:generatoragent":
+		return true
+	}
+	return isDate(name)
 }

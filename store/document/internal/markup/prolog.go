@@ -66,7 +66,7 @@ func (r *repairer) prolog() error {
 func (r *repairer) findRoot() (declaration int, err error) {
 	declaration, err = -1, ErrNoRoot
 	page := false
-	for r.Next() {
+	for r.Next() && r.Start <= maxProlog {
 		raw := r.Raw()
 		switch r.Kind {
 		case Instruction:
@@ -84,7 +84,7 @@ func (r *repairer) findRoot() (declaration int, err error) {
 			switch _, local := SplitName(r.Name); strings.ToLower(string(local)) {
 			case "rss", "feed", "rdf":
 				return declaration, nil
-			case "html", "head", "body", "pre", "textarea", "script":
+			case "html", "pre", "textarea", "script":
 				page, err = true, ErrHTML
 			case "div", "p", "h1":
 				err = ErrHTML

@@ -15,6 +15,8 @@ import (
 const (
 	MaxDepth   = 256
 	MaxAttrs   = 256
+	maxName    = 1024    // bytes; a longer one is taken for text
+	maxProlog  = 1 << 20 // bytes before the root
 	maxOrphans = 100_000 // each costs a search of the open elements
 )
 

@@ -2,6 +2,7 @@ package markup
 
 import (
 	"bytes"
+	"iter"
 	"strings"
 	"unicode/utf8"
 )
@@ -57,6 +58,27 @@ func (s *Scanner) AppendText(dst []byte) []byte {
 	return dst
 }
 
+// Pieces visits the characters of a Text or CDATA token without copying them all.
+// A piece is valid until the next.
+func (s *Scanner) Pieces(room []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if s.Kind == CDATA {
+			yield(s.Src[s.Start+len(OpenCDATA) : s.End-len(CloseCDATA)])
+		}
+		for rest := s.Raw(); s.Kind == Text && len(rest) > 0; {
+			end := min(len(rest), cap(room))
+			if i := bytes.LastIndexByte(rest[:end], '&'); i >= 0 {
+				_, size := Reference(rest[i:])
+				end = max(end, i+size)
+			}
+			if !yield(appendUnescaped(room[:0], rest[:end])) {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
+}
+
 // Reference decodes the predefined or numeric reference that b begins with.
 // Anything else is an ampersand of size 1. The character may be one that XML forbids.
 func Reference(b []byte) (r rune, size int) {
@@ -108,8 +130,8 @@ func isChar(r rune) bool {
 
 // SplitName separates a name's prefix, if it has one, from its local part.
 func SplitName(name []byte) (prefix, local []byte) {
-	if i := bytes.IndexByte(name, ':'); i >= 0 {
-		return name[:i], name[i+1:]
+	if prefix, local, found := bytes.Cut(name, []byte(":")); found {
+		return prefix, local
 	}
 	return nil, name
 }
@@ -129,7 +151,7 @@ func validName(name []byte) bool {
 			return false
 		}
 	}
-	return !first
+	return !first && len(name) <= maxName
 }
 
 func startsName(r rune) bool {
