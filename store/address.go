@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -136,7 +137,7 @@ func normalHostName(name string) (string, error) {
 	profile := idna.New(idna.MapForLookup(), idna.StrictDomainName(false), idna.CheckHyphens(false))
 	ascii, err := profile.ToASCII(name)
 	ascii = strings.TrimSuffix(ascii, ".")
-	if err != nil || len(ascii) > 253 || !hostName.MatchString(ascii) {
+	if err != nil || !utf8.ValidString(name) || len(ascii) > 253 || !hostName.MatchString(ascii) {
 		return "", errors.New("its host is not a valid name or IP address")
 	}
 	return ascii, nil

@@ -151,7 +151,7 @@ func (f *Feed) addressKeys() []string {
 
 func (t *txn) readdress(before, after *Feed) error {
 	sameURL := before != nil && after != nil && before.URL == after.URL
-	if sameURL && slices.Equal(before.Settings.Request.credentials(), after.Settings.Request.credentials()) {
+	if sameURL && before.Settings.Request.Identity() == after.Settings.Request.Identity() {
 		return nil
 	}
 	for _, key := range before.addressKeys() {

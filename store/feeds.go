@@ -171,7 +171,7 @@ func (f *Feed) forReaders() readersView {
 	return readersView{
 		f.Edition.Version, f.Edition.Archive.Last,
 		f.HasCopy(), !f.HasCopy() && f.Poll.Failure != nil, f.Poll.Idle,
-		strings.Join(f.Settings.Request.credentials(), "\x00"),
+		f.Settings.Request.Identity(),
 	}
 }
 

@@ -1,5 +1,7 @@
 package store
 
+import "strings"
+
 // A Request holds what a private or difficult feed needs beyond its address.
 type Request struct {
 	Username  string   `cbor:"username,omitempty"`
@@ -24,6 +26,9 @@ type Header struct {
 // Private reports whether the request carries credentials. Any extra header
 // counts, as that is where API keys go.
 func (r Request) Private() bool { return len(r.credentials()) > 0 }
+
+// Identity is equal for requests with equal credentials. It is as secret as they are.
+func (r Request) Identity() string { return strings.Join(r.credentials(), "\x00") }
 
 // credentials lists the secrets in a form that is equal for equal requests.
 func (r Request) credentials() []string {
