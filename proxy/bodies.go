@@ -1,0 +1,219 @@
+package proxy
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/semaphore"
+
+	"feedweir/store"
+	"feedweir/store/document"
+)
+
+// A kind is which entries a body has.
+type kind uint8
+
+const (
+	kindWindow  kind = iota // the publisher's window
+	kindCatchUp             // that, and what left it since a version
+	kindDelta               // only what came or changed since a version
+	kindArchive             // one page of what left
+)
+
+// A variant names one body. It holds the feed's version, so none goes stale.
+type variant struct {
+	id               string
+	version, archive store.Version
+	kind             kind
+	since            store.Version // or the archive's page
+	base             string        // of the links in it; empty for none
+	coding           coding
+}
+
+func (h *head) plain() variant { return variant{id: h.feed.id, version: h.version, archive: h.archive} }
+
+// A body is a reply's content, with its own header values ready.
+type body struct {
+	// validators may be newer than the variant's, if the feed changed during the load.
+	validators
+	bytes                         []byte
+	contentType, length, encoding []string
+	older                         store.Version // the archive page that continues it
+	// sameAsWindow marks a catch-up with nothing to add. It has no bytes of its own.
+	sameAsWindow bool
+}
+
+func (b *body) setBytes(bytes []byte) {
+	b.bytes, b.length = bytes, []string{strconv.Itoa(len(bytes))}
+}
+
+// A bodyCache holds bodies, each compressed once, in a bounded amount of memory.
+type bodyCache struct {
+	windows *otter.Cache[variant, *body]
+	// rest holds what only a few readers want, and not for long.
+	rest *otter.Cache[variant, *body]
+	// Loading and compressing take memory that the caches do not count yet.
+	// Large bodies have a lane of their own, so that they hold up no small one.
+	small, large *semaphore.Weighted
+}
+
+func newBodyCache(size int64) *bodyCache {
+	weigh := func(_ variant, b *body) uint32 { return uint32(min(cap(b.bytes)+512, math.MaxUint32)) }
+	return &bodyCache{
+		windows: otter.Must(&otter.Options[variant, *body]{MaximumWeight: uint64(max(1, size-size/8)), Weigher: weigh}),
+		rest: otter.Must(&otter.Options[variant, *body]{
+			MaximumWeight: uint64(max(1, size/8)), Weigher: weigh,
+			ExpiryCalculator: otter.ExpiryWriting[variant, *body](10 * time.Minute),
+		}),
+		small: semaphore.NewWeighted(8), large: semaphore.NewWeighted(1),
+	}
+}
+
+func (c *bodyCache) size() int64 { return int64(c.windows.WeightedSize() + c.rest.WeightedSize()) }
+
+func (c *bodyCache) forget(window variant) {
+	for window.coding = range codings {
+		c.windows.Invalidate(window)
+	}
+}
+
+// work waits for a turn to handle a body of some size.
+func (c *bodyCache) work(ctx context.Context, size int) (done func(), err error) {
+	lane := c.small
+	if size > 2<<20 {
+		lane = c.large
+	}
+	if err := lane.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return func() { lane.Release(1) }, nil
+}
+
+// body returns a variant, and builds it if it is not in memory. Readers who miss together share one build.
+func (p *Proxy) body(ctx context.Context, h *head, v variant) (*body, error) {
+	cache := p.bodies.windows
+	if v.kind != kindWindow {
+		cache = p.bodies.rest
+	}
+	if b, ok := cache.GetIfPresent(v); ok {
+		return b, nil
+	}
+	return cache.Get(ctx, v, otter.LoaderFunc[variant, *body](func(ctx context.Context, v variant) (*body, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		defer cancel()
+		if v.coding == identity {
+			return p.build(ctx, h, v)
+		}
+		return p.compress(ctx, h, v)
+	}))
+}
+
+func (p *Proxy) compress(ctx context.Context, h *head, v variant) (*body, error) {
+	c := v.coding
+	v.coding = identity
+	plain, err := p.body(ctx, h, v)
+	if err != nil || plain.sameAsWindow {
+		return plain, err
+	}
+	done, err := p.bodies.work(ctx, len(plain.bytes))
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	encoded, err := c.encode(plain.bytes)
+	b := *plain
+	b.setBytes(encoded)
+	b.encoding = []string{c.String()}
+	return &b, err
+}
+
+func (p *Proxy) build(ctx context.Context, h *head, v variant) (*body, error) {
+	done, err := p.bodies.work(ctx, h.size)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	var reading store.Reading
+	switch v.kind {
+	case kindWindow:
+		reading, err = p.store.Read(ctx, v.id)
+	case kindCatchUp:
+		reading, err = p.store.CatchUp(ctx, v.id, v.since)
+	case kindDelta:
+		reading, err = p.store.Delta(ctx, v.id, v.since)
+	case kindArchive:
+		reading, err = p.store.ArchivePage(ctx, v.id, v.since)
+	}
+	if err != nil {
+		return nil, err
+	}
+	edition := &reading.Feed.Edition
+	if v.kind == kindCatchUp && reading.Recovered == 0 && reading.Older == 0 {
+		return &body{validators: validators{version: edition.Version}, sameAsWindow: true}, nil
+	}
+	b := &body{
+		validators:  newValidators(v.id, edition.Version),
+		contentType: []string{reading.Body.Format.ContentType()}, older: reading.Older,
+	}
+	b.setBytes(reading.Body.WithLinks(p.links(v, &reading)))
+	return b, nil
+}
+
+// links returns the links of ours that a body gets. With the hub off, the
+// window gets none, so that it stays the publisher's bytes.
+func (p *Proxy) links(v variant, reading *store.Reading) document.Links {
+	links := document.Links{PrevArchive: archiveURL(v.base, v.id, reading.Older)}
+	if v.kind == kindArchive {
+		links.Self, links.Current, links.Archive = archiveURL(v.base, v.id, v.since), feedURL(v.base, v.id), true
+	} else if public := p.config.PublicURL; public != "" {
+		links.Self, links.Hub = feedURL(public, v.id), hubURL(public)
+		// JSON Feed has only next_url, which some readers follow at every poll.
+		if v.kind == kindWindow && reading.Body.Format != document.JSON {
+			links.PrevArchive = archiveURL(public, v.id, reading.Feed.Edition.Archive.Last)
+		}
+	}
+	return links
+}
+
+// bodySince returns the window, with whatever a reader at a version has missed.
+func (p *Proxy) bodySince(ctx context.Context, h *head, since store.Version, c coding, base func() string) (b *body, caughtUp bool, err error) {
+	v := h.plain()
+	v.coding = c
+	missed := since != 0 && since < h.archive
+	if !missed {
+		// A window newer than its head may have lost entries that this reader lacks.
+		if b, err = p.body(ctx, h, v); err != nil || since == 0 || b.version == h.version {
+			return b, false, err
+		}
+	}
+	catchUp := v
+	catchUp.kind, catchUp.since, catchUp.base = kindCatchUp, since, base()
+	if b, err = p.body(ctx, h, catchUp); err != nil || !b.sameAsWindow {
+		return b, true, err
+	}
+	checked := b.version
+	if b, err = p.body(ctx, h, v); err != nil || b.version <= checked {
+		return b, false, err
+	}
+	// The feed changed yet again. The older validators make the reader ask for the rest.
+	stale := *b
+	stale.validators = newValidators(v.id, checked)
+	return &stale, true, nil
+}
+
+// Render returns what a GET of a feed gives a reader that is at a version, or
+// with zero, one that has none.
+func (p *Proxy) Render(ctx context.Context, id string, since store.Version) (content []byte, contentType string, version store.Version, err error) {
+	h, err := p.head(ctx, id)
+	if err != nil {
+		return nil, "", 0, err
+	}
+	b, _, err := p.bodySince(ctx, h, since, identity, func() string { return p.config.PublicURL })
+	if err != nil {
+		return nil, "", 0, err
+	}
+	return b.bytes, b.contentType[0], b.version, nil
+}

@@ -1,0 +1,111 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+// A coding is a content coding. Of two that a reader likes as well, the later is used.
+type coding uint8
+
+const (
+	identity coding = iota
+	codingGzip
+	codingBrotli
+	codingZstd
+	codings
+)
+
+func (c coding) String() string { return [codings]string{"identity", "gzip", "br", "zstd"}[c] }
+
+// negotiate picks a coding from the values of Accept-Encoding.
+func negotiate(accepted []string) coding {
+	if len(accepted) == 1 && accepted[0] == "gzip" {
+		return codingGzip
+	}
+	var weights [codings]float64
+	var named [codings]bool
+	wildcard := 0.0
+	for _, list := range accepted {
+		for item := range strings.SplitSeq(list, ",") {
+			name, weight := weighted(item)
+			if name == "*" {
+				wildcard = weight
+			}
+			for c := range codings {
+				if strings.EqualFold(name, c.String()) || (c == codingGzip && strings.EqualFold(name, "x-gzip")) {
+					weights[c], named[c] = weight, true
+				}
+			}
+		}
+	}
+	if !named[codingGzip] {
+		weights[codingGzip] = wildcard // whoever says "anything" surely knows gzip
+	}
+	best := identity
+	for c := range codings {
+		if weights[c] > 0 && weights[c] >= weights[best] {
+			best = c
+		}
+	}
+	return best
+}
+
+// weighted splits a list item such as "br;q=0.5".
+func weighted(item string) (name string, weight float64) {
+	name, parameter, _ := strings.Cut(item, ";")
+	weight = 1
+	if key, value, _ := strings.Cut(parameter, "="); strings.EqualFold(strings.TrimSpace(key), "q") {
+		weight, _ = strconv.ParseFloat(strings.TrimSpace(value), 64)
+	}
+	return strings.TrimSpace(name), weight
+}
+
+// wantsDelta reports whether the values of A-IM ask for RFC 3229's feed method.
+func wantsDelta(methods []string) bool {
+	for _, list := range methods {
+		for item := range strings.SplitSeq(list, ",") {
+			if name, weight := weighted(item); strings.EqualFold(name, "feed") && weight > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// encode compresses a body. A reader waits for it, so huge ones get a faster level.
+func (c coding) encode(plain []byte) ([]byte, error) {
+	huge := len(plain) > 4<<20
+	var out bytes.Buffer
+	var w io.WriteCloser
+	var err error
+	switch c {
+	case codingGzip:
+		level := 7
+		if huge {
+			level = 3
+		}
+		w, err = gzip.NewWriterLevel(&out, level)
+	case codingBrotli:
+		options := brotli.WriterOptions{Quality: 5, LGWin: 19}
+		if huge {
+			options.Quality = 1
+		}
+		w = brotli.NewWriterOptions(&out, options)
+	default:
+		w, err = zstd.NewWriter(&out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(512<<10), zstd.WithLowerEncoderMem(true))
+	}
+	if err != nil {
+		return nil, err
+	}
+	_, err = w.Write(plain)
+	err = errors.Join(err, w.Close())
+	return bytes.Clone(out.Bytes()), err // without the buffer's slack, which the cache would not count
+}

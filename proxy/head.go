@@ -1,0 +1,149 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feedweir/store"
+)
+
+const (
+	// storePatience bounds a read from the store that a reader waits for.
+	storePatience = 3 * time.Second
+	idLength      = 26
+)
+
+// A tracked is a feed that readers ask for. It is in the cache before its head
+// is loaded, so that a change during the load is not missed.
+type tracked struct {
+	id      string
+	changes atomic.Uint64
+	head    atomic.Pointer[head]
+	loading sync.Mutex
+	visit   visit
+}
+
+// A head is all that it takes to answer a conditional request. It never changes.
+type head struct {
+	feed  *tracked
+	epoch uint64 // the count of changes and resyncs that it is current for
+	validators
+	first, archive store.Version
+	identity       string // of the credentials; empty for a public feed
+	idle           bool
+	size           int
+	link           []string
+}
+
+// head returns a feed's current head, from memory unless the feed has changed.
+func (p *Proxy) head(ctx context.Context, id string) (*head, error) {
+	t, ok := p.feeds.GetIfPresent(id)
+	if !ok {
+		if len(id) != idLength {
+			return nil, store.ErrNotFound
+		}
+		id = strings.Clone(id)
+		t, _ = p.feeds.SetIfAbsent(id, &tracked{id: id})
+	}
+	if h := t.head.Load(); h != nil && h.epoch == p.epoch(t) {
+		return h, nil
+	}
+	return p.loadHead(ctx, t)
+}
+
+func (p *Proxy) epoch(t *tracked) uint64 { return t.changes.Load() + p.resyncs.Load() }
+
+func (p *Proxy) loadHead(ctx context.Context, t *tracked) (*head, error) {
+	t.loading.Lock()
+	defer t.loading.Unlock()
+	held, epoch := t.head.Load(), p.epoch(t)
+	if held != nil && (held.epoch == epoch || p.storeIsDown()) {
+		return held, nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storePatience)
+	defer cancel()
+	feed, err := p.store.Feed(ctx, t.id)
+	if err == nil && !feed.HasCopy() {
+		err = store.ErrNoCopy
+	}
+	if held != nil && (err == nil || errors.Is(err, store.ErrNotFound)) &&
+		(feed.Edition.Version != held.version || feed.Edition.Archive.Last != held.archive) {
+		p.bodies.forget(held.plain())
+	}
+	switch {
+	case err == nil:
+		h := p.newHead(t, epoch, &feed)
+		if held == nil {
+			t.visit.start(feed.Audience)
+		}
+		t.head.Store(h)
+		return h, nil
+	case held == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNoCopy):
+		p.feeds.Invalidate(t.id)
+		return nil, err
+	default:
+		if p.markStoreDown() {
+			p.log.Warn("serving feeds from memory, as the store does not answer", "error", err)
+		}
+		return held, nil
+	}
+}
+
+func (p *Proxy) storeIsDown() bool { return time.Now().UnixNano() < p.storeDownUntil.Load() }
+
+// markStoreDown reports whether this is news.
+func (p *Proxy) markStoreDown() bool {
+	if p.storeIsDown() {
+		return false
+	}
+	p.storeDownUntil.Store(time.Now().Add(time.Second).UnixNano())
+	return true
+}
+
+func (p *Proxy) newHead(t *tracked, epoch uint64, feed *store.Feed) *head {
+	h := &head{
+		feed: t, epoch: epoch, validators: newValidators(feed.ID, feed.Edition.Version),
+		first: feed.Edition.First, archive: feed.Edition.Archive.Last,
+		identity: feed.Settings.Request.Identity(), idle: feed.Poll.Idle, size: feed.Edition.Size,
+	}
+	// With no public URL these are relative: a Host header is not ours to cache.
+	base := p.config.PublicURL
+	links := []string{link(feedURL(base, feed.ID), "canonical")}
+	if base != "" {
+		links = append(links, link(hubURL(base), "hub"), link(feedURL(base, feed.ID), "self"))
+	}
+	if h.archive != 0 {
+		links = append(links, link(archiveURL(base, feed.ID, h.archive), "prev-archive"))
+	}
+	h.link = []string{strings.Join(links, ", ")}
+	return h
+}
+
+// link has no parameter but rel, because some readers miss a link that does.
+func link(url, relation string) string { return "<" + url + `>; rel="` + relation + `"` }
+
+func hubURL(base string) string { return base + "/hub" }
+
+func feedURL(base, id string) string { return base + "/f/" + id }
+
+// archiveURL is empty for the zero page.
+func archiveURL(base, id string, page store.Version) string {
+	if page == 0 {
+		return ""
+	}
+	return feedURL(base, id) + "/archive/" + strconv.FormatInt(int64(page), 10)
+}
+
+// base returns what links in a body start with. They must be absolute.
+func (p *Proxy) base(r *http.Request) string {
+	if p.config.PublicURL != "" {
+		return p.config.PublicURL
+	}
+	return p.config.Front.Origin(r)
+}

@@ -1,0 +1,182 @@
+// Package proxy serves feeds to readers from memory. A reader's request never
+// reaches a publisher: the first one for an unknown feed only queues a fetch
+// in the store, and waits for the result like everyone after it.
+package proxy
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/singleflight"
+
+	"feedweir/store"
+)
+
+// A Front knows how requests reach us through a reverse proxy.
+type Front interface {
+	// Client returns the address of whoever sent the request.
+	Client(*http.Request) netip.Addr
+	// Origin returns the scheme and host that they sent it to.
+	Origin(*http.Request) string
+}
+
+// Config is how to serve.
+type Config struct {
+	// PublicURL has no trailing slash. Setting it advertises our hub.
+	PublicURL  string
+	Access     Access
+	EnrolLimit int // new feeds for each key and hour
+	CacheSize  int64
+	IdleAfter  time.Duration
+	Front      Front
+}
+
+// A Proxy is the http.Handler for /feed, /k and /f.
+type Proxy struct {
+	store  *store.Store
+	config Config
+	log    *slog.Logger
+
+	feeds   *otter.Cache[string, *tracked] // by id
+	aliases *otter.Cache[string, alias]    // by what follows /feed, as typed
+	bodies  *bodyCache
+	keys    *keyring
+	visits  visits
+
+	// resyncs counts the times that events may have been lost.
+	resyncs atomic.Uint64
+	// storeDownUntil spares readers the wait for a store that just failed. Unix nanoseconds.
+	storeDownUntil atomic.Int64
+	firstFetches   singleflight.Group
+	stopWatching   func()
+
+	requests, notModified, bytesSent atomic.Int64
+}
+
+// New returns a proxy that serves at once. Run it too, and Close it.
+func New(s *store.Store, config Config, log *slog.Logger) *Proxy {
+	// What is kept for each feed besides its bodies takes about a kibibyte.
+	tracking := int(max(config.CacheSize/(4<<10), 4096))
+	p := &Proxy{
+		store: s, config: config, log: log,
+		feeds: otter.Must(&otter.Options[string, *tracked]{MaximumSize: tracking}),
+		aliases: otter.Must(&otter.Options[string, alias]{
+			MaximumWeight: uint64(tracking) * 512,
+			Weigher:       func(typed string, _ alias) uint32 { return uint32(len(typed)) + 160 },
+		}),
+		bodies: newBodyCache(config.CacheSize),
+		keys:   newKeyring(s, config.EnrolLimit),
+	}
+	p.stopWatching = s.Watch(p.notice)
+	return p
+}
+
+// Close stops following the store.
+func (p *Proxy) Close() { p.stopWatching() }
+
+func (p *Proxy) notice(event store.Event) {
+	switch event.Topic {
+	case store.TopicFeed:
+		if entry, ok := p.feeds.GetEntryQuietly(event.Key); ok {
+			entry.Value.changes.Add(1)
+		}
+	case store.TopicKeys:
+		p.keys.revocations.Add(1)
+	case store.TopicAll:
+		p.resyncs.Add(1)
+	}
+}
+
+// CacheBytes returns the size of the bodies in memory.
+func (p *Proxy) CacheBytes() int64 { return p.bodies.size() }
+
+// Run hands the store what serving has counted, every second until the context ends.
+func (p *Proxy) Run(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			p.Flush(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Flush hands the store what serving has counted so far.
+func (p *Proxy) Flush(ctx context.Context) {
+	p.store.Count(store.Tally{
+		ReaderRequests: p.requests.Swap(0), ReaderNotModified: p.notModified.Swap(0), ReaderBytes: p.bytesSent.Swap(0),
+	})
+	if err := p.flushVisits(ctx); err != nil {
+		p.log.Debug("could not record visits yet", "error", err)
+	}
+	if err := p.keys.flush(ctx); err != nil {
+		p.log.Debug("could not record the use of keys yet", "error", err)
+	}
+}
+
+// Serves reports whether a path is one of the proxy's.
+func Serves(path string) bool {
+	return strings.HasPrefix(path, "/f/") || strings.HasPrefix(path, "/feed/") || strings.HasPrefix(path, "/k/") || path == "/feed"
+}
+
+// ServeHTTP routes by hand, on the target as it was sent: a router would clean
+// and decode the feed's URL inside it.
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var err error
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		w.Header().Set("Allow", "GET, HEAD")
+		err = refusal{http.StatusMethodNotAllowed, "feeds can only be read, with GET or HEAD"}
+	} else if rest, ok := strings.CutPrefix(r.URL.Path, "/f/"); ok {
+		err = p.serveByID(w, r, rest)
+	} else {
+		err = p.serveByAddress(w, r)
+	}
+	if err != nil {
+		p.refuse(w, r, err)
+	}
+}
+
+func (p *Proxy) serveByID(w http.ResponseWriter, r *http.Request, rest string) error {
+	id, view, _ := strings.Cut(rest, "/")
+	h, fetched, err := p.awaitHead(r.Context(), id)
+	if err != nil {
+		return err
+	}
+	x := exchange{w: w, r: r, head: h, fetched: fetched}
+	if page, ok := strings.CutPrefix(view, "archive/"); ok {
+		return p.serveArchive(&x, page)
+	}
+	switch view {
+	case "":
+		return p.serveFeed(&x)
+	case "original":
+		return p.serveOriginal(&x)
+	default:
+		return errNoRoute
+	}
+}
+
+func (p *Proxy) serveByAddress(w http.ResponseWriter, r *http.Request) error {
+	secret, typed, ok := splitTarget(r)
+	if !ok {
+		return errNoRoute
+	}
+	key, err := p.authorise(r, secret)
+	if err != nil {
+		return err
+	}
+	h, fetched, err := p.resolve(r.Context(), typed, key)
+	if err != nil {
+		return err
+	}
+	return p.serveFeed(&exchange{w: w, r: r, head: h, fetched: fetched, keyed: key != nil})
+}

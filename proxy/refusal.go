@@ -1,0 +1,70 @@
+package proxy
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"unicode"
+
+	"feedweir/store"
+)
+
+// A refusal is an error that a reader may be told as it is.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r refusal) Error() string { return r.message }
+
+var errNoRoute = refusal{http.StatusNotFound, "there is nothing at this address; a feed is at /feed/<its URL>"}
+
+// refuse answers with one line of text. One feed's trouble is never a 429 or a
+// 503: some readers would pause all of their feeds on our host.
+func (p *Proxy) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	var answer refusal
+	var failure *store.Failure
+	switch {
+	case errors.As(err, &answer):
+	case errors.As(err, &failure):
+		answer = refusal{statusOf(failure.Cause), failure.Message}
+	case errors.Is(err, store.ErrBadAddress):
+		answer = refusal{http.StatusBadRequest, err.Error()}
+	case errors.Is(err, store.ErrFull):
+		answer = refusal{http.StatusForbidden, store.ErrFull.Error()}
+	case errors.Is(err, store.ErrNotFound):
+		answer = refusal{http.StatusNotFound, "there is no such feed or page here; it may have been removed"}
+	case errors.Is(err, store.ErrNoCopy):
+		answer = refusal{http.StatusBadGateway, "the feed is being fetched again; try again shortly"}
+	default:
+		answer = refusal{http.StatusInternalServerError, "feedweir cannot use its store just now; its log says why"}
+		if r.Context().Err() == nil && p.markStoreDown() {
+			p.log.Error("could not serve a reader", "error", err)
+		}
+	}
+	header := w.Header()
+	switch answer.status {
+	case http.StatusUnauthorized:
+		header.Set("WWW-Authenticate", `Basic realm="feedweir", charset="UTF-8"`)
+	case http.StatusTooManyRequests:
+		header.Set("Retry-After", "60")
+	}
+	header.Set("Cache-Control", "no-store")
+	header.Set("Content-Security-Policy", sandbox)
+	http.Error(w, strings.Join(strings.FieldsFunc(answer.message, unicode.IsControl), " "), answer.status)
+}
+
+func statusOf(cause store.Cause) int {
+	switch cause {
+	case store.CauseRefused:
+		return http.StatusForbidden
+	case store.CauseNotFound:
+		return http.StatusNotFound
+	case store.CauseGone:
+		return http.StatusGone
+	case store.CauseTimeout:
+		return http.StatusGatewayTimeout
+	default:
+		return http.StatusBadGateway
+	}
+}

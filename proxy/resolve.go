@@ -1,0 +1,97 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"feedweir/store"
+)
+
+// firstFetchPatience is under the 30 s after which many readers give up, and
+// over the default --fetch-timeout, so that they hear the cause.
+const firstFetchPatience = 20 * time.Second
+
+// An alias remembers which feed a typed address led to.
+type alias struct {
+	id string
+	// identity is the feed's credentials then. If they changed, the address may no longer lead there.
+	identity string
+}
+
+// resolve finds the feed at a typed address, and enrols it if it is unknown.
+// Fetched says that the reader had to wait for the publisher.
+func (p *Proxy) resolve(ctx context.Context, typed string, key *readerKey) (h *head, fetched bool, err error) {
+	if known, ok := p.aliases.GetIfPresent(typed); ok {
+		if h, err := p.head(ctx, known.id); err == nil && h.identity == known.identity {
+			return h, false, nil
+		}
+		p.aliases.Invalidate(typed)
+	}
+	address, err := addressOf(typed)
+	if err != nil {
+		return nil, false, err
+	}
+	feed, err := p.store.Find(ctx, address)
+	if errors.Is(err, store.ErrNotFound) {
+		feed, err = p.enrol(ctx, address, key)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	if h, fetched, err = p.awaitHead(ctx, feed.ID); err != nil {
+		return nil, false, err
+	}
+	if h.identity != feed.Settings.Request.Identity() {
+		return nil, false, store.ErrNotFound // it was made private while the reader waited
+	}
+	p.aliases.Set(strings.Clone(typed), alias{feed.ID, h.identity})
+	return h, fetched || !feed.HasCopy(), nil
+}
+
+func (p *Proxy) enrol(ctx context.Context, address store.Address, key *readerKey) (store.Feed, error) {
+	return p.together(ctx, fmt.Sprintf("enrol %q %p", address, key), func(ctx context.Context) (store.Feed, error) {
+		// Another flight may have landed since this reader looked.
+		if feed, err := p.store.Find(ctx, address); !errors.Is(err, store.ErrNotFound) {
+			return feed, err
+		}
+		if key != nil && !key.enrolments.Allow() {
+			return store.Feed{}, refusal{http.StatusTooManyRequests, "this key has added too many feeds in the last hour; see --enrol-limit"}
+		}
+		feed, _, err := p.store.Enrol(ctx, store.Enrolment{Address: address, Waiting: true})
+		return feed, err
+	})
+}
+
+// awaitHead is head, but waits for a feed's first fetch.
+func (p *Proxy) awaitHead(ctx context.Context, id string) (h *head, fetched bool, err error) {
+	if h, err = p.head(ctx, id); !errors.Is(err, store.ErrNoCopy) {
+		return h, false, err
+	}
+	_, err = p.together(ctx, "await "+id, func(ctx context.Context) (store.Feed, error) {
+		return p.store.AwaitCopy(ctx, id, firstFetchPatience)
+	})
+	if err == nil {
+		h, err = p.head(ctx, id)
+	}
+	return h, true, err
+}
+
+// together runs work once for all who ask at the same time. Any of them may
+// leave without ending it for the rest.
+func (p *Proxy) together(ctx context.Context, name string, work func(context.Context) (store.Feed, error)) (store.Feed, error) {
+	result := p.firstFetches.DoChan(name, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstFetchPatience+storePatience)
+		defer cancel()
+		return work(ctx)
+	})
+	select {
+	case r := <-result:
+		return r.Val.(store.Feed), r.Err
+	case <-ctx.Done():
+		return store.Feed{}, ctx.Err()
+	}
+}

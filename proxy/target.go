@@ -1,0 +1,85 @@
+package proxy
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"feedweir/store"
+)
+
+// splitTarget takes /feed… or /k/<secret>/feed… apart. Typed is all that follows "/feed".
+func splitTarget(r *http.Request) (secret, typed string, ok bool) {
+	target := r.RequestURI
+	if !strings.HasPrefix(target, "/") {
+		target = r.URL.RequestURI()
+	}
+	if rest, keyed := strings.CutPrefix(target, "/k/"); keyed {
+		end := strings.IndexByte(rest, '/')
+		if end <= 0 {
+			return "", "", false
+		}
+		secret, target = rest[:end], rest[end:]
+	}
+	typed, ok = strings.CutPrefix(target, "/feed")
+	return secret, typed, ok && (typed == "" || typed[0] == '/' || typed[0] == '?')
+}
+
+var (
+	// escapedWhole matches an escaped colon or slash before the first plain slash.
+	escapedWhole = regexp.MustCompile(`(?i)^(?:(?:https?|feeds?)%3a|[^/?@]*%2f[^/?]*(?:\?|$))`)
+	// A front server that decodes an escaped URL and merges its slashes escapes its "?" again.
+	mangled = regexp.MustCompile(`(?i)^(https?:/[^/?][^?]*?)%3f([^?]*)$`)
+
+	errNoAddress = refusal{http.StatusBadRequest, "no feed URL was given; write it like /feed/https://example.com/feed.xml"}
+	errEscape    = refusal{http.StatusBadRequest, store.ErrBadAddress.Error() + ": it has a broken percent escape"}
+)
+
+// addressOf reads the feed's address from what follows "/feed".
+func addressOf(typed string) (store.Address, error) {
+	var address string
+	var err error
+	if query, ok := strings.CutPrefix(strings.TrimPrefix(typed, "/"), "?"); ok {
+		address, err = fromQuery(query)
+	} else {
+		address, err = fromPath(strings.TrimPrefix(typed, "/"))
+	}
+	switch {
+	case err != nil:
+		return store.Address{}, errEscape
+	case address == "":
+		return store.Address{}, errNoAddress
+	default:
+		return store.ParseAddress(address)
+	}
+}
+
+func fromPath(typed string) (string, error) {
+	if !escapedWhole.MatchString(typed) {
+		return mangled.ReplaceAllString(typed, "$1?$2"), nil
+	}
+	path, query, hasQuery := strings.Cut(typed, "?")
+	address, err := url.PathUnescape(path)
+	switch {
+	case !hasQuery:
+		return address, err
+	case strings.Contains(address, "?"):
+		return address + "&" + query, err
+	default:
+		return address + "?" + query, err
+	}
+}
+
+func fromQuery(query string) (string, error) {
+	_, rest, _ := strings.Cut("&"+query, "&url=")
+	value, _, _ := strings.Cut(rest, "&")
+	switch {
+	case escapedWhole.MatchString(value):
+		return url.QueryUnescape(value)
+	case strings.Contains(value, "?"):
+		return rest, nil // pasted in unescaped, so the parameters that follow are the feed's
+	default:
+		return url.PathUnescape(value)
+	}
+}

@@ -1,0 +1,78 @@
+package proxy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"feedweir/store"
+)
+
+// validators name one version of a feed. They follow from its id and version
+// alone, so they are the same on every node and after every restart. The
+// values are ready to be put in a header.
+type validators struct {
+	version            store.Version
+	etag, lastModified []string
+}
+
+func newValidators(id string, version store.Version) validators {
+	// Weak, because the bytes differ by coding and by what a reader has missed.
+	return validators{version, []string{`W/"` + opaqueTag(id, version) + `"`}, []string{version.Time().Format(http.TimeFormat)}}
+}
+
+// opaqueTag carries the version, and a check that tells our tags for this feed from all others.
+func opaqueTag(id string, version store.Version) string {
+	number := strconv.FormatInt(int64(version), 36)
+	check := sha256.Sum256([]byte(id + number))
+	return number + "." + hex.EncodeToString(check[:4])
+}
+
+// readerVersion returns the version that a reader holds, or zero if it holds none of ours.
+func (h *head) readerVersion(header http.Header) store.Version {
+	if lists := header["If-None-Match"]; len(lists) > 0 && lists[0] != "" {
+		if lists[0] == h.etag[0] {
+			return h.version
+		}
+		return h.newestTagged(lists)
+	}
+	dates := header["If-Modified-Since"]
+	if len(dates) == 0 {
+		return 0
+	}
+	if dates[0] == h.lastModified[0] {
+		return h.version
+	}
+	date, _, _ := strings.Cut(dates[0], ";") // old clients append a length
+	if since, err := http.ParseTime(strings.Replace(date, "+0000", "GMT", 1)); err == nil && store.Version(since.Unix()) >= h.first {
+		return store.Version(since.Unix())
+	}
+	return 0
+}
+
+// newestTagged reads tags as readers and front servers bend them: with or
+// without W/ and quotes, in lists, and with a suffix such as -gzip.
+func (h *head) newestTagged(lists []string) (newest store.Version) {
+	const longestList = 32
+	seen := 0
+	for _, list := range lists {
+		for tag := range strings.SplitSeq(list, ",") {
+			if seen++; seen > longestList {
+				return newest
+			}
+			if tag = strings.TrimSpace(tag); tag == "*" {
+				return h.version
+			}
+			tag = tag[strings.LastIndexByte(tag, '/')+1:]
+			tag = strings.TrimLeft(tag, `"\`)
+			number, _, _ := strings.Cut(tag, ".")
+			version, err := strconv.ParseInt(number, 36, 64)
+			if err == nil && strings.HasPrefix(tag, opaqueTag(h.feed.id, store.Version(version))) {
+				newest = max(newest, store.Version(version))
+			}
+		}
+	}
+	return newest
+}
