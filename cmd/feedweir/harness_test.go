@@ -1,0 +1,290 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// patience is how long a test waits for what should happen at once. It is a
+// guard against hanging, not a measure of speed.
+const patience = 45 * time.Second
+
+// builtBinary is the real program, built once for all tests.
+var builtBinary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "feedweir-test-")
+	if err == nil {
+		builtBinary = filepath.Join(dir, "feedweir")
+		build := exec.Command("go", "build", fmt.Sprint("-race=", underRaceDetector()), "-o", builtBinary, ".")
+		build.Stderr = os.Stderr
+		err = build.Run()
+	}
+	code := 1
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "build feedweir:", err)
+	} else {
+		code = m.Run()
+	}
+	os.RemoveAll(dir)
+	os.Exit(code)
+}
+
+// underRaceDetector makes go test -race check the daemon as well as the tests.
+func underRaceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// needProgram returns a program's path. Its absence skips the test, but fails it in CI.
+func needProgram(t *testing.T, name string) string {
+	t.Helper()
+	for _, candidate := range []string{name, "/usr/sbin/" + name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	if os.Getenv("CI") != "" {
+		t.Fatalf("%s is not installed", name)
+	}
+	t.Skipf("%s is not installed", name)
+	return ""
+}
+
+// needSample returns the path of sample data, which is kept outside the repository.
+func needSample(t *testing.T, name string) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("..", "..", "..", "shared", name))
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	if err != nil {
+		t.Skipf("the sample data is absent: %v", err)
+	}
+	return path
+}
+
+// eventually waits for a condition that another process brings about.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// handedOut keeps parallel tests from being given one port between its choice and its use.
+var handedOut sync.Map
+
+// freeAddress returns a loopback address that nothing listens on. Its port is
+// below the range that the system gives to outgoing connections.
+func freeAddress(t *testing.T) string {
+	t.Helper()
+	for i := range 20000 {
+		address := fmt.Sprintf("127.0.0.1:%d", 10000+(os.Getpid()*211+i)%20000)
+		if _, taken := handedOut.LoadOrStore(address, true); taken {
+			continue
+		}
+		if listener, err := net.Listen("tcp", address); err == nil {
+			listener.Close()
+			return address
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
+}
+
+// A node is one feedweir process, which a test may kill and start again.
+type node struct {
+	t       *testing.T
+	address string
+	url     string // http:// and the address
+	data    string
+	// flags come after the harness's own, so they override them.
+	flags []string
+	log   syncBuffer
+
+	process *os.Process
+	exited  chan struct{}
+}
+
+// newNode returns a node that is not running yet. It may reach loopback, and has no host gap.
+func newNode(t *testing.T, flags ...string) *node {
+	t.Helper()
+	n := &node{t: t, address: freeAddress(t), data: filepath.Join(t.TempDir(), "data")}
+	n.url, n.flags = "http://"+n.address, append([]string{"--allow-net=127.0.0.1/32"}, flags...)
+	t.Cleanup(func() {
+		n.kill()
+		log := n.log.String()
+		if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
+			t.Error("the daemon raced or panicked")
+		}
+		if t.Failed() {
+			t.Logf("log of %s:\n%s", n.address, log[max(0, len(log)-8000):])
+		}
+	})
+	return n
+}
+
+func startNode(t *testing.T, flags ...string) *node {
+	t.Helper()
+	n := newNode(t, flags...)
+	n.start()
+	return n
+}
+
+// quickPolls are flags that have every feed polled four times a second.
+func quickPolls(more ...string) []string {
+	return append([]string{"--min-interval=250ms", "--max-interval=250ms"}, more...)
+}
+
+func (n *node) start() {
+	n.t.Helper()
+	command := exec.Command(builtBinary, append([]string{"--listen", n.address, "--data", n.data, "--host-gap=0", "--log-level=debug"}, n.flags...)...)
+	command.Stdout, command.Stderr = &n.log, &n.log
+	before := strings.Count(n.log.String(), "msg=listening")
+	if err := command.Start(); err != nil {
+		n.t.Fatal(err)
+	}
+	exited := make(chan struct{})
+	n.process, n.exited = command.Process, exited
+	go func() {
+		defer close(exited)
+		_ = command.Wait() // most runs end by a kill
+	}()
+	eventually(n.t, "the daemon listens", func() bool {
+		select {
+		case <-exited:
+			n.t.Fatal("the daemon exited")
+		default:
+		}
+		return strings.Count(n.log.String(), "msg=listening") > before
+	})
+}
+
+// kill is kill -9.
+func (n *node) kill() { n.end(syscall.SIGKILL) }
+
+// stop asks the daemon to stop, and waits until it has.
+func (n *node) stop() { n.end(syscall.SIGTERM) }
+
+func (n *node) end(signal os.Signal) {
+	if n.process != nil {
+		_ = n.process.Signal(signal) // it may have exited already
+		<-n.exited
+		n.process = nil
+	}
+}
+
+func (n *node) restart() {
+	n.t.Helper()
+	n.kill()
+	n.start()
+}
+
+// get reads a path. Header holds names and values in turn.
+func (n *node) get(path string, header ...string) reply {
+	n.t.Helper()
+	return send(n.t, http.MethodGet, n.url+path, "", header...)
+}
+
+// read gets a feed by its publisher's URL, and wants a 200.
+func (n *node) read(feedURL string) reply {
+	n.t.Helper()
+	return n.get("/feed/"+feedURL).want(n.t, http.StatusOK)
+}
+
+// awaitText reads a path until its body holds a text.
+func (n *node) awaitText(path, text string) (r reply) {
+	n.t.Helper()
+	eventually(n.t, path+" shows "+text, func() bool {
+		r = n.get(path)
+		return strings.Contains(r.body, text)
+	})
+	return r
+}
+
+type reply struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func (r reply) want(t *testing.T, status int) reply {
+	t.Helper()
+	if r.status != status {
+		t.Fatalf("got status %d, want %d: %.300s", r.status, status, r.body)
+	}
+	return r
+}
+
+// canonical returns the path /f/<id> that a feed's reply links to.
+func (r reply) canonical() string {
+	_, rest, _ := strings.Cut(r.header.Get("Link"), "/f/")
+	id, _, _ := strings.Cut(rest, ">")
+	return "/f/" + id
+}
+
+// send makes one request, on a connection of its own, and follows no redirect.
+func send(t *testing.T, method, url, body string, header ...string) reply {
+	t.Helper()
+	r, err := trySend(method, url, body, header...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func trySend(method, url, body string, header ...string) (reply, error) {
+	request, err := http.NewRequest(method, url, strings.NewReader(body))
+	if err != nil {
+		return reply{}, err
+	}
+	for pair := range slices.Chunk(header, 2) {
+		if request.Header.Add(pair[0], pair[1]); pair[0] == "Host" {
+			request.Host = pair[1]
+		}
+	}
+	client := http.Client{
+		Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return reply{}, err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	return reply{response.StatusCode, response.Header, string(content)}, err
+}
+
+type syncBuffer struct {
+	mu     sync.Mutex
+	buffer bytes.Buffer
+}
+
+func (b *syncBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.Write(p)
+}
+
+func (b *syncBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.String()
+}

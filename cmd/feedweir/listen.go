@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A listenAddress is HOST:PORT or unix:PATH.
+type listenAddress string
+
+func (a listenAddress) split() (network, address string) {
+	if path, ok := strings.CutPrefix(string(a), "unix:"); ok {
+		return "unix", path
+	}
+	return "tcp", string(a)
+}
+
+func (a listenAddress) isLoopback() bool {
+	network, address := a.split()
+	host, _, _ := net.SplitHostPort(address)
+	ip, _ := netip.ParseAddr(host)
+	return network == "tcp" && (host == "localhost" || ip.IsLoopback())
+}
+
+func (a listenAddress) listen() (net.Listener, error) {
+	network, address := a.split()
+	if network == "unix" {
+		removeDeadSocket(address)
+	}
+	listener, err := net.Listen(network, address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("the address %s is already in use: stop what is listening there, or choose another with --listen", a)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot use --listen %q, which must be HOST:PORT or unix:PATH: %w", string(a), err)
+	}
+	if network == "unix" && !strings.HasPrefix(address, "@") {
+		// As open as a loopback port, for the front server's user. The folder's mode can narrow it.
+		if err := os.Chmod(address, 0o666); err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
+	}
+	return listener, nil
+}
+
+// removeDeadSocket clears what a killed process left behind, and nothing else.
+func removeDeadSocket(path string) {
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return
+	}
+	conn, err := net.DialTimeout("unix", path, time.Second)
+	if err == nil {
+		conn.Close()
+	} else if errors.Is(err, syscall.ECONNREFUSED) {
+		os.Remove(path)
+	}
+}
+
+// localURL returns where a reader on this machine finds a listener.
+func localURL(listener net.Listener) string {
+	address, err := netip.ParseAddrPort(listener.Addr().String())
+	if err != nil {
+		return "http://localhost"
+	}
+	if address.Addr().IsUnspecified() {
+		return fmt.Sprintf("http://127.0.0.1:%d", address.Port())
+	}
+	return "http://" + address.String()
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"feedweir/poller"
+	"feedweir/poller/schedule"
+	"feedweir/poller/upstream"
+	"feedweir/proxy"
+	"feedweir/store"
+	"feedweir/store/badgerdb"
+)
+
+// A daemon is the program's parts, wired together.
+type daemon struct {
+	flags *serveCmd
+	log   *slog.Logger
+
+	store       *store.Store
+	client      *upstream.Client
+	front       front
+	poller      *poller.Poller
+	proxy       *proxy.Proxy
+	maintenance *maintenance
+}
+
+func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
+	d := &daemon{flags: c, log: c.logger(con.err), front: front{prefixes(c.TrustedProxy)}}
+	d.client, err = upstream.New(upstream.Config{
+		AllowNets: prefixes(c.AllowNet), MaxSize: int64(c.MaxFeedSize), Timeout: time.Duration(c.FetchTimeout),
+		Version: version(), Contact: cmp.Or(c.Contact, string(c.PublicURL)), Proxy: c.OutboundProxy,
+	})
+	if err != nil {
+		return err
+	}
+	defer d.client.Close()
+
+	// Listening first makes early readers wait in the backlog, and not be refused.
+	listener, err := c.Listen.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if d.store, err = c.Store.open(ctx, store.Options{MaxFeeds: c.MaxFeeds, Log: d.log}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.store.Close()) }()
+
+	d.wire()
+	defer d.proxy.Close()
+	d.announce(listener)
+	return d.serve(ctx, listener)
+}
+
+func (f storeFlags) open(_ context.Context, options store.Options) (*store.Store, error) {
+	return badgerdb.Open(f.Data, options)
+}
+
+func (d *daemon) wire() {
+	c := d.flags
+	d.poller = poller.New(d.store, d.client, poller.Config{
+		Policy: schedule.Policy{
+			Strategy: schedule.Strategy(c.Strategy), Eagerness: c.Eagerness,
+			Min: time.Duration(c.MinInterval), Max: time.Duration(c.MaxInterval),
+		},
+		HostGap: time.Duration(c.HostGap), IdleAfter: time.Duration(c.IdleAfter),
+		Audit: c.Audit, ReportAudience: c.ReportSubscribers, Pushes: c.PublicURL != "",
+	}, d.log)
+	d.proxy = proxy.New(d.store, proxy.Config{
+		PublicURL: string(c.PublicURL), Access: c.access(), EnrolLimit: c.EnrolLimit,
+		CacheSize: int64(c.CacheSize), IdleAfter: time.Duration(c.IdleAfter), Front: d.front,
+	}, d.log)
+	d.maintenance = newMaintenance(d.store, time.Duration(c.MaintenanceEvery), time.Duration(c.Retention), d.log)
+}
+
+// announce logs what a person needs next.
+func (d *daemon) announce(listener net.Listener) {
+	base, route := cmp.Or(string(d.flags.PublicURL), localURL(listener)), "/feed/"
+	if d.flags.access() == proxy.AccessKey {
+		route = "/k/<key>/feed/"
+	}
+	d.log.Info("listening", "address", listener.Addr().String(), "version", version(), "websub", d.flags.PublicURL != "")
+	d.log.Info("put any feed's URL after this address, and paste it into your reader", "like", base+route+"https://go.dev/blog/feed.atom")
+	d.log.Info("the admin page", "url", base+"/admin/")
+}
+
+// serve runs until the context ends. Stopping is a courtesy to the requests
+// under way: a kill at any point loses nothing that was acknowledged.
+func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
+	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.maintenance.run, d.saveCounts} {
+		workers.Go(func() { loop(working) })
+	}
+	server := &http.Server{
+		Handler:           d.routes(),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 32 << 10,
+		ErrorLog:       slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		d.log.Info("stopping")
+	}
+	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	if server.Shutdown(brief) != nil {
+		server.Close()
+	}
+	stopWork()
+	workers.Wait()
+	d.saveLastCounts(context.WithoutCancel(ctx))
+	return err
+}
+
+// saveCounts stores the tallies often enough that a kill loses two seconds of them at most.
+func (d *daemon) saveCounts(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			if err := d.store.SaveCounts(ctx); err != nil {
+				d.log.Debug("could not save the tallies yet", "error", err)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (d *daemon) saveLastCounts(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	d.proxy.Flush(ctx)
+	if err := d.store.SaveCounts(ctx); err != nil {
+		d.log.Warn("could not save the last tallies", "error", err)
+	}
+}
