@@ -24,6 +24,8 @@ type Options struct {
 	MaxFeeds int              // zero for no limit
 	Now      func() time.Time // nil for the system clock
 	Log      *slog.Logger     // nil for none
+	// Restoring opens even a half-restored store, for Restore to start over.
+	Restoring bool
 }
 
 // A Store is safe for concurrent use. Every method that changes it has
@@ -39,7 +41,19 @@ type Store struct {
 	watchers map[*func(Event)]struct{}
 }
 
-// New wraps an open engine. Programs call badgerdb.Open or postgres.Open.
+// Open wraps an open engine, or closes it if its data is not fit for use.
+// Programs call badgerdb.Open or postgres.Open.
+func Open(ctx context.Context, e engine.Engine, options Options) (*Store, error) {
+	s := New(e, options)
+	if !options.Restoring {
+		if err := s.checkWhole(ctx); err != nil {
+			return nil, errors.Join(err, e.Close())
+		}
+	}
+	return s, nil
+}
+
+// New wraps an open engine without looking at its data.
 func New(e engine.Engine, options Options) *Store {
 	if options.Now == nil {
 		options.Now = time.Now

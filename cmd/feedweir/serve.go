@@ -16,6 +16,7 @@ import (
 	"feedweir/proxy"
 	"feedweir/store"
 	"feedweir/store/badgerdb"
+	"feedweir/store/postgres"
 )
 
 // A daemon is the program's parts, wired together.
@@ -59,7 +60,10 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 	return d.serve(ctx, listener)
 }
 
-func (f storeFlags) open(_ context.Context, options store.Options) (*store.Store, error) {
+func (f storeFlags) open(ctx context.Context, options store.Options) (*store.Store, error) {
+	if f.Database != "" {
+		return postgres.Open(ctx, f.Database, options)
+	}
 	return badgerdb.Open(f.Data, options)
 }
 

@@ -28,7 +28,7 @@ func Open(dir string, options store.Options) (*store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.New(e, options), nil
+	return store.Open(context.Background(), e, options)
 }
 
 type database struct {

@@ -93,7 +93,7 @@ func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.
 		prefix := recordKey(table, r.Prefix)
 		start := recordKey(table, max(r.From, r.Prefix))
 		if r.Reverse {
-			start = append(slices.Clone(prefix), bytes.Repeat([]byte{0xff}, 256)...)
+			start = append(slices.Clone(prefix), bytes.Repeat([]byte{0xff}, engine.MaxKeySize)...)
 			if from := recordKey(table, r.From); r.From != "" && bytes.Compare(from, start) < 0 {
 				start = from
 			}

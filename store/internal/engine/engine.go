@@ -25,9 +25,12 @@ func CheckFormat(found int) error {
 	return nil
 }
 
+// MaxKeySize is the longest key that every engine can index.
+const MaxKeySize = 1024
+
 // A Record is one row of a table.
 type Record struct {
-	Key   string // any bytes; tables are ordered by them
+	Key   string // any bytes, up to MaxKeySize; tables are ordered by them
 	Value []byte
 	// Due lists the record in its table's index of due times, to the
 	// microsecond. Zero leaves it out. Only timed tables may set it.
@@ -83,7 +86,8 @@ type Engine interface {
 	View(ctx context.Context, read func(Reader) error) error
 	// Update calls write and commits durably unless that fails. It may call
 	// write again after a conflict. This node's listener has heard the
-	// transaction's signals by the time Update returns.
+	// transaction's signals by the time Update returns. If the answer of a
+	// shared database is lost, Update fails though it may have committed.
 	Update(ctx context.Context, write func(Tx) error) error
 	// Listen sets the one listener, which must not block.
 	Listen(listener func(Signal))

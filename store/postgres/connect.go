@@ -1,0 +1,137 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// patience is how long the database may take over a connection or a small exchange.
+	patience = 5 * time.Second
+	// slowestTransfer, in bytes a second, gives larger exchanges more time.
+	slowestTransfer = 2 << 20
+
+	defaultPoolSize = 8
+)
+
+// A setting is one of the server's, for a session.
+type setting struct{ name, value string }
+
+func commonSettings() []setting {
+	return []setting{
+		// Every statement has one right plan, by an index, even if it is prepared while its table is empty.
+		{"plan_cache_mode", "force_generic_plan"}, {"enable_seqscan", "off"}, {"enable_bitmapscan", "off"}, {"jit", "off"},
+		// End the sessions of a node that has vanished, or has stopped reading.
+		{"tcp_keepalives_idle", "10s"}, {"tcp_keepalives_interval", "5s"}, {"tcp_user_timeout", "20s"},
+	}
+}
+
+func readerSettings() []setting {
+	// A backup is idle while its own reader is slow. It holds no lock, only old rows.
+	return append(commonSettings(), setting{"idle_in_transaction_session_timeout", "10min"})
+}
+
+func writerSettings() []setting {
+	return append(commonSettings(),
+		// A frozen node loses the locks that it holds,
+		setting{"idle_in_transaction_session_timeout", "4s"},
+		// and its place in the queues for others. This also ends deadlocks.
+		setting{"lock_timeout", "500ms"},
+	)
+}
+
+// An acknowledgement must outlast a crash of the server, whatever its default is.
+const applySettings = `
+	SELECT set_config(name, wanted.value, false) FROM unnest($1::text[], $2::text[]) AS wanted (name, value)
+	UNION ALL
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+
+func configure(ctx context.Context, conn *pgx.Conn, settings []setting) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var names, values []string
+	for _, s := range settings {
+		names, values = append(names, s.name), append(values, s.value)
+	}
+	_, err := conn.Exec(ctx, applySettings, names, values)
+	return err
+}
+
+func newPool(ctx context.Context, config *pgxpool.Config, settings []setting) (*pgxpool.Pool, error) {
+	config = config.Copy()
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error { return configure(ctx, conn, settings) }
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
+// parseURL never quotes the URL: in a malformed one, any part may be the password.
+func parseURL(raw string) (*pgxpool.Config, error) {
+	u, err := url.Parse(raw)
+	if err != nil || (u.Scheme != "postgres" && u.Scheme != "postgresql") || u.Opaque != "" ||
+		strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
+		return nil, errors.New("--database must look like postgres://USER:PASSWORD@HOST/DATABASE, with any / ? # @ or % in the password percent-encoded")
+	}
+	config, err := pgxpool.ParseConfig(raw)
+	if err != nil {
+		if parseErr, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+			parseErr.ConnString = "--database"
+		}
+		return nil, err
+	}
+	if !u.Query().Has("pool_max_conns") {
+		config.MaxConns = defaultPoolSize
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = patience
+	}
+	if config.ConnConfig.RuntimeParams["application_name"] == "" {
+		config.ConnConfig.RuntimeParams["application_name"] = "feedweir"
+	}
+	return config, nil
+}
+
+// acquire takes a connection, or fails at once while the database is known to be away.
+func (d *database) acquire(ctx context.Context, pool *pgxpool.Pool) (*pgxpool.Conn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if away := d.away.Load(); away != nil {
+		return nil, *away
+	}
+	brief, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	conn, err := pool.Acquire(brief)
+	return conn, explain(ctx, err)
+}
+
+// explain keeps a deadline of ours from passing for the caller's, and an error on one line.
+func explain(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("PostgreSQL did not answer in time")
+	case sqlState(err) == "":
+		return fmt.Errorf("PostgreSQL is out of reach: %s", strings.Join(strings.Fields(err.Error()), " "))
+	default:
+		pgErr, _ := errors.AsType[*pgconn.PgError](err)
+		return fmt.Errorf("PostgreSQL said %w", pgErr)
+	}
+}
+
+// sqlState returns the server's code for an error, or "" if it did not come from the server.
+func sqlState(err error) string {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.Code
+	}
+	return ""
+}

@@ -1,0 +1,89 @@
+package postgres
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"feedweir/store/internal/engine"
+)
+
+// A scan fetches pages, so that its memory is bounded and the connection is
+// free for other reads between two records. Without a limit it starts small,
+// as it may be left early.
+const (
+	firstPage = 16
+	fullPage  = 1024
+	pageBytes = 4 << 20 // a page ends with the value that passes this
+)
+
+func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.Record, error] {
+	return func(yield func(engine.Record, error) bool) {
+		rest, wanted := spanOf(r), cmp.Or(r.Limit, math.MaxInt)
+		for size := cmp.Or(r.Limit, firstPage); wanted > 0; size *= 4 {
+			size = min(size, wanted, fullPage)
+			page, more, err := t.page(table, rest, size)
+			if err != nil {
+				yield(engine.Record{}, err)
+				return
+			}
+			for _, record := range page {
+				if !yield(record, nil) {
+					return
+				}
+				rest.pass(record.Key)
+			}
+			if wanted -= len(page); !more {
+				return
+			}
+		}
+	}
+}
+
+// A span is the keys from low up to, but without, high.
+type span struct {
+	low, high string
+	reverse   bool
+}
+
+func spanOf(r engine.Range) span {
+	s := span{low: r.Prefix, high: r.Prefix + strings.Repeat("\xff", engine.MaxKeySize+1), reverse: r.Reverse}
+	// A short bound is cheaper, and all but a prefix of 0xff bytes have one.
+	if last := len(r.Prefix) - 1; last >= 0 && r.Prefix[last] < 0xff {
+		s.high = r.Prefix[:last] + string([]byte{r.Prefix[last] + 1})
+	}
+	if !r.Reverse {
+		s.low = max(s.low, r.From)
+	} else if r.From != "" {
+		s.high = min(s.high, r.From+"\x00")
+	}
+	return s
+}
+
+// pass leaves out a key and all that come before it in the span's direction.
+func (s *span) pass(key string) {
+	if s.reverse {
+		s.high = key
+	} else {
+		s.low = key + "\x00"
+	}
+}
+
+// page returns the first records of a span, and whether more may follow.
+func (t *transaction) page(table engine.Table, s span, size int) (page []engine.Record, more bool, err error) {
+	order := " ORDER BY key"
+	if s.reverse {
+		order += " DESC"
+	}
+	// The server knows a value's length without loading it. Those past the budget come as NULL.
+	page, err = t.query(table, `
+		SELECT key, due, CASE WHEN sum(length(value)) OVER (`+order+` ROWS UNBOUNDED PRECEDING) - length(value) < $4 THEN value END
+		FROM (SELECT key, due, value FROM `+relation(table)+` WHERE key >= $1 AND key < $2`+order+` LIMIT $3) AS page`+order,
+		bytea(s.low), bytea(s.high), size, pageBytes)
+	if cut := slices.IndexFunc(page, func(r engine.Record) bool { return r.Value == nil }); cut >= 0 {
+		return page[:cut], true, err
+	}
+	return page, len(page) == size, err
+}
