@@ -45,6 +45,7 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	sweep.BytesBefore, err = s.Size(ctx)
 	step("measure the store", err)
 	step("prune the archive", s.pruneArchive(ctx, retention, &sweep))
+	step("expire WebSub's records", s.sweepWebSub(ctx, &sweep))
 	step("forget strays", s.forgetStrays(ctx, &sweep))
 	step("forget hosts", s.forgetHosts(ctx, &sweep))
 	for _, expiring := range []engine.Table{engine.Hours, engine.Logins} {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net/url"
 	"time"
@@ -69,4 +70,68 @@ func (s *Store) Subscribers(ctx context.Context, feedID string) iter.Seq2[Subscr
 			}
 		}
 	}
+}
+
+// admitSubscriber begins or renews a subscription. It writes nothing if it refuses.
+func (t *txn) admitSubscriber(v *verificationRecord, limits HubLimits) error {
+	feed, err := t.lockFeed(feedOfKey(v.Subscriber))
+	if err != nil {
+		return err
+	}
+	record, err := subscribers.lock(t, v.Subscriber)
+	isNew := errors.Is(err, ErrNotFound)
+	if record, err = orBlank(record, err); err == nil && isNew {
+		if err = t.roomForSubscriber(&feed, limits); err == nil {
+			err = t.countSubscriber(&feed, 1)
+		}
+	}
+	if err != nil || record.Asked.After(v.Asked) {
+		return err
+	}
+	if !record.Until.After(t.now) {
+		record = subscriberRecord{Since: t.now, Delivered: v.Version}
+	}
+	record.Callback, record.Topic, record.Secret = v.Intent.Callback, v.Intent.Topic, v.Intent.Secret
+	record.Asked, record.Until = v.Asked, t.now.Add(v.Intent.Lease)
+	// The fan-out of a change since the request may have passed already.
+	record.want(&feed, t.now)
+	if record.Claim == 0 && record.owed() {
+		record.Next = t.now // it has just answered, so its back-off is over
+	}
+	return t.saveSubscriber(v.Subscriber, &record)
+}
+
+// dropSubscriberIf returns how many it dropped. Doomed sees a damaged record as blank.
+func (t *txn) dropSubscriberIf(key string, doomed func(*subscriberRecord) bool) (int, error) {
+	feed, err := ifUsable(t.lockFeed(feedOfKey(key)))
+	if err != nil {
+		return 0, err
+	}
+	record, err := subscribers.lock(t, key)
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	}
+	if record, err = orBlank(record, err); err != nil || !doomed(&record) {
+		return 0, err
+	}
+	return 1, errors.Join(t.countSubscriber(feed, -1), subscribers.delete(t, key))
+}
+
+func (t *txn) dropExpiredSubscriber(key string) (int, error) {
+	return t.dropSubscriberIf(key, func(r *subscriberRecord) bool { return !r.Until.After(t.now) })
+}
+
+// countSubscriber notes that one came or went. Either is a read, so that
+// --idle-after counts from when the last one left.
+func (t *txn) countSubscriber(feed *Feed, delta int) error {
+	if feed != nil {
+		after := *feed
+		after.Push.Subscribers, after.Poll.Idle = max(0, feed.Push.Subscribers+delta), false
+		after.Audience.add(Readers{}, t.now)
+		if err := t.saveFeed(feed, &after); err != nil {
+			return err
+		}
+	}
+	_, err := t.addToCount(subscriberCount, delta)
+	return err
 }

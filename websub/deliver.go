@@ -1,0 +1,125 @@
+package websub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"feedweir/store"
+)
+
+const (
+	firstRetry   = 3 * time.Second
+	longestRetry = time.Hour
+	// crowdedWait is about how long a delivery steps aside when underway has no room.
+	crowdedWait = 2 * time.Second
+	// laggingWait lets this node hear of a version that another has stored.
+	laggingWait = 100 * time.Millisecond
+)
+
+func (s *Service) deliveries(results chan<- store.DeliveryResult) queue[store.Delivery] {
+	return queue[store.Delivery]{
+		service: s, name: "deliveries", topic: store.TopicDeliveries, width: maxDeliveries,
+		nextDue: s.store.NextDeliveryDue, claim: s.store.ClaimDeliveries,
+		do: func(ctx context.Context, d store.Delivery) {
+			select {
+			case results <- s.deliver(ctx, &d):
+			case <-ctx.Done():
+			}
+		},
+	}
+}
+
+// deliver sends a subscriber its feed as it is now (§7), however many versions
+// it missed. A kill before the result is stored has it sent again.
+func (s *Service) deliver(ctx context.Context, d *store.Delivery) store.DeliveryResult {
+	result := store.DeliveryResult{Ticket: d.Ticket, Wait: crowdedWait/2 + rand.N(crowdedWait)}
+	leave, ok := s.underway.enter(d.Ticket, store.HostOf(d.Callback))
+	if !ok {
+		return result
+	}
+	defer leave()
+	if d.Orphaned {
+		s.deny(ctx, d.Callback, d.Topic, "the feed was removed")
+		result.Ended = true
+		return result
+	}
+
+	body, contentType, version, err := s.renderer.Render(ctx, d.FeedID(), d.Delivered)
+	if err != nil {
+		if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrNoCopy) {
+			s.complain(ctx, "could not make a delivery's document", err)
+		}
+		result.Wait = store.Lease
+		return result
+	}
+	if version <= d.Delivered {
+		result.Wait = laggingWait
+		return result
+	}
+	release, ok := s.underway.hold(body)
+	if !ok {
+		return result
+	}
+	defer release()
+
+	header := http.Header{
+		"Content-Type": {contentType},
+		"Link":         {fmt.Sprintf(`<%s>; rel="hub", <%s>; rel="self"`, s.config.PublicURL+HubPath, s.config.PublicURL+topicPath+d.FeedID())},
+	}
+	if d.Secret != "" {
+		header.Set(signatureHeader, sign(body, d.Secret))
+	}
+	reply, err := s.exchange(ctx, http.MethodPost, d.Callback, header, body)
+	return s.conclude(d, version, reply, err)
+}
+
+func (s *Service) conclude(d *store.Delivery, version store.Version, reply reply, err error) store.DeliveryResult {
+	result := store.DeliveryResult{Ticket: d.Ticket}
+	switch {
+	case err != nil:
+		result.Problem = fmt.Sprintf("The subscriber could not be reached: %v.", err)
+	case reply.succeeded():
+		s.store.Count(store.Tally{Deliveries: 1})
+		result.Delivered = version
+		return result
+	default:
+		result.Problem, result.Ended = "The subscriber answered "+reply.statusName()+".", reply.status == http.StatusGone
+	}
+	s.store.Count(store.Tally{DeliveryFailures: 1})
+	s.log.Debug("a delivery failed", "feed", store.LogID(d.FeedID()), "callback", store.HostOf(d.Callback), "reason", result.Problem)
+	result.Wait = backOff{firstRetry, longestRetry}.after(d.Failures)
+	return result
+}
+
+// keepResults stores results. Those that come during one commit share the next.
+func (s *Service) keepResults(ctx context.Context, results <-chan store.DeliveryResult) {
+	for {
+		select {
+		case first := <-results:
+			batch := []store.DeliveryResult{first}
+			for range len(results) {
+				batch = append(batch, <-results)
+			}
+			s.complain(ctx, "could not store deliveries, so they will be repeated", s.store.FinishDeliveries(ctx, batch))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// keepClaims renews the claims of slow deliveries.
+func (s *Service) keepClaims(ctx context.Context) {
+	const every = store.Lease / 4
+	for {
+		select {
+		case <-time.After(every):
+			s.complain(ctx, "could not extend deliveries", s.store.ExtendDeliveries(ctx, s.underway.olderThan(every)))
+		case <-ctx.Done():
+			return
+		}
+	}
+}

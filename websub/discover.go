@@ -1,0 +1,67 @@
+package websub
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"feedweir/store"
+)
+
+const (
+	youTubeHub   = "https://pubsubhubbub.appspot.com/"
+	youTubeTopic = "https://www.youtube.com/xml/feeds/videos.xml?channel_id="
+
+	// maxHubs bounds the requests that one feed can have us make in a round.
+	maxHubs = 4
+)
+
+// discover returns where a feed may be subscribed to (§4). It takes nil for a removed feed.
+//
+// The topic is the publisher's own self link, exactly as written: some hubs
+// verify a near miss and then stay silent. The address that we poll never
+// stands in for it, as that may hold a secret.
+func discover(feed *store.Feed) store.Offer {
+	if feed == nil || !feed.Active() || feed.Edition.Version == 0 {
+		return store.Offer{}
+	}
+	offer := store.Offer{Topic: feed.Edition.Self}
+	for _, hub := range feed.Edition.Hubs {
+		if webURL(hub) != nil && !slices.Contains(offer.Hubs, hub) && len(offer.Hubs) < maxHubs {
+			offer.Hubs = append(offer.Hubs, hub)
+		}
+	}
+	if channel := youTubeChannel(feed.URL); channel != "" && len(offer.Hubs) == 0 {
+		offer = store.Offer{Topic: youTubeTopic + url.QueryEscape(channel), Hubs: []string{youTubeHub}}
+	}
+	switch topic := webURL(offer.Topic); {
+	case len(offer.Hubs) == 0:
+		return store.Offer{}
+	case feed.Settings.Request.Private():
+		// A hub has none of our credentials, so what it pushed would be another document.
+		return store.Offer{Obstacle: "The feed needs credentials, so its hub is not told about it."}
+	case topic == nil:
+		return store.Offer{Obstacle: "The feed names a hub, but no self link to subscribe to."}
+	case topic.User != nil:
+		return store.Offer{Obstacle: "The feed's self link holds credentials, so its hub is not told about it."}
+	}
+	return offer
+}
+
+// youTubeChannel recognises a channel's feed, which has a hub but does not say so.
+func youTubeChannel(feedURL string) string {
+	u := webURL(feedURL)
+	if u == nil || strings.TrimPrefix(u.Host, "www.") != "youtube.com" || strings.TrimPrefix(u.Path, "/xml") != "/feeds/videos.xml" {
+		return ""
+	}
+	return u.Query().Get("channel_id")
+}
+
+// webURL returns nil for all but an absolute http or https URL.
+func webURL(address string) *url.URL {
+	u, err := url.Parse(address)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || len(address) > store.MaxURLLength {
+		return nil
+	}
+	return u
+}

@@ -1,0 +1,237 @@
+package websub
+
+import (
+	"crypto/rand"
+	mathrand "math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"feedweir/store"
+)
+
+const (
+	// hubGap spaces the requests of all feeds to one hub.
+	hubGap = 50 * time.Millisecond
+	// answerWait outlasts a request. It stands if the answer is never stored.
+	answerWait = 30 * time.Second
+	// verifyWait is how long a hub has to verify a request that it accepted.
+	verifyWait = time.Minute
+	// An unverified callback still answers this long, for a hub that is far behind.
+	askingLife = 24 * time.Hour
+	// A callback that we left confirms that for this long.
+	leavingLife  = time.Hour
+	maxFarewells = 3
+	maxCallbacks = 2 * maxHubs
+
+	// unstatedLease stands in for one that is missing, zero or unreadable.
+	unstatedLease = 12 * time.Hour
+	// Some hubs say ten years. A renewal shows whether they still know us.
+	longestLease = 30 * 24 * time.Hour
+	briefLease   = time.Minute
+)
+
+// A setback is a way in which an attempt to subscribe can fail.
+type setback int
+
+const (
+	unavailable setback = iota // the hub is down or busy
+	unverified                 // it accepted, and never called
+	refused
+)
+
+func (s setback) backOff() backOff {
+	switch s {
+	case unavailable:
+		return backOff{5 * time.Second, time.Hour}
+	case unverified:
+		return backOff{time.Minute, 24 * time.Hour}
+	default:
+		return backOff{6 * time.Hour, 7 * 24 * time.Hour}
+	}
+}
+
+// A machine holds the rules of one subscription. Its methods run inside a
+// transaction, and leave any request to their caller.
+type machine struct{ store.SubscriptionEdit }
+
+// advance does all that is due, and returns the request to send, if any.
+func (m machine) advance(callbackBase string) (*request, error) {
+	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool { return !c.Until.After(m.Now) })
+	if offer := discover(m.Feed); !offer.Equal(m.Offer) {
+		m.adopt(offer)
+	}
+	if m.Accepted && m.isDue(m.Attempt) {
+		m.fail(unverified, "The hub accepted the request but never called back. Check that --public-url can be reached from the internet.")
+	}
+	if m.isDue(m.Attempt) {
+		return m.subscribe(callbackBase)
+	}
+	for i := range m.Callbacks {
+		if m.isDue(m.Callbacks[i].Farewell) {
+			return m.unsubscribe(&m.Callbacks[i])
+		}
+	}
+	return nil, nil
+}
+
+func (m machine) isDue(attempt store.Attempt) bool {
+	return !attempt.At.IsZero() && !attempt.At.After(m.Now)
+}
+
+func (m machine) plan(at time.Time) {
+	m.Attempt.At, m.Attempt.Booked, m.Accepted = at, false, false
+}
+
+// adopt leaves what a feed no longer offers, and starts afresh unless its hub is still among them.
+func (m machine) adopt(offer store.Offer) {
+	offered := func(hub, topic string) bool { return topic == offer.Topic && slices.Contains(offer.Hubs, hub) }
+	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool {
+		return c.Phase == store.PhaseAsking && !offered(c.Hub, c.Topic)
+	})
+	for i := range m.Callbacks {
+		if c := &m.Callbacks[i]; c.Leased() && !offered(c.Hub, c.Topic) {
+			c.Phase, c.Until, c.Farewell = store.PhaseLeaving, m.Now.Add(leavingLife), store.Attempt{At: m.Now}
+		}
+	}
+	untried := slices.IndexFunc(offer.Hubs, func(hub string) bool { return !offered(hub, m.Offer.Topic) || !slices.Contains(m.Offer.Hubs, hub) })
+	carryOn := offered(m.Hub, m.Offer.Topic) && (m.Problem == "" || untried < 0)
+	if m.Offer = offer; carryOn {
+		return
+	}
+	m.Hub, m.Problem, m.Refused, m.Failures = "", "", false, 0
+	m.plan(time.Time{})
+	if len(offer.Hubs) > 0 {
+		m.Hub = offer.Hubs[max(0, untried)]
+		m.plan(m.Now)
+	}
+}
+
+func (m machine) subscribe(callbackBase string) (*request, error) {
+	if mayLeave, err := m.TakeTurn(m.Hub, &m.Attempt, hubGap); !mayLeave || err != nil {
+		return nil, err
+	}
+	// Asking again keeps the callback, so that a late verification still counts.
+	// A renewal gets a new one (§8.2), and only then a new secret.
+	i := slices.IndexFunc(m.Callbacks, func(c store.Callback) bool {
+		return c.Phase == store.PhaseAsking && c.Hub == m.Hub && c.URL == callbackBase+c.Token
+	})
+	if i < 0 {
+		token := strings.ToLower(rand.Text())
+		m.makeRoom()
+		i, m.Callbacks = len(m.Callbacks), append(m.Callbacks, store.Callback{
+			Token: token, URL: callbackBase + token, Secret: rand.Text() + rand.Text(),
+			Hub: m.Hub, Topic: m.Offer.Topic, Phase: store.PhaseAsking,
+		})
+	}
+	m.Callbacks[i].Until = m.Now.Add(askingLife)
+	// This is committed before the request leaves, so a crash loop cannot hammer the hub.
+	m.plan(m.Now.Add(max(answerWait, unavailable.backOff().after(m.Failures))))
+	m.Attempt.Sent++
+	return &request{modeSubscribe, m.Callbacks[i], m.Attempt.Sent}, nil
+}
+
+// makeRoom forgets the oldest callback that can be spared. Its hub gets 410.
+func (m machine) makeRoom() {
+	if len(m.Callbacks) >= maxCallbacks {
+		i := slices.IndexFunc(m.Callbacks, func(c store.Callback) bool { return c.Phase != store.PhaseActive })
+		m.Callbacks = slices.Delete(m.Callbacks, i, i+1)
+	}
+}
+
+func (m machine) unsubscribe(c *store.Callback) (*request, error) {
+	if mayLeave, err := m.TakeTurn(c.Hub, &c.Farewell, hubGap); !mayLeave || err != nil {
+		return nil, err
+	}
+	c.Until, c.Farewell.At = m.Now.Add(leavingLife), m.Now.Add(answerWait)
+	if c.Farewell.Sent++; c.Farewell.Sent == maxFarewells {
+		c.Farewell.At = time.Time{} // the 410 for its next push will have to do
+	}
+	return &request{modeUnsubscribe, *c, c.Farewell.Sent}, nil
+}
+
+// answered takes in a hub's answer. The verification may have come first, and
+// then the answer no longer matters.
+func (m machine) answered(r *request, a answer) error {
+	switch c := m.Callback(r.Token); {
+	case c == nil:
+	case r.mode == modeUnsubscribe:
+		if a.problem == "" || a.setback == refused {
+			c.Farewell.At = time.Time{}
+		}
+	case c.Phase != store.PhaseAsking || r.number != m.Attempt.Sent || c.Hub != m.Hub:
+	case a.problem == "":
+		m.plan(m.Now.Add(verifyWait))
+		m.Accepted = true
+	default:
+		m.fail(a.setback, a.problem)
+	}
+	if a.pause > 0 {
+		return m.PauseHub(r.Hub, a.pause)
+	}
+	return nil
+}
+
+// fail moves on to the next hub at once, and backs off after the last.
+func (m machine) fail(kind setback, problem string) {
+	m.Problem, m.Refused = problem, kind == refused
+	waits := m.Failures
+	m.Failures++
+	// A hub that still pushes is not left over an outage.
+	if kind == refused || m.Lease(m.Now).Hub != m.Hub {
+		hubs := m.Offer.Hubs
+		next := (slices.Index(hubs, m.Hub) + 1) % len(hubs)
+		if m.Hub, waits = hubs[next], waits/len(hubs); next > 0 {
+			m.plan(m.Now)
+			return
+		}
+	}
+	m.plan(m.Now.Add(kind.backOff().after(waits)))
+}
+
+// verified begins a lease, or extends one: older hubs verify again unasked.
+func (m machine) verified(token string, lease time.Duration) {
+	lease = min(lease, longestLease)
+	active := *m.Callback(token)
+	active.Phase, active.Until = store.PhaseActive, m.Now.Add(lease)
+	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool {
+		return c.Token == token || c.Phase == store.PhaseAsking
+	})
+	for i := range m.Callbacks {
+		if c := &m.Callbacks[i]; c.Phase == store.PhaseActive {
+			c.Phase = store.PhaseSuperseded
+		}
+	}
+	m.Callbacks = append(m.Callbacks, active)
+	m.Hub, m.Problem, m.Refused, m.Failures = active.Hub, "", false, 0
+
+	// A hub that keeps granting seconds is asked ever less often, down to once a minute.
+	if m.BriefLeases++; lease >= briefLease {
+		m.BriefLeases = 0
+	}
+	floor := min(time.Duration(m.BriefLeases)*time.Second, briefLease)
+	m.plan(m.Now.Add(max(floor, lease/2+mathrand.N(lease/4))))
+}
+
+// denied ends a callback on its hub's word (§5.2).
+func (m machine) denied(token, reason string) {
+	c := *m.Callback(token)
+	m.forget(token)
+	if c.Hub == m.Hub && (c.Phase == store.PhaseAsking || c.Phase == store.PhaseActive) {
+		m.fail(refused, quoting("The hub denied the subscription", reason, &c))
+	}
+}
+
+func (m machine) forget(token string) {
+	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool { return c.Token == token })
+}
+
+// moveTo asks again at once if the last request may have named another public
+// URL. A wrong one is the commonest cause of failure, so back-off starts over.
+func (m machine) moveTo(callbackBase string) {
+	here := slices.ContainsFunc(m.Callbacks, func(c store.Callback) bool { return c.URL == callbackBase+c.Token })
+	if m.Hub != "" && !here {
+		m.Failures = 0
+		m.plan(m.Now)
+	}
+}

@@ -1,0 +1,106 @@
+package websub
+
+import (
+	"context"
+	"crypto/hmac"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"feedweir/store"
+	"feedweir/store/document"
+)
+
+func gone() error { return refusal{http.StatusGone, "there is no such subscription"} }
+
+// takePush stores a hub's delivery (§7). All that can be refused by its headers
+// is refused before its body is read.
+func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string) error {
+	ctx := r.Context()
+	record, err := s.store.SubscriptionByToken(ctx, token)
+	if errors.Is(err, store.ErrNotFound) {
+		return gone()
+	} else if err != nil {
+		return err
+	}
+	callback := record.Callback(token)
+	if callback.Phase == store.PhaseLeaving {
+		return gone()
+	}
+	header := r.Header.Get(signatureHeader)
+	if header == "" {
+		s.drop(record.FeedID, callback, "it was not signed")
+		return refusal{http.StatusForbidden, "a push must be signed with the subscription's secret"}
+	}
+	if r.ContentLength > s.config.MaxPushSize {
+		return s.tooLarge()
+	}
+
+	mac, claimed, ok := parseSignature(header, callback.Secret)
+	var raw spool
+	defer raw.close()
+	if ok {
+		if err := raw.fill(io.TeeReader(r.Body, mac), s.config.MaxPushSize); errors.Is(err, errTooLarge) {
+			return s.tooLarge()
+		} else if errors.Is(err, errUnreadable) {
+			return refusal{http.StatusBadRequest, "the push broke off before its end"}
+		} else if err != nil {
+			return err
+		}
+	}
+	if !ok || !hmac.Equal(mac.Sum(nil), claimed) {
+		// It gets a good push's answer (§7.1.2), so guessing teaches nothing.
+		s.drop(record.FeedID, callback, "its signature was wrong")
+	} else if err := s.accept(context.WithoutCancel(ctx), &record, &raw, r.Header.Get("Content-Type")); err != nil {
+		return err
+	}
+	// A kill before this line leaves the hub to retry, and a repeat is harmless.
+	// A kill after it leaves the entry stored, with the duty to deliver it.
+	w.WriteHeader(http.StatusOK)
+	return nil
+}
+
+// accept stores a push whose signature is good, even if its hub has stopped waiting.
+func (s *Service) accept(ctx context.Context, record *store.SubscriptionRecord, raw *spool, contentType string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	content, err := raw.decoded(s.config.MaxPushSize)
+	defer content.close()
+	// What cannot be decoded comes empty, which the store takes as a reason to fetch.
+	if err != nil && !errors.Is(err, errTooLarge) && !errors.Is(err, errUnreadable) {
+		return err
+	}
+	feed, err := s.store.Feed(ctx, record.FeedID)
+	if err == nil && feed.Active() && !feed.Settings.Request.Private() {
+		arrival := store.Arrival{Content: content, Source: document.Source{URL: feed.URL, ContentType: contentType}}
+		_, err = s.store.AcceptPush(ctx, feed.ID, arrival, s.config.NudgeGap)
+	} else if err == nil {
+		err = store.ErrNotFound // we are about to unsubscribe
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		return gone()
+	} else if err != nil {
+		return err
+	}
+	// A burst of pushes need not pay for a second commit each.
+	if s.store.Now().Sub(record.LastPush) >= time.Second {
+		s.complain(ctx, "could not note a push", s.change(ctx, feed.ID, func(m machine) error {
+			m.LastPush, m.LastCall = m.Now, m.Now
+			return nil
+		}))
+	}
+	return nil
+}
+
+func (s *Service) tooLarge() error {
+	return refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("a push may have %d bytes (--max-feed-size)", s.config.MaxPushSize)}
+}
+
+func (s *Service) drop(feedID string, callback *store.Callback, why string) {
+	s.store.Count(store.Tally{PushesDropped: 1})
+	s.forgeries.Do(func() {
+		s.log.Warn("dropped a push", "feed", store.LogID(feedID), "hub", store.HostOf(callback.Hub), "reason", why)
+	})
+}

@@ -1,0 +1,104 @@
+package websub
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// maxInMemory is the size past which a push waits in a temporary file, so that
+// many large or slow ones cost little memory.
+const maxInMemory = 256 << 10
+
+var (
+	errTooLarge   = errors.New("the push is too large")
+	errUnreadable = errors.New("the push is damaged")
+)
+
+// A spool holds a push's body. It is a store.Content.
+type spool struct {
+	head []byte
+	rest *os.File // nil if head is all
+	size int64
+}
+
+// fill reads a source to its end, or to just past a limit.
+func (s *spool) fill(source io.Reader, limit int64) (err error) {
+	source = io.LimitReader(blamed{source}, min(limit, math.MaxInt64-1)+1)
+	if s.head, err = io.ReadAll(io.LimitReader(source, maxInMemory)); err != nil {
+		return err
+	}
+	if s.size = int64(len(s.head)); s.size == maxInMemory {
+		if s.rest, err = os.CreateTemp("", "feedweir-push-"); err != nil {
+			return fmt.Errorf("hold a push (see TMPDIR): %w", err)
+		}
+		_ = os.Remove(s.rest.Name()) // so that a kill leaves nothing; where that fails, close tries again
+		n, err := io.Copy(s.rest, source)
+		if s.size += n; err != nil {
+			return err
+		}
+	}
+	if s.size > limit {
+		return errTooLarge
+	}
+	return nil
+}
+
+// blamed tells a source's errors from those of our own disk.
+type blamed struct{ io.Reader }
+
+func (b blamed) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = errUnreadable
+	}
+	return n, err
+}
+
+// decoded undoes gzip, believing the bytes over any label. It returns s itself
+// if there is none, and an empty spool with any error.
+func (s *spool) decoded(limit int64) (*spool, error) {
+	if !bytes.HasPrefix(s.head, []byte("\x1f\x8b")) {
+		return s, nil
+	}
+	source, err := gzip.NewReader(s.reader())
+	if err != nil {
+		return &spool{}, errUnreadable
+	}
+	var plain spool
+	if err := plain.fill(source, limit); err != nil {
+		plain.close()
+		return &spool{}, err
+	}
+	return &plain, nil
+}
+
+func (s *spool) reader() io.Reader {
+	if s.rest == nil {
+		return bytes.NewReader(s.head)
+	}
+	return io.MultiReader(bytes.NewReader(s.head), io.NewSectionReader(s.rest, 0, s.size-maxInMemory))
+}
+
+func (s *spool) Size() int64 { return s.size }
+
+func (s *spool) Bytes() ([]byte, error) {
+	if s.rest == nil {
+		return s.head, nil
+	}
+	all := make([]byte, s.size)
+	_, err := io.ReadFull(s.reader(), all)
+	return all, err
+}
+
+// close may be repeated.
+func (s *spool) close() {
+	if s.rest != nil && s.rest.Close() == nil {
+		_ = os.Remove(s.rest.Name()) // mostly gone already
+	}
+}

@@ -1,0 +1,94 @@
+package websub
+
+import (
+	"context"
+	"time"
+
+	"feedweir/store"
+)
+
+// maxRequests bounds the requests to hubs that are under way.
+const maxRequests = 1024
+
+func (s *Service) subscriptions() queue[string] {
+	return queue[string]{
+		service: s, name: "subscriptions", topic: store.TopicSubscriptions, width: maxRequests,
+		nextDue: s.store.NextSubscriptionDue, claim: s.store.ClaimSubscriptions, do: s.tend,
+	}
+}
+
+// tend takes the next step of a feed's subscription. The callback is committed
+// before the request leaves, as many hubs verify it before they answer.
+func (s *Service) tend(ctx context.Context, feedID string) {
+	var r *request
+	err := s.change(ctx, feedID, func(m machine) (err error) {
+		r, err = m.advance(s.config.PublicURL + CallbackPath)
+		return err
+	})
+	if err == nil && r != nil {
+		a := s.ask(ctx, r)
+		err = s.change(ctx, feedID, func(m machine) error { return m.answered(r, a) })
+	}
+	s.complain(ctx, "could not store a subscription", err)
+}
+
+// change runs a rule, and logs a turn for better or worse. It leaves out the
+// problem, in which a hub may quote a topic in any spelling.
+func (s *Service) change(ctx context.Context, feedID string, rule func(machine) error) error {
+	var began, failed bool
+	var hub string
+	err := s.store.ChangeSubscription(ctx, feedID, func(edit store.SubscriptionEdit) error {
+		leased, failures := edit.Lease(edit.Now).Hub, edit.Failures
+		hub = edit.Hub
+		err := rule(machine{edit})
+		lease := edit.Lease(edit.Now)
+		began, failed = lease.Leased() && lease.Hub != leased, failures == 0 && edit.Failures > 0
+		if began {
+			hub = lease.Hub
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+	case failed:
+		s.log.Warn("could not subscribe; the feed's page says why", "feed", store.LogID(feedID), "hub", store.HostOf(hub))
+	case began:
+		s.log.Info("subscribed", "feed", store.LogID(feedID), "hub", store.HostOf(hub))
+	}
+	return err
+}
+
+// adoptPublicURL renews every subscription whose callback is under another
+// public URL than ours, once after that has changed.
+func (s *Service) adoptPublicURL(ctx context.Context) {
+	for {
+		err := s.renewMoved(ctx)
+		if s.complain(ctx, "could not move subscriptions to the public URL", err); err == nil {
+			return
+		}
+		select {
+		case <-time.After(time.Minute):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Service) renewMoved(ctx context.Context) error {
+	const note = "websub-public-url"
+	if adopted, err := s.store.Note(ctx, note); err != nil || adopted == s.config.PublicURL {
+		return err
+	}
+	for feedID, err := range s.store.SubscribedFeeds(ctx) {
+		if err == nil {
+			err = s.change(ctx, feedID, func(m machine) error {
+				m.moveTo(s.config.PublicURL + CallbackPath)
+				return nil
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.store.SetNote(ctx, note, s.config.PublicURL)
+}

@@ -1,0 +1,78 @@
+package websub
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"feedweir/store"
+)
+
+const (
+	// maxVerifications is twice what one feed may have pending, so no feed's readers hold up another's.
+	maxVerifications = 4000
+	verifyTimeout    = store.VerificationLease - 5*time.Second
+)
+
+func (s *Service) verifications() queue[store.Verification] {
+	return queue[store.Verification]{
+		service: s, name: "verifications", topic: store.TopicVerifications, width: maxVerifications,
+		nextDue: s.store.NextVerificationDue, claim: s.store.ClaimVerifications, do: s.verify,
+	}
+}
+
+// verify asks a reader whether it made a request (§5.3). It asks once: after a
+// failure all is as it was, and the reader may try again.
+func (s *Service) verify(ctx context.Context, v store.Verification) {
+	var random [16]byte
+	rand.Read(random[:])
+	challenge := hex.EncodeToString(random[:])
+	query := url.Values{"hub.mode": {modeUnsubscribe}, "hub.topic": {v.Topic}, "hub.challenge": {challenge}}
+	if !v.Unsubscribe {
+		query.Set("hub.mode", modeSubscribe)
+		query.Set("hub.lease_seconds", strconv.Itoa(int(v.Lease/time.Second)))
+	}
+	if v.VerifyToken != "" {
+		query.Set("hub.verify_token", v.VerifyToken)
+	}
+
+	var problem string
+	switch reply, err := s.call(ctx, v.Callback, query); {
+	case err != nil:
+		problem = err.Error()
+	case !reply.succeeded():
+		problem = "it answered " + reply.statusName()
+	case !reply.whole || string(reply.head) != challenge:
+		problem = "it did not echo the challenge"
+	}
+	denial, err := s.store.FinishVerification(ctx, &v, problem == "", s.limits)
+	switch {
+	case err != nil:
+		s.complain(ctx, "could not store a verification", err)
+	case problem != "":
+		s.log.Info("a reader's callback failed verification", "feed", store.LogID(v.FeedID()), "callback", store.HostOf(v.Callback), "reason", problem)
+	case denial != "":
+		s.deny(ctx, v.Callback, v.Topic, denial)
+	}
+}
+
+// deny tells a reader that it has no subscription (§5.2). No answer would change that.
+func (s *Service) deny(ctx context.Context, callback, topic, reason string) {
+	_, _ = s.call(ctx, callback, url.Values{"hub.mode": {modeDenied}, "hub.topic": {topic}, "hub.reason": {reason}})
+}
+
+// call GETs a callback, with a query appended to its own (§5.1.1).
+func (s *Service) call(ctx context.Context, callback string, query url.Values) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
+	defer cancel()
+	separator := "?"
+	if strings.Contains(callback, "?") {
+		separator = "&"
+	}
+	return s.exchange(ctx, http.MethodGet, callback+separator+query.Encode(), http.Header{}, nil)
+}

@@ -1,0 +1,152 @@
+// Package websub speaks WebSub both ways: it subscribes to publishers' hubs,
+// and is the hub for every feed that we serve.
+//
+// All that must last is in the store, so any node may take any request, and
+// may be killed at any instant. Section numbers are those of the W3C
+// Recommendation of 23 January 2018.
+package websub
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"feedweir/store"
+)
+
+// The paths that a Service answers, under the public URL.
+const (
+	HubPath      = "/hub"
+	CallbackPath = "/websub/" // followed by a token
+)
+
+// Config holds the operator's settings.
+type Config struct {
+	// PublicURL is how hubs and readers reach us, without a trailing slash.
+	PublicURL string
+	// MaxPushSize is the largest push accepted, before and after decoding.
+	MaxPushSize int64
+	// NudgeGap is the least time between the fetches that a feed's pushes cause.
+	NudgeGap time.Duration
+}
+
+// A Client reaches hubs and subscribers. In the daemon it is an upstream.Client.
+type Client interface {
+	// Do follows no redirect. Its errors quote no URL.
+	Do(*http.Request) (*http.Response, error)
+	// CheckURL refuses an address that Do would.
+	CheckURL(ctx context.Context, rawURL string) error
+}
+
+// A Renderer makes the documents that are delivered. In the daemon it is the proxy.
+type Renderer interface {
+	// Render returns what a GET of the feed does, plus the entries that came
+	// and went after a version. Nobody may change the body.
+	Render(ctx context.Context, id string, since store.Version) (body []byte, contentType string, version store.Version, err error)
+}
+
+// A Service is both the subscriber and the hub.
+type Service struct {
+	store    *store.Store
+	client   Client
+	renderer Renderer
+	config   Config
+	log      *slog.Logger
+
+	limits   store.HubLimits
+	underway *underway
+	// forgeries keeps whoever knows a callback from flooding the log.
+	forgeries rate.Sometimes
+}
+
+// New returns a service. It answers requests at once, and acts on them once it is Run.
+func New(s *store.Store, client Client, renderer Renderer, config Config, log *slog.Logger) *Service {
+	return &Service{
+		store: s, client: client, renderer: renderer, config: config, log: log,
+		limits:    store.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
+		underway:  newUnderway(),
+		forgeries: rate.Sometimes{Interval: time.Minute},
+	}
+}
+
+// Run subscribes, verifies and delivers until the context ends.
+func (s *Service) Run(ctx context.Context) {
+	var work sync.WaitGroup
+	defer work.Wait()
+	results := make(chan store.DeliveryResult, maxDeliveries)
+	for _, loop := range []func(context.Context){
+		s.outbox().run, s.subscriptions().run, s.verifications().run, s.deliveries(results).run,
+		func(ctx context.Context) { s.keepResults(ctx, results) }, s.keepClaims, s.adoptPublicURL,
+	} {
+		work.Go(func() { loop(ctx) })
+	}
+}
+
+// A refusal is an error that the client is told about.
+type refusal struct {
+	status int
+	reason string
+}
+
+func (r refusal) Error() string { return r.reason }
+
+// ServeHTTP answers HubPath and the paths under CallbackPath.
+func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	err := s.route(w, r)
+	if refused, ok := errors.AsType[refusal](err); ok {
+		http.Error(w, refused.reason, refused.status)
+	} else if err != nil {
+		s.complain(r.Context(), "a WebSub request failed", err)
+		http.Error(w, "the request could not be stored; try again", http.StatusInternalServerError)
+	}
+}
+
+func (s *Service) route(w http.ResponseWriter, r *http.Request) error {
+	token, isCallback := strings.CutPrefix(r.URL.Path, CallbackPath)
+	switch {
+	case isCallback && r.Method == http.MethodPost:
+		return s.takePush(w, r, token)
+	case isCallback && r.Method == http.MethodGet:
+		return s.answerHub(w, r, token)
+	case isCallback && r.Method == http.MethodHead:
+		return s.answerProbe(r, token)
+	case isCallback:
+		w.Header().Set("Allow", "GET, HEAD, POST")
+		return refusal{http.StatusMethodNotAllowed, "a WebSub callback takes GET and POST"}
+	case r.URL.Path != HubPath:
+		return refusal{http.StatusNotFound, "not found"}
+	case r.Method != http.MethodPost:
+		w.Header().Set("Allow", http.MethodPost)
+		return refusal{http.StatusMethodNotAllowed, "this is a WebSub hub: POST hub.mode, hub.topic and hub.callback as a form"}
+	default:
+		return s.takeIntent(w, r)
+	}
+}
+
+// complain logs a failure of our own, unless it only comes of stopping.
+func (s *Service) complain(ctx context.Context, message string, err error) {
+	if err != nil && ctx.Err() == nil {
+		s.log.Error(message, "error", err)
+	}
+}
+
+// A backOff is a wait that doubles with each failure, from first up to longest.
+type backOff struct{ first, longest time.Duration }
+
+// after returns the wait that follows so many earlier ones, with up to a tenth of jitter.
+func (b backOff) after(waits int) time.Duration {
+	wait := b.first
+	for ; waits > 0 && wait < b.longest; waits-- {
+		wait *= 2
+	}
+	wait = min(wait, b.longest)
+	return wait + rand.N(wait/10)
+}
