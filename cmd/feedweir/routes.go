@@ -12,6 +12,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/proxy"
+	"feedweir/websub"
 )
 
 // routes sends each request to its package, with the public URL's path taken off.
@@ -19,6 +20,10 @@ func (d *daemon) routes() http.Handler {
 	router := mux.NewRouter().SkipClean(true)
 	router.HandleFunc("/healthz", healthz).Methods(http.MethodGet, http.MethodHead)
 	router.HandleFunc("/readyz", d.readyz).Methods(http.MethodGet, http.MethodHead)
+	if d.websub != nil {
+		router.Handle(websub.HubPath, d.websub)
+		router.PathPrefix(websub.CallbackPath).Handler(d.websub)
+	}
 
 	prefix := d.flags.PublicURL.prefix()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

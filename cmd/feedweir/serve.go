@@ -17,6 +17,7 @@ import (
 	"feedweir/store"
 	"feedweir/store/badgerdb"
 	"feedweir/store/postgres"
+	"feedweir/websub"
 )
 
 // A daemon is the program's parts, wired together.
@@ -29,6 +30,7 @@ type daemon struct {
 	front       front
 	poller      *poller.Poller
 	proxy       *proxy.Proxy
+	websub      *websub.Service // nil without a public URL
 	maintenance *maintenance
 }
 
@@ -81,6 +83,11 @@ func (d *daemon) wire() {
 		PublicURL: string(c.PublicURL), Access: c.access(), EnrolLimit: c.EnrolLimit,
 		CacheSize: int64(c.CacheSize), IdleAfter: time.Duration(c.IdleAfter), Front: d.front,
 	}, d.log)
+	if c.PublicURL != "" {
+		d.websub = websub.New(d.store, d.client, d.proxy, websub.Config{
+			PublicURL: string(c.PublicURL), MaxPushSize: int64(c.MaxFeedSize), NudgeGap: time.Duration(c.MinInterval),
+		}, d.log)
+	}
 	d.maintenance = newMaintenance(d.store, time.Duration(c.MaintenanceEvery), time.Duration(c.Retention), d.log)
 }
 
@@ -102,6 +109,9 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	var workers sync.WaitGroup
 	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.maintenance.run, d.saveCounts} {
 		workers.Go(func() { loop(working) })
+	}
+	if d.websub != nil {
+		workers.Go(func() { d.websub.Run(working) })
 	}
 	server := &http.Server{
 		Handler:           d.routes(),
