@@ -1,0 +1,103 @@
+package rig
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// A Process is a program that the rig started.
+type Process struct {
+	cmd   *exec.Cmd
+	log   string
+	ended chan struct{}
+}
+
+// Start runs a command with its output in a log file. Close sends it the stop signal.
+func (r *Rig) Start(cmd *exec.Cmd, stop os.Signal) (*Process, error) {
+	log, err := os.CreateTemp(r.dir, filepath.Base(cmd.Path)+"-*.log")
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	if cmd.Dir == "" {
+		cmd.Dir = r.dir
+	}
+	dieWithParent(cmd)
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	p := &Process{cmd, log.Name(), make(chan struct{})}
+	go func() {
+		defer close(p.ended)
+		_ = cmd.Wait() // Exited reports it
+	}()
+	r.Defer(func() { p.end(stop) })
+	return p, nil
+}
+
+// Kill is kill -9. It returns once the process is gone.
+func (p *Process) Kill() { p.end(os.Kill) }
+
+// Stop asks the process to end, and waits until it has.
+func (p *Process) Stop() { p.end(syscall.SIGTERM) }
+
+func (p *Process) end(signal os.Signal) {
+	_ = p.cmd.Process.Signal(signal) // it may have ended already
+	select {
+	case <-p.ended:
+	case <-time.After(30 * time.Second):
+		_ = p.cmd.Process.Kill()
+		<-p.ended
+	}
+}
+
+// Exited returns an error with the end of the log if the process is gone.
+func (p *Process) Exited() error {
+	select {
+	case <-p.ended:
+		log := p.Log()
+		return fmt.Errorf("%s ended (%s):\n%s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, log[max(len(log)-4000, 0):])
+	default:
+		return nil
+	}
+}
+
+// Log returns all that the process has printed.
+func (p *Process) Log() []byte {
+	log, _ := os.ReadFile(p.log)
+	return bytes.TrimSpace(log)
+}
+
+// Await calls ready until it succeeds, or the process ends.
+func (p *Process) Await(ctx context.Context, ready func() error) error {
+	var exit error
+	err := Eventually(ctx, time.Minute, func() error {
+		if exit = p.Exited(); exit != nil {
+			return nil
+		}
+		return ready()
+	})
+	if exit != nil {
+		return exit
+	}
+	return err
+}
+
+// AwaitPort waits until the process accepts connections.
+func (p *Process) AwaitPort(ctx context.Context, address string) error {
+	return p.Await(ctx, func() error {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			conn.Close()
+		}
+		return err
+	})
+}

@@ -1,0 +1,157 @@
+// Package rig runs real programs on loopback, in temporary folders, and reads what they use.
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// ErrMissing says that a program is not installed.
+var ErrMissing = errors.New("is not installed")
+
+// A Rig is what every benchmark needs. Whatever is started or made on it ends with Close.
+type Rig struct {
+	Binary   string    // the feedweir under test
+	Seed     uint64    // of all that is random, except timing
+	Tables   io.Writer // results
+	Progress io.Writer
+
+	dir     string
+	mu      sync.Mutex
+	cleanup []func()
+}
+
+// Open returns a rig with the same settings, and a temporary folder and processes of its own.
+func (r *Rig) Open() (*Rig, error) {
+	dir, err := os.MkdirTemp("", "feedbench-")
+	if err != nil {
+		return nil, err
+	}
+	opened := &Rig{Binary: r.Binary, Seed: r.Seed, Tables: r.Tables, Progress: r.Progress, dir: dir}
+	opened.Defer(func() { os.RemoveAll(dir) })
+	return opened, nil
+}
+
+// Within runs work on a rig of its own, and closes that.
+func (r *Rig) Within(work func(*Rig) error) error {
+	inner, err := r.Open()
+	if err != nil {
+		return err
+	}
+	defer inner.Close()
+	return work(inner)
+}
+
+// Defer has Close call a function, before those that were deferred earlier.
+func (r *Rig) Defer(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.cleanup = append(r.cleanup, f)
+}
+
+// Close ends the rig's processes and removes its files.
+func (r *Rig) Close() {
+	for _, f := range slices.Backward(r.cleanup) {
+		f()
+	}
+}
+
+// Path returns a name in the rig's folder.
+func (r *Rig) Path(name string) string { return filepath.Join(r.dir, name) }
+
+// Say reports progress.
+func (r *Rig) Say(format string, args ...any) {
+	fmt.Fprintln(r.Progress, time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+}
+
+// Build compiles feedweir from the module around the working directory, and makes it the binary under test.
+func (r *Rig) Build(ctx context.Context) error {
+	r.Binary = r.Path("feedweir")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", r.Binary, "feedweir/cmd/feedweir").CombinedOutput(); err != nil {
+		return fmt.Errorf("building feedweir (run inside its repository, or pass --binary): %w\n%s", err, output)
+	}
+	return nil
+}
+
+// Find looks for a program on the PATH, and where Debian keeps servers.
+func Find(program string) (string, error) {
+	versions, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + program)
+	for _, candidate := range append([]string{program, "/usr/sbin/" + program}, versions...) {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s %w", program, ErrMissing)
+}
+
+// FreeAddress returns a loopback address that nothing listens on. Its port is
+// below those given to outgoing connections, so it stays free across a restart.
+func FreeAddress() (string, error) {
+	var err error
+	for range 100 {
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(10_000+rand.IntN(20_000))); err == nil {
+			return listener.Addr().String(), listener.Close()
+		}
+	}
+	return "", err
+}
+
+// Sleep reports whether the context outlasted the wait.
+func Sleep(ctx context.Context, wait time.Duration) bool {
+	timer := time.NewTimer(wait)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Eventually calls check until it succeeds, and returns its last error if patience runs out.
+func Eventually(ctx context.Context, patience time.Duration, check func() error) error {
+	for began := time.Now(); ; {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		if time.Since(began) > patience {
+			return fmt.Errorf("after %s: %w", patience, err)
+		}
+		if !Sleep(ctx, min(2*time.Millisecond+time.Since(began)/50, 250*time.Millisecond)) {
+			return ctx.Err()
+		}
+	}
+}
+
+// Each calls work for every number below count, on some goroutines, and stops at the first error.
+func Each(ctx context.Context, count, goroutines int, work func(int) error) error {
+	group, running := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range goroutines {
+		group.Go(func() error {
+			for i := int(next.Add(1)) - 1; i < count && running.Err() == nil; i = int(next.Add(1)) - 1 {
+				if err := work(i); err != nil {
+					return err
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
+}

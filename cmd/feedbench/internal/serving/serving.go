@@ -1,0 +1,176 @@
+// Package serving races feedweir against other caches under wrk.
+package serving
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/report"
+	"feedweir/cmd/feedbench/internal/rig"
+)
+
+// Options are the flags of the serving benchmark.
+type Options struct {
+	Feeds       string        `type:"existingdir" placeholder:"DIR" help:"A folder of real feeds to serve, in place of synthetic ones."`
+	Against     string        `type:"existingfile" placeholder:"BINARY" help:"A second build of feedweir to race."`
+	Peers       []string      `default:"nginx,varnish,bare" enum:"nginx,varnish,bare,none" help:"The other contenders."`
+	Workloads   []string      `default:"mix,304,200,podcast" enum:"mix,304,200,podcast" help:"What to ask for."`
+	Rounds      int           `default:"5" help:"Rounds of each workload."`
+	Lap         time.Duration `default:"2s" help:"Each contender's time in a round, in whole seconds."`
+	Connections int           `default:"64" help:"Connections that wrk keeps."`
+	Threads     int           `default:"2" help:"Threads of wrk."`
+	DaemonFlag  []string      `sep:"none" placeholder:"FLAG" help:"A flag for the binary under test, such as --daemon-flag=--cache-size=1MiB. Repeatable."`
+}
+
+// Run prints one table for each workload.
+func (o Options) Run(ctx context.Context, r *rig.Rig) error {
+	if o.Rounds < 1 {
+		return errors.New("--rounds must be 1 or more")
+	}
+	source, err := newOrigin(o.Feeds, r.Seed)
+	if err != nil {
+		return err
+	}
+	site, err := r.Serve(source)
+	if err != nil {
+		return err
+	}
+	field, err := o.start(ctx, r, site.Address(0))
+	if err != nil {
+		return err
+	}
+	client := r.Client()
+	paths, err := choose(ctx, client, field[0], site, len(source.plain))
+	if err != nil {
+		return err
+	}
+	podcast, mix := paths[:1], paths[1:]
+	for _, c := range field {
+		if err := c.warm(ctx, client, paths); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		if _, err := o.lap(ctx, r, c, workload{paths: mix, conditional: 4}, time.Second); err != nil {
+			return err
+		}
+	}
+	workloads := map[string]workload{
+		"mix":     {fmt.Sprintf("%d feeds, four requests in five conditional", len(mix)), mix, 4},
+		"304":     {"304s alone", mix, 5},
+		"200":     {"200s alone", mix, 0},
+		"podcast": {"one podcast feed of " + report.Bytes(int64(len(source.plain[0]))), podcast, 0},
+	}
+	fetches := source.requests.Load()
+	for _, name := range o.Workloads {
+		laps, err := o.race(ctx, r, field, workloads[name])
+		if err != nil {
+			return err
+		}
+		if more := source.requests.Load() - fetches; more > 0 {
+			return fmt.Errorf("%d requests reached the origin, so a contender was not serving from its cache", more)
+		}
+		o.table(workloads[name], field, laps).Print(r.Tables)
+	}
+	return nil
+}
+
+func (o Options) start(ctx context.Context, r *rig.Rig, origin string) ([]*contender, error) {
+	first, err := startFeedweir(ctx, r, "feedweir", r.Binary, o.DaemonFlag)
+	if err != nil {
+		return nil, err
+	}
+	field := []*contender{first}
+	if o.Against != "" {
+		second, err := startFeedweir(ctx, r, "other: "+filepath.Base(o.Against), o.Against, nil)
+		if err != nil {
+			return nil, err
+		}
+		second.reference = true
+		field = append(field, second)
+	}
+	for _, name := range o.Peers {
+		if peer, ok := peers()[name]; ok {
+			c, err := peer.start(ctx, r, origin)
+			if err != nil {
+				return nil, err
+			}
+			field = append(field, c)
+		}
+	}
+	return field, nil
+}
+
+// choose returns the paths of the podcast and of the first documents after it that are feeds.
+func choose(ctx context.Context, client rig.Client, feedweir *contender, site rig.Site, documents int) ([]string, error) {
+	var paths []string
+	for n := 0; n < documents && len(paths) <= mixFeeds; n++ {
+		path := fmt.Sprintf("/feed/http://%s/%d", site.Address(n), n)
+		reply, err := client.Get(ctx, "http://"+feedweir.address+path, http.StatusOK)
+		if err == nil {
+			paths = append(paths, path)
+		} else if n == 0 || reply.Status != http.StatusBadGateway {
+			return nil, err
+		}
+	}
+	if len(paths) < 2 {
+		return nil, errors.New("--feeds holds no feed under 1 MiB")
+	}
+	return paths, nil
+}
+
+// race returns each contender's laps. The order is reversed in every other round, so that drift favours nobody.
+func (o Options) race(ctx context.Context, r *rig.Rig, field []*contender, load workload) (map[*contender][]lap, error) {
+	r.Say("serving %s", load.title)
+	laps, order := map[*contender][]lap{}, slices.Clone(field)
+	for range o.Rounds {
+		for _, c := range order {
+			result, err := o.lap(ctx, r, c, load, o.Lap)
+			if err != nil {
+				return nil, err
+			}
+			laps[c] = append(laps[c], result)
+		}
+		slices.Reverse(order)
+	}
+	return laps, nil
+}
+
+func (o Options) table(load workload, field []*contender, laps map[*contender][]lap) *report.Table {
+	references := slices.DeleteFunc(slices.Clone(field), func(c *contender) bool { return !c.reference })
+	heading := []string{"server", "requests a second"}
+	for _, c := range references {
+		heading = append(heading, "× "+c.name)
+	}
+	table := report.NewTable("Serving: "+load.title,
+		fmt.Sprintf("Median (range) of %d alternating rounds of %s; wrk with %d connections, gzip accepted. Ratios are taken within each round.",
+			o.Rounds, o.Lap, o.Connections), append(heading, "p99", "CPU a request", "mean full body")...)
+	for _, c := range field {
+		var rates []float64
+		var p99s, cpus []time.Duration
+		for _, l := range laps[c] {
+			rates, p99s, cpus = append(rates, l.rate), append(p99s, l.p99), append(cpus, l.cpu)
+		}
+		row := []string{c.name, report.Spread(rates, report.Count)}
+		for _, reference := range references {
+			ratios := make([]float64, len(rates))
+			for i, l := range laps[reference] {
+				ratios[i] = rates[i] / l.rate
+			}
+			if reference == c {
+				ratios = ratios[:1]
+			}
+			row = append(row, report.Spread(ratios, report.Ratio))
+		}
+		size := 0
+		for _, path := range load.paths {
+			size += c.replies[path].size
+		}
+		table.Add(append(row, report.Time(report.Quantile(p99s, 0.5)), report.Time(report.Quantile(cpus, 0.5)),
+			report.Bytes(int64(size/len(load.paths))))...)
+	}
+	return table
+}

@@ -1,0 +1,102 @@
+// Package synth makes RSS feeds that are a pure function of a seed, so that any
+// version of any feed can be made again to check what a server returned.
+package synth
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"time"
+)
+
+// A Library is the text that entries are cut from.
+type Library struct {
+	seed uint64
+	text string
+	// epoch dates the first entry of every feed.
+	epoch time.Time
+}
+
+// NewLibrary makes text of Zipf-distributed words, which compresses about as prose does.
+func NewLibrary(seed uint64) *Library {
+	const letters = "eeeeeeetttttaaaaooooiiiinnnnsssrrrhhhllddccuumfpgwybvk"
+	dice := rand.New(rand.NewPCG(seed, 0))
+	words := make([]string, 20_000)
+	for i := range words {
+		word := make([]byte, 2+dice.IntN(5)+int(math.Log1p(float64(i))/2))
+		for j := range word {
+			word[j] = letters[dice.IntN(len(letters))]
+		}
+		words[i] = string(word)
+	}
+	var text strings.Builder
+	for ranks := rand.NewZipf(dice, 1.25, 2, uint64(len(words)-1)); text.Len() < 8<<20; {
+		text.WriteString(words[ranks.Uint64()])
+		text.WriteByte(' ')
+	}
+	return &Library{seed, text.String(), time.Now().UTC().AddDate(-1, 0, 0).Truncate(24 * time.Hour)}
+}
+
+// A Feed shows the latest Window of its entries, which are numbered from 1.
+type Feed struct {
+	library *Library
+	Number  int
+	Window  int
+	// EntrySize is the mean size of an entry's text.
+	EntrySize int
+	// Hub and Self are advertised if they are set.
+	Hub, Self string
+}
+
+// Feed returns a feed of a given shape.
+func (l *Library) Feed(number, window, entrySize int) Feed {
+	return Feed{library: l, Number: number, Window: window, EntrySize: entrySize}
+}
+
+// Typical returns a feed of a log-normal size, with a median near 22 KiB and a mean near 32 KiB.
+func (l *Library) Typical(number int) Feed {
+	dice := rand.New(rand.NewPCG(l.seed, uint64(number)))
+	return l.Feed(number, 10+dice.IntN(16), int(900*math.Exp(min(dice.NormFloat64(), 3.5))))
+}
+
+// Podcast returns a feed of about the given size, made of many episodes.
+func (l *Library) Podcast(number, size int) Feed {
+	return l.Feed(number, max(size/2800, 1), 2400)
+}
+
+// Document returns the feed as it stands once entry number latest is out.
+func (f Feed) Document(latest int) []byte { return f.Span(max(latest-f.Window+1, 1), latest) }
+
+// Span returns a document with the entries from first to last, newest first.
+func (f Feed) Span(first, last int) []byte {
+	out := make([]byte, 0, (last-first+2)*(f.EntrySize+450))
+	out = fmt.Appendf(out, `<?xml version="1.0" encoding="UTF-8"?>
+<rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom"><channel>
+<title>Feed %[1]d</title><link>https://site%[1]d.example/</link><description>A synthetic feed.</description>
+`, f.Number)
+	if f.Hub != "" {
+		out = fmt.Appendf(out, "<atom:link rel=\"hub\" href=%q/><atom:link rel=\"self\" href=%q/>\n", f.Hub, f.Self)
+	}
+	for n := last; n >= first; n-- {
+		out = append(f.AppendEntry(out, n), '\n')
+	}
+	return append(out, "</channel></rss>\n"...)
+}
+
+// AppendEntry appends one item element.
+func (f Feed) AppendEntry(out []byte, n int) []byte {
+	dice := rand.NewPCG(f.library.seed+uint64(f.Number), uint64(n))
+	cut := func(size int) string {
+		start := int(dice.Uint64() % uint64(len(f.library.text)-size))
+		return f.library.text[start : start+size]
+	}
+	size := f.EntrySize/2 + int(dice.Uint64()%uint64(f.EntrySize+1))
+	return fmt.Appendf(out, `<item><guid isPermaLink="false">%[1]d-%[2]d</guid><title>%[3]s</title>`+
+		`<link>https://site%[1]d.example/posts/%[2]d</link><pubDate>%[4]s</pubDate><category>%[5]s</category>`+
+		`<description><![CDATA[<p>%[6]s<a href="https://site%[1]d.example/about">more</a></p><p>%[7]s</p>]]></description></item>`,
+		f.Number, n, cut(48), f.Published(n).Format(time.RFC1123Z), cut(12), cut(size/2), cut(size/2))
+}
+
+// Published returns an entry's date.
+func (f Feed) Published(n int) time.Time { return f.library.epoch.Add(time.Duration(n) * time.Minute) }
