@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"io"
@@ -28,7 +29,7 @@ func WritePlot(w io.Writer, results, curve []Result) error {
 	p := newPlot(slices.Concat(results, curve))
 	p.printf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" width="%[1]d" height="%[2]d" role="img">`, plotWidth, plotHeight)
 	p.printf(`<title>Delay against polls</title><style>%s</style><rect width="100%%" height="100%%" fill="#fff"/>`, plotStyle)
-	p.printf(`<text class="title" x="%d" y="28">Delay against polls: lower left is better</text>`, frameLeft)
+	p.printf(`<text class="title" x="%d" y="28">Lower left is better</text>`, frameLeft)
 	p.drawAxes()
 	p.drawFixedPolling()
 	p.drawCurve(curve)
@@ -100,6 +101,8 @@ func (p *plot) drawDots(results []Result) {
 		x, y := p.place(r)
 		taken = append(taken, box{x - 4, y - 4, 8, 8})
 	}
+	// From right to left, as a label would rather stand to the right of its dot.
+	slices.SortStableFunc(results, func(a, b Result) int { return cmp.Compare(b.Polls, a.Polls) })
 	for _, r := range results {
 		class := "rule"
 		if r.Strategy == "auto" {
@@ -124,10 +127,10 @@ func placeLabel(x, y float64, text string, taken []box) box {
 	const height = 14
 	width := 6.8 * float64(len(text))
 	spots := []box{
-		{x + 8, y - 9, width, height},
-		{x - 8 - width, y - 7, width, height},
+		{x + 7, y - 12, width, height},
 		{x - width/2, y - 7 - height, width, height},
 		{x - width/2, y + 6, width, height},
+		{x - 8 - width, y - 7, width, height},
 	}
 	free := slices.IndexFunc(spots, func(spot box) bool { return !slices.ContainsFunc(taken, spot.overlaps) })
 	return spots[max(free, 0)]

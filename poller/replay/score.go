@@ -2,10 +2,12 @@ package replay
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"math"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -47,7 +49,7 @@ func (r Rule) Run(ctx context.Context, traces []Trace, progress func()) (Result,
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, trace := range traces {
 		group.Go(func() error {
-			tallies[i] = r.tally(ctx, trace)
+			tallies[i] = newTally(trace, r.polls(ctx, trace))
 			progress()
 			return ctx.Err()
 		})
@@ -65,11 +67,11 @@ type tally struct {
 	polls, posts, missed int
 }
 
-func (r Rule) tally(ctx context.Context, trace Trace) tally {
+func newTally(trace Trace, polls iter.Seq[time.Time]) tally {
 	t := tally{kind: trace.Kind, days: trace.End.Sub(trace.Enrolled).Hours() / 24}
 	waiting := after(trace.Posts, trace.Enrolled)
 	t.posts = len(waiting)
-	for poll := range r.polls(ctx, trace) {
+	for poll := range polls {
 		found := 0
 		for ; found < len(waiting) && !waiting[found].After(poll); found++ {
 			t.delayMinutes += poll.Sub(waiting[found]).Minutes()

@@ -20,20 +20,26 @@ const (
 // published) from a folder.
 func ReadTraces(dir string) ([]Trace, error) {
 	var list traceList
-	feeds := filepath.Join(dir, "feeds.csv")
+	files := TraceFiles(dir)
+	feeds, posts := files[0], files[1]
 	if err := readTable(feeds, []string{"feed", "kind", "start", "end"}, list.addFeed); err != nil {
 		return nil, err
 	}
 	if len(list.traces) == 0 {
 		return nil, fmt.Errorf("%s:1: no feeds below the header", feeds)
 	}
-	if err := readTable(filepath.Join(dir, "posts.csv"), []string{"feed", "published"}, list.addPost); err != nil {
+	if err := readTable(posts, []string{"feed", "published"}, list.addPost); err != nil {
 		return nil, err
 	}
 	for _, trace := range list.traces {
 		slices.SortFunc(trace.Posts, time.Time.Compare)
 	}
 	return list.traces, nil
+}
+
+// TraceFiles returns the paths that ReadTraces reads.
+func TraceFiles(dir string) []string {
+	return []string{filepath.Join(dir, "feeds.csv"), filepath.Join(dir, "posts.csv")}
 }
 
 type traceList struct {

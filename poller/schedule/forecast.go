@@ -36,6 +36,8 @@ const (
 	chancePosts = 0.7
 	// With vaguePosts known, times of day are blurred near and far in equal parts.
 	vaguePosts = 5.0
+	// If neverPosts were due at some stage after a post and none came, none will.
+	neverPosts = 8.0
 )
 
 // forecast is what auto expects of a feed in the day after a poll: its rate,
@@ -119,8 +121,8 @@ func (h *history) slotStart() int64 {
 	for i, t := range h.posts {
 		byMinute[mod(t+settle-h.now-1, slot)/minute] += h.weights[i]
 	}
-	// A shift delays this poll, so it must save the average post half a minute.
-	start, best, saved := h.now, (h.total+1)/2, 0.0
+	// A shift delays this poll, so it must save the average post a minute.
+	start, best, saved := h.now, h.total+1, 0.0
 	for m, weight := range byMinute[:minutes-1] {
 		// Ending a minute later costs every post a minute, but saves those of
 		// that minute a whole slot.
@@ -185,55 +187,4 @@ func (h *history) weekdays(dawn int64) (today, tomorrow float64) {
 		return 7 * (byDay[d] + prior*usual) / (h.total + prior)
 	}
 	return factor(0), factor(1)
-}
-
-// The silence after a post has stages: straight after, the rest of that day,
-// the next few days, and beyond.
-const stages = 4
-
-func stageEnds() [stages]int64 { return [...]int64{4 * hour, 16 * hour, 100 * hour, latest} }
-
-func stageOf(age int64) (stage int) {
-	for ends := stageEnds(); stage < stages-1 && age > ends[stage]; {
-		stage++
-	}
-	return stage
-}
-
-// rhythm compares, for each stage of the silence after a post, how often the
-// next post came then with how often the times of day alone would have it.
-// Clumps raise the first stage; a feed that never posts twice a day lowers it.
-func (h *history) rhythm(start int64, shares *profile) (factors [stages]float64) {
-	before := shares.cumulative()
-	origin := start%day - day
-	// clock runs a day per day, but faster when the feed tends to post.
-	clock := func(t int64) float64 {
-		slots := (t+settle-origin-1)/slot + 1
-		return float64(slots/slotsPerDay)*before[slotsPerDay] + before[slots%slotsPerDay]
-	}
-	var came, waited [stages]float64
-	allCame, allWaited := 1.0, h.gap
-	for i, t := range h.posts {
-		next, ended := h.now, 0.0
-		if i+1 < len(h.posts) {
-			next, ended = h.posts[i+1], 1
-		}
-		if next-t < slot {
-			continue // one poll finds both
-		}
-		weight, from, last := h.fade(t, habitDays+habitGaps*h.gap), clock(t), stageOf(next-t)
-		ends := stageEnds()
-		for stage, end := range ends[:last+1] {
-			to := clock(min(next, t+end))
-			waited[stage] += weight * (to - from)
-			allWaited += weight * (to - from)
-			from = to
-		}
-		came[last] += weight * ended
-		allCame += weight * ended
-	}
-	for stage := range factors {
-		factors[stage] = (came[stage] + priorRhythm) / (waited[stage]*allCame/allWaited + priorRhythm)
-	}
-	return factors
 }

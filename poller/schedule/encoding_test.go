@@ -1,0 +1,54 @@
+package schedule
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestTheLargestStateIsUnder2KiB(t *testing.T) {
+	var dates []time.Time
+	for i := range 1000 {
+		dates = append(dates, time.Date(9999-9*i, time.January, 1, 0, 0, 0, 0, time.UTC))
+	}
+	state := enrol(dates[0], dates)
+	if stored, _ := state.MarshalBinary(); len(state.posts) != maxPosts || len(stored) >= 2048 {
+		t.Errorf("%d posts take %d bytes", len(state.posts), len(stored))
+	}
+}
+
+func TestADamagedStateIsRefused(t *testing.T) {
+	stored, _ := enrol(monday, every(time.Hour, 5, monday)).MarshalBinary()
+	var state State
+	for i := 1; i < len(stored); i++ {
+		flipped := slices.Clone(stored)
+		flipped[i] ^= 1
+		if state.UnmarshalBinary(flipped) == nil || state.UnmarshalBinary(stored[:i]) == nil {
+			t.Fatalf("damage at byte %d went unnoticed", i)
+		}
+	}
+	stored[0] = 9
+	if err := state.UnmarshalBinary(stored); err == nil || !strings.Contains(err.Error(), "version 9") {
+		t.Errorf("got %v, want the version named", err)
+	}
+}
+
+func FuzzAnyStateThatDecodesCanPlan(f *testing.F) {
+	stored, _ := enrol(monday, every(5*time.Hour, 20, monday)).MarshalBinary()
+	f.Add(stored[:len(stored)-crc32.Size])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		var state State
+		if state.UnmarshalBinary(binary.BigEndian.AppendUint32(slices.Clip(body), crc32.ChecksumIEEE(body))) != nil {
+			return
+		}
+		for _, strategy := range Strategies() {
+			plan, _ := Next(Policy{Strategy: strategy}, state, Poll{At: monday})
+			if wait := plan.At.Sub(monday); wait < 15*time.Minute || wait > 24*time.Hour {
+				t.Errorf("%s waits %v", strategy, wait)
+			}
+		}
+	})
+}
