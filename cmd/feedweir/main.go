@@ -21,8 +21,9 @@ Start it, then give your feed reader http://127.0.0.1:8080/feed/<feed URL>.`
 var release string
 
 type commands struct {
-	Serve   serveCmd   `cmd:"" default:"withargs" help:"Run the proxy. This is the default."`
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Serve    serveCmd    `cmd:"" default:"withargs" help:"Run the proxy. This is the default."`
+	Simulate simulateCmd `cmd:"" help:"Replay the polling strategies over traces or feed files, and score them."`
+	Version  versionCmd  `cmd:"" help:"Print the version."`
 }
 
 // A console is where a command's output and its messages go.
