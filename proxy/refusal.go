@@ -32,6 +32,8 @@ func (p *Proxy) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		answer = refusal{http.StatusBadRequest, err.Error()}
 	case errors.Is(err, store.ErrFull):
 		answer = refusal{http.StatusForbidden, store.ErrFull.Error()}
+	case errors.Is(err, store.ErrDiskFull):
+		answer = refusal{http.StatusInsufficientStorage, "feedweir cannot take this feed on just now: " + store.ErrDiskFull.Error()}
 	case errors.Is(err, store.ErrNotFound):
 		answer = refusal{http.StatusNotFound, "there is no such feed or page here; it may have been removed"}
 	case errors.Is(err, store.ErrNoCopy):

@@ -54,7 +54,14 @@ type Visit struct {
 // NoteVisits records that feeds were read just now, and wakes those that were idle.
 func (s *Store) NoteVisits(ctx context.Context, visits []Visit) error {
 	for batch := range slices.Chunk(visits, feedsPerTxn) {
+		ids := make([]string, len(batch))
+		for i, visit := range batch {
+			ids[i] = visit.FeedID
+		}
 		err := s.update(ctx, func(t *txn) error {
+			if err := t.lockHostsOf(ids); err != nil {
+				return err
+			}
 			for _, visit := range batch {
 				_, err := t.changeFeed(visit.FeedID, func(feed *Feed) error {
 					feed.Audience.add(visit.Readers, t.now)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -132,6 +133,8 @@ func (f *Feed) begin(now time.Time, pace Pace) *Claim {
 
 // ExtendClaims renews the leases of polls that are still under way.
 func (s *Store) ExtendClaims(ctx context.Context, claims []*Claim) error {
+	// Every node locks hosts in one order, or they would deadlock.
+	claims = slices.SortedFunc(slices.Values(claims), func(a, b *Claim) int { return cmp.Compare(a.Feed.Host(), b.Feed.Host()) })
 	for batch := range slices.Chunk(claims, feedsPerTxn) {
 		err := s.update(ctx, func(t *txn) error {
 			for _, claim := range batch {

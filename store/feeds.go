@@ -69,6 +69,7 @@ func (s *Store) Remove(ctx context.Context, id string) error {
 }
 
 func (s *Store) removeIf(ctx context.Context, id string, doomed func(*Feed) bool) error {
+	ctx = engine.Reclaiming(ctx)
 	err := s.update(ctx, func(t *txn) error {
 		feed, err := t.lockFeed(id)
 		if err != nil {
@@ -97,6 +98,26 @@ func (t *txn) lockFeed(id string) (Feed, error) {
 		return Feed{}, err
 	}
 	return feeds.lock(t, id)
+}
+
+// lockHostsOf comes first in a transaction that changes several feeds. It locks
+// their hosts in the order of their names, or two such would deadlock.
+func (t *txn) lockHostsOf(ids []string) error {
+	var names []string
+	for _, id := range ids {
+		if feed, err := feeds.get(t, id); err == nil {
+			names = append(names, feed.Host())
+		} else if !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		if _, err := t.host(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // changeFeed is how every feed is written, so that all that derives from it keeps in step.

@@ -149,7 +149,8 @@ func (s *Store) ReserveHost(ctx context.Context, name string, standardGap, patie
 		if failure := host.Refusal(t.now); failure != nil {
 			return failure
 		}
-		if at = later(t.now, host.NextSlot); at.Sub(t.now) > patience {
+		now := s.Now() // the wait for the lock has left t.now behind
+		if at = later(now, host.NextSlot); at.Sub(now) > patience {
 			return &Failure{Cause: CauseTimeout, Message: "too many requests are queued for " + name}
 		}
 		host.takeSlot(at, standardGap)

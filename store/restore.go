@@ -89,7 +89,9 @@ func checkEmpty(r engine.Reader) error {
 	return nil
 }
 
-func isRestoreMark(w write) bool { return w.table == restoreMarks.name() && w.record.Key == restoreMark }
+func isRestoreMark(w write) bool {
+	return w.table == restoreMarks.name() && w.record.Key == restoreMark
+}
 
 // clear deletes what an earlier restore left in a table.
 func (r *restoration) clear(ctx context.Context, table engine.Table) error {

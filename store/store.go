@@ -19,6 +19,9 @@ import (
 // ErrNotFound means that the feed or record asked for does not exist.
 var ErrNotFound = engine.ErrNotFound
 
+// ErrDiskFull means that a write was refused, as the disk is nearly full.
+var ErrDiskFull = engine.ErrDiskFull
+
 // Options configure a Store. The zero value works.
 type Options struct {
 	MaxFeeds int              // zero for no limit
@@ -77,6 +80,10 @@ func (s *Store) Shared() bool { return s.engine.Shared() }
 
 // Size returns the bytes that the data takes on disk.
 func (s *Store) Size(ctx context.Context) (int64, error) { return s.engine.Size(ctx) }
+
+// Writable returns an ErrDiskFull, in words for the operator, while the store
+// only serves, removes and maintains what it holds. That ends once there is room.
+func (s *Store) Writable() error { return s.engine.Writable() }
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {

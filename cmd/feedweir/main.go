@@ -23,6 +23,8 @@ var release string
 type commands struct {
 	Serve    serveCmd    `cmd:"" default:"withargs" help:"Run the proxy. This is the default."`
 	Simulate simulateCmd `cmd:"" help:"Replay the polling strategies over traces or feed files, and score them."`
+	Backup   backupCmd   `cmd:"" help:"Write a backup of everything. The daemon may be running."`
+	Restore  restoreCmd  `cmd:"" help:"Load a backup into a new folder or an empty database."`
 	Version  versionCmd  `cmd:"" help:"Print the version."`
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/proxy"
+	"feedweir/store"
 	"feedweir/websub"
 )
 
@@ -76,6 +77,11 @@ func (d *daemon) readyz(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	if err := d.store.Ping(ctx); err != nil {
 		answerProbe(w, http.StatusServiceUnavailable, "the store does not answer")
+		return
+	}
+	// A node with a full disk still serves, so it must stay in its balancer's rotation.
+	if d.store.Writable() != nil {
+		answerProbe(w, http.StatusOK, "ready, but not writing: "+store.ErrDiskFull.Error())
 		return
 	}
 	answerProbe(w, http.StatusOK, "ready")

@@ -107,7 +107,7 @@ func (d *daemon) announce(listener net.Listener) {
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.maintenance.run, d.saveCounts} {
+	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.maintenance.run, d.watchDisk, d.saveCounts} {
 		workers.Go(func() { loop(working) })
 	}
 	if d.websub != nil {

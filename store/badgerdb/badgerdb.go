@@ -2,6 +2,7 @@
 package badgerdb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,8 @@ var ErrInUse = errors.New("in use by another feedweir")
 
 // Open opens the store in a folder, which it creates if need be.
 func Open(dir string, options store.Options) (*store.Store, error) {
-	e, err := openEngine(dir, options.Log)
+	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	e, err := openEngine(dir, log, func() disk { return measureDisk(dir) })
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +34,9 @@ func Open(dir string, options store.Options) (*store.Store, error) {
 }
 
 type database struct {
-	db  *badger.DB
-	dir string
+	db    *badger.DB
+	dir   string
+	gauge *gauge
 
 	// writer admits one transaction at a time, so none ever conflicts. Each
 	// syncs the log by itself, so more writers would gain little anyway.
@@ -64,13 +67,14 @@ func tuned(dir string, log *slog.Logger) badger.Options {
 		WithBlockCacheSize(0)
 }
 
-func openEngine(dir string, log *slog.Logger) (*database, error) {
-	if log == nil {
-		log = slog.New(slog.DiscardHandler)
-	}
+func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, error) {
 	// The records hold credentials, so the folder is its owner's alone.
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder (see --data): %w", err)
+	}
+	g := &gauge{measure: measure, log: log}
+	if err := g.checkStart(dir); err != nil {
+		return nil, fmt.Errorf("cannot open the data folder %s: %w", dir, err)
 	}
 	db, err := badger.Open(tuned(dir, log))
 	// A kill can leave an empty log file, which fails one Open and is removed by
@@ -83,7 +87,7 @@ func openEngine(dir string, log *slog.Logger) (*database, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %s", dir, firstLine(err.Error()))
 	}
-	d := &database{db: db, dir: dir, listener: func(engine.Signal) {}}
+	d := &database{db: db, dir: dir, gauge: g, listener: func(engine.Signal) {}}
 	d.floors.Store(&dueFloors{})
 	if err := d.checkFormat(); err != nil {
 		return nil, errors.Join(fmt.Errorf("data folder %s: %w", dir, err), db.Close())
@@ -117,7 +121,7 @@ func (d *database) View(ctx context.Context, read func(engine.Reader) error) err
 	// past keys that the snapshot still has.
 	t := &transaction{floors: *d.floors.Load()}
 	return d.db.View(func(txn *badger.Txn) error {
-		t.txn = txn
+		defer t.attach(txn)()
 		return read(t)
 	})
 }
@@ -138,8 +142,11 @@ func (d *database) commit(ctx context.Context, write func(engine.Tx) error) ([]e
 	}
 	t := &transaction{floors: *d.floors.Load()}
 	err := d.db.Update(func(txn *badger.Txn) error {
-		t.txn = txn
-		return write(t)
+		defer t.attach(txn)()
+		if err := write(t); err != nil {
+			return err
+		}
+		return d.gauge.admit(t, engine.IsReclaiming(ctx))
 	})
 	if err != nil {
 		return nil, err
@@ -155,5 +162,8 @@ func (d *database) Shared() bool { return false }
 func (d *database) Close() error {
 	d.writer.Lock()
 	defer d.writer.Unlock()
+	if d.gauge.checkStart(d.dir) != nil {
+		return nil // closing flushes, as starting does; to leave it undone is as safe as a kill
+	}
 	return d.db.Close()
 }

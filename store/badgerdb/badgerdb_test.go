@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ import (
 
 func openIn(t *testing.T, dir string) *database {
 	t.Helper()
-	d, err := openEngine(dir, nil)
+	d, err := openEngine(dir, slog.New(slog.DiscardHandler), func() disk { return measureDisk(dir) })
 	must(t, err)
 	t.Cleanup(func() { must(t, d.Close()) })
 	return d

@@ -13,3 +13,12 @@ func allocated(info fs.FileInfo) int64 {
 	}
 	return info.Size()
 }
+
+func measureDisk(dir string) disk {
+	var stat syscall.Statfs_t
+	if syscall.Statfs(dir, &stat) != nil {
+		return disk{}
+	}
+	block := uint64(stat.Bsize)
+	return disk{size: int64(stat.Blocks * block), free: max(0, int64(stat.Bavail)) * int64(block)}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -14,6 +15,9 @@ import (
 // sees garbage that a compaction has recorded, and compactions wait for full
 // memtables, so on a quiet store both have to be forced first.
 func (d *database) Optimise(ctx context.Context) error {
+	if err := d.gauge.fits(0); err != nil {
+		return err
+	}
 	if err := d.flush(); err != nil {
 		return fmt.Errorf("flush: %w", err)
 	}
@@ -21,6 +25,10 @@ func (d *database) Optimise(ctx context.Context) error {
 		return fmt.Errorf("compact: %w", err)
 	}
 	for ctx.Err() == nil {
+		// What is alive in a file is copied before the file goes.
+		if err := d.gauge.fits(0); err != nil {
+			return err
+		}
 		if err := d.db.RunValueLogGC(0.4); errors.Is(err, badger.ErrNoRewrite) {
 			return nil
 		} else if err != nil {
@@ -42,9 +50,11 @@ func (d *database) flush() error {
 	return d.db.DropPrefix(scratch)
 }
 
-// Size counts allocated blocks, as the open files are sparse.
-func (d *database) Size(context.Context) (int64, error) {
-	entries, err := os.ReadDir(d.dir)
+func (d *database) Size(context.Context) (int64, error) { return allocatedIn(d.dir, "") }
+
+// allocatedIn counts the blocks of the files with a suffix, as open ones are sparse.
+func allocatedIn(dir, suffix string) (int64, error) {
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return 0, err
 	}
@@ -56,7 +66,9 @@ func (d *database) Size(context.Context) (int64, error) {
 		} else if err != nil {
 			return 0, err
 		}
-		total += allocated(info)
+		if strings.HasSuffix(entry.Name(), suffix) {
+			total += allocated(info)
+		}
 	}
 	return total, nil
 }

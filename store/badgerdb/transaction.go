@@ -25,6 +25,16 @@ type transaction struct {
 	txn     *badger.Txn
 	floors  dueFloors
 	signals []engine.Signal
+
+	written  int64 // roughly, in bytes
+	ordinary bool  // it puts a record that can wait while the disk is nearly full
+}
+
+// attach keeps an iterator open, as only that stops the collector from deleting
+// a log file between our finding a key and reading its value.
+func (t *transaction) attach(txn *badger.Txn) (detach func()) {
+	t.txn = txn
+	return txn.NewIterator(badger.IteratorOptions{Prefix: []byte(formatKey)}).Close
 }
 
 func (t *transaction) setFloor(table engine.Table, floor uint64) {
@@ -168,6 +178,8 @@ func (t *transaction) Put(table engine.Table, r engine.Record) error {
 	if err := t.unlink(table, r.Key); err != nil {
 		return err
 	}
+	t.written += int64(len(value))
+	t.ordinary = t.ordinary || !table.Essential()
 	for number := range byte(chunks) {
 		rest := value[(int(number)+1)*chunkSize:]
 		if err := t.txn.Set(chunkKey(table, r.Key, number), rest[:min(len(rest), chunkSize)]); err != nil {
@@ -192,6 +204,7 @@ func (t *transaction) Delete(table engine.Table, key string) error {
 
 // unlink deletes the later chunks and the index entry of a record, if it exists.
 func (t *transaction) unlink(table engine.Table, key string) error {
+	t.written += int64(len(table) + len(key))
 	item, err := t.txn.Get(recordKey(table, key))
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return nil

@@ -146,6 +146,9 @@ func (d *database) commit(t *transaction) error {
 
 func (d *database) Shared() bool { return true }
 
+// Writable leaves the disk to the server, which refuses writes safely by itself.
+func (d *database) Writable() error { return nil }
+
 // Optimise frees the space of dead rows for reuse, without locking anyone out.
 func (d *database) Optimise(ctx context.Context) error {
 	conn, err := d.acquire(ctx, d.readers)

@@ -93,6 +93,8 @@ type Engine interface {
 	Listen(listener func(Signal))
 	// Shared reports whether other processes may write to the same data.
 	Shared() bool
+	// Writable returns an ErrDiskFull while Update refuses ordinary writes.
+	Writable() error
 	// Optimise reclaims space. It is safe to interrupt.
 	Optimise(ctx context.Context) error
 	// Size returns the bytes that the data takes on disk.

@@ -114,8 +114,7 @@ func (s *Server) Crash(t testing.TB) {
 	}
 }
 
-// Socket returns the path of the server's socket.
-func (s *Server) Socket() string { return filepath.Join(s.dir, ".s.PGSQL.5432") }
+func (s *Server) socket() string { return filepath.Join(s.dir, ".s.PGSQL.5432") }
 
 // NewStore returns a URL that leads to a new, empty schema.
 func (s *Server) NewStore(t testing.TB) string {
