@@ -3,6 +3,7 @@ package main
 import (
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -35,18 +36,22 @@ func (f front) Client(r *http.Request) netip.Addr {
 	for _, list := range slices.Backward(r.Header["X-Forwarded-For"]) {
 		for list != "" {
 			comma := strings.LastIndexByte(list, ',')
-			hop, ok := parseHop(strings.TrimSpace(list[comma+1:]))
+			last := strings.TrimSpace(list[comma+1:])
+			if list = list[:max(comma, 0)]; last == "" {
+				continue
+			}
+			hop, ok := parseHop(last)
 			if !ok || !f.trusts(client) {
 				return client
 			}
-			client, list = hop, list[:max(comma, 0)]
+			client = hop
 		}
 	}
 	return client
 }
 
 func parseHop(hop string) (netip.Addr, bool) {
-	if address, err := netip.ParseAddr(hop); err == nil {
+	if address, err := netip.ParseAddr(strings.Trim(hop, "[]")); err == nil {
 		return address.Unmap().WithZone(""), true
 	}
 	address, err := netip.ParseAddrPort(hop)
@@ -55,7 +60,7 @@ func parseHop(hop string) (netip.Addr, bool) {
 
 // Origin returns the scheme and host that the client asked for.
 func (f front) Origin(r *http.Request) string {
-	scheme, host := "http", r.Host
+	scheme, host := "http", strings.ToLower(r.Host)
 	if f.trusts(peer(r)) {
 		if firstOf(r.Header.Get("X-Forwarded-Proto")) == "https" {
 			scheme = "https"
@@ -64,11 +69,20 @@ func (f front) Origin(r *http.Request) string {
 			host = forwarded
 		}
 	}
-	// It goes into links, so it may hold nothing but a host.
-	if host == "" || strings.Trim(strings.ToLower(host), "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]") != "" {
+	if !isHost(host) {
 		host = "localhost"
 	}
-	return scheme + "://" + host
+	if scheme == "https" {
+		return "https://" + strings.TrimSuffix(host, ":443")
+	}
+	return "http://" + strings.TrimSuffix(host, ":80")
+}
+
+// isHost is strict, as a host goes into links.
+func isHost(host string) bool {
+	parsed, err := url.Parse("//" + host)
+	return err == nil && parsed.Hostname() != "" && len(host) <= 260 &&
+		strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]") == ""
 }
 
 func firstOf(list string) string {

@@ -77,6 +77,13 @@ func needSample(t *testing.T, name string) string {
 	return path
 }
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // eventually waits for a condition that another process brings about.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
@@ -250,6 +257,10 @@ func send(t *testing.T, method, url, body string, header ...string) reply {
 }
 
 func trySend(method, url, body string, header ...string) (reply, error) {
+	return sendOver(&http.Transport{DisableKeepAlives: true, DisableCompression: true}, method, url, body, header...)
+}
+
+func sendOver(transport http.RoundTripper, method, url, body string, header ...string) (reply, error) {
 	request, err := http.NewRequest(method, url, strings.NewReader(body))
 	if err != nil {
 		return reply{}, err
@@ -260,7 +271,7 @@ func trySend(method, url, body string, header ...string) (reply, error) {
 		}
 	}
 	client := http.Client{
-		Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true},
+		Timeout: patience, Transport: transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	response, err := client.Do(request)

@@ -31,14 +31,20 @@ func (a listenAddress) isLoopback() bool {
 
 func (a listenAddress) listen() (net.Listener, error) {
 	network, address := a.split()
+	// Left to the system, an empty address would mean every interface and any port.
+	if _, port, _ := net.SplitHostPort(address); address == "" || (network == "tcp" && (port == "" || strings.Contains(port, "/"))) {
+		return nil, fmt.Errorf("--listen must be HOST:PORT or unix:PATH, such as 127.0.0.1:8080, not %q", string(a))
+	}
 	if network == "unix" {
-		removeDeadSocket(address)
+		if err := clearSocket(address); err != nil {
+			return nil, err
+		}
 	}
 	listener, err := net.Listen(network, address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("the address %s is already in use: stop what is listening there, or choose another with --listen", a)
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot use --listen %q, which must be HOST:PORT or unix:PATH: %w", string(a), err)
+		return nil, fmt.Errorf("cannot use --listen %q: %w", string(a), err)
 	}
 	if network == "unix" && !strings.HasPrefix(address, "@") {
 		// As open as a loopback port, for the front server's user. The folder's mode can narrow it.
@@ -49,17 +55,21 @@ func (a listenAddress) listen() (net.Listener, error) {
 	return listener, nil
 }
 
-// removeDeadSocket clears what a killed process left behind, and nothing else.
-func removeDeadSocket(path string) {
-	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
-		return
+// clearSocket removes what a killed process left behind, and nothing else.
+func clearSocket(path string) error {
+	if limit := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > limit {
+		return fmt.Errorf("--listen: a socket's path may be %d bytes at most, and this one is %d", limit, len(path))
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() != fs.ModeSocket {
+		return fmt.Errorf("--listen: %s exists and is not a socket", path)
 	}
 	conn, err := net.DialTimeout("unix", path, time.Second)
 	if err == nil {
 		conn.Close()
 	} else if errors.Is(err, syscall.ECONNREFUSED) {
-		os.Remove(path)
+		os.Remove(path) // if this fails, so does listening
 	}
+	return nil
 }
 
 // localURL returns where a reader on this machine finds a listener.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,9 +27,7 @@ func (d *daemon) routes() http.Handler {
 
 	prefix := d.flags.PublicURL.prefix()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if prefix != "" {
-			r = withoutPrefix(r, prefix)
-		}
+		r = withoutPrefix(r, prefix)
 		// Feeds go ahead of the router, which costs more than serving one.
 		if proxy.Serves(r.URL.Path) {
 			d.proxy.ServeHTTP(w, r)
@@ -40,34 +37,83 @@ func (d *daemon) routes() http.Handler {
 	})
 }
 
-// withoutPrefix strips the prefix unless the front server has. The prefix may
-// itself look like a route, such as /feed, so what decides is what follows it.
+// withoutPrefix strips the prefix unless the front server has.
 func withoutPrefix(r *http.Request, prefix string) *http.Request {
-	rest, ok := strings.CutPrefix(r.RequestURI, prefix)
-	if !ok || (rest != "" && rest[0] != '/' && rest[0] != '?') {
+	sent := r.RequestURI
+	if r.URL.IsAbs() {
+		sent = r.URL.RequestURI()
+	}
+	target := oneSlash(sent)
+	// The prefix may itself look like a route, such as /feed. Then what follows it decides.
+	if rest, ok := cutSegments(target, prefix); ok && (!isRoute(target) || isRoute(rest)) {
+		target = rest
+	}
+	if target == sent {
 		return r
 	}
-	if !startsWithRoute(rest) && startsWithRoute(r.RequestURI) && rest != "" && rest != "/" {
-		return r
-	}
-	if !strings.HasPrefix(rest, "/") {
-		rest = "/" + rest
-	}
-	target, err := url.ParseRequestURI(rest)
+	parsed, err := url.ParseRequestURI(target)
 	if err != nil {
 		return r
 	}
 	stripped := *r
-	stripped.URL, stripped.RequestURI = target, rest
+	stripped.URL, stripped.RequestURI = parsed, target
 	return &stripped
 }
 
-func startsWithRoute(target string) bool {
-	first, ok := strings.CutPrefix(target, "/")
-	if end := strings.IndexAny(first, "/?"); end >= 0 {
-		first = first[:end]
+// oneSlash undoes the doubled slash of a front that strips "/feeds" and adds "/".
+func oneSlash(target string) string {
+	for strings.HasPrefix(target, "//") {
+		target = target[1:]
 	}
-	return ok && slices.Contains([]string{"feed", "f", "k", "hub", "websub", "admin", "api", "metrics", "healthz", "readyz"}, first)
+	return target
+}
+
+// cutSegments cuts a path from the start of a target, however either is escaped.
+func cutSegments(target, path string) (rest string, ok bool) {
+	for path != "" {
+		var want, got string
+		want, path = firstSegment(path)
+		got, target = firstSegment(target)
+		if got != want && !sameUnescaped(got, want) {
+			return "", false
+		}
+	}
+	if target == "" || target[0] == '?' {
+		target = "/" + target
+	}
+	return oneSlash(target), true
+}
+
+func sameUnescaped(a, b string) bool {
+	a, errA := url.PathUnescape(a)
+	b, errB := url.PathUnescape(b)
+	return errA == nil && errB == nil && a == b
+}
+
+func firstSegment(target string) (segment, rest string) {
+	target, ok := strings.CutPrefix(target, "/")
+	if !ok {
+		return "", target
+	}
+	if end := strings.IndexAny(target, "/?"); end >= 0 {
+		return target[:end], target[end:]
+	}
+	return target, ""
+}
+
+// isRoute reports whether a target has the shape of one of our routes.
+func isRoute(target string) bool {
+	first, rest := firstSegment(target)
+	switch first {
+	case "admin":
+		return true
+	case "feed", "f", "k", "websub", "api":
+		return len(rest) > 1
+	case "hub", "metrics", "healthz", "readyz":
+		return !strings.HasPrefix(rest, "/")
+	default:
+		return false
+	}
 }
 
 func healthz(w http.ResponseWriter, _ *http.Request) { answerProbe(w, http.StatusOK, "ok") }
