@@ -123,6 +123,7 @@ type node struct {
 	data    string
 	// flags come after the harness's own, so they override them.
 	flags []string
+	env   []string // added to the test's own
 	log   syncBuffer
 
 	process *os.Process
@@ -162,7 +163,7 @@ func quickPolls(more ...string) []string {
 func (n *node) start() {
 	n.t.Helper()
 	command := exec.Command(builtBinary, append([]string{"--listen", n.address, "--data", n.data, "--host-gap=0", "--log-level=debug"}, n.flags...)...)
-	command.Stdout, command.Stderr = &n.log, &n.log
+	command.Stdout, command.Stderr, command.Env = &n.log, &n.log, append(os.Environ(), n.env...)
 	before := strings.Count(n.log.String(), "msg=listening")
 	if err := command.Start(); err != nil {
 		n.t.Fatal(err)
