@@ -22,6 +22,7 @@ func TestRepairsAroundTheRoot(t *testing.T) {
 		{"false label", `<?xml version="1.0" encoding="utf-16"?>` + feed, declaration + feed},
 		{"junk after", feed + "\n<script>ads()</script>\x00", feed + "\n"},
 		{"twice", feed + feed, feed},
+		{"unclosed metadata", rssFeed("<image><item></item>"), rssFeed("<image></image><item></item>")},
 		{"HTML wrapper", "<html><body>" + feed + "</body></html>", feed},
 		{"entities", `<!DOCTYPE rss [<!ENTITY a "A&#66;"><!ENTITY b '&a;"&a;'>]>` + rssItem("&b;"), rssItem("A&#66;&quot;A&#66;")},
 		{"external entity", `<!DOCTYPE rss [<!ENTITY e SYSTEM "other.txt">]>` + rssItem("&e;"), rssItem("&amp;e;")},
@@ -42,6 +43,7 @@ func TestRepairsWithinTheRoot(t *testing.T) {
 		{"attributes", `<a b=c d e="1"f='2' e="3" 4="5"/>`, `<a b="c" d="" e="1" f='2'/>`},
 		{"unclosed quote", `<a b="c>d</a><e f="g"/>`, `<a b="c">d</a><e f="g"/>`},
 		{"HTML soup", `<description>a<br>b<P>c</p></i><b>d</description>`, `<description>a<br/>b<P>c</P><b>d</b></description>`},
+		{"missing slashes", `<enclosure url="a:b"><atom:link href="a:b"><img> </img><guid>1</guid>`, `<enclosure url="a:b"/><atom:link href="a:b"/><img> </img><guid>1</guid>`},
 		{"bad comment", `a<!-- -- -->b<?xml version="1.0"?><!DOCTYPE html>`, "ab"},
 		{"missing end of an item", `<title>1</title><item><title>2</title>`, `<title>1</title></item><item><title>2</title>`},
 	})

@@ -101,6 +101,22 @@ func TestAFeedMayBeEmpty(t *testing.T) {
 	}
 }
 
+func TestEntriesAreFoundWhereForgivingReadersFindThem(t *testing.T) {
+	const item = "<item><guid>1</guid></item>"
+	for _, text := range []string{
+		rssFeed("<items>" + item + "</items>"),
+		"<rss><channel><title>Feed</title></channel>" + item + "</rss>",
+		`<rss xmlns="http://backend.userland.com/rss2"><channel>` + item + "</channel></rss>",
+		"<RSS><CHANNEL><ITEM><GUID>1</GUID></ITEM></CHANNEL></RSS>",
+		"<feed><entry><id>1</id></entry></feed>",
+		`{"title":"Feed","items":[{"id":1,"content_text":""}]}`,
+	} {
+		doc := parse(t, text)
+		equal(t, text, len(doc.Entries), 1)
+		equal(t, text, doc.Entries[0].Key, sumOf([]byte("1")))
+	}
+}
+
 func TestATombstoneNamesItsEntrysKey(t *testing.T) {
 	push := parse(t, `<feed xmlns:t="http://purl.org/atompub/tombstones/1.0" `+atomNS+`><t:deleted-entry ref="yt:video:1" when="2024-01-01T00:00:00Z"/></feed>`)
 	equal(t, "deleted", push.Deleted, []Sum{parse(t, atomEntry("<id>yt:video:1</id>")).Entries[0].Key})

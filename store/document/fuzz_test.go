@@ -8,12 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"feedweir/store/document/internal/markup"
 	"feedweir/store/document/internal/patch"
 )
 
 // checkDocument asserts what holds for everything that Parse accepts.
-func checkDocument(t *testing.T, doc *Document) {
+func checkDocument(t failer, doc *Document) {
 	t.Helper()
 	body := doc.Body
 	reread := func(what string, text []byte) *Document {
@@ -52,17 +54,20 @@ func fuzzParse(f *testing.F, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed))
 	}
-	f.Fuzz(func(t *testing.T, raw []byte) {
-		input := bytes.Clone(raw)
-		doc, err := Parse(input, Source{URL: strings.ReplaceAll(feedURL, "hunter2", secret)})
-		equal(t, "input", input, raw)
-		if err != nil {
-			equal(t, "a known error", errors.Is(err, ErrNotFeed) || errors.Is(err, ErrLimit), true)
-			return
-		}
-		equal(t, "leaks", bytes.Contains(doc.Body.Bytes, []byte(secret)), bytes.Contains(raw, []byte(secret)))
-		checkDocument(t, doc)
-	})
+	f.Fuzz(func(t *testing.T, raw []byte) { checkInput(t, raw) })
+}
+
+func checkInput(t failer, raw []byte) {
+	t.Helper()
+	input := bytes.Clone(raw)
+	doc, err := Parse(input, Source{URL: strings.ReplaceAll(feedURL, "hunter2", secret)})
+	equal(t, "input", input, raw)
+	if err != nil {
+		equal(t, "a known error", errors.Is(err, ErrNotFeed) || errors.Is(err, ErrLimit), true)
+		return
+	}
+	equal(t, "leaks", bytes.Contains(doc.Body.Bytes, []byte(secret)) && !bytes.Contains(raw, []byte(secret)), false)
+	checkDocument(t, doc)
 }
 
 const secret = "0f8c1d7e5b3a"
@@ -95,5 +100,18 @@ func FuzzHTML(f *testing.F) {
 		} {
 			equal(t, "bytes", string(parse(t, spell(html)).Body.Bytes), spell(edited))
 		}
+	})
+}
+
+// Fuzzing by bytes seldom builds whole constructs; this puts them in every wrong order.
+func TestAnySoupOfMarkupComesOutStrict(t *testing.T) {
+	pieces := rapid.SampledFrom(strings.Split(`<item>|</item>|<item/>|<entry>|</entry>|<channel>|</channel>|<channel/>|<description>|</description>|`+
+		`<link>|</link>|<content type="html">|</content>|<link rel="hub"/>|<link rel="self"/>|<cloud>|<items>|</items>|<items><rdf:Seq>|<br>|<a|<x:a|<img |</a| href=| b| x:b="c"|`+
+		` xml:base=| xmlns=| xmlns:x=|"|'|"../a"|""|>|/>|<|&|&lt;|&#0;|&nbsp;|&e;|]|]]|]]>|<![CDATA[|<!--|-->|-|<?|?>|<!|..|/|a|é| |`+"\x00", "|"))
+	frames := rapid.SampledFrom([]string{rssFeed("@"), rssItem("<description>@</description>"), atomFeed("@"), atomEntry("@"), "@" + rssItem(""),
+		`<!DOCTYPE rdf:RDF [<!ENTITY e "]]">]><rdf:RDF ` + rdfNS + `><channel><title/>@</channel><item/></rdf:RDF>`})
+	rapid.Check(t, func(r *rapid.T) {
+		soup := strings.Join(rapid.SliceOfN(pieces, 0, 30).Draw(r, "soup"), "")
+		checkInput(r, []byte(strings.Replace(frames.Draw(r, "frame"), "@", soup, 1)))
 	})
 }

@@ -23,6 +23,7 @@ const (
 // A failer is a testing.TB or a rapid.T.
 type failer interface {
 	Helper()
+	Skip(args ...any)
 	Fatalf(format string, args ...any)
 }
 

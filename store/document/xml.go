@@ -61,11 +61,14 @@ func (w *feedWalker) name() string {
 	return strings.ToLower(prefix + ":" + string(local))
 }
 
-// atChannel reports whether the current element holds the metadata of RSS or RDF.
-func (w *feedWalker) atChannel() bool {
+// atChannel reports whether the current element is a channel, or the wrapper
+// that some RSS feeds put around their items.
+func (w *feedWalker) atChannel(name string) bool {
+	if w.format != RSS {
+		return w.format == RDF && w.Depth == 2 && name == "rss:channel"
+	}
 	_, local := markup.SplitName(w.Name)
-	return w.Depth == 2 && w.format != Atom && bytes.EqualFold(local, []byte("channel")) &&
-		(w.format == RSS || w.name() == "rss:channel")
+	return w.Depth == 2 && bytes.EqualFold(local, []byte("channel")) || name == "rss:items"
 }
 
 // atEntry reports whether the current child of the root or a channel is an entry.

@@ -66,7 +66,7 @@ func (c *cleaner) child(parent content, base base) {
 		c.element(name, xhtmlContent, base)
 	case parent != frameContent:
 		c.element(name, c.contentOf(name), base)
-	case c.atChannel():
+	case c.atChannel(name):
 		c.adoptNamespace()
 		c.element(name, frameContent, base)
 	case c.atEntry(name):

@@ -80,7 +80,7 @@ func (x *indexer) frame(outer scope) {
 			continue
 		}
 		switch name := x.name(); {
-		case x.atChannel():
+		case x.atChannel(name):
 			x.adoptNamespace()
 			x.frame(inner)
 		case x.atEntry(name):

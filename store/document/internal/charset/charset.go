@@ -3,6 +3,7 @@ package charset
 
 import (
 	"bytes"
+	"io"
 	"regexp"
 	"slices"
 	"unicode/utf8"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 const head = 4 << 10 // how far a declaration is looked for
@@ -56,7 +58,10 @@ func trimCutRune(raw []byte) []byte {
 }
 
 func decode(raw []byte, enc encoding.Encoding) []byte {
-	text, _ := enc.NewDecoder().Bytes(raw) // these decoders write U+FFFD and never fail
+	// Measuring first spares a large document the copies of a growing buffer.
+	// These decoders write U+FFFD and never fail.
+	size, _ := io.Copy(io.Discard, enc.NewDecoder().Reader(bytes.NewReader(raw)))
+	text, _, _ := transform.Append(enc.NewDecoder(), make([]byte, 0, size+utf8.UTFMax), raw)
 	return text
 }
 

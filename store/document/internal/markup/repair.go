@@ -113,11 +113,8 @@ func (r *repairer) startTag() error {
 	if len(r.Attrs) > MaxAttrs {
 		return errAttrs
 	}
-	if r.soup && isEntry(r.Name) {
-		// The entry before this one lacks its end tag.
-		if at := r.frameDepth(); at < len(r.open) && bytes.Equal(r.open[at].name, r.Name) {
-			r.closeTo(at)
-		}
+	if r.soup && r.startsEntry() {
+		r.closeTo(r.frameDepth())
 	}
 	if len(r.open) == MaxDepth {
 		return ErrDepth
@@ -127,7 +124,7 @@ func (r *repairer) startTag() error {
 	if len(r.missing) > MaxAttrs {
 		return errAttrs
 	}
-	if !r.Empty && r.soup && isVoid(r.Name) {
+	if !r.Empty && r.soup && r.lacksSlash() {
 		r.out.Replace(r.End-1, r.End, "/>")
 		r.Empty = true
 	}
@@ -217,13 +214,28 @@ func (r *repairer) declareMissing(out []byte, root int) ([]byte, error) {
 	return slices.Concat(out[:at], declarations, out[at:]), nil
 }
 
-func isEntry(name []byte) bool { return string(name) == "item" || string(name) == "entry" }
-
-// isVoid lists HTML's elements without end tags, except those that feeds have too.
-func isVoid(name []byte) bool {
-	switch string(bytes.ToLower(name)) {
-	case "area", "br", "col", "embed", "hr", "img", "input", "meta", "param", "track", "wbr":
-		return true
+// startsEntry reports whether the current tag can only be a child of the frame.
+func (r *repairer) startsEntry() bool {
+	if len(r.open) == 0 || r.Empty {
+		return false
 	}
-	return false
+	if _, root := SplitName(r.open[0].name); string(root) == "feed" {
+		return string(r.Name) == "entry"
+	}
+	return string(r.Name) == "item"
+}
+
+// lacksSlash reports whether the current tag is of an element that has no content,
+// and is left open to swallow its siblings.
+func (r *repairer) lacksSlash() bool {
+	switch _, local := SplitName(r.Name); string(bytes.ToLower(local)) {
+	case "area", "br", "col", "embed", "hr", "img", "input", "meta", "param", "track", "wbr", "cloud", "enclosure", "thumbnail":
+	case "link", "image":
+		if _, found := r.Attr("href"); !found {
+			return false
+		}
+	default:
+		return false
+	}
+	return !hasPrefix(r.Src[r.skipSpace(r.End):], "</"+string(r.Name))
 }
