@@ -25,6 +25,9 @@ func (b Body) Splice(entries []Fragment) Body {
 		size += len(f.Bytes) + len(",\n")
 	}
 	s := splicer{from: b, entries: entries, to: Body{Format: b.Format, Bytes: make([]byte, 0, size), Scopes: b.Scopes}}
+	if b.Format == RSS || b.Format == Atom {
+		s.plain = prefixOf(startTag(b.Bytes[b.Marks[b.find(headMark)].Span.Start:]).Name) == ""
+	}
 
 	// The entries take the places of the old ones, and the last place takes the rest.
 	places := b.Spans
@@ -55,8 +58,9 @@ func (b Body) Splice(entries []Fragment) Body {
 type splicer struct {
 	from, to Body
 	entries  []Fragment
-	done     int // from.Bytes[:done] is dealt with
-	floor    int // to.Bytes[:floor] holds marks and entries, and cannot be trimmed
+	plain    bool // the frame's default namespace is the format's own
+	done     int  // from.Bytes[:done] is dealt with
+	floor    int  // to.Bytes[:floor] holds marks and entries, and cannot be trimmed
 }
 
 // copyFrame copies up to end, with the marks on the way.
@@ -105,7 +109,8 @@ func (s *splicer) add(f Fragment, scope int) {
 	if f.Format != JSON {
 		tag := startTag(f.Bytes)
 		name := len("<") + len(tag.Name)
-		s.to.Bytes = f.Scope.appendMissing(append(s.to.Bytes, rest[:name]...), s.to.Scopes[scope], tag.Attrs)
+		adopt := s.plain && prefixOf(tag.Name) == ""
+		s.to.Bytes = f.Scope.appendMissing(append(s.to.Bytes, rest[:name]...), s.to.Scopes[scope], tag.Attrs, adopt)
 		rest = rest[name:]
 	}
 	s.to.Bytes = append(s.to.Bytes, rest...)
@@ -114,18 +119,21 @@ func (s *splicer) add(f Fragment, scope int) {
 }
 
 // appendMissing appends the attributes that restore c, in frame, for an element that has attrs.
-func (c scope) appendMissing(dst []byte, frame scope, attrs []markup.Attr) []byte {
+// If it is to adopt the frame's default namespace, that is left out: publishers
+// spell the format's own in many ways, and readers skip entries that spell it
+// differently from their feed.
+func (c scope) appendMissing(dst []byte, frame scope, attrs []markup.Attr, adopt bool) []byte {
 	restore := func(name, want, have string) {
 		if want != have && !slices.ContainsFunc(attrs, func(a markup.Attr) bool { return string(a.Name) == name }) {
 			dst = fmt.Appendf(dst, ` %s="%s"`, name, markup.Escape(want))
 		}
 	}
 	for _, prefix := range slices.Sorted(maps.Keys(c.Namespaces)) {
-		name := "xmlns"
 		if prefix != "" {
-			name += ":" + prefix
+			restore("xmlns:"+prefix, c.Namespaces[prefix], frame.Namespaces[prefix])
+		} else if !adopt {
+			restore("xmlns", c.Namespaces[""], frame.Namespaces[""])
 		}
-		restore(name, c.Namespaces[prefix], frame.Namespaces[prefix])
 	}
 	if c.Base != "" { // XML has no way to unset a base
 		restore("xml:base", c.Base, frame.Base)

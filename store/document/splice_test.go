@@ -102,6 +102,13 @@ func TestAnEntryTakesOnlyWhatItNeedsIntoAnotherFrame(t *testing.T) {
 		`<a:entry xmlns="" xmlns:a="http://www.w3.org/2005/Atom" xmlns:m="urn:m" xml:base="http://old/" xml:lang="fr"><m:x/><plain/></a:entry>`))
 }
 
+func TestAnEntryAdoptsTheFramesSpellingOfRSS(t *testing.T) {
+	old := parse(t, `<rss xmlns="http://backend.userland.com/rss2"><channel><item><guid>1</guid></item></channel></rss>`)
+	got := string(parse(t, rssFeed("")).Body.Splice(fragments(old.Body)).Bytes)
+	equal(t, "bytes", got, rssItem("<guid>1</guid>"))
+	equal(t, "entries", parse(t, got).Entries, old.Entries)
+}
+
 func TestSeqListsTheSplicedEntries(t *testing.T) {
 	body := parse(t, `<rdf:RDF `+rdfNS+`><channel><items><rdf:Seq><rdf:li resource="a"/></rdf:Seq></items></channel>`+
 		`<item rdf:about="a"/><item rdf:about="b&amp;"/></rdf:RDF>`).Body

@@ -21,7 +21,7 @@ func (x *indexer) digest() Sum {
 			x.inherit()
 			attrs := x.attrSum()
 			_, local := markup.SplitName(x.Name)
-			x.elements.structure('<', x.Namespace(x.Name).ID[:], attrs[:], local)
+			x.elements.structure('<', x.namespaceID(x.Name), attrs[:], local)
 		case markup.EndTag:
 			x.elements.structure('>')
 		default:
@@ -29,6 +29,14 @@ func (x *indexer) digest() Sum {
 		}
 	}
 	return x.elements.sum()
+}
+
+// namespaceID is blind to how the format's own namespace is spelled.
+func (x *indexer) namespaceID(name []byte) []byte {
+	if space := x.Namespace(name); space.ID != x.core {
+		return space.ID[:]
+	}
+	return nil
 }
 
 func (x *indexer) digestText() {
