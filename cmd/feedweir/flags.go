@@ -55,6 +55,8 @@ type serveCmd struct {
 
 	LogLevel  slog.Level `group:"logging" default:"info" help:"debug, info, warn or error."`
 	LogFormat string     `group:"logging" enum:"text,json" default:"text" help:"text or json."`
+
+	DebugListen string `group:"logging" placeholder:"HOST:PORT" help:"Serve Go's profiles at /debug/pprof/ on this loopback address."`
 }
 
 // Validate is called by kong, once the flags are parsed.

@@ -58,6 +58,11 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 
 	d.wire()
 	defer d.proxy.Close()
+	stopProfiles, err := d.serveProfiles()
+	if err != nil {
+		return err
+	}
+	defer stopProfiles()
 	d.announce(listener)
 	return d.serve(ctx, listener)
 }

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+)
+
+func TestProfilesAreOnlyAtTheDebugAddress(t *testing.T) {
+	t.Parallel()
+	address := freeAddress(t)
+	n := startNode(t, "--debug-listen", address)
+	profiles := "http://" + address + "/debug/pprof/"
+	if body := send(t, http.MethodGet, profiles+"goroutine?debug=1", "").want(t, http.StatusOK).body; !strings.Contains(body, "poller") {
+		t.Errorf("the goroutine profile lacks the poller: %.300s", body)
+	}
+	send(t, http.MethodGet, profiles+"cmdline", "").want(t, http.StatusNotFound)
+	send(t, http.MethodGet, profiles, "", "Host", "rebound.example:6060").want(t, http.StatusForbidden)
+	n.get("/debug/pprof/").want(t, http.StatusNotFound)
+}
+
+func TestProfilesAreRefusedBeyondLoopback(t *testing.T) {
+	t.Parallel()
+	args := []string{"--listen", freeAddress(t), "--data", t.TempDir(), "--debug-listen", ":6060"}
+	if err := run(t.Context(), args, console{io.Discard, io.Discard}); err == nil || !strings.Contains(err.Error(), "loopback") {
+		t.Errorf("got %v, want a refusal that names loopback", err)
+	}
+}
