@@ -23,6 +23,8 @@ const MaxURLLength = 4096
 // ErrBadAddress is wrapped by every error of ParseAddress.
 var ErrBadAddress = errors.New("not a usable feed URL")
 
+var errTooLong = fmt.Errorf("it is longer than %d bytes", MaxURLLength)
+
 // An Address is where a feed lives, with any credentials typed into it.
 type Address struct {
 	// URL has a normalised scheme, host and port, the path and query as typed,
@@ -53,7 +55,7 @@ func ParseAddress(typed string) (Address, error) {
 
 func parseAddress(typed string) (Address, error) {
 	if len(typed) > MaxURLLength {
-		return Address{}, fmt.Errorf("it is longer than %d bytes", MaxURLLength)
+		return Address{}, errTooLong
 	}
 	if strings.ContainsFunc(typed, unicode.IsControl) {
 		return Address{}, errors.New("it holds a control character")
@@ -81,6 +83,9 @@ func parseAddress(typed string) (Address, error) {
 		return Address{}, errors.New("it has neither a scheme nor a domain; write it like https://example.com/feed.xml")
 	}
 	address.URL = scheme + "://" + host.name + escapeTarget(target)
+	if len(address.URL) > MaxURLLength {
+		return Address{}, errTooLong
+	}
 	return address, nil
 }
 

@@ -50,6 +50,8 @@ type slot struct {
 	Superseded document.Sum `cbor:"10,keyasint,omitzero"`
 	// Outlived says that the entry stayed while a newer one was displaced, as a pinned post does.
 	Outlived bool `cbor:"11,keyasint,omitempty"`
+	// Unplaced says that we chose the entry's position, not the publisher.
+	Unplaced bool `cbor:"12,keyasint,omitempty"`
 }
 
 func newSlot(entry *document.Entry, version Version) slot {

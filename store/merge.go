@@ -42,7 +42,7 @@ func (r *reconciler) merge() {
 			r.change.NeedsFetch = true
 		default:
 			p := r.admit(i)
-			p.slot.Pushed = r.via == byPush
+			p.slot.Pushed, p.slot.Unplaced = r.via == byPush, true
 			added = append(added, p)
 		}
 	}
@@ -69,8 +69,9 @@ func (r *reconciler) mergeEdit(p *pick, index int) {
 		return
 	}
 	r.change.Edited++
-	*p = pick{p.slot.edit(entry, r.version), true, index}
-	p.slot.Pushed = r.via == byPush
+	edited := p.slot.edit(entry, r.version)
+	edited.Pushed, edited.Unplaced = r.via == byPush, p.slot.Unplaced
+	*p = pick{edited, true, index}
 }
 
 // evict archives the entries at the window's end that are past its limit.

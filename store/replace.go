@@ -82,7 +82,7 @@ func (r *reconciler) pickWindow() (picks []pick, listed map[document.Sum]bool) {
 			r.change.Edited++
 			picks = append(picks, pick{s.edit(entry, r.version), true, i})
 		default:
-			s.Pushed = false
+			s.Pushed, s.Unplaced = false, false
 			picks = append(picks, pick{s, true, i})
 		}
 	}
@@ -166,56 +166,8 @@ func (r *reconciler) outdated(picks, missing []pick) bool {
 		return false
 	}
 	// So does one that lacks the newest entry, and has nothing newer.
-	newest := slices.MaxFunc(missing, func(a, b pick) int { return a.slot.compareAge(&b.slot) })
+	newest := newestOf(missing)
 	return !slices.ContainsFunc(picks, func(p pick) bool {
 		return p.fromDoc && !r.returned[p.slot.Key] && p.slot.compareAge(&newest.slot) >= 0
 	})
-}
-
-// dismiss archives the missing entries that scrolled out, and retracts those
-// that vanished while an older one, nearer to the window's end, stayed.
-func (r *reconciler) dismiss(missing, picks []pick, o order) {
-	if len(missing) == 0 {
-		return
-	}
-	// When new entries could have displaced the missing ones, an older entry
-	// that stays may just be pinned. It is believed once.
-	displaced := r.change.New >= len(missing)
-	witnesses := make([]*slot, len(r.held.ledger.Slots))
-	for i := range picks {
-		s := &picks[i].slot
-		if at, ok := r.slotAt[s.Key]; ok && s.Changed != r.version && !s.Pushed && (!displaced || !s.Outlived) {
-			witnesses[at] = s
-		}
-	}
-	before, after := oldestSoFar(slices.All(witnesses), len(witnesses)), oldestSoFar(slices.Backward(witnesses), len(witnesses))
-	for _, p := range missing {
-		witness := after[p.index]
-		if o == oldestFirst {
-			witness = before[p.index]
-		} else if o == unknownOrder && before[p.index] == nil {
-			witness = nil
-		}
-		switch {
-		case r.retracted[p.slot.Key].Tombstone:
-		case witness != nil && !p.slot.Pushed && witness.compareAge(&p.slot) <= 0:
-			witness.Outlived = witness.Outlived || displaced
-			r.retract(p.slot.Key, false)
-		default:
-			r.depart(p)
-		}
-	}
-}
-
-// oldestSoFar returns, for each index, the oldest slot met on the way to it.
-func oldestSoFar(way func(func(int, *slot) bool), length int) []*slot {
-	result := make([]*slot, length)
-	var oldest *slot
-	for i, s := range way {
-		result[i] = oldest
-		if s != nil && (oldest == nil || s.compareAge(oldest) <= 0) {
-			oldest = s
-		}
-	}
-	return result
 }

@@ -3,6 +3,7 @@ package enginetest
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,8 +12,7 @@ import (
 
 // Run tests an engine. Open returns an empty one, and closes it when the test ends.
 func Run(t *testing.T, open func(*testing.T) engine.Engine) {
-	runCases(t, open, contractCases())
-	runCases(t, open, backupCases(open))
+	runCases(t, open, slices.Concat(contractCases(), backupCases(open), feedCases(), pollCases(), pushCases(), historyCases()))
 }
 
 // A testCase is run on an empty engine of its own.

@@ -1,0 +1,179 @@
+package enginetest
+
+import (
+	"strings"
+	"time"
+
+	"feedweir/store"
+	"feedweir/store/document"
+	"feedweir/store/internal/engine"
+)
+
+func historyCases() []testCase {
+	return []testCase{
+		storeCase("a reader catches up on what came and went", catchUp),
+		storeCase("a retracted entry is not brought back", retractions),
+		storeCase("undated entries scroll out and are retracted too", undatedHistory),
+		storeCase("a pinned post does not make scrolling a retraction", pinnedPost),
+		storeCase("nor does one that is pinned at the end", pinnedAtTheEnd),
+		storeCase("archive pages reach everything and stay as they are", archivePages),
+		storeCase("a catch-up past its cap links to the archive", cappedCatchUp),
+		storeCase("history outlives a change of format", changeOfFormat),
+		storeCase("maintenance deletes what is past its retention", retention),
+		storeCase("removing a feed leaves nothing of it", removal),
+	}
+}
+
+func catchUp(f *fixture) {
+	f.poll(atom("3 2 1"))
+	start := f.version()
+	f.poll(atom("5 4 3'"))
+	middle := f.version()
+	f.poll(atom("7 6 5"))
+	f.poll(atom("9 8 7"))
+
+	f.catchesUp(start, "9 8 7 6 5 4 3'")
+	f.catchesUp(middle, "9 8 7 6")
+	f.catchesUp(f.version(), "9 8 7")
+	want(f, "the delta", f.namesIn(f.Delta(f.t.Context(), f.id, f.version()-1)), "9 8")
+	want(f, "the delta", f.namesIn(f.Delta(f.t.Context(), f.id, middle)), "9 8 7 6")
+}
+
+func retractions(f *fixture) {
+	f.poll(atom("1"))
+	start := f.version()
+	f.poll(atom("5 4 3 2"))
+	want(f, "retracted from the middle", f.poll(atom("5 3 2")).Retracted, 1)
+	want(f, "retracted as a new one came", f.poll(atom("6 3 2")).Retracted, 1)
+	f.poll(atom("8 7 6"))
+	f.poll(atom("8 7 6 -2"))
+	f.poll(atom("9 8 7"))
+	for range 3 { // without its newest entry, the feed looks like an old copy at first
+		f.poll(atom("8 7 6"))
+	}
+	f.catchesUp(start, "8 7 6 3")
+
+	want(f, "an entry that comes back is new", f.poll(atom("8 7 6 4")).New, 0)
+	f.poll(atom("10 8 7"))
+	f.catchesUp(start, "10 8 7 6 4 3")
+}
+
+func undatedHistory(f *fixture) {
+	f.poll(atom(""))
+	start := f.version()
+	for _, names := range []string{"4 3 2 1", "4 2 1", "6 5 4", "7 6 4"} {
+		f.poll(dated(atom(names), time.Time{}))
+	}
+	f.catchesUp(start, "7 6 4 2 1")
+}
+
+func pinnedPost(f *fixture) {
+	f.poll(atom("1 12 11 10"))
+	start := f.version()
+	for n := 13; n <= 17; n++ {
+		f.poll(atom("1 " + span(n, n-2)))
+	}
+	f.catchesUp(start, "1 17 16 15 14 13")
+}
+
+func pinnedAtTheEnd(f *fixture) {
+	f.poll(atom("102 101 100 1"))
+	start := f.version()
+	for n := 103; n <= 107; n++ {
+		f.poll(atom(span(n, n-2) + " 1"))
+	}
+	f.catchesUp(start, "107 106 105 1 104 103")
+}
+
+// walkArchive follows the pages from one on, and lists their entries.
+func (f *fixture) walkArchive(page store.Version) (names string, pages int) {
+	var all []string
+	for ; page != 0; pages++ {
+		reading, err := f.ArchivePage(f.t.Context(), f.id, page)
+		all, page = append(all, f.namesIn(reading, err)), reading.Older
+	}
+	return strings.Join(all, " "), pages
+}
+
+func archivePages(f *fixture) {
+	var early store.Version
+	for n := 40; n <= 310; n += 30 {
+		if f.poll(atom(span(n, n-39))); n == 100 {
+			early = f.feed().Edition.Archive.Last
+		}
+	}
+	names, pages := f.walkArchive(f.feed().Edition.Archive.Last)
+	want(f, "the archive", names, span(270, 1))
+	want(f, "pages", pages, 3)
+	names, _ = f.walkArchive(early)
+	want(f, "an address that was handed out early", names, span(60, 1))
+	_, err := f.ArchivePage(f.t.Context(), f.id, early+1)
+	want(f, "a page that never was", err, store.ErrNotFound)
+}
+
+func cappedCatchUp(f *fixture) {
+	f.poll(atom("1"))
+	start := f.version()
+	for n := 401; n <= 1601; n += 400 {
+		f.poll(atom(span(n, n-400)))
+	}
+	reading, err := f.CatchUp(f.t.Context(), f.id, start)
+	want(f, "the catch-up", f.namesIn(reading, err), span(1601, 201))
+	names, _ := f.walkArchive(reading.Older)
+	want(f, "the rest", names, span(400, 1))
+}
+
+func changeOfFormat(f *fixture) {
+	f.poll(atom("1"))
+	start := f.version()
+	f.poll(atom("2 1"))
+	f.poll(`<rss version="2.0"><channel><title>Feed</title><item><guid>x</guid><title>entry 3</title></item></channel></rss>`)
+	reading, err := f.CatchUp(f.t.Context(), f.id, start)
+	want(f, "the catch-up", f.namesIn(reading, err), "3")
+	page, err := f.ArchivePage(f.t.Context(), f.id, reading.Older)
+	want(f, "the page that it links to", f.namesIn(page, err), "2 1")
+	want(f, "its format", page.Body.Format, document.Atom)
+}
+
+func retention(f *fixture) {
+	const day = 24 * time.Hour
+	maintain := func() int {
+		sweep, err := f.Maintain(f.t.Context(), 10*day)
+		f.must(err)
+		return sweep.Entries
+	}
+	f.poll(atom("3 2 1"))
+	f.pass(30 * day) // time in the window does not count
+	f.poll(atom("5 4 3"))
+	f.pass(6 * day)
+	f.poll(atom("6 5 4"))
+	want(f, "deleted at first", maintain(), 0)
+	f.pass(6 * day)
+	want(f, "deleted later", maintain(), 2)
+	names, _ := f.walkArchive(f.feed().Edition.Archive.Last)
+	want(f, "the archive", names, "3")
+	f.pass(6 * day)
+	want(f, "deleted last", maintain(), 1)
+	want(f, "the newest page", f.feed().Edition.Archive.Last, 0)
+	f.shows("6 5 4")
+}
+
+func removal(f *fixture) {
+	f.poll(atom("2 1") + "junk")
+	f.poll(atom("3 2") + "junk")
+	f.must(f.Remove(f.t.Context(), f.id))
+	want(f, "removing it again", f.Remove(f.t.Context(), f.id), store.ErrNotFound)
+	mustView(f.t, f.engine, func(r engine.Reader) error {
+		for _, table := range []engine.Table{
+			engine.Feeds, engine.Addresses, engine.Bodies, engine.Originals, engine.Ledgers, engine.Journals, engine.Archive, engine.Queue,
+		} {
+			for range r.Scan(table, engine.Range{}) {
+				f.t.Errorf("a record is left in %s", table)
+			}
+		}
+		return nil
+	})
+	due, err := f.NextPollDue(f.t.Context())
+	f.must(err)
+	want(f, "a poll is due", !due.IsZero(), false)
+}

@@ -1,0 +1,163 @@
+package enginetest
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"feedweir/store"
+	"feedweir/store/document"
+	"feedweir/store/internal/engine"
+)
+
+func pollCases() []testCase {
+	return []testCase{
+		storeCase("a poll says what is new and what is edited", newAndEdited),
+		storeCase("false changes make no version", falseChanges),
+		storeCase("a corrected date is a change", correctedDate),
+		storeCase("what is no feed leaves the last good copy", lastGoodCopy),
+		storeCase("a cut document only adds", cutDocument),
+		storeCase("an empty feed is believed when it repeats", emptyFeed),
+		storeCase("two servers do not make entries blink", twoServers),
+		storeCase("a window that turned over is flagged", turnover),
+		storeCase("the original is kept byte for byte", originalKept),
+		storeCase("a damaged body is fetched again", damagedBody),
+	}
+}
+
+func newAndEdited(f *fixture) {
+	_, err := f.Read(f.t.Context(), f.id)
+	want(f, "reading before the first poll", err, store.ErrNoCopy)
+	var events int
+	defer f.Watch(func(event store.Event) {
+		if event == (store.Event{Topic: store.TopicFeed, Key: f.id}) {
+			events++
+		}
+	})()
+
+	first := f.poll(atom("2 1"))
+	want(f, "first", first.First && first.Changed && first.New == 2, true)
+	before := f.version()
+	change := f.poll(atom("3 2' 1"))
+	want(f, "new", change.New, 1)
+	want(f, "edited", change.Edited, 1)
+	want(f, "the version", f.version(), before+3600)
+	want(f, "events", events, 2)
+
+	reading, err := f.Read(f.t.Context(), f.id)
+	f.must(err)
+	want(f, "the body", string(reading.Body.Bytes), atom("3 2' 1"))
+	journal, err := f.Journal(f.t.Context(), f.id)
+	f.must(err)
+	want(f, "posts to learn", len(journal.Unlearned), 3)
+	headlines, err := f.Headlines(f.t.Context(), f.id)
+	f.must(err)
+	want(f, "the newest headline", headlines[0].Title, "entry 3")
+}
+
+func falseChanges(f *fixture) {
+	f.poll(atom("3 2 1"))
+	version := f.version()
+	for what, raw := range map[string]string{
+		"a build date":           strings.Replace(atom("3 2 1"), "2026-01-01", "2026-02-02", 1),
+		"a comment":              strings.Replace(atom("3 2 1"), "<entry>", "<!-- made in 0.2 s --><entry>", 1),
+		"another order":          atom("1 3 2"),
+		"dates that are now":     dated(atom("3 2 1"), f.Now().Add(time.Hour)),
+		"now, in the wrong zone": dated(atom("3 2 1"), f.Now().Add(-7*time.Hour)),
+	} {
+		change := f.poll(raw)
+		want(f, what+" is a change", change.Changed || change.Doubted, false)
+	}
+	want(f, "the version", f.version(), version)
+	want(f, "a new title is a change", f.poll(strings.Replace(atom("3 2 1"), ">Feed<", ">Renamed<", 1)).Changed, true)
+}
+
+func correctedDate(f *fixture) {
+	f.poll(atom("2 1"))
+	want(f, "edited", f.poll(strings.Replace(atom("2 1"), "2025-01-01T02", "2025-01-01T09", 1)).Edited, 1)
+}
+
+func lastGoodCopy(f *fixture) {
+	f.poll(atom("2 1"))
+	for _, raw := range []string{"", "<html><body>Down for repairs</body></html>", `{"error": "slow down"}`, "<rss/>"} {
+		want(f, raw+" is rejected", errors.Is(f.poll(raw).Rejected, document.ErrNotFeed), true)
+		f.shows("2 1")
+	}
+}
+
+func cutDocument(f *fixture) {
+	cut := func(names string) string { return atom(names)[:len(atom(names))-40] }
+	f.poll(cut("3 2 1"))
+	f.shows("3 2") // better than nothing
+	f.poll(atom("3 2 1"))
+	version := f.version()
+	want(f, "truncated", f.poll(cut("3 2 1")).Truncated, true)
+	want(f, "the version", f.version(), version)
+	f.poll(cut("5 4 3"))
+	f.shows("5 4 3 2 1")
+}
+
+func emptyFeed(f *fixture) {
+	f.poll(atom("2 1"))
+	want(f, "doubted", f.poll(atom("")).Doubted, true)
+	want(f, "a change", f.poll(atom("2 1")).Changed, false)
+	for range 2 {
+		f.poll(atom(""))
+		f.shows("2 1")
+	}
+	f.poll(atom(""))
+	f.shows("")
+}
+
+func twoServers(f *fixture) {
+	f.poll(atom("3 2 1"))
+	f.poll(atom("4 3' 2"))
+	version := f.version()
+	for _, outdated := range []string{"3 2 1", "3 2 1", "2 1", "3 2 1"} {
+		f.poll(atom(outdated))
+		f.shows("4 3' 2")
+		f.poll(atom("4 3' 2"))
+	}
+	want(f, "the version", f.version(), version)
+}
+
+func turnover(f *fixture) {
+	f.poll(atom("3 2 1"))
+	want(f, "turned over with one entry left", f.poll(atom("5 4 3")).TurnedOver, false)
+	want(f, "turned over", f.poll(atom("12 11 10")).TurnedOver, true)
+	want(f, "when", f.feed().Edition.TurnedOver, f.Now())
+}
+
+func originalKept(f *fixture) {
+	original := func() string {
+		original, err := f.Original(f.t.Context(), f.id)
+		f.must(err)
+		return string(original.Bytes)
+	}
+	withHub := strings.Replace(atom("2 1"), "<title>", `<link rel="hub" href="https://hub.example/"/><title>`, 1)
+	for _, raw := range []string{atom("1"), withHub, atom("2 1") + "<!-- cached -->", atom("3 2 1")} {
+		f.poll(raw)
+		want(f, "the original", original(), raw)
+	}
+	f.push(atom("4"))
+	want(f, "the original after a push", original(), atom("3 2 1"))
+}
+
+func damagedBody(f *fixture) {
+	f.poll(atom("2 1"))
+	version := f.version()
+	mustUpdate(f.t, f.engine, func(tx engine.Tx) error {
+		record, err := tx.Get(engine.Bodies, f.id)
+		if err != nil {
+			return err
+		}
+		record.Value[len(record.Value)/2] ^= 1
+		return tx.Put(engine.Bodies, record)
+	})
+	_, err := f.Read(f.t.Context(), f.id)
+	want(f, "reading", err, store.ErrNoCopy)
+	want(f, "a fetch is requested", f.feed().Poll.Requested, f.Now())
+	f.poll(atom("2 1"))
+	f.shows("2 1")
+	want(f, "the version rose", f.version() > version, true)
+}
