@@ -55,31 +55,36 @@ func (s *Store) Find(ctx context.Context, address Address) (Feed, error) {
 
 // Enrol adds a feed and queues its first fetch, or returns the one that has the address.
 func (s *Store) Enrol(ctx context.Context, e Enrolment) (feed Feed, created bool, err error) {
-	e.Settings.Request = e.Address.withCredentials(e.Settings.Request)
-	err = s.update(ctx, func(t *txn) error {
-		id, err := addresses.lock(t, addressKey(e.Address.URL, e.Settings.Request))
-		if created = errors.Is(err, ErrNotFound); created {
-			feed = newFeed(t, e)
-			return s.admit(t, nil, &feed)
-		} else if err != nil {
-			return err
-		}
-		before, err := t.lockFeed(id)
-		if err != nil {
-			return err
-		}
-		feed = before
-		if e.Kept && before.Stray() {
-			// To the operator it is new: strays are only there to remember a failure.
-			created, feed.Settings = true, e.Settings
-		}
-		feed.Kept = feed.Kept || e.Kept
-		if e.Waiting {
-			feed.expedite(t.now)
-		}
-		return s.admit(t, &before, &feed)
+	err = s.update(ctx, func(t *txn) (err error) {
+		feed, created, err = s.enrol(t, e)
+		return err
 	})
 	return feed, created, err
+}
+
+func (s *Store) enrol(t *txn, e Enrolment) (feed Feed, created bool, err error) {
+	e.Settings.Request = e.Address.withCredentials(e.Settings.Request)
+	id, err := addresses.lock(t, addressKey(e.Address.URL, e.Settings.Request))
+	if errors.Is(err, ErrNotFound) {
+		feed = newFeed(t, e)
+		return feed, true, s.admit(t, nil, &feed)
+	} else if err != nil {
+		return feed, false, err
+	}
+	before, err := t.lockFeed(id)
+	if err != nil {
+		return feed, false, err
+	}
+	feed = before
+	if e.Kept && before.Stray() {
+		// To the operator it is new: strays are only there to remember a failure.
+		created, feed.Settings = true, e.Settings
+	}
+	feed.Kept = feed.Kept || e.Kept
+	if e.Waiting {
+		feed.expedite(t.now)
+	}
+	return feed, created, s.admit(t, &before, &feed)
 }
 
 func newFeed(t *txn, e Enrolment) Feed {

@@ -48,7 +48,7 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	step("expire WebSub's records", s.sweepWebSub(ctx, &sweep))
 	step("forget strays", s.forgetStrays(ctx, &sweep))
 	step("forget hosts", s.forgetHosts(ctx, &sweep))
-	for _, expiring := range []engine.Table{engine.Hours, engine.Logins} {
+	for _, expiring := range []engine.Table{engine.Hours, engine.Logins, engine.Imports} {
 		step("expire "+string(expiring), s.expire(ctx, expiring, &sweep.Other))
 	}
 	step("optimise", s.engine.Optimise(ctx))
