@@ -36,6 +36,9 @@ var (
 	errEscape    = refusal{http.StatusBadRequest, store.ErrBadAddress.Error() + ": it has a broken percent escape"}
 )
 
+// AddressOf reads a feed's address from what follows "/feed" in a reader's URL.
+func (*Proxy) AddressOf(typed string) (store.Address, error) { return addressOf(typed) }
+
 // addressOf reads the feed's address from what follows "/feed".
 func addressOf(typed string) (store.Address, error) {
 	var address string

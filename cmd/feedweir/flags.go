@@ -27,12 +27,13 @@ type storeFlags struct {
 }
 
 type serveCmd struct {
-	Listen       listenAddress `group:"serving" default:"127.0.0.1:8080" help:"HOST:PORT or unix:PATH to listen on."`
-	PublicURL    publicURL     `group:"serving" name:"public-url" placeholder:"URL" help:"How hubs and readers reach us. Setting it turns WebSub on, both ways."`
-	Access       string        `group:"serving" enum:",open,key" default:"" placeholder:"open|key" help:"Who may use /feed. The default is open on a loopback listener with no public URL, else key."`
-	TrustedProxy []network     `group:"serving" placeholder:"CIDR" help:"Networks whose forwarding headers are believed (default loopback). Repeatable."`
-	EnrolLimit   int           `group:"serving" default:"1000" help:"New feeds that one reader key may add in an hour."`
-	CacheSize    byteSize      `group:"serving" default:"256MiB" help:"Memory for response bodies."`
+	Listen        listenAddress `group:"serving" default:"127.0.0.1:8080" help:"HOST:PORT or unix:PATH to listen on."`
+	PublicURL     publicURL     `group:"serving" name:"public-url" placeholder:"URL" help:"How hubs and readers reach us. Setting it turns WebSub on, both ways."`
+	Access        string        `group:"serving" enum:",open,key" default:"" placeholder:"open|key" help:"Who may use /feed. The default is open on a loopback listener with no public URL, else key."`
+	AdminPassword string        `group:"serving" placeholder:"PASSWORD" help:"Sets or resets the password of the admin page and the API. Without it, one is made and printed on first start."`
+	TrustedProxy  []network     `group:"serving" placeholder:"CIDR" help:"Networks whose forwarding headers are believed (default loopback). Repeatable."`
+	EnrolLimit    int           `group:"serving" default:"1000" help:"New feeds that one reader key may add in an hour."`
+	CacheSize     byteSize      `group:"serving" default:"256MiB" help:"Memory for response bodies."`
 
 	Store            storeFlags `embed:""`
 	MaxFeeds         int        `group:"storage" default:"250000" help:"Most feeds to hold."`

@@ -24,6 +24,7 @@ func (d *daemon) routes() http.Handler {
 		router.Handle(websub.HubPath, d.websub)
 		router.PathPrefix(websub.CallbackPath).Handler(d.websub)
 	}
+	router.NotFoundHandler = d.web
 
 	prefix := d.flags.PublicURL.prefix()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

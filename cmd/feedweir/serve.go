@@ -17,6 +17,7 @@ import (
 	"feedweir/store"
 	"feedweir/store/badgerdb"
 	"feedweir/store/postgres"
+	"feedweir/web"
 	"feedweir/websub"
 )
 
@@ -31,6 +32,7 @@ type daemon struct {
 	poller      *poller.Poller
 	proxy       *proxy.Proxy
 	websub      *websub.Service // nil without a public URL
+	web         *web.Server
 	maintenance *maintenance
 }
 
@@ -63,6 +65,9 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 		return err
 	}
 	defer stopProfiles()
+	if err := d.wireAdmin(ctx, con); err != nil {
+		return err
+	}
 	d.announce(listener)
 	return d.serve(ctx, listener)
 }
@@ -112,7 +117,7 @@ func (d *daemon) announce(listener net.Listener) {
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.maintenance.run, d.watchDisk, d.saveCounts} {
+	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.maintenance.run, d.watchDisk, d.saveCounts} {
 		workers.Go(func() { loop(working) })
 	}
 	if d.websub != nil {

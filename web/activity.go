@@ -1,0 +1,208 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"feedweir/store"
+	"feedweir/web/internal/chart"
+)
+
+// shownSources is how many feeds have a colour of their own in the graph.
+const shownSources = 7
+
+// A span is a range of the graph.
+type span struct {
+	name  string
+	step  time.Duration
+	steps int
+	// The axis has a label in this layout at each multiple of tick.
+	tick   time.Duration
+	layout string
+}
+
+func spanNamed(name string) (span, error) {
+	for _, s := range []span{
+		{"day", time.Hour, 24, 6 * time.Hour, "15:04"},
+		{"week", 4 * time.Hour, 42, day, "Mon"},
+		{"month", day, 30, 7 * day, "Jan 2"},
+	} {
+		if s.name == name {
+			return s, nil
+		}
+	}
+	return span{}, invalid("range must be day, week or month")
+}
+
+// An activity is what happened in a span.
+type activity struct {
+	Range string    `json:"range"`
+	From  time.Time `json:"from"`
+	Step  interval  `json:"step"`
+
+	ReaderRequests    int64 `json:"reader_requests"`
+	ReaderNotModified int64 `json:"reader_not_modified"`
+	ReaderBytes       int64 `json:"reader_bytes"`
+	UpstreamRequests  int64 `json:"upstream_requests"`
+	UpstreamFailures  int64 `json:"upstream_failures"`
+	UpstreamBytes     int64 `json:"upstream_bytes"`
+	// BytesSaved is what readers were sent beyond what publishers had to send.
+	BytesSaved    int64 `json:"bytes_saved"`
+	NewEntries    int64 `json:"new_entries"`
+	PushedEntries int64 `json:"pushed_entries"`
+
+	Delays  []delayBucket `json:"delays"`
+	Sources []source      `json:"sources"`
+
+	span span
+}
+
+// A delayBucket counts the entries that were found within UpTo, and not within the bound before.
+type delayBucket struct {
+	UpTo    interval `json:"up_to"` // zero in the last
+	Entries int64    `json:"entries"`
+}
+
+// A source is one of the busiest feeds, or with no id, all the others.
+type source struct {
+	FeedID  string  `json:"feed_id,omitempty"`
+	Title   string  `json:"title"`
+	Entries []int64 `json:"entries"` // in each step
+}
+
+func (s *Server) viewActivity(ctx context.Context, span span) (activity, error) {
+	// What was counted in the last moments should show. If it cannot be stored, it waits in memory.
+	_ = s.store.SaveCounts(ctx)
+	from := s.store.Now().Truncate(span.step).Add(-time.Duration(span.steps-1) * span.step)
+	hours, err := s.store.Hours(ctx, from)
+	if err != nil {
+		return activity{}, err
+	}
+	// Another node's clock may be ahead.
+	hours = slices.DeleteFunc(hours, func(h store.Hour) bool { return int(h.Start.Sub(from)/span.step) >= span.steps })
+	var sum store.Tally
+	for _, hour := range hours {
+		sum.Add(hour.Tally)
+	}
+	a := activity{
+		Range: span.name, From: from, Step: interval(span.step), span: span,
+		ReaderRequests: sum.ReaderRequests, ReaderNotModified: sum.ReaderNotModified, ReaderBytes: sum.ReaderBytes,
+		UpstreamRequests: sum.UpstreamRequests, UpstreamFailures: sum.UpstreamFailures, UpstreamBytes: sum.UpstreamBytes,
+		BytesSaved: max(0, sum.ReaderBytes-sum.UpstreamBytes),
+		NewEntries: sum.PolledEntries + sum.PushedEntries, PushedEntries: sum.PushedEntries,
+	}
+	for i, bound := range append(store.DelayBounds(), 0) {
+		a.Delays = append(a.Delays, delayBucket{interval(bound), sum.Delays[i]})
+	}
+	if a.Sources, err = s.busiestSources(ctx, hours, span); err != nil {
+		return a, err
+	}
+	a.fillSources(hours)
+	return a, nil
+}
+
+// busiestSources names the feeds with the most new entries.
+func (s *Server) busiestSources(ctx context.Context, hours []store.Hour, span span) ([]source, error) {
+	totals := map[string]int64{}
+	for _, hour := range hours {
+		for id, n := range hour.Sources {
+			totals[id] += n
+		}
+	}
+	ids := slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), strings.Compare(a, b)) })
+	sources := []source{}
+	for _, id := range ids[:min(len(ids), shownSources)] {
+		if feed, err := s.store.Feed(ctx, id); err == nil {
+			sources = append(sources, source{id, feed.Title(), make([]int64, span.steps)})
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return sources, nil
+}
+
+// fillSources counts the named sources' entries, and adds one source for the rest.
+func (a *activity) fillSources(hours []store.Hour) {
+	others := source{Title: "Other feeds", Entries: make([]int64, a.span.steps)}
+	for _, hour := range hours {
+		step := hour.Start.Sub(a.From) / a.span.step
+		others.Entries[step] += hour.Tally.PolledEntries + hour.Tally.PushedEntries
+		for _, named := range a.Sources {
+			named.Entries[step] += hour.Sources[named.FeedID]
+			others.Entries[step] -= hour.Sources[named.FeedID]
+		}
+	}
+	if slices.Max(others.Entries) > 0 {
+		a.Sources = append(a.Sources, others)
+	}
+}
+
+// Graph draws new entries over time, by source.
+func (a activity) Graph() chart.Stacks {
+	var columns []chart.Column
+	for step := range a.span.steps {
+		start := a.From.Add(time.Duration(step) * a.span.step)
+		column := chart.Column{Name: start.Format("Mon Jan 2, 15:04")}
+		if a.span.step == day {
+			column.Name = start.Format("Mon Jan 2")
+		}
+		if start.Truncate(a.span.tick).Equal(start) {
+			column.Tick = start.Format(a.span.layout)
+		}
+		columns = append(columns, column)
+	}
+	var series []chart.Series
+	for _, source := range a.Sources {
+		series = append(series, chart.Series{Key: source.FeedID, Name: source.Title, Values: source.Entries})
+	}
+	return chart.NewStacks(columns, series)
+}
+
+// DelayGraph draws how long entries took to be found.
+func (a activity) DelayGraph() chart.Stacks {
+	var columns []chart.Column
+	series := chart.Series{Key: "delay", Name: "Entries"}
+	for i, bucket := range a.Delays {
+		column := chart.Column{Name: "Within " + bucket.UpTo.String(), Tick: bucket.UpTo.String()}
+		if bucket.UpTo == 0 {
+			column = chart.Column{Name: "Over " + a.Delays[i-1].UpTo.String(), Tick: "more"}
+		}
+		columns, series.Values = append(columns, column), append(series.Values, bucket.Entries)
+	}
+	return chart.NewStacks(columns, []chart.Series{series})
+}
+
+// MedianDelay returns the bound within which half of the entries were found, or "" if none was dated.
+func (a activity) MedianDelay() string {
+	var total, below int64
+	for _, bucket := range a.Delays {
+		total += bucket.Entries
+	}
+	for i, bucket := range a.Delays {
+		if below += bucket.Entries; total == 0 || 2*below < total {
+			continue
+		} else if bucket.UpTo == 0 {
+			return "over " + roughly(time.Duration(a.Delays[i-1].UpTo))
+		}
+		return "under " + roughly(time.Duration(bucket.UpTo))
+	}
+	return ""
+}
+
+// RequestsSaved returns the percentage of readers' requests that publishers were spared.
+func (a activity) RequestsSaved() int64 {
+	return 100 * max(0, a.ReaderRequests-a.UpstreamRequests) / max(1, a.ReaderRequests)
+}
+
+// StepName says how much time one bar of the graph stands for.
+func (a activity) StepName() string {
+	if a.span.step == day {
+		return "day"
+	}
+	return strings.TrimPrefix(count(int(a.span.step/time.Hour), "hour"), "1 ")
+}

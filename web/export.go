@@ -1,0 +1,88 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"feedweir/store"
+	"feedweir/web/internal/mask"
+	"feedweir/web/internal/opml"
+)
+
+// noticeHeader repeats an export's comments, for a client that does not read the file.
+const noticeHeader = "Feedweir-Notice"
+
+// An exporter chooses each feed's address, and counts what the operator should be told.
+type exporter struct {
+	base                  string
+	original, credentials bool
+
+	withToken, withPassword, keptHere int
+}
+
+func (e *exporter) addressOf(feed *store.Feed) string {
+	request := feed.Settings.Request
+	basicOnly := request.Bearer == "" && request.Cookie == "" && len(request.Headers) == 0
+	basic := request.Username != "" || request.Password != ""
+	switch {
+	case !e.original:
+		return e.base + "/f/" + feed.ID
+	case !basicOnly || (basic && !e.credentials):
+		// The publisher's address alone would not work, while ours keeps the feed and tells no secret.
+		e.keptHere++
+		return e.base + "/f/" + feed.ID
+	case basic:
+		e.withPassword++
+		return strings.Replace(feed.URL, "://", "://"+url.UserPassword(request.Username, request.Password).String()+"@", 1)
+	case mask.URL(feed.URL) != feed.URL:
+		e.withToken++
+	}
+	return feed.URL
+}
+
+func (e *exporter) notes() (notes []string) {
+	if e.withPassword > 0 {
+		notes = append(notes, "Keep this file secret: it holds the passwords of "+count(e.withPassword, "feed")+".")
+	}
+	if e.withToken > 0 {
+		notes = append(notes, "Addresses are written whole, and those of "+count(e.withToken, "feed")+" may hold a token.")
+	}
+	if e.keptHere > 0 {
+		notes = append(notes, "Credentials are left out, so the feedweir address is given for "+count(e.keptHere, "private feed")+".")
+	}
+	return notes
+}
+
+func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
+	asked := func(name string) bool {
+		value := r.URL.Query().Get(name)
+		return r.URL.Query().Has(name) && value != "false" && value != "0"
+	}
+	e := exporter{base: s.base(r), original: asked("original"), credentials: asked("credentials")}
+	var entries []opml.Entry
+	for feed, err := range s.store.Feeds(r.Context()) {
+		if err != nil {
+			return err
+		}
+		if feed.Stray() {
+			continue
+		}
+		entry := opml.Entry{URL: e.addressOf(&feed), Title: feed.Title(), SiteURL: siteOf(&feed)}
+		if entry.URL == feed.URL {
+			entry.SiteURL = webLink(cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
+		}
+		if len(feed.Settings.Folders) == 0 {
+			entries = append(entries, entry)
+		}
+		for _, entry.Folder = range feed.Settings.Folders {
+			entries = append(entries, entry)
+		}
+	}
+	w.Header().Set("Content-Type", "text/x-opml; charset=utf-8")
+	w.Header().Set("Content-Disposition", `attachment; filename="feedweir.opml"`)
+	w.Header()[noticeHeader] = e.notes()
+	_ = opml.Write(&patientWriter{to: w}, entries, e.notes()) // it fails only if the client has left
+	return nil
+}

@@ -1,0 +1,165 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"feedweir/store"
+)
+
+// An action is done to one feed or to many.
+type action string
+
+const (
+	actionFetch  action = "fetch"
+	actionPause  action = "pause"
+	actionResume action = "resume"
+	actionRemove action = "remove"
+)
+
+// fetchPatience is how long a page waits to show the result of "fetch now".
+const fetchPatience = 3 * time.Second
+
+func (s *Server) act(ctx context.Context, what action, id string) (store.Feed, error) {
+	switch what {
+	case actionFetch:
+		return s.parts.Poller.FetchNow(ctx, id)
+	case actionPause:
+		return s.parts.Poller.Configure(ctx, id, func(settings *store.Settings) error {
+			settings.Paused = true
+			return nil
+		})
+	case actionResume:
+		return s.parts.Poller.Resume(ctx, id)
+	default:
+		err := s.store.Remove(ctx, id)
+		if err == nil {
+			s.log.Info("the operator removed a feed", "feed", store.LogID(id))
+		}
+		return store.Feed{}, err
+	}
+}
+
+// A bulk is one action on many feeds.
+type bulk struct {
+	Action action   `json:"action"`
+	IDs    []string `json:"ids"`
+}
+
+type bulkResult struct {
+	Done    int      `json:"done"`
+	Missing []string `json:"missing"`
+}
+
+func (s *Server) actOnAll(w http.ResponseWriter, r *http.Request, b bulk) (bulkResult, error) {
+	result := bulkResult{Missing: []string{}}
+	if actions := []action{actionFetch, actionPause, actionResume, actionRemove}; !slices.Contains(actions, b.Action) {
+		return result, invalid("action must be one of %v", actions)
+	} else if len(b.IDs) > maxPerPage {
+		return result, invalid("one action may take at most %s feeds", number(maxPerPage))
+	}
+	for _, id := range b.IDs {
+		allowTime(w, time.Minute)
+		switch _, err := s.act(r.Context(), b.Action, id); {
+		case errors.Is(err, store.ErrNotFound):
+			result.Missing = append(result.Missing, id)
+		case err != nil:
+			return result, err
+		default:
+			result.Done++
+		}
+	}
+	return result, nil
+}
+
+func (s *Server) postAction(what action) handler {
+	status := http.StatusOK
+	if what == actionFetch {
+		status = http.StatusAccepted
+	}
+	return func(w http.ResponseWriter, r *http.Request) error {
+		feed, err := s.act(r.Context(), what, mux.Vars(r)["id"])
+		if err != nil {
+			return err
+		}
+		return s.writeFeed(w, r, status, &feed)
+	}
+}
+
+func (s *Server) deleteFeed(w http.ResponseWriter, r *http.Request) error {
+	_, err := s.act(r.Context(), actionRemove, mux.Vars(r)["id"])
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}
+
+func (s *Server) postBulk(w http.ResponseWriter, r *http.Request) error {
+	b, err := readJSON[bulk](w, r)
+	if err != nil {
+		return err
+	}
+	result, err := s.actOnAll(w, r, b)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, result)
+}
+
+// submitAction serves the buttons of both the list and a feed's own page.
+func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
+	if err := readForm(w, r); err != nil {
+		return err
+	}
+	b := bulk{action(r.PostForm.Get("action")), r.PostForm["id"]}
+	back := localPath(r.PostForm.Get("back"), "/admin/feeds")
+	if len(b.IDs) == 0 {
+		return s.redirect(w, r, back, "Tick some feeds first.")
+	}
+	onItsPage := strings.HasPrefix(back, "/admin/feeds/")
+	if b.Action == actionRemove {
+		ask := page{Title: "Remove " + s.nameFeeds(r.Context(), b.IDs) + "?", Section: "feeds"}
+		q := question{Consequence: "The kept entries are deleted, and readers that use the proxy address get 404.", Button: "Remove", Back: back}
+		if sure, err := s.confirmed(w, r, ask, q); !sure {
+			return err
+		}
+		if onItsPage {
+			back = "/admin/feeds"
+		}
+	}
+	result, err := s.actOnAll(w, r, b)
+	if err != nil {
+		return err
+	}
+	if b.Action == actionFetch && onItsPage && s.awaitFetch(r.Context(), b.IDs[0]) {
+		return s.redirect(w, r, back, "The fetch is done.")
+	}
+	verbs := map[action]string{actionFetch: "Queued a fetch of", actionPause: "Paused", actionResume: "Resumed", actionRemove: "Removed"}
+	return s.redirect(w, r, back, verbs[b.Action]+" "+count(result.Done, "feed")+".")
+}
+
+func (s *Server) nameFeeds(ctx context.Context, ids []string) string {
+	if feed, err := s.store.Feed(ctx, ids[0]); err == nil && len(ids) == 1 {
+		return "“" + feed.Title() + "”"
+	}
+	return count(len(ids), "feed")
+}
+
+// awaitFetch reports whether a requested fetch ended in time. It has to look,
+// as no event tells of a fetch that changed nothing.
+func (s *Server) awaitFetch(ctx context.Context, id string) bool {
+	ctx, cancel := context.WithTimeout(ctx, fetchPatience)
+	defer cancel()
+	for {
+		if feed, err := s.store.Feed(ctx, id); err != nil || feed.Poll.Requested.IsZero() {
+			return err == nil
+		}
+		time.Sleep(fetchPatience / 60)
+	}
+}

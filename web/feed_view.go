@@ -1,0 +1,240 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"feedweir/store"
+	"feedweir/web/internal/chart"
+	"feedweir/web/internal/mask"
+)
+
+// A feedSummary is a feed as lists show it.
+type feedSummary struct {
+	ID       string      `json:"id"`
+	Title    string      `json:"title"`
+	URL      string      `json:"url"`
+	ProxyURL string      `json:"proxy_url"`
+	SiteURL  string      `json:"site_url,omitempty"`
+	Host     string      `json:"host"`
+	State    store.State `json:"state"`
+	Private  bool        `json:"private"`
+	Entries  int         `json:"entries"`
+	Readers  int         `json:"readers"`
+
+	Added      time.Time `json:"added"`
+	LastNew    time.Time `json:"last_new,omitzero"`
+	LastPoll   time.Time `json:"last_poll,omitzero"`
+	NextPoll   time.Time `json:"next_poll,omitzero"`
+	NextReason string    `json:"next_poll_reason"`
+	TurnedOver time.Time `json:"turned_over,omitzero"`
+
+	Failure  *failureView `json:"failure,omitempty"`
+	Settings settingsView `json:"settings"`
+
+	Missed bool `json:"-"` // TurnedOver is recent
+	Due    bool `json:"-"` // NextPoll has passed
+}
+
+type failureView struct {
+	Cause   store.Cause `json:"cause"`
+	Message string      `json:"message"`
+	Status  int         `json:"status,omitempty"`
+	Since   time.Time   `json:"since,omitzero"`
+	Count   int         `json:"count"`
+}
+
+func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
+	now := s.store.Now()
+	summary := feedSummary{
+		ID: feed.ID, Title: feed.Title(), URL: mask.URL(feed.URL), ProxyURL: s.base(r) + "/f/" + feed.ID,
+		SiteURL: siteOf(feed), Host: feed.Host(), State: stateOf(feed), Private: feed.Settings.Request.Private(),
+		Entries: feed.Edition.Entries, Readers: feed.Audience.Count(),
+		Added: feed.Added, LastNew: feed.Edition.LastNew, LastPoll: feed.Poll.Started, TurnedOver: feed.Edition.TurnedOver,
+		Settings: viewSettings(feed.Settings), Missed: mayHaveMissed(feed, now),
+	}
+	summary.NextPoll, summary.NextReason = feed.NextPoll()
+	summary.Due = !summary.NextPoll.IsZero() && !summary.NextPoll.After(now)
+	if failure := feed.Poll.Failure; failure != nil {
+		summary.Failure = &failureView{failure.Cause, failure.Message, failure.Status, feed.Poll.FailingSince, feed.Poll.Failures}
+	}
+	return summary
+}
+
+// siteOf leaves out an address that holds the feed's secret: many feeds give their own as their site's.
+func siteOf(feed *store.Feed) string {
+	site := cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL)
+	if mask.Repeats(site, feed.URL) {
+		return ""
+	}
+	return webLink(site)
+}
+
+// A feedDetail is all that is shown of one feed.
+type feedDetail struct {
+	feedSummary
+	Format          string    `json:"format"`
+	Size            int64     `json:"size"`
+	LastRead        time.Time `json:"last_read"`
+	HostPausedUntil time.Time `json:"host_paused_until,omitzero"`
+	// Posts and Polls count by hour of the week, from Sunday 00:00 UTC.
+	Posts   store.Week  `json:"posts_by_hour"`
+	Polls   store.Week  `json:"polls_by_hour"`
+	Fetches []fetchView `json:"fetches"`
+	Latest  []entryView `json:"latest"`
+
+	Subscription *subscriptionView `json:"subscription,omitempty"`
+	Subscribers  []subscriberView  `json:"subscribers"`
+}
+
+type fetchView struct {
+	At      time.Time     `json:"at"`
+	Outcome store.Outcome `json:"outcome"`
+	Status  int           `json:"status,omitempty"`
+	Bytes   int64         `json:"bytes"`
+	Millis  int64         `json:"took_ms"`
+	New     int           `json:"new"`
+	Message string        `json:"message,omitempty"`
+}
+
+type entryView struct {
+	Title     string    `json:"title"`
+	Link      string    `json:"link,omitempty"`
+	Published time.Time `json:"published,omitzero"`
+	Seen      time.Time `json:"seen"`
+	Pushed    bool      `json:"pushed"`
+}
+
+// subscriptionView is a store.Subscription, with the API's names.
+type subscriptionView struct {
+	FeedID      string                  `json:"feed_id"`
+	State       store.SubscriptionState `json:"state"`
+	Hub         string                  `json:"hub,omitempty"`
+	Topic       string                  `json:"topic,omitempty"`
+	Until       time.Time               `json:"until,omitzero"`
+	LastPush    time.Time               `json:"last_push,omitzero"`
+	Problem     string                  `json:"problem,omitempty"`
+	Failures    int                     `json:"failures"`
+	NextAttempt time.Time               `json:"next_attempt,omitzero"`
+}
+
+func viewSubscription(subscription store.Subscription) subscriptionView {
+	subscription.Hub, subscription.Topic = mask.URL(subscription.Hub), mask.URL(subscription.Topic)
+	return subscriptionView(subscription)
+}
+
+// subscriberView is a store.Subscriber, with the API's names.
+type subscriberView struct {
+	Callback     string    `json:"callback"`
+	Signed       bool      `json:"signed"`
+	Since        time.Time `json:"since"`
+	Until        time.Time `json:"until"`
+	LastDelivery time.Time `json:"last_delivery,omitzero"`
+	Failures     int       `json:"failures"`
+	Problem      string    `json:"problem,omitempty"`
+	NextAttempt  time.Time `json:"next_attempt,omitzero"`
+}
+
+func (s *Server) describe(r *http.Request, feed *store.Feed) (feedDetail, error) {
+	detail := feedDetail{
+		feedSummary: s.summarise(r, feed),
+		Format:      feed.Edition.Format.String(), Size: int64(feed.Edition.Size), LastRead: feed.Audience.LastRead,
+		Fetches: []fetchView{}, Latest: []entryView{}, Subscribers: []subscriberView{},
+	}
+	host, err := s.store.Host(r.Context(), feed.Host())
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return detail, err
+	}
+	if host.PausedUntil.After(s.store.Now()) {
+		detail.HostPausedUntil = host.PausedUntil
+	}
+	return detail, errors.Join(s.describePast(r.Context(), feed, &detail), s.describeWebSub(r.Context(), &detail))
+}
+
+func (s *Server) describePast(ctx context.Context, feed *store.Feed, detail *feedDetail) error {
+	journal, err := s.store.Journal(ctx, feed.ID)
+	if err != nil {
+		return err
+	}
+	detail.Posts, detail.Polls = journal.Posts, journal.Polls
+	for _, f := range journal.Fetches {
+		detail.Fetches = append(detail.Fetches, fetchView{f.At, f.Outcome, f.Status, f.Bytes, f.Took.Milliseconds(), f.New, f.Message})
+	}
+	headlines, err := s.store.Headlines(ctx, feed.ID)
+	for _, h := range headlines {
+		entry := entryView{Title: h.Title, Published: h.Post.Dated, Seen: h.Post.Seen, Pushed: h.Pushed}
+		if !mask.Repeats(h.Link, feed.URL) {
+			entry.Link = webLink(h.Link)
+		}
+		detail.Latest = append(detail.Latest, entry)
+	}
+	if errors.Is(err, store.ErrDamaged) {
+		return nil // the next read or poll replaces it, and the page is how to ask for one
+	}
+	return err
+}
+
+func (s *Server) describeWebSub(ctx context.Context, detail *feedDetail) error {
+	if subscription, err := s.store.Subscription(ctx, detail.ID); err == nil {
+		detail.Subscription = new(viewSubscription(subscription))
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	for subscriber, err := range s.store.Subscribers(ctx, detail.ID) {
+		if err != nil {
+			return err
+		}
+		detail.Subscribers = append(detail.Subscribers, subscriberView(subscriber))
+	}
+	return nil
+}
+
+func (s *Server) writeFeed(w http.ResponseWriter, r *http.Request, status int, feed *store.Feed) error {
+	detail, err := s.describe(r, feed)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, status, detail)
+}
+
+func (s *Server) getFeed(w http.ResponseWriter, r *http.Request) error {
+	feed, err := s.store.Feed(r.Context(), mux.Vars(r)["id"])
+	if err != nil {
+		return err
+	}
+	return s.writeFeed(w, r, http.StatusOK, &feed)
+}
+
+func (s *Server) feedPage(w http.ResponseWriter, r *http.Request) error {
+	return s.showFeed(w, r, nil)
+}
+
+// showFeed shows the settings as they were typed if there is a problem with them.
+func (s *Server) showFeed(w http.ResponseWriter, r *http.Request, p *problem) error {
+	feed, err := s.store.Feed(r.Context(), mux.Vars(r)["id"])
+	if err != nil {
+		return err
+	}
+	detail, err := s.describe(r, &feed)
+	if err != nil {
+		return err
+	}
+	form := detail.Settings.form()
+	if p != nil {
+		form = r.PostForm
+	}
+	return s.render(w, r, "feed", page{Title: detail.Title, Section: "feeds", Problem: p, Body: struct {
+		feedDetail
+		settingsForm
+		Habit            chart.Week
+		NamesHub, WebSub bool
+	}{
+		detail, s.settingsForm(form), chart.NewWeek(detail.Posts, detail.Polls),
+		len(feed.Edition.Hubs) > 0, s.config.PublicURL != "",
+	}})
+}

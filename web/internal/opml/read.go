@@ -1,0 +1,193 @@
+// Package opml reads subscription lists as people save them, and writes them as OPML 2.0.
+package opml
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+)
+
+// MaxSize is the longest list accepted, in bytes.
+const MaxSize = 16 << 20
+
+const (
+	maxDepth = 256
+	// MaxEntries bounds the feeds of one list, counting a feed once for each of its folders.
+	MaxEntries = 500_000
+)
+
+var errTooMany = fmt.Errorf("the list has more than %d entries", MaxEntries)
+
+// An Entry is one place in a list where a feed stands, or should.
+type Entry struct {
+	Line                int
+	URL, Title, SiteURL string
+	Folder              []string // outermost first
+	// Problem says why the line names no feed.
+	Problem string
+}
+
+// Read takes OPML, or plain text with an address on each line.
+func Read(raw []byte) ([]Entry, error) {
+	text, err := decode(raw)
+	if err != nil {
+		return nil, err
+	}
+	switch start := strings.TrimSpace(text); {
+	case start == "":
+		return nil, errors.New("the file is empty")
+	case start[0] == '{' || start[0] == '[':
+		return nil, errors.New("the file is JSON; export the subscriptions as OPML")
+	case start[0] == '<' || strings.Contains(start, "<opml"):
+		return readOutlines(text)
+	default:
+		return readLines(text)
+	}
+}
+
+// readLines takes the first word of each line, so newsboat's urls file works too.
+func readLines(text string) (entries []Entry, _ error) {
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		words := strings.Fields(line)
+		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
+			continue
+		}
+		if len(entries) == MaxEntries {
+			return nil, errTooMany
+		}
+		entries = append(entries, Entry{Line: number, URL: strings.Trim(words[0], `"',;`)})
+	}
+	return entries, nil
+}
+
+// An open outline is one whose end tag is yet to come.
+type open struct {
+	Entry
+	inside   []string // the folder of its children
+	children bool
+}
+
+type reader struct {
+	entries []Entry
+	stack   []open
+}
+
+// readOutlines uses an HTML tokenizer, which takes what an XML one refuses: a
+// bare & or <, names in any case, HTML's entities. It never expands a DTD's.
+func readOutlines(text string) ([]Entry, error) {
+	var r reader
+	tokens := html.NewTokenizer(strings.NewReader(text))
+	tokens.AllowCDATA(true)
+	root, isOPML, whole, line := "", false, false, 1
+	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
+		tokens.NextIsNotRawText()
+		first := line
+		line += strings.Count(string(tokens.Raw()), "\n")
+		tag := tokens.Token()
+		starts := kind == html.StartTagToken || kind == html.SelfClosingTagToken
+		if !starts && kind != html.EndTagToken {
+			continue
+		}
+		name := tag.Data[strings.LastIndexByte(tag.Data, ':')+1:]
+		if root == "" {
+			root = name
+		}
+		switch name {
+		case "opml", "body":
+			isOPML, whole = isOPML || name == "opml", kind != html.StartTagToken
+		case "outline":
+			if starts {
+				r.begin(first, tag.Attr)
+			}
+			if kind != html.StartTagToken {
+				r.end()
+			}
+		}
+		if len(r.stack) > maxDepth {
+			return nil, fmt.Errorf("line %d: outlines are nested more than %d deep", first, maxDepth)
+		} else if len(r.entries) > MaxEntries {
+			return nil, errTooMany
+		}
+	}
+	if !isOPML && len(r.entries) == 0 {
+		return nil, notOPML(root)
+	}
+	if isOPML && !whole {
+		r.entries = append(r.entries, Entry{Line: line, Problem: "the file is cut off here, so feeds may be missing"})
+	}
+	return r.entries, nil
+}
+
+func notOPML(root string) error {
+	switch root {
+	case "rss", "feed", "rdf":
+		return errors.New("the file is a feed, not a list of feeds; add it by its address")
+	case "html", "head", "body":
+		return errors.New("the file is a web page, not OPML")
+	default:
+		return errors.New("the file has no opml or outline element")
+	}
+}
+
+func (r *reader) begin(line int, attributes []html.Attribute) {
+	value := func(names ...string) string {
+		for _, name := range names {
+			for _, attribute := range attributes {
+				if text := strings.TrimSpace(attribute.Val); attribute.Key == name && text != "" {
+					return text
+				}
+			}
+		}
+		return ""
+	}
+	outline := open{Entry: Entry{Line: line, URL: value("xmlurl"), Title: value("text", "title"), SiteURL: value("htmlurl")}}
+	if kind := strings.ToLower(value("type")); outline.URL == "" && (kind == "rss" || kind == "atom") {
+		outline.URL = value("url")
+	}
+	if len(r.stack) > 0 {
+		parent := &r.stack[len(r.stack)-1]
+		parent.children, outline.Folder = true, parent.inside
+	}
+	outline.inside = outline.Folder
+	switch {
+	case outline.URL != "":
+		r.add(outline.Entry, value("category"))
+	case outline.Title != "":
+		outline.inside = append(slices.Clip(outline.Folder), outline.Title)
+	}
+	r.stack = append(r.stack, outline)
+}
+
+// add files a feed that stands in no folder under its categories, which is
+// how newsboat writes its tags.
+func (r *reader) add(entry Entry, categories string) {
+	before := len(r.entries)
+	for category := range strings.SplitSeq(categories, ",") {
+		path := strings.FieldsFunc(strings.TrimSpace(category), func(c rune) bool { return c == '/' })
+		if len(entry.Folder) == 0 && len(path) > 0 && len(path) < maxDepth && len(r.entries) <= MaxEntries {
+			filed := entry
+			filed.Folder = path
+			r.entries = append(r.entries, filed)
+		}
+	}
+	if len(r.entries) == before {
+		r.entries = append(r.entries, entry)
+	}
+}
+
+func (r *reader) end() {
+	if len(r.stack) == 0 {
+		return
+	}
+	outline := r.stack[len(r.stack)-1]
+	r.stack = r.stack[:len(r.stack)-1]
+	if outline.URL == "" && !outline.children {
+		outline.Problem = "it has no xmlUrl and holds no feeds"
+		r.entries = append(r.entries, outline.Entry)
+	}
+}

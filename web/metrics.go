@@ -1,0 +1,129 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"feedweir/store"
+)
+
+const scrapeTime = 8 * time.Second // Prometheus gives up after ten
+
+// recentCounts keeps counts that took long to make, so that however often they
+// are asked for, making them takes a small share of one core.
+type recentCounts struct {
+	count func(context.Context) (stateCounts, error)
+
+	mu     sync.Mutex
+	counts stateCounts
+	until  time.Time
+}
+
+func (c *recentCounts) get(ctx context.Context) (stateCounts, error) {
+	const quick, restFactor = 50 * time.Millisecond, 30
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	began := time.Now()
+	if began.Before(c.until) {
+		return c.counts, nil
+	}
+	counts, err := c.count(ctx)
+	if took := time.Since(began); err == nil && took > quick {
+		c.counts, c.until = counts, began.Add(min(restFactor*took, time.Minute))
+	}
+	return counts, err
+}
+
+func (s *Server) metrics() handler {
+	serve := sync.OnceValue(func() http.Handler {
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+			prometheus.CollectorFunc(s.collectCounters), uncheckedCollector(s.collectStore))
+		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	})
+	return func(w http.ResponseWriter, r *http.Request) error {
+		serve().ServeHTTP(w, r)
+		return nil
+	}
+}
+
+// An uncheckedCollector describes nothing, which lets its metrics come and go.
+type uncheckedCollector func(chan<- prometheus.Metric)
+
+func (uncheckedCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c uncheckedCollector) Collect(out chan<- prometheus.Metric) { c(out) }
+
+func describeMetric(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("feedweir_"+name, help, labels, nil)
+}
+
+func gauge[N int | int64](desc *prometheus.Desc, value N, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+}
+
+func (s *Server) collectCounters(out chan<- prometheus.Metric) {
+	t := s.store.Totals()
+	for _, c := range []struct {
+		name, help string
+		value      int64
+	}{
+		{"reader_requests", "Requests for feeds from readers.", t.ReaderRequests},
+		{"reader_not_modified", "Readers' requests that were answered with 304.", t.ReaderNotModified},
+		{"reader_bytes", "Bytes of bodies sent to readers.", t.ReaderBytes},
+		{"upstream_requests", "Requests to publishers.", t.UpstreamRequests},
+		{"upstream_not_modified", "Requests to publishers that were answered with 304.", t.UpstreamNotModified},
+		{"upstream_failures", "Requests to publishers that failed.", t.UpstreamFailures},
+		{"upstream_bytes", "Bytes of bodies received from publishers.", t.UpstreamBytes},
+		{"pushes", "Documents that hubs pushed to us.", t.Pushes},
+		{"pushes_dropped", "Pushes that were unsigned or forged.", t.PushesDropped},
+		{"deliveries", "Documents that our hub delivered to subscribers.", t.Deliveries},
+		{"delivery_failures", "Deliveries to subscribers that failed.", t.DeliveryFailures},
+	} {
+		out <- prometheus.MustNewConstMetric(describeMetric(c.name+"_total", c.help), prometheus.CounterValue, float64(c.value))
+	}
+	entries := describeMetric("new_entries_total", "New entries, not counting those of a feed's first document.", "via")
+	out <- prometheus.MustNewConstMetric(entries, prometheus.CounterValue, float64(t.PolledEntries), "poll")
+	out <- prometheus.MustNewConstMetric(entries, prometheus.CounterValue, float64(t.PushedEntries), "push")
+
+	var found uint64
+	buckets, bounds := map[float64]uint64{}, store.DelayBounds()
+	for i, n := range t.Delays {
+		if found += uint64(n); i < len(bounds) {
+			buckets[bounds[i].Seconds()] = found
+		}
+	}
+	delay := describeMetric("entry_delay_seconds", "Time from an entry's own date until it was found.")
+	out <- prometheus.MustNewConstHistogram(delay, found, float64(t.DelaySeconds), buckets)
+	out <- gauge(describeMetric("cache_bytes", "Memory taken by cached response bodies."), s.parts.Proxy.CacheBytes())
+	out <- gauge(describeMetric("build_info", "The version of feedweir.", "version"), 1, s.config.Version)
+}
+
+func (s *Server) collectStore(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTime)
+	defer cancel()
+	up := describeMetric("store_up", "Whether the store answered this scrape.")
+	counts, err := s.states.get(ctx)
+	var size int64
+	if err == nil {
+		size, err = s.store.Size(ctx)
+	}
+	if err != nil {
+		s.log.Warn("could not read the store for metrics", "error", err)
+		out <- gauge(up, 0)
+		return
+	}
+	out <- gauge(up, 1)
+	out <- gauge(describeMetric("store_bytes", "Size of the store on disk."), size)
+	feeds := describeMetric("feeds", "Feeds by state.", "state")
+	for _, state := range store.States() {
+		out <- gauge(feeds, counts[state], string(state))
+	}
+	out <- gauge(describeMetric("feeds_turned_over", "Feeds that may have missed entries in the last week."), counts[stateMissed])
+}

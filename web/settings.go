@@ -1,0 +1,181 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/gorilla/mux"
+
+	"feedweir/store"
+	"feedweir/web/internal/mask"
+)
+
+const (
+	maxName    = 1000 // characters of a title or a folder's name
+	maxFolders = 100  // of one feed
+)
+
+// A settingsView is a feed's settings with their secrets hidden. A change is
+// written over it, so a secret that comes back still hidden is kept.
+type settingsView struct {
+	Title       string     `json:"title"`
+	Folders     [][]string `json:"folders"`
+	Strategy    string     `json:"strategy"`
+	Urgent      bool       `json:"urgent"`
+	MinInterval interval   `json:"min_interval"`
+	MaxInterval interval   `json:"max_interval"`
+	Paused      bool       `json:"paused"`
+
+	Username  string       `json:"username"`
+	Password  string       `json:"password"`
+	Bearer    string       `json:"bearer"`
+	Cookie    string       `json:"cookie"`
+	Headers   []headerView `json:"headers"`
+	UserAgent string       `json:"user_agent"`
+	HTTP1     bool         `json:"http1"`
+	Proxy     string       `json:"proxy"`
+}
+
+type headerView struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+func viewSettings(settings store.Settings) settingsView {
+	request := settings.Request
+	view := settingsView{
+		Title: settings.Title, Folders: [][]string{}, Strategy: settings.Strategy, Urgent: settings.Urgent,
+		MinInterval: interval(settings.MinInterval), MaxInterval: interval(settings.MaxInterval), Paused: settings.Paused,
+		Username: request.Username, Password: mask.Secret(request.Password), Bearer: mask.Secret(request.Bearer),
+		Cookie: mask.Secret(request.Cookie), Headers: []headerView{},
+		UserAgent: request.UserAgent, HTTP1: request.HTTP1, Proxy: mask.URL(request.Proxy),
+	}
+	if request.Password == "" || mask.LooksRandom(request.Username) {
+		view.Username = mask.Secret(request.Username) // some services take their token as the user name
+	}
+	for _, folder := range settings.Folders {
+		view.Folders = append(view.Folders, append([]string{}, folder...))
+	}
+	for _, header := range request.Headers {
+		view.Headers = append(view.Headers, headerView{header.Name, mask.Secret(header.Value)})
+	}
+	return view
+}
+
+// applyTo is the inverse of viewSettings.
+func (v *settingsView) applyTo(settings *store.Settings) error {
+	if err := v.checkNames(); err != nil {
+		return err
+	}
+	old := settings.Request
+	unhide := func(typed, stored string) string {
+		if typed == mask.Hidden {
+			return stored
+		}
+		return typed
+	}
+	request := store.Request{
+		Username: unhide(v.Username, old.Username), Password: unhide(v.Password, old.Password),
+		Bearer: unhide(v.Bearer, old.Bearer), Cookie: unhide(v.Cookie, old.Cookie),
+		UserAgent: v.UserAgent, HTTP1: v.HTTP1, Proxy: v.Proxy, Retired: old.Retired,
+	}
+	if v.Proxy == mask.URL(old.Proxy) {
+		request.Proxy = old.Proxy
+	} else if strings.Contains(v.Proxy, mask.Hidden+"@") {
+		return invalid("the proxy has changed, so type its user name and password again")
+	}
+	unused := slices.Clone(old.Headers)
+	for _, header := range v.Headers {
+		if header.Value == mask.Hidden {
+			i := slices.IndexFunc(unused, func(h store.Header) bool { return strings.EqualFold(h.Name, header.Name) })
+			if i < 0 {
+				return invalid("a new or renamed header needs its value typed in")
+			}
+			header.Value = unused[i].Value
+			unused = slices.Delete(unused, i, i+1)
+		}
+		request.Headers = append(request.Headers, store.Header(header))
+	}
+	settings.Title, settings.Folders, settings.Strategy = tidyName(v.Title), v.Folders, v.Strategy
+	settings.MinInterval, settings.MaxInterval = time.Duration(v.MinInterval), time.Duration(v.MaxInterval)
+	settings.Urgent, settings.Paused, settings.Request = v.Urgent, v.Paused, request
+	return nil
+}
+
+func (v *settingsView) checkNames() error {
+	if len(v.Folders) > maxFolders {
+		return invalid("a feed may be in at most %d folders", maxFolders)
+	}
+	names := slices.Concat(v.Folders...)
+	if slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" }) {
+		return invalid("a folder needs a name")
+	}
+	if slices.ContainsFunc(append(names, v.Title), func(name string) bool { return utf8.RuneCountInString(name) > maxName }) {
+		return invalid("a title or a folder's name may have at most %s characters", number(maxName))
+	}
+	return nil
+}
+
+// tidyName makes a name one line of valid text, cut to maxName.
+func tidyName(name string) string {
+	name = strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return ' '
+		}
+		return c
+	}, name)
+	if utf8.RuneCountInString(name) > maxName {
+		name = string([]rune(name)[:maxName])
+	}
+	return strings.TrimSpace(name)
+}
+
+// An edit writes a request's changes over the settings as they are.
+type edit func(*settingsView) error
+
+func (s *Server) applyEdit(settings *store.Settings, change edit) error {
+	view := viewSettings(*settings)
+	if err := change(&view); err != nil {
+		return err
+	}
+	if err := view.applyTo(settings); err != nil {
+		return err
+	}
+	if err := s.parts.Poller.CheckSettings(*settings); err != nil {
+		return invalid("%s", err)
+	}
+	return nil
+}
+
+func (s *Server) configure(r *http.Request, id string, change edit) (store.Feed, error) {
+	return s.parts.Poller.Configure(r.Context(), id, func(settings *store.Settings) error { return s.applyEdit(settings, change) })
+}
+
+func (s *Server) patchFeed(w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
+	}
+	feed, err := s.configure(r, mux.Vars(r)["id"], func(view *settingsView) error { return decodeJSON(body, view) })
+	if err != nil {
+		return err
+	}
+	return s.writeFeed(w, r, http.StatusOK, &feed)
+}
+
+func (s *Server) submitSettings(w http.ResponseWriter, r *http.Request) error {
+	if err := readForm(w, r); err != nil {
+		return err
+	}
+	feed, err := s.configure(r, mux.Vars(r)["id"], formEdit(r.PostForm))
+	if p := problemOf(err); p != nil {
+		return s.showFeed(w, r, p)
+	} else if err != nil {
+		return err
+	}
+	return s.redirect(w, r, "/admin/feeds/"+feed.ID, "Saved.")
+}

@@ -1,0 +1,79 @@
+package web
+
+import (
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A setupView says how the daemon is set up, and what looks wrong with that.
+type setupView struct {
+	Version     string   `json:"version"`
+	PublicURL   string   `json:"public_url"`
+	ReachedAt   string   `json:"reached_at"`
+	Client      string   `json:"client"`
+	KeysNeeded  bool     `json:"keys_needed"`
+	Strategies  []string `json:"strategies"`
+	MinInterval interval `json:"min_interval"`
+	MaxInterval interval `json:"max_interval"`
+	HostGap     interval `json:"host_gap"`
+
+	LastHubCallback time.Time `json:"last_hub_callback,omitzero"`
+	Warnings        []string  `json:"warnings"`
+}
+
+func (s *Server) checkSetup(r *http.Request) (setupView, error) {
+	config := &s.config
+	view := setupView{
+		Version: config.Version, PublicURL: config.PublicURL, KeysNeeded: config.KeysNeeded,
+		ReachedAt: s.parts.Front.Origin(r), Client: s.parts.Front.Client(r).String(), Strategies: s.parts.Poller.Strategies(),
+		MinInterval: interval(config.MinInterval), MaxInterval: interval(config.MaxInterval), HostGap: interval(config.HostGap),
+		Warnings: []string{},
+	}
+	if err := s.store.Writable(); err != nil {
+		view.Warnings = append(view.Warnings, sentence(err.Error())+" Until there is room, nothing is stored and readers get the last copies.")
+	}
+	if warning := s.addressWarning(r, view.ReachedAt); warning != "" {
+		view.Warnings = append(view.Warnings, warning)
+	}
+	if sweep := s.lastSweep(); sweep != nil && sweep.Error != "" {
+		view.Warnings = append(view.Warnings, "The last maintenance pass failed: "+sweep.Error)
+	}
+	var err error
+	view.LastHubCallback, err = s.store.LastHubCallback(r.Context())
+	return view, err
+}
+
+// addressWarning checks --public-url against how a request reached us.
+func (s *Server) addressWarning(r *http.Request, reached string) string {
+	const frontAdvice = " The reverse proxy must pass on Host and X-Forwarded-Proto, and its address must be in --trusted-proxy."
+	forwarded := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"},
+		func(name string) bool { return r.Header.Get(name) != "" })
+	public := s.config.PublicURL
+	switch {
+	case public == "" && forwarded:
+		return "This request came through a reverse proxy, but --public-url is not set. Set it to the address that readers use; WebSub is off without it."
+	case public == "":
+		return ""
+	case originOf(reached) == originOf(public):
+		return ""
+	case strings.HasSuffix(originOf(reached), "//"+s.public.Host) || forwarded:
+		return "--public-url is " + public + ", but this request arrived as " + reached + ". Either the flag is wrong, or the front is." + frontAdvice
+	case isLoopback(reached):
+		return "--public-url is " + public + ", but this request arrived as " + reached + ". That is fine if you came in directly; open the public address to check it." + frontAdvice
+	default:
+		return "--public-url is " + public + ", but you reached this page at " + reached + ". Readers and hubs are sent to the former, so check that it leads here."
+	}
+}
+
+func isLoopback(origin string) bool {
+	u, err := url.Parse(origin)
+	if err != nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address, which is not loopback
+	return ip.IsLoopback() || u.Hostname() == "localhost"
+}
