@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -96,8 +97,9 @@ func TestRunStopsWhenCancelled(t *testing.T) {
 
 func realTraces(t *testing.T) []Trace {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("replaying the real traces takes seconds")
+	info, _ := debug.ReadBuildInfo()
+	if testing.Short() || info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("replaying the real traces takes seconds, or minutes under the race detector")
 	}
 	traces, err := ReadTraces("../../../shared/traces")
 	if errors.Is(err, os.ErrNotExist) {

@@ -69,7 +69,7 @@ func (l *traceList) addFeed(fields []string) error {
 		l.rows = map[string]int{}
 	}
 	l.rows[feed], l.starts = row, append(l.starts, start)
-	l.traces = append(l.traces, Trace{Feed: feed, Kind: fields[1], Enrolled: enrolled, End: end})
+	l.traces = append(l.traces, Trace{Feed: feed, Kind: strings.ToLower(fields[1]), Enrolled: enrolled, End: end})
 	return nil
 }
 
@@ -97,6 +97,9 @@ func stagger(row int) time.Duration { return time.Duration(601*row%3600) * time.
 // have rounded (1.7E+09), and dates whose zone would be a guess.
 func parseTime(column, text string) (time.Time, error) {
 	whole, fraction, _ := strings.Cut(text, ".")
+	if digits, ok := strings.CutSuffix(strings.ToUpper(fraction), "E+09"); ok && len(digits) == 9 {
+		whole, fraction = whole+digits, "" // no digit was lost
+	}
 	if seconds, err := strconv.ParseUint(whole, 10, 35); err == nil && strings.Trim(fraction, "0") == "" {
 		return time.Unix(int64(seconds), 0).UTC(), nil
 	}

@@ -48,9 +48,10 @@ func TestTracesAsPeopleSaveThem(t *testing.T) {
 		"tabs":       replace(",", "\t"),
 		"padded":     replace(",", " , "),
 		"empty rows": replace("\n", "\n\n,,\n"),
-		"capitals":   replace("feed", "Feed", "published", "PUBLISHED"),
+		"capitals":   replace("feed", "Feed", "published", "PUBLISHED", "blog", "Blog"),
 		"title":      func(s string) string { return "My \"feeds\"\n\n" + s },
 		"decimals":   replace("00\n", "00.0\n"),
+		"exponent":   replace("1704070800", "1.704070800E+09"),
 		"RFC 3339":   replace("1704070800", "2024-01-01T02:00:00+01:00"),
 		"unsorted":   replace("1704070800", "1707091200", "1707091200", "1704070800"),
 		"quoted": func(s string) string {

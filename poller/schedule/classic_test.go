@@ -32,15 +32,15 @@ func TestBackoffAndAIMDFollowFinds(t *testing.T) {
 func TestClassicWaits(t *testing.T) {
 	const h = time.Hour
 	// daily is a post at each of the hours, on each of the five days before Monday.
-	daily := func(hours ...time.Duration) (dates []time.Time) {
+	daily := func(hours ...int) (dates []time.Time) {
 		for _, hour := range hours {
-			dates = append(dates, every(24*h, 5, monday.Add(hour*h-24*h))...)
+			dates = append(dates, every(24*h, 5, monday.Add(time.Duration(hour-24)*h))...)
 		}
 		return dates
 	}
 	var spread []time.Time // first posts at 22:00, 23:00, 00:00, 01:00 and 02:00
-	for i := range time.Duration(5) {
-		spread = append(spread, monday.Add(-146*h+i*25*h))
+	for i := range 5 {
+		spread = append(spread, monday.Add(time.Duration(25*i-146)*h))
 	}
 	mondays := every(7*24*h, 4, monday.Add(9*h+30*time.Minute-7*24*h))
 	for name, c := range map[string]struct {

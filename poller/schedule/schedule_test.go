@@ -92,7 +92,7 @@ func TestNextLeavesItsStateAlone(t *testing.T) {
 }
 
 func TestWhenPostsAreTakenToHaveAppeared(t *testing.T) {
-	at := func(minutes time.Duration) time.Time { return monday.Add(minutes * time.Minute) }
+	at := func(minutes int) time.Time { return monday.Add(time.Duration(minutes) * time.Minute) }
 	// The previous poll, if any, was at minute 0, and this one is at minute 60.
 	for name, c := range map[string]struct {
 		first bool
