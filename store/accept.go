@@ -168,6 +168,11 @@ func (s *Store) prepare(ctx context.Context, id string, c *candidate) (*intake, 
 	case err != nil:
 		return nil, err
 	}
+	if c.doc.Truncated && !held.feed.HasCopy() && c.via == byPoll {
+		salvaged := *c
+		salvaged.doc = document.Salvage(c.doc, c.raw, c.Source)
+		c = &salvaged
+	}
 	return newIntake(&held, c, sum, s.Now())
 }
 

@@ -87,6 +87,8 @@ func TestNewsboatCatchesUpOnThirtyEntriesOfAThreeEntryFeed(t *testing.T) {
 	url := publisher.publish("/feed", atomFeed("", 3, 2, 1))
 	proxied := n.url + "/feed/" + url
 	reader := newNewsboat(t, proxied)
+	// Newsboat 2.21 keeps a feed's validators only from its second reload on.
+	reader.reload()
 	reader.reload()
 	for newest := 4; newest <= 33; newest++ {
 		publisher.publish("/feed", atomFeed("", newest, newest-1, newest-2))

@@ -105,10 +105,26 @@ type Entry struct {
 
 // Parse reads and cleans a feed. It never writes to raw, but the Body shares
 // raw's memory if no edit was needed.
-func Parse(raw []byte, src Source) (*Document, error) {
+func Parse(raw []byte, src Source) (*Document, error) { return read(raw, src, markup.KeepNothing) }
+
+// Salvage is for when a document that Parse found Truncated is all there is. As
+// forgiving readers do, it adds the XML entry that was cut, without its
+// unfinished part, if that leaves a title and a link. Otherwise it returns whole.
+func Salvage(whole *Document, raw []byte, src Source) *Document {
+	doc, err := read(raw, src, markup.KeepWholeChildren)
+	if err != nil || len(doc.Entries) != len(whole.Entries)+1 {
+		return whole
+	}
+	if cut := doc.Entries[len(whole.Entries)]; cut.Title == "" || cut.Link == "" {
+		return whole
+	}
+	return doc
+}
+
+func read(raw []byte, src Source, keep markup.Keep) (*Document, error) {
 	text := charset.ToUTF8(raw, src.ContentType)
 	limit := max(len(text), len(raw)+len(raw)/2) + spareGrowth
-	doc, err := parseText(text, sourceBase(src.URL), limit)
+	doc, err := parseText(text, sourceBase(src.URL), limit, keep)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +135,7 @@ func Parse(raw []byte, src Source) (*Document, error) {
 	return doc, nil
 }
 
-func parseText(text []byte, base base, limit int) (*Document, error) {
+func parseText(text []byte, base base, limit int, keep markup.Keep) (*Document, error) {
 	start := bytes.TrimLeft(text, markup.Space+"\uFEFF\x00")
 	if len(start) == 0 {
 		return nil, fmt.Errorf("%w: the body is empty", ErrNotFeed)
@@ -130,7 +146,7 @@ func parseText(text []byte, base base, limit int) (*Document, error) {
 		}
 		return parseJSON(start, base, limit)
 	}
-	repaired, truncated, err := markup.Repair(text, limit)
+	repaired, truncated, err := markup.Repair(text, limit, keep)
 	switch {
 	case err == nil:
 		return parseXML(repaired, truncated, base, limit)

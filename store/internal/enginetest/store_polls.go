@@ -88,12 +88,12 @@ func lastGoodCopy(f *fixture) {
 func cutDocument(f *fixture) {
 	cut := func(names string) string { return atom(names)[:len(atom(names))-40] }
 	f.poll(cut("3 2 1"))
-	f.shows("3 2") // better than nothing
-	f.poll(atom("3 2 1"))
+	f.shows("3 2 1") // with what is left of the last, as there is nothing better
+	want(f, "completed", f.poll(atom("3 2 1")).Edited, 1)
 	version := f.version()
 	want(f, "truncated", f.poll(cut("3 2 1")).Truncated, true)
 	want(f, "the version", f.version(), version)
-	f.poll(cut("5 4 3"))
+	f.poll(cut("5 4 9"))
 	f.shows("5 4 3 2 1")
 }
 

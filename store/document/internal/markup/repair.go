@@ -31,14 +31,23 @@ var (
 	errUnbalanced = errors.New("tags do not pair up")
 )
 
+// A Keep says what is left of the element that a document is cut off in.
+type Keep int
+
+// The choices, as depths below the feed or channel.
+const (
+	KeepNothing Keep = iota
+	KeepWholeChildren
+)
+
 // Repair returns the feed in src, which is UTF-8, as well-formed XML of at most
 // limit bytes. That is src itself if nothing is wrong with it. If src is cut
 // off, the result keeps the whole children of the feed or channel.
-func Repair(src []byte, limit int) (out []byte, truncated bool, err error) {
+func Repair(src []byte, limit int, keep Keep) (out []byte, truncated bool, err error) {
 	src = dropForbidden(src)
-	out, truncated, err = newRepairer(src, limit, false).run()
+	out, truncated, err = newRepairer(src, limit, false).run(keep)
 	if errors.Is(err, errUnbalanced) || errors.Is(err, ErrDepth) {
-		return newRepairer(src, limit, true).run()
+		return newRepairer(src, limit, true).run(keep)
 	}
 	return out, truncated, err
 }
@@ -66,7 +75,7 @@ func newRepairer(src []byte, limit int, soup bool) *repairer {
 	}
 }
 
-func (r *repairer) run() (out []byte, truncated bool, err error) {
+func (r *repairer) run(keep Keep) (out []byte, truncated bool, err error) {
 	if err := r.prolog(); err != nil {
 		return nil, false, err
 	}
@@ -81,7 +90,7 @@ func (r *repairer) run() (out []byte, truncated bool, err error) {
 		return nil, false, err
 	}
 	truncated = len(r.open) > 0
-	out, err = r.declareMissing(r.closeCut(r.out.Bytes()), root)
+	out, err = r.declareMissing(r.closeCut(r.out.Bytes(), keep), root)
 	return out, truncated, err
 }
 
@@ -181,8 +190,8 @@ func (r *repairer) frameDepth() int {
 }
 
 // closeCut drops the element that the input ended in, and closes its frame.
-func (r *repairer) closeCut(out []byte) []byte {
-	depth := r.frameDepth()
+func (r *repairer) closeCut(out []byte, keep Keep) []byte {
+	depth := min(r.frameDepth()+int(keep), len(r.open))
 	if depth < len(r.open) {
 		out = out[:r.open[depth].offset]
 	}
