@@ -130,17 +130,18 @@ func (p *Poller) replanAll(ctx context.Context) error {
 	if stored, err := p.store.Note(ctx, note); err != nil || stored == rules {
 		return err
 	}
-	began := p.store.Now()
-	for feed, err := range p.store.Feeds(ctx) {
-		if err == nil && feed.Added.Before(began) {
-			_, err = p.store.UpdateFeed(ctx, feed.ID, func(feed *store.Feed, journal *store.Journal) error {
-				p.replan(feed, journal)
-				return nil
-			})
+	began, replanned := p.store.Now(), 0
+	err := p.store.UpdateFeeds(ctx, func(feed *store.Feed) bool {
+		if feed.Added.Before(began) {
+			replanned++
 		}
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
+		return feed.Added.Before(began)
+	}, p.replan)
+	if err == nil {
+		err = p.store.SetNote(ctx, note, rules)
 	}
-	return p.store.SetNote(ctx, note, rules)
+	if err == nil && replanned > 0 {
+		p.log.Info("applied the polling flags", "feeds", replanned)
+	}
+	return err
 }

@@ -45,6 +45,39 @@ func (s *Store) UpdateFeed(ctx context.Context, id string, change func(*Feed, *J
 	return updated, err
 }
 
+// UpdateFeeds is UpdateFeed for every feed that pick wants, several to a commit.
+func (s *Store) UpdateFeeds(ctx context.Context, pick func(*Feed) bool, change func(*Feed, *Journal)) error {
+	var ids []string
+	for feed, err := range s.Feeds(ctx) {
+		if err != nil {
+			return err
+		}
+		if pick(&feed) {
+			ids = append(ids, feed.ID)
+		}
+	}
+	for batch := range slices.Chunk(ids, feedsPerTxn) {
+		err := s.update(ctx, func(t *txn) error {
+			for _, id := range batch {
+				_, err := orZero(t.changeFeed(id, func(feed *Feed) error {
+					return t.changeJournal(id, func(journal *Journal) error {
+						change(feed, journal)
+						return nil
+					})
+				}))
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Nudge asks for one poll soon, but no sooner than gap after the last that a nudge caused.
 func (s *Store) Nudge(ctx context.Context, id string, gap time.Duration) error {
 	return s.update(ctx, func(t *txn) error {
