@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,16 +13,52 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"feedweir/cmd/feedbench/internal/disk"
+	"feedweir/cmd/feedbench/internal/push"
 	"feedweir/cmd/feedbench/internal/rig"
+	"feedweir/cmd/feedbench/internal/scale"
 	"feedweir/cmd/feedbench/internal/serving"
+	"feedweir/cmd/feedbench/internal/soak"
+	"feedweir/cmd/feedbench/internal/stress"
 )
 
 type commands struct {
-	Binary string `type:"existingfile" help:"The feedweir to measure. By default it is built from this repository."`
-	Seed   uint64 `default:"1" help:"Seed of the feeds, the requests and the faults."`
+	Binary     string       `type:"existingfile" help:"The feedweir to measure. By default it is built from this repository."`
+	DaemonFlag []string     `sep:"none" placeholder:"FLAG" help:"A flag to add to it, such as --daemon-flag=--cache-size=1MiB. Repeatable."`
+	Engines    []rig.Engine `default:"badger,postgres" enum:"badger,postgres" help:"The stores to measure, where that matters."`
+	Seed       uint64       `default:"1" help:"Seed of the feeds, the requests and the faults."`
 
-	Serve serving.Options `cmd:"" help:"Race nginx, Varnish and a bare handler under wrk."`
-	Bare  serving.Bare    `cmd:"" hidden:""`
+	All    everything      `cmd:"" default:"withargs" help:"Run all that follows, with any of their flags. This is the default."`
+	Serve  serving.Options `cmd:"" help:"Race nginx, Varnish and a bare handler under wrk."`
+	Scale  scale.Options   `cmd:"" help:"Enrol and poll many feeds, and restart with all of them overdue."`
+	Growth scale.Growth    `cmd:"" help:"Idle with 100 feeds, and grow one document and one feed's history."`
+	Push   push.Options    `cmd:"" help:"Time pushes on their way to subscribers."`
+	Disk   disk.Options    `cmd:"" help:"Watch disk use over months of updates."`
+	Stress stress.Options  `cmd:"" help:"Add slow readers, stalled publishers, huge documents and idle connections."`
+	Soak   soak.Options    `cmd:"" help:"Kill nodes at random, and check that nothing acknowledged is lost."`
+	Bare   serving.Bare    `cmd:"" hidden:""`
+}
+
+type everything struct {
+	Serve  serving.Options `embed:""`
+	Scale  scale.Options   `embed:""`
+	Growth scale.Growth    `embed:""`
+	Push   push.Options    `embed:""`
+	Disk   disk.Options    `embed:""`
+	Stress stress.Options  `embed:""`
+	Soak   soak.Options    `embed:""`
+}
+
+// Run goes on past a part that fails.
+func (e everything) Run(ctx context.Context, r *rig.Rig) (err error) {
+	for _, part := range []func(context.Context, *rig.Rig) error{
+		e.Serve.Run, e.Scale.Run, e.Growth.Run, e.Push.Run, e.Disk.Run, e.Stress.Run, e.Soak.Run,
+	} {
+		if ctx.Err() == nil {
+			err = errors.Join(err, r.Within(func(r *rig.Rig) error { return part(ctx, r) }))
+		}
+	}
+	return err
 }
 
 func main() {
@@ -49,7 +86,9 @@ func run(ctx context.Context, args []string, tables, progress io.Writer) error {
 	if command.Selected().Hidden {
 		return command.Run()
 	}
-	settings := rig.Rig{Binary: flags.Binary, Seed: flags.Seed, Tables: tables, Progress: progress}
+	settings := rig.Settings{
+		Binary: flags.Binary, DaemonFlags: flags.DaemonFlag, Engines: flags.Engines, Seed: flags.Seed, Tables: tables, Progress: progress,
+	}
 	return settings.Within(func(r *rig.Rig) error {
 		if r.Binary == "" {
 			if err := r.Build(ctx); err != nil {

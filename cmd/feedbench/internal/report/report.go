@@ -14,8 +14,9 @@ import (
 
 // A Table has a title, a note on its method, and rows of which the first is the heading.
 type Table struct {
-	title, method string
-	rows          [][]string
+	Title  string
+	method string
+	rows   [][]string
 }
 
 // NewTable starts a table.
@@ -38,7 +39,7 @@ func (t *Table) Print(w io.Writer) {
 	for i, width := range widths {
 		rule[i] = strings.Repeat("-", width)
 	}
-	fmt.Fprintf(w, "### %s\n\n%s\n\n", t.title, t.method)
+	fmt.Fprintf(w, "### %s\n\n%s\n\n", t.Title, t.method)
 	for _, row := range slices.Insert(slices.Clone(t.rows), 1, rule) {
 		for i, cell := range row {
 			fmt.Fprintf(w, "| %-*s ", widths[i], cell)

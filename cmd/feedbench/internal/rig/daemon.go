@@ -2,11 +2,9 @@ package rig
 
 import (
 	"context"
-	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -19,9 +17,11 @@ type Daemon struct {
 	Binary  string
 	// Flags are added to the defaults, from the next start on.
 	Flags []string
+	// Extra are the user's own, which come last.
+	Extra []string
 
-	rig  *Rig
-	data string
+	rig            *Rig
+	data, database string
 }
 
 // Daemon prepares a node that may fetch from loopback.
@@ -31,22 +31,34 @@ func (r *Rig) Daemon(flags ...string) (*Daemon, error) {
 		return nil, err
 	}
 	data, err := os.MkdirTemp(r.dir, "data-")
-	return &Daemon{Client: r.Client(), Address: address, Binary: r.Binary, Flags: flags, rig: r, data: data}, err
+	return &Daemon{Client: r.Client(), Address: address, Binary: r.Binary, Flags: flags, Extra: r.DaemonFlags, rig: r, data: data}, err
 }
 
 // URL returns the address of one of the node's paths.
 func (d *Daemon) URL(path string) string { return "http://" + d.Address + path }
 
-// Launch starts the node, and does not wait for it.
-func (d *Daemon) Launch() (err error) {
-	cmd := exec.Command(d.Binary, append([]string{"--listen", d.Address, "--allow-net", "127.0.0.0/8"}, d.Flags...)...)
+// Command returns one of the binary's commands, set up to use the node's store.
+func (d *Daemon) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command(d.Binary, args...)
 	// The caller's own settings must not point the node at a real database or proxy.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(setting), "=")
-		return strings.HasPrefix(name, "FEEDWEIR_") || strings.HasSuffix(name, "_PROXY")
+		return strings.HasPrefix(name, "FEEDWEIR_") || strings.HasPrefix(name, "PG") || strings.HasSuffix(name, "_PROXY")
 	})
+	if d.database != "" {
+		cmd.Env = append(cmd.Env, "FEEDWEIR_DATABASE="+d.database)
+	}
 	cmd.Dir = d.data // the default --data is relative
-	d.Process, err = d.rig.Start(cmd, os.Kill)
+	return cmd
+}
+
+// Launch starts the node, and does not wait for it.
+func (d *Daemon) Launch() error {
+	flags := slices.Concat([]string{"--listen", d.Address, "--allow-net", "127.0.0.0/8"}, d.Flags, d.Extra)
+	process, err := d.rig.Start(d.Command(flags...), os.Kill)
+	if err == nil {
+		d.Process = process
+	}
 	return err
 }
 
@@ -55,19 +67,19 @@ func (d *Daemon) Start(ctx context.Context) error {
 	if err := d.Launch(); err != nil {
 		return err
 	}
+	return d.AwaitReady(ctx)
+}
+
+// AwaitReady waits until the node and its store answer.
+func (d *Daemon) AwaitReady(ctx context.Context) error {
 	return d.Await(ctx, func() error {
 		_, err := d.Get(ctx, d.URL("/readyz"), http.StatusOK)
 		return err
 	})
 }
 
-// Disk returns the space that the node's own files take.
-func (d *Daemon) Disk() (total int64) {
-	_ = filepath.Walk(d.data, func(_ string, file fs.FileInfo, err error) error {
-		if err == nil { // compaction removes files as we go
-			total += allocated(file)
-		}
-		return nil
-	})
-	return total
+// Enrol reads a feed by its publisher's URL, and returns its canonical path.
+func (d *Daemon) Enrol(ctx context.Context, feedURL string) (path string, err error) {
+	reply, err := d.Get(ctx, d.URL("/feed/"+feedURL), http.StatusOK, "Accept-Encoding", "gzip")
+	return reply.Link("canonical"), err
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -22,7 +24,7 @@ func (r *Rig) Serve(handler http.Handler) (Site, error) {
 		return Site{}, err
 	}
 	server := &http.Server{Handler: handler, IdleTimeout: 5 * time.Second}
-	go server.Serve(listener) //nolint:errcheck // it ends with Close
+	go server.Serve(listener) //nolint:errcheck // it ends with the rig
 	r.Defer(func() { server.Close() })
 	return Site{listener.Addr().(*net.TCPAddr).Port}, nil
 }
@@ -75,6 +77,16 @@ func (c Client) Get(ctx context.Context, url string, want int, header ...string)
 		err = fmt.Errorf("GET %s gave %d, not %d: %.200s", url, reply.Status, want, reply.Body)
 	}
 	return reply, err
+}
+
+// Link returns the path that the Link header gives for a relation, or "".
+func (r Reply) Link(relation string) string {
+	before, _, found := strings.Cut(r.Header.Get("Link"), `>; rel="`+relation+`"`)
+	target, err := url.Parse(before[strings.LastIndexByte(before, '<')+1:])
+	if !found || err != nil {
+		return ""
+	}
+	return target.Path
 }
 
 // Plain returns the body without its gzip coding, if it has one.

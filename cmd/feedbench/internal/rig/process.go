@@ -19,7 +19,7 @@ type Process struct {
 	ended chan struct{}
 }
 
-// Start runs a command with its output in a log file. Close sends it the stop signal.
+// Start runs a command with its output in a log file. It gets the stop signal when the rig ends.
 func (r *Rig) Start(cmd *exec.Cmd, stop os.Signal) (*Process, error) {
 	log, err := os.CreateTemp(r.dir, filepath.Base(cmd.Path)+"-*.log")
 	if err != nil {
@@ -79,7 +79,7 @@ func (p *Process) Log() []byte {
 // Await calls ready until it succeeds, or the process ends.
 func (p *Process) Await(ctx context.Context, ready func() error) error {
 	var exit error
-	err := Eventually(ctx, time.Minute, func() error {
+	err := Eventually(ctx, 10*time.Minute, func() error {
 		if exit = p.Exited(); exit != nil {
 			return nil
 		}
@@ -89,6 +89,16 @@ func (p *Process) Await(ctx context.Context, ready func() error) error {
 		return exit
 	}
 	return err
+}
+
+// AwaitLog waits until the process has printed a text.
+func (p *Process) AwaitLog(ctx context.Context, text string) error {
+	return p.Await(ctx, func() error {
+		if !bytes.Contains(p.Log(), []byte(text)) {
+			return fmt.Errorf("the log lacks %q", text)
+		}
+		return nil
+	})
 }
 
 // AwaitPort waits until the process accepts connections.

@@ -23,48 +23,72 @@ import (
 // ErrMissing says that a program is not installed.
 var ErrMissing = errors.New("is not installed")
 
-// A Rig is what every benchmark needs. Whatever is started or made on it ends with Close.
+// A Rig is what every benchmark needs. Whatever is started or made on it ends with it.
 type Rig struct {
-	Binary   string    // the feedweir under test
-	Seed     uint64    // of all that is random, except timing
-	Tables   io.Writer // results
-	Progress io.Writer
+	Settings
 
 	dir     string
 	mu      sync.Mutex
 	cleanup []func()
 }
 
-// Open returns a rig with the same settings, and a temporary folder and processes of its own.
-func (r *Rig) Open() (*Rig, error) {
-	dir, err := os.MkdirTemp("", "feedbench-")
-	if err != nil {
-		return nil, err
-	}
-	opened := &Rig{Binary: r.Binary, Seed: r.Seed, Tables: r.Tables, Progress: r.Progress, dir: dir}
-	opened.Defer(func() { os.RemoveAll(dir) })
-	return opened, nil
+// Settings are what all benchmarks have in common.
+type Settings struct {
+	Binary      string   // the feedweir under test
+	DaemonFlags []string // are added to each of its starts
+	Engines     []Engine
+	Seed        uint64    // of all that is random, except timing
+	Tables      io.Writer // results
+	Progress    io.Writer
 }
 
-// Within runs work on a rig of its own, and closes that.
-func (r *Rig) Within(work func(*Rig) error) error {
-	inner, err := r.Open()
+// Within runs work on a new rig, with a temporary folder and processes of its own, and closes that.
+func (s Settings) Within(work func(*Rig) error) error {
+	dir, err := os.MkdirTemp("", "feedbench-")
 	if err != nil {
 		return err
 	}
-	defer inner.Close()
-	return work(inner)
+	defer os.RemoveAll(dir)
+	r := &Rig{Settings: s, dir: dir}
+	defer r.close()
+	return work(r)
 }
 
-// Defer has Close call a function, before those that were deferred earlier.
+// PerEngine runs work for each engine in turn, on a rig of its own.
+func (s Settings) PerEngine(work func(*Rig, Engine) error) error {
+	for _, engine := range s.Engines {
+		if err := s.Within(func(r *Rig) error { return work(r, engine) }); err != nil {
+			return fmt.Errorf("on %s: %w", engine, err)
+		}
+	}
+	return nil
+}
+
+// Together is PerEngine, all at once, for work that does not measure speed. It returns the results in order.
+func Together[T any](ctx context.Context, s Settings, work func(context.Context, *Rig, Engine) (T, error)) ([]T, error) {
+	results := make([]T, len(s.Engines))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, engine := range s.Engines {
+		group.Go(func() error {
+			return s.Within(func(r *Rig) (err error) {
+				if results[i], err = work(ctx, r, engine); err != nil {
+					return fmt.Errorf("on %s: %w", engine, err)
+				}
+				return nil
+			})
+		})
+	}
+	return results, group.Wait()
+}
+
+// Defer has a function called when the rig ends, before those that were deferred earlier.
 func (r *Rig) Defer(f func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.cleanup = append(r.cleanup, f)
 }
 
-// Close ends the rig's processes and removes its files.
-func (r *Rig) Close() {
+func (r *Rig) close() {
 	for _, f := range slices.Backward(r.cleanup) {
 		f()
 	}

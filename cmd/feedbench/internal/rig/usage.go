@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -46,6 +47,16 @@ func (p *Process) Memory() int64 {
 	number, _, _ := strings.Cut(rest, "kB")
 	kibibytes, _ := strconv.ParseInt(strings.TrimSpace(number), 10, 64)
 	return kibibytes << 10
+}
+
+func diskUse(dir string) (total int64) {
+	_ = filepath.Walk(dir, func(_ string, file fs.FileInfo, err error) error {
+		if err == nil { // compaction removes files as we go
+			total += allocated(file)
+		}
+		return nil
+	})
+	return total
 }
 
 // WatchMemory samples Memory until the returned function is called, which gives the peak.

@@ -29,11 +29,11 @@ type contender struct {
 }
 
 func startFeedweir(ctx context.Context, r *rig.Rig, name, binary string, flags []string) (*contender, error) {
-	d, err := r.Daemon(flags...)
+	d, err := r.Daemon()
 	if err != nil {
 		return nil, err
 	}
-	d.Binary = binary
+	d.Binary, d.Extra = binary, flags
 	err = d.Start(ctx)
 	return &contender{name: name, address: d.Address, process: d.Process}, err
 }

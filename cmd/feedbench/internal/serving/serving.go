@@ -24,7 +24,6 @@ type Options struct {
 	Lap         time.Duration `default:"2s" help:"Each contender's time in a round, in whole seconds."`
 	Connections int           `default:"64" help:"Connections that wrk keeps."`
 	Threads     int           `default:"2" help:"Threads of wrk."`
-	DaemonFlag  []string      `sep:"none" placeholder:"FLAG" help:"A flag for the binary under test, such as --daemon-flag=--cache-size=1MiB. Repeatable."`
 }
 
 // Run prints one table for each workload.
@@ -79,7 +78,7 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 }
 
 func (o Options) start(ctx context.Context, r *rig.Rig, origin string) ([]*contender, error) {
-	first, err := startFeedweir(ctx, r, "feedweir", r.Binary, o.DaemonFlag)
+	first, err := startFeedweir(ctx, r, "feedweir", r.Binary, r.DaemonFlags)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,145 @@
+package scale
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/report"
+	"feedweir/cmd/feedbench/internal/rig"
+	"feedweir/cmd/feedbench/internal/synth"
+	"feedweir/cmd/feedbench/internal/world"
+)
+
+// Growth holds the flags of the benchmarks of few feeds.
+type Growth struct {
+	Idle      time.Duration `default:"5s" help:"How long the daemon with 100 feeds is left alone."`
+	Documents []int         `default:"1,4,16,60" help:"Sizes of one document, in MiB."`
+	History   []int         `default:"2000,10000,50000" help:"Numbers of entries in one feed's archive."`
+}
+
+// Run prints the tables of idling, of a document's size and of history.
+func (g Growth) Run(ctx context.Context, r *rig.Rig) error {
+	if g.Idle <= 0 || slices.ContainsFunc(slices.Concat(g.Documents, g.History), func(n int) bool { return n < 1 }) {
+		return errors.New("--idle, --documents and --history must be more than zero")
+	}
+	library := synth.NewLibrary(r.Seed)
+	for _, part := range []struct {
+		table   *report.Table
+		measure func(context.Context, *rig.Rig, rig.Engine, *synth.Library, *report.Table) error
+	}{
+		{report.NewTable("Idle with 100 feeds", fmt.Sprintf("Each feed is read once; then the node is left alone for %s.", g.Idle),
+			"store", "anonymous memory"), g.idle},
+		{report.NewTable("Growth in one document's size", "A fresh node fetches, stores and serves one podcast feed, with gzip.",
+			"store", "document", "first request", "CPU a MiB", "peak memory"), g.documents},
+		{report.NewTable("Growth in history", fmt.Sprintf("Medians of %d pushes of %d entries, and of reads by a reader who is %d pushes behind.", samples, batch, behind),
+			"store", "entries", "a push", "catching up", "memory"), g.history},
+	} {
+		r.Say("%s", part.table.Title)
+		if err := r.PerEngine(func(r *rig.Rig, engine rig.Engine) error { return part.measure(ctx, r, engine, library, part.table) }); err != nil {
+			return err
+		}
+		part.table.Print(r.Tables)
+	}
+	return nil
+}
+
+func (g Growth) idle(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, table *report.Table) error {
+	const feeds = 100
+	publisher, err := world.Publish(r, world.Plan{Feeds: feeds, Hosts: feeds, Shape: library.Typical})
+	if err != nil {
+		return err
+	}
+	cluster, err := r.Cluster(ctx, engine)
+	if err != nil {
+		return err
+	}
+	err = rig.Each(ctx, feeds, 8, func(feed int) error {
+		_, err := cluster.Nodes[0].Enrol(ctx, publisher.URL(feed))
+		return err
+	})
+	rig.Sleep(ctx, g.Idle)
+	table.Add(cluster.String(), report.Bytes(cluster.Nodes[0].Memory()))
+	return errors.Join(err, cluster.Nodes[0].Exited())
+}
+
+func (g Growth) documents(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, table *report.Table) error {
+	publisher, err := world.Publish(r, world.Plan{Feeds: len(g.Documents), Hosts: len(g.Documents), Shape: func(n int) synth.Feed {
+		return library.Podcast(n, g.Documents[n]<<20)
+	}})
+	if err != nil {
+		return err
+	}
+	cluster, err := r.Cluster(ctx, engine)
+	if err != nil {
+		return err
+	}
+	node := cluster.Nodes[0]
+	for n, size := range g.Documents {
+		node.Kill()
+		if err := node.Start(ctx); err != nil {
+			return err
+		}
+		peak, sent, cpu, began := node.WatchMemory(), publisher.Sent(), cluster.CPU(), time.Now()
+		_, err := node.Enrol(ctx, publisher.URL(n))
+		took := time.Since(began)
+		table.Add(cluster.String(), report.Bytes(publisher.Sent()-sent), report.Time(took),
+			report.Time((cluster.CPU()-cpu)/time.Duration(size)), report.Bytes(peak()))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const (
+	samples = 21
+	batch   = 40
+	behind  = 5
+)
+
+func (g Growth) history(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, table *report.Table) error {
+	stage, err := world.NewStage(ctx, r, engine, 1, func(n int) synth.Feed { return library.Feed(n, 20, 900) })
+	if err != nil {
+		return err
+	}
+	node, feed := stage.Cluster.Nodes[0], stage.Publisher.Feed(0)
+	latest := feed.Window
+	push := func() error {
+		latest += batch
+		return stage.Hub.Push(ctx, node, feed, latest-batch+1, latest)
+	}
+	for _, entries := range slices.Sorted(slices.Values(g.History)) {
+		for latest < entries-(samples+behind)*batch {
+			if err := push(); err != nil {
+				return err
+			}
+		}
+		var pushes, reads []time.Duration
+		var tags []string
+		for i := range samples + behind {
+			began := time.Now()
+			if err := push(); err != nil {
+				return err
+			}
+			pushed := time.Now()
+			reply, err := node.Get(ctx, node.URL(stage.Paths[0]), http.StatusOK, "If-None-Match", append([]string{""}, tags...)[max(i-behind+1, 0)])
+			if err != nil {
+				return err
+			}
+			if tags = append(tags, reply.Header.Get("ETag")); i < behind {
+				continue
+			}
+			pushes, reads = append(pushes, pushed.Sub(began)), append(reads, time.Since(pushed))
+			if got, err := feed.Entries(reply.Body); err != nil || len(got) != behind*batch {
+				return errors.Join(fmt.Errorf("a reader who missed %d entries got %d", behind*batch, len(got)), err)
+			}
+		}
+		table.Add(stage.Cluster.String(), report.Count(max(entries, latest-batch)), report.Time(report.Quantile(pushes, 0.5)),
+			report.Time(report.Quantile(reads, 0.5)), report.Bytes(node.Memory()))
+	}
+	return nil
+}

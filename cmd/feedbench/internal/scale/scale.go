@@ -1,0 +1,177 @@
+// Package scale measures how feedweir's costs grow: in feeds, in one document's size, and in history.
+package scale
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/report"
+	"feedweir/cmd/feedbench/internal/rig"
+	"feedweir/cmd/feedbench/internal/synth"
+	"feedweir/cmd/feedbench/internal/world"
+)
+
+// mostHosts is enough that the gap of a second at each does not set the rate of polls.
+const mostHosts = 5000
+
+// Options are the flags of the benchmark of many feeds.
+type Options struct {
+	Sizes    []int         `default:"1000,10000,100000" help:"Numbers of feeds."`
+	Restarts int           `default:"3" help:"Outages at each size."`
+	Window   time.Duration `default:"4s" help:"How long polls are counted after each."`
+}
+
+// A run is one size on one engine.
+type run struct {
+	Options
+	feeds     int
+	publisher *world.Publisher
+	cluster   *rig.Cluster
+	traffic   *traffic
+}
+
+// Run prints the tables of enrolment and of polling.
+func (o Options) Run(ctx context.Context, r *rig.Rig) error {
+	if o.Restarts < 1 || o.Window <= 0 || len(o.Sizes) == 0 || slices.Min(o.Sizes) < 1 {
+		return errors.New("--sizes, --restarts and --window must be more than zero")
+	}
+	library := synth.NewLibrary(r.Seed)
+	enrolment := report.NewTable("Scale: enrolment",
+		fmt.Sprintf("64 readers ask once, with gzip, for every feed, on up to %s hosts; default flags. CPU includes the database's; memory is the node's anonymous peak.", report.Count(mostHosts)),
+		"store", "feeds", "documents", "feeds a second", "CPU a feed", "memory", "disk")
+	polling := report.NewTable("Scale: after an outage",
+		fmt.Sprintf("Every node is killed, and started again with every feed overdue. Median (range) of %d outages; 304s are counted at the publisher for %s.", o.Restarts, o.Window),
+		"store", "feeds", "start to first feed", "unchanged polls a second", "CPU a poll", "memory a node", "closest requests at one host")
+	err := r.PerEngine(func(r *rig.Rig, engine rig.Engine) error {
+		for _, feeds := range o.Sizes {
+			r.Say("%s feeds on %s", report.Count(feeds), engine)
+			if err := r.Within(func(r *rig.Rig) error {
+				x := &run{Options: o, feeds: feeds, traffic: newTraffic(min(feeds, mostHosts))}
+				return x.measure(ctx, r, engine, library, enrolment, polling)
+			}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	enrolment.Print(r.Tables)
+	polling.Print(r.Tables)
+	return err
+}
+
+func (x *run) measure(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, enrolment, polling *report.Table) (err error) {
+	x.publisher, err = world.Publish(r, world.Plan{Feeds: x.feeds, Hosts: min(x.feeds, mostHosts), Shape: library.Typical, Heard: x.traffic.note})
+	if err != nil {
+		return err
+	}
+	// A pass would fall into some runs and not into others.
+	if x.cluster, err = r.Cluster(ctx, engine, "--maintenance-every=36500d"); err != nil {
+		return err
+	}
+	if err := x.enrol(ctx, enrolment); err != nil {
+		return err
+	}
+	r.Say("making every feed overdue")
+	node := x.cluster.Nodes[0]
+	node.Kill()
+	node.Flags = append(node.Flags, "--min-interval=1s", "--max-interval=1s")
+	if err := node.Start(ctx); err != nil {
+		return err
+	}
+	if err := node.AwaitLog(ctx, "applied the polling flags"); err != nil {
+		return err
+	}
+	r.Say("polling")
+	if err := x.recover(ctx, polling); err != nil {
+		return err
+	}
+	if spread, err := x.cluster.Spread(ctx); !spread {
+		return err
+	}
+	return x.recover(ctx, polling)
+}
+
+func (x *run) enrol(ctx context.Context, table *report.Table) error {
+	node := x.cluster.Nodes[0]
+	peak, began, before := node.WatchMemory(), time.Now(), x.cluster.CPU()
+	defer peak()
+	err := rig.Each(ctx, x.feeds, 64, func(feed int) error {
+		_, err := node.Enrol(ctx, x.publisher.URL(feed))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	table.Add(x.cluster.String(), report.Count(x.feeds), report.Bytes(x.publisher.Sent()),
+		report.Count(float64(x.feeds)/time.Since(began).Seconds()), report.Time((x.cluster.CPU()-before)/time.Duration(x.feeds)),
+		report.Bytes(peak()), report.Bytes(x.cluster.Disk()))
+	return nil
+}
+
+// An outage is what one restart showed.
+type outage struct {
+	firstFeed, cpu time.Duration
+	rate           float64
+	memory         int64
+}
+
+func (x *run) recover(ctx context.Context, table *report.Table) error {
+	var starts, cpus []time.Duration
+	var rates []float64
+	var memory int64
+	x.traffic.reset()
+	for round := range x.Restarts {
+		o, err := x.outage(ctx, x.publisher.URL(round*x.feeds/x.Restarts))
+		if err != nil {
+			return err
+		}
+		starts, cpus, rates, memory = append(starts, o.firstFeed), append(cpus, o.cpu), append(rates, o.rate), max(memory, o.memory)
+	}
+	closest, burst := x.traffic.closest()
+	table.Add(x.cluster.String(), report.Count(x.feeds), report.Spread(starts, report.Time), report.Spread(rates, report.Count),
+		report.Time(report.Quantile(cpus, 0.5)), report.Bytes(memory), closest)
+	return burst
+}
+
+// outage stands for one of any length: a feed is no more due after a day than after a second.
+func (x *run) outage(ctx context.Context, feedURL string) (o outage, err error) {
+	for _, node := range x.cluster.Nodes {
+		node.Kill()
+	}
+	rig.Sleep(ctx, time.Second)
+	began := time.Now()
+	var peaks []func() int64
+	for _, node := range x.cluster.Nodes {
+		if err := node.Launch(); err != nil {
+			return o, err
+		}
+		peaks = append(peaks, node.WatchMemory())
+		defer peaks[len(peaks)-1]()
+	}
+	for _, node := range x.cluster.Nodes {
+		if err := node.AwaitPort(ctx, node.Address); err != nil {
+			return o, err
+		}
+		if _, err := node.Get(ctx, node.URL("/feed/"+feedURL), http.StatusOK); err != nil {
+			return o, err
+		}
+	}
+	o.firstFeed = time.Since(began)
+
+	cpu, polls, began := x.cluster.CPU(), x.traffic.unchanged.Load(), time.Now()
+	if !rig.Sleep(ctx, x.Window) {
+		return o, ctx.Err()
+	}
+	if polls = x.traffic.unchanged.Load() - polls; polls == 0 {
+		return o, errors.New("no feed was polled after the outage")
+	}
+	o.rate, o.cpu = float64(polls)/time.Since(began).Seconds(), (x.cluster.CPU()-cpu)/time.Duration(polls)
+	for _, peak := range peaks {
+		o.memory = max(o.memory, peak())
+	}
+	return o, nil
+}

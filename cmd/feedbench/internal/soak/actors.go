@@ -1,0 +1,130 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/rig"
+	"feedweir/cmd/feedbench/internal/world"
+)
+
+// A source is how a feed's entries reach the nodes. One that is only pushed
+// never shows them to a poll, which could otherwise repair a loss.
+type source int
+
+const (
+	polled source = iota
+	pushed
+	both
+	sources
+)
+
+func sourceOf(feed int) source { return source(feed) % sources }
+
+// act repeats a step with a pause, on a random node and feed, until the context ends.
+func (s *soak) act(ctx context.Context, stream uint64, pause time.Duration, step func(ctx context.Context, node, feed int)) {
+	dice := rand.New(rand.NewPCG(s.seed, stream))
+	for rig.Sleep(ctx, time.Duration(dice.Int64N(int64(2*pause)))) {
+		step(ctx, dice.IntN(len(s.cluster.Nodes)), dice.IntN(int(s.known.Load())))
+	}
+}
+
+// answered notes a refusal as a fault. No answer at all is what a kill looks like.
+func (s *soak) answered(what string, feed int, err error) bool {
+	if _, refused := errors.AsType[world.Refusal](err); refused {
+		s.record.fault("%s of feed %d was refused: %w", what, feed, err)
+	}
+	return err == nil
+}
+
+// enrol asks for a feed by its publisher's address, which must always lead to the same feed.
+func (s *soak) enrol(ctx context.Context, node, feed int) {
+	path, err := s.cluster.Node(node).Enrol(ctx, s.publisher.URL(feed))
+	if err != nil {
+		return // a first fetch that a kill cut short may outlast the reader's wait
+	}
+	var before string
+	s.record.with(feed, func(f *feedRecord) { before, f.path = f.path, path })
+	if before != "" && before != path {
+		s.record.fault("feed %d was lost, and enrolled anew", feed)
+	}
+}
+
+// post publishes a feed's next entry. A push that fails is not repeated.
+func (s *soak) post(ctx context.Context, node, feed int) {
+	if s.record.path(feed) == "" {
+		return
+	}
+	shape := s.publisher.Feed(feed)
+	s.posts[feed]++
+	entry := shape.Window + s.posts[feed]
+	if sourceOf(feed) != pushed {
+		s.publisher.Post(feed)
+	}
+	if sourceOf(feed) != polled && s.answered("a push", feed, s.hub.Push(ctx, s.cluster.Node(node), shape, entry, entry)) {
+		s.record.pushed(node, feed, entry)
+	}
+}
+
+// subscribe adds a subscriber, whose number also tells its feed.
+func (s *soak) subscribe(ctx context.Context, node, feed int) {
+	path := s.record.path(feed)
+	if path == "" || s.enlisted[feed] == subscribersPerFeed {
+		return
+	}
+	number := s.enlisted[feed]*len(s.enlisted) + feed
+	if s.answered("a subscription", feed, s.subscribers.Subscribe(ctx, s.cluster.Node(node), s.cluster.Nodes[0].URL(path), number)) {
+		s.enlisted[feed]++
+		s.record.with(feed, func(f *feedRecord) { f.subscriber(number).acknowledged = true })
+	}
+}
+
+// A reader keeps validators, as real ones do, and so must miss nothing.
+type reader struct {
+	*soak
+	number int
+	coding string
+	tags   map[int]string // by feed
+}
+
+func (r reader) read(ctx context.Context, node, feed int) {
+	path, owed := r.record.path(feed), r.record.owed(node, feed)
+	if path == "" {
+		return
+	}
+	daemon := r.cluster.Node(node)
+	reply, err := daemon.Do(ctx, http.MethodGet, daemon.URL(path), nil, "Accept-Encoding", r.coding, "If-None-Match", r.tags[feed])
+	switch {
+	case err != nil:
+	case reply.Status == http.StatusNotModified:
+		r.record.read(r.number, feed, owed, nil)
+	case reply.Status != http.StatusOK:
+		r.answered("a read", feed, world.Refusal{Reply: reply})
+	default:
+		document, err := reply.Plain()
+		if err != nil {
+			r.record.fault("a gzip body of feed %d is torn: %w", feed, err)
+		} else if numbers := r.record.inspect(feed, document); len(numbers) > 0 {
+			r.record.read(r.number, feed, owed, numbers)
+			r.tags[feed] = reply.Header.Get("ETag")
+		}
+	}
+}
+
+// audit reads a feed and its whole archive, which must hold every entry that was acknowledged.
+func (s *soak) audit(ctx context.Context, feed int) (err error) {
+	held, node := entries{}, s.cluster.Nodes[0]
+	for path := s.record.path(feed); path != ""; {
+		reply, err := node.Get(ctx, node.URL(path), http.StatusOK)
+		if err != nil {
+			return err
+		}
+		held.add(s.record.inspect(feed, reply.Body))
+		path = reply.Link("prev-archive")
+	}
+	s.record.with(feed, func(f *feedRecord) { err = f.lacking("the store", held, 0) })
+	return err
+}

@@ -1,0 +1,209 @@
+package soak
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/synth"
+	"feedweir/cmd/feedbench/internal/world"
+)
+
+// floor is the least time between two polls of a feed.
+const floor = time.Second
+
+// A record is what the outside world knows, kept apart from anything that feedweir stores.
+// An entry is acknowledged once a push of it got a 2xx, or once anyone was served it.
+type record struct {
+	mu     sync.Mutex
+	feeds  []feedRecord
+	faults []error
+
+	documents, polls, pushes, deliveries int
+	closestPolls                         time.Duration
+}
+
+type feedRecord struct {
+	synth.Feed
+	path         string // at the nodes; empty until its enrolment is acknowledged
+	acknowledged entries
+	newest       int
+	// owed is the entry that each node must not fall behind: the newest that
+	// was acknowledged before it started, or by it to a hub.
+	owed        map[int]int
+	lastPoll    time.Time
+	readers     map[int]entries // all that each has been given
+	subscribers map[int]*subscriber
+}
+
+type entries map[int]bool
+
+type subscriber struct {
+	acknowledged bool
+	joined       int // the newest entry of its first delivery
+	got          entries
+}
+
+func newRecord(feeds []synth.Feed) *record {
+	r := &record{}
+	for _, feed := range feeds {
+		r.feeds = append(r.feeds, feedRecord{
+			Feed: feed, acknowledged: entries{}, owed: map[int]int{}, readers: map[int]entries{}, subscribers: map[int]*subscriber{},
+		})
+	}
+	return r
+}
+
+// with runs a step under the lock.
+func (r *record) with(feed int, step func(*feedRecord)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	step(&r.feeds[feed])
+}
+
+func (r *record) fault(format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.faults = append(r.faults, fmt.Errorf(format, args...))
+}
+
+// verdict returns the first few faults.
+func (r *record) verdict() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return errors.Join(r.faults[:min(len(r.faults), 10)]...)
+}
+
+func (f *feedRecord) acknowledge(entry int) {
+	f.acknowledged[entry], f.newest = true, max(f.newest, entry)
+}
+
+func (f *feedRecord) subscriber(number int) *subscriber {
+	if f.subscribers[number] == nil {
+		f.subscribers[number] = &subscriber{got: entries{}}
+	}
+	return f.subscribers[number]
+}
+
+func (r *record) path(feed int) (path string) {
+	r.with(feed, func(f *feedRecord) { path = f.path })
+	return path
+}
+
+func (r *record) owed(node, feed int) (entry int) {
+	r.with(feed, func(f *feedRecord) { entry = f.owed[node] })
+	return entry
+}
+
+// starting is told between a node's death and its next start.
+func (r *record) starting(node int) {
+	for feed := range r.feeds {
+		r.with(feed, func(f *feedRecord) { f.owed[node] = f.newest })
+	}
+}
+
+func (r *record) pushed(node, feed, entry int) {
+	r.with(feed, func(f *feedRecord) {
+		r.pushes++
+		f.acknowledge(entry)
+		f.owed[node] = max(f.owed[node], entry)
+	})
+}
+
+func (r *record) polled(poll world.Poll) {
+	var gap time.Duration
+	r.with(poll.Feed, func(f *feedRecord) {
+		gap, f.lastPoll = poll.At.Sub(f.lastPoll), poll.At
+		if r.polls++; r.closestPolls == 0 || gap < r.closestPolls {
+			r.closestPolls = gap
+		}
+	})
+	if gap < floor {
+		r.fault("feed %d was polled again after %s", poll.Feed, gap)
+	}
+}
+
+// inspect takes in a document that anyone was given, and returns its entries.
+func (r *record) inspect(feed int, document []byte) []int {
+	numbers, err := r.feeds[feed].Entries(document)
+	if err != nil {
+		r.fault("a document of feed %d is torn: %w", feed, err)
+	}
+	r.with(feed, func(f *feedRecord) {
+		r.documents++
+		for _, n := range numbers {
+			f.acknowledge(n)
+		}
+	})
+	return numbers
+}
+
+// read takes in what a reader holds after a request, and what the node owed before it.
+func (r *record) read(reader, feed, owed int, numbers []int) {
+	var lacks bool
+	r.with(feed, func(f *feedRecord) {
+		if f.readers[reader] == nil {
+			f.readers[reader] = entries{}
+		}
+		f.readers[reader].add(numbers)
+		lacks = owed != 0 && !f.readers[reader][owed]
+	})
+	if lacks {
+		r.fault("feed %d was served without its acknowledged entry %d", feed, owed)
+	}
+}
+
+func (r *record) delivered(number, feed int, document []byte) {
+	numbers := r.inspect(feed, document)
+	r.with(feed, func(f *feedRecord) {
+		r.deliveries++
+		s := f.subscriber(number)
+		if len(s.got) == 0 && len(numbers) > 0 {
+			s.joined = slices.Max(numbers)
+		}
+		s.got.add(numbers)
+	})
+}
+
+func (e entries) add(numbers []int) {
+	for _, n := range numbers {
+		e[n] = true
+	}
+}
+
+// lacking names the acknowledged entries after some entry that someone does not have.
+func (f *feedRecord) lacking(who string, have entries, after int) error {
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(f.acknowledged)), func(n int) bool { return n <= after || have[n] })
+	if len(missing) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s lacks %d acknowledged entries of feed %d, first %d", who, len(missing), f.Number, missing[0])
+}
+
+// unreached reports whether a feed has a subscription that was acknowledged, but has had no delivery.
+func (r *record) unreached(feed int) (found bool) {
+	r.with(feed, func(f *feedRecord) {
+		for _, s := range f.subscribers {
+			found = found || (s.acknowledged && len(s.got) == 0)
+		}
+	})
+	return found
+}
+
+// shortfall says who has yet to get what of a feed.
+func (r *record) shortfall(feed int) (err error) {
+	r.with(feed, func(f *feedRecord) {
+		for number, got := range f.readers {
+			err = errors.Join(err, f.lacking(fmt.Sprint("reader ", number), got, slices.Min(slices.Collect(maps.Keys(got)))))
+		}
+		for number, s := range f.subscribers {
+			if s.acknowledged {
+				err = errors.Join(err, f.lacking(fmt.Sprint("subscriber ", number), s.got, s.joined))
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,38 @@
+package synth
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+// Newest returns the number of a document's first entry, or 0.
+func Newest(document []byte) int {
+	_, rest, _ := bytes.Cut(document, []byte(`<guid isPermaLink="false">`))
+	guid, _, _ := bytes.Cut(rest, []byte("<"))
+	_, number, _ := bytes.Cut(guid, []byte("-"))
+	n, _ := strconv.Atoi(string(number))
+	return n
+}
+
+// Entries returns the numbers of a served document's entries. It fails unless
+// the document is whole, and holds only entries of this feed, each once and byte for byte.
+func (f Feed) Entries(document []byte) ([]int, error) {
+	rest, whole := bytes.CutSuffix(bytes.TrimSpace(document), []byte("</channel></rss>"))
+	start := bytes.Index(rest, []byte("<item>"))
+	if !whole || start < 0 || !bytes.HasPrefix(rest, []byte("<?xml")) || !bytes.Contains(rest[:start], fmt.Appendf(nil, "<title>Feed %d</title>", f.Number)) {
+		return nil, errors.New("its start, its end or all of its entries are missing")
+	}
+	var numbers []int
+	var want []byte
+	seen := map[int]bool{}
+	for rest = rest[start:]; len(rest) > 0; rest = bytes.TrimSpace(rest[len(want):]) {
+		n := Newest(rest)
+		if want = f.AppendEntry(want[:0], n); !bytes.HasPrefix(rest, want) || seen[n] {
+			return nil, fmt.Errorf("entry %d is altered or repeated: %.80q", n, rest)
+		}
+		numbers, seen[n] = append(numbers, n), true
+	}
+	return numbers, nil
+}
