@@ -1,0 +1,176 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"feedweir/poller/schedule"
+	"feedweir/store"
+	"feedweir/store/badgerdb"
+	"feedweir/store/document"
+)
+
+// An inventedFeed posts at random around an hour of the day.
+type inventedFeed struct {
+	title, folder string
+	perDay, peak  float64
+	pushed        bool
+	failure       *store.Failure // of its last day
+
+	posts []time.Time
+}
+
+func inventFeeds() []*inventedFeed {
+	return []*inventedFeed{
+		{title: "Harbour Dispatch", folder: "News", perDay: 60, peak: 11},
+		{title: "Night Shift Wire", folder: "News", perDay: 42, peak: 23, pushed: true},
+		{title: "Kernel Panic Weekly", folder: "Software", perDay: 30, peak: 17},
+		{title: "Orchard Releases", folder: "Software", perDay: 24, peak: 14, pushed: true},
+		{title: "Tide Tables", folder: "Outdoors", perDay: 20, peak: 5},
+		{title: "The Slow Kitchen", folder: "Home", perDay: 14, peak: 18},
+		{title: "Small Telescopes", folder: "Outdoors", perDay: 12, peak: 1},
+		{title: "Letterpress Notes", folder: "Home", perDay: 6, peak: 9, pushed: true},
+		{title: "Branch Line Radio", folder: "Podcasts", perDay: 4, peak: 7},
+		{title: "Moss and Lichen", folder: "Outdoors", perDay: 5, peak: 15},
+		{title: "Paper Maps", folder: "Outdoors", perDay: 1, peak: 20},
+		{title: "Valley Gazette", folder: "News", perDay: 2, peak: 8,
+			failure: &store.Failure{Cause: store.CauseNotFeed, Status: 200, Message: "not a feed: it is an HTML page"}},
+	}
+}
+
+func (f *inventedFeed) url() string {
+	return "https://" + strings.ToLower(strings.ReplaceAll(f.title, " ", "")) + ".example/feed.xml"
+}
+
+func (f *inventedFeed) arrival() *store.Arrival {
+	body := []byte(`<feed xmlns="http://www.w3.org/2005/Atom"><title>` + f.title + `</title><link href="/"/>`)
+	for i := len(f.posts) - 1; i >= max(0, len(f.posts)-20); i-- {
+		body = fmt.Appendf(body, `<entry><id>urn:post:%d</id><title>%s, number %[1]d</title><link href="/%[1]d"/><updated>%[3]s</updated><content>%s</content></entry>`,
+			i+1, f.title, f.posts[i].Format(time.RFC3339), strings.Repeat("Some words. ", 200))
+	}
+	return &store.Arrival{Content: store.Bytes(append(body, "</feed>"...)), Source: document.Source{URL: f.url()}}
+}
+
+// A showcase lives through some days of invented feeds, on a clock of its own.
+type showcase struct {
+	t     *testing.T
+	store *store.Store
+	clock atomic.Int64
+	end   time.Time
+	dice  *rand.Rand
+	feeds map[string]*inventedFeed
+	ids   []string
+}
+
+// serveShowcase serves the admin pages over a lively store. Nothing polls, so no address is contacted.
+func serveShowcase(t *testing.T) (base string) {
+	t.Helper()
+	c := &showcase{t: t, end: time.Date(2026, 6, 12, 19, 50, 0, 0, time.UTC), dice: rand.New(rand.NewPCG(1, 2)), feeds: map[string]*inventedFeed{}}
+	days := 1
+	if *screenshots != "" {
+		days = 8
+	}
+	c.clock.Store(c.end.AddDate(0, 0, -days).Unix())
+	var err error
+	c.store, err = badgerdb.Open(t.TempDir(), store.Options{Now: func() time.Time { return time.Unix(c.clock.Load(), 0) }})
+	c.must(err)
+	t.Cleanup(func() { c.store.Close() })
+	for _, feed := range inventFeeds() {
+		settings := store.Settings{Folders: [][]string{{feed.folder}}}
+		added, _, err := c.store.Enrol(t.Context(), store.Enrolment{Address: store.Address{URL: feed.url()}, Settings: settings, Kept: true})
+		c.must(err)
+		c.feeds[added.ID], c.ids = feed, append(c.ids, added.ID)
+	}
+	for c.store.Now().Before(c.end) {
+		c.step(10 * time.Minute)
+	}
+	_, _, err = c.store.CreateKey(t.Context(), "Laptop")
+	c.must(err)
+
+	flags := &serveCmd{AdminPassword: adminPassword, Strategy: "auto", CacheSize: 1 << 20,
+		MinInterval: duration(15 * time.Minute), MaxInterval: duration(24 * time.Hour), HostGap: duration(time.Second)}
+	d := &daemon{flags: flags, log: slog.New(slog.DiscardHandler), store: c.store}
+	d.wire()
+	t.Cleanup(d.proxy.Close)
+	c.must(d.wireAdmin(t.Context(), console{io.Discard, io.Discard}))
+	server := httptest.NewServer(d.routes())
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func (c *showcase) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *showcase) step(length time.Duration) {
+	c.clock.Add(int64(length / time.Second))
+	now := c.store.Now()
+	for _, id := range c.ids {
+		feed := c.feeds[id]
+		liveliness := math.Pow(1+math.Cos((float64(now.Hour())-feed.peak)*math.Pi/12), 2) / 1.5
+		if c.dice.Float64() > feed.perDay*liveliness*length.Hours()/24 {
+			continue
+		}
+		delay := time.Duration(c.dice.Int64N(int64(length)))
+		if feed.pushed {
+			delay /= 8
+		}
+		if feed.posts = append(feed.posts, now.Add(-delay)); feed.pushed && len(feed.posts) > 1 {
+			_, err := c.store.AcceptPush(c.t.Context(), id, *feed.arrival(), time.Hour)
+			c.must(err)
+		}
+	}
+	claims, err := c.store.ClaimPolls(c.t.Context(), len(c.ids), store.Pace{Provisional: func(*store.Feed) time.Duration { return time.Hour }})
+	c.must(err)
+	for i := range claims {
+		c.poll(&claims[i])
+	}
+	reads := 40 + c.dice.Int64N(20)
+	c.store.Count(store.Tally{ReaderRequests: reads, ReaderNotModified: reads * 3 / 4, ReaderBytes: reads * 4000})
+	c.must(c.store.SaveCounts(c.t.Context()))
+}
+
+func (c *showcase) poll(claim *store.Claim) {
+	invented, now := c.feeds[claim.Feed.ID], c.store.Now()
+	result := store.PollResult{Arrival: invented.arrival()}
+	fetch := store.Fetch{At: now, Status: 200, Bytes: result.Arrival.Content.Size() / 4, Took: time.Duration(80+c.dice.IntN(200)) * time.Millisecond}
+	failing := invented.failure != nil && c.end.Sub(now) < 9*time.Hour
+	if failing {
+		result.Arrival = nil
+		c.store.Count(store.Tally{UpstreamFailures: 1})
+	}
+	result.Conclude = func(feed *store.Feed, journal *store.Journal, change store.Change) {
+		poll := schedule.Poll{At: now}
+		for _, post := range journal.Unlearned {
+			poll.New = append(poll.New, schedule.Post(post))
+		}
+		plan, _ := schedule.Next(schedule.Policy{Min: 15 * time.Minute, Max: 6 * time.Hour}, schedule.State{}, poll)
+		feed.Poll.Planned, feed.Poll.Reason, feed.Push.Proven = plan.At, plan.Reason, invented.pushed
+		switch fetch.New = change.New; {
+		case failing:
+			fetch.Outcome, fetch.Message, feed.Poll.Failure = store.OutcomeFailed, invented.failure.Message, invented.failure
+			if feed.Poll.Failures++; feed.Poll.Failures == 1 {
+				feed.Poll.FailingSince = now
+			}
+		case change.Changed:
+			fetch.Outcome = store.OutcomeChanged
+		default:
+			fetch.Outcome, fetch.Status, fetch.Bytes = store.OutcomeNotModified, 304, 0
+		}
+		journal.Record(fetch)
+	}
+	_, err := c.store.FinishPoll(c.t.Context(), claim, result)
+	c.must(err)
+	c.store.Count(store.Tally{UpstreamRequests: 1, UpstreamBytes: fetch.Bytes})
+}
