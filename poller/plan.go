@@ -136,7 +136,8 @@ func (p *Poller) provisionalWait(feed *store.Feed) time.Duration {
 		// A reader has nothing yet. A crash loop still slows to the floor in a few rounds.
 		return min(wait, store.Lease<<min(2*feed.Poll.Claims, 16))
 	}
-	return wait
+	// The wait counts from the claim, and the request leaves a little later.
+	return wait + min(wait/20, store.Lease)
 }
 
 // replan sets a feed's next poll afresh, after the rules changed.

@@ -30,6 +30,9 @@ type attempt struct {
 }
 
 func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
+	if p.store.Now().Sub(claim.Feed.Poll.Started) > store.Lease {
+		return // this process was frozen since the claim, and another node may have polled
+	}
 	a := p.newAttempt(claim)
 	a.reply = p.fetcher.Fetch(ctx, a.request)
 	a.took = p.store.Now().Sub(claim.Feed.Poll.Started)

@@ -45,23 +45,6 @@ func (c table[T]) lock(t *txn, key string) (T, error) {
 	return c.decode(t.Lock(c.name(), key))
 }
 
-// lockDue locks the records that are due at a time, earliest first.
-func (c table[T]) lockDue(t *txn, at time.Time, limit int) ([]row[T], error) {
-	records, err := t.LockDue(c.name(), at, limit)
-	if err != nil {
-		return nil, fmt.Errorf("find due %s: %w", string(c), err)
-	}
-	rows := make([]row[T], len(records))
-	for i, record := range records {
-		value, err := c.decode(record, nil)
-		if err != nil {
-			return nil, err
-		}
-		rows[i] = row[T]{record.Key, value, record.Due}
-	}
-	return rows, nil
-}
-
 // nextDue returns the earliest due time, or zero if there is none.
 func (c table[T]) nextDue(ctx context.Context, s *Store) (time.Time, error) {
 	return view(ctx, s, func(r engine.Reader) (time.Time, error) { return r.NextDue(c.name()) })

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -12,18 +14,21 @@ import (
 	"golang.org/x/term"
 
 	"feedweir/store"
+	"feedweir/store/badgerdb"
 )
 
 type backupCmd struct {
-	File  string     `arg:"" help:"Where to write the backup, or - for standard output."`
-	Store storeFlags `embed:""`
+	File   string      `arg:"" help:"Where to write the backup, or - for standard output."`
+	Store  storeFlags  `embed:""`
+	Daemon daemonFlags `embed:""`
 }
 
 func (c *backupCmd) Run(ctx context.Context, con console) error {
 	var summary store.BackupSummary
-	save := func(w io.Writer) error {
-		backup, err := c.source(ctx)
-		if err != nil {
+	var from string
+	save := func(w io.Writer) (err error) {
+		var backup io.ReadCloser
+		if backup, from, err = c.source(ctx); err != nil {
 			return err
 		}
 		summary, err = store.CheckBackup(io.TeeReader(backup, w))
@@ -43,19 +48,46 @@ func (c *backupCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return fmt.Errorf("no backup was made: %w", err)
 	}
-	fmt.Fprintln(con.err, "backed up", describeBackup(summary))
+	fmt.Fprintln(con.err, "backed up", describeBackup(summary), "from", from)
 	return nil
 }
 
-func (c *backupCmd) source(ctx context.Context) (io.ReadCloser, error) {
-	if _, err := os.Stat(c.Store.Data); c.Store.Database == "" && err != nil {
-		return nil, err
+// source reads the store itself where it can, and otherwise asks the daemon.
+func (c *backupCmd) source(ctx context.Context) (_ io.ReadCloser, name string, err error) {
+	if c.Daemon.URL != "" {
+		return c.askDaemon(ctx)
 	}
-	s, err := c.Store.open(ctx, store.Options{})
+	var s *store.Store
+	if name = "the database"; c.Store.Database == "" {
+		name = "the folder " + c.Store.Data
+		_, err = os.Stat(c.Store.Data) // opening would make it
+	}
+	if err == nil {
+		s, err = c.Store.open(ctx, store.Options{})
+	}
+	switch {
+	case err == nil:
+		return streamBackup(ctx, s), name, nil
+	case errors.Is(err, badgerdb.ErrInUse):
+		return c.askDaemon(ctx)
+	case c.Store.Database != "" || c.Daemon.AdminPassword == "":
+		return nil, name, err
+	}
+	// The daemon's folder may be elsewhere, or closed to this user.
+	backup, name, daemonErr := c.askDaemon(ctx)
+	if daemonErr != nil {
+		return nil, name, fmt.Errorf("%w; and %w", err, daemonErr)
+	}
+	return backup, name, nil
+}
+
+func (c *backupCmd) askDaemon(ctx context.Context) (_ io.ReadCloser, name string, _ error) {
+	name = "the daemon at " + cmp.Or(string(c.Daemon.URL), string(c.Daemon.Listen))
+	response, err := c.Daemon.call(ctx, http.MethodGet, "/api/v1/backup", nil)
 	if err != nil {
-		return nil, err
+		return nil, name, fmt.Errorf("asking the daemon failed: %w", err)
 	}
-	return streamBackup(ctx, s), nil
+	return response.Body, name, nil
 }
 
 // A backupStream is a backup being made, of a store that it closes in the end.

@@ -63,7 +63,7 @@ func TestFromBadgerToPostgreSQLAndBack(t *testing.T) {
 	database := postgrestest.Start(t).NewStore(t)
 	first, key := seedFolder(t, 1)
 	last, file := filepath.Join(t.TempDir(), "data"), filepath.Join(t.TempDir(), "backup")
-	c := newCluster(t, "--idle-after=0")
+	c := newCluster(t, "--admin-password", clusterPassword)
 
 	// One feed is pushed and has a subscriber. The other is polled, and its first entries have left it.
 	n := c.add("--data", first)
@@ -96,9 +96,9 @@ func TestFromBadgerToPostgreSQLAndBack(t *testing.T) {
 		}
 	}
 
-	n.stop()
+	expectToolRefuses(t, "the admin password is needed", nil, "backup", "-", "--data", first, "--listen", n.address)
+	backup := mustRunTool(t, nil, "backup", "-", "--data", first, "--listen", n.address, "--admin-password", clusterPassword)
 	c.kill(n)
-	backup := mustRunTool(t, nil, "backup", "-", "--data", first)
 	mustRunTool(t, backup, "restore", "-", "--database", database)
 	if !bytes.Equal(mustRunTool(t, nil, "backup", "-", "--database", database), backup) {
 		t.Error("the same data gives another backup on PostgreSQL")
@@ -133,6 +133,20 @@ func TestAFailedBackupLeavesTheLastOne(t *testing.T) {
 	if now, _ := os.ReadFile(file); !bytes.Equal(now, good) || len(entries) != 1 {
 		t.Errorf("the backup changed, or the folder holds more: %v", entries)
 	}
+}
+
+func TestBackupFindsADaemonWhoseFolderItCannotSee(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, "--admin-password", clusterPassword)
+	n.read(newOrigin(t).publish("/feed", atomFeed("", 1)))
+	args := []string{"backup", "-", "--data", filepath.Join(t.TempDir(), "elsewhere"), "--admin-password", clusterPassword}
+	for _, where := range []string{"--listen=" + n.address, "--url=" + n.url} {
+		if _, messages, err := runTool(nil, append(args, where)...); err != nil || !strings.Contains(messages, "1 feed in") {
+			t.Errorf("with %s, got %v: %s", where, err, messages)
+		}
+	}
+	n.kill()
+	expectToolRefuses(t, "no feedweir answers", nil, append(args, "--listen="+n.address)...)
 }
 
 func TestARefusedRestoreChangesNothing(t *testing.T) {

@@ -4,7 +4,9 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,6 +22,7 @@ func TestManyNodes(t *testing.T) {
 	server := postgrestest.Start(t)
 	for name, test := range map[string]func(t *testing.T, database string){
 		"make one request and give one ETag": nodesActAsOne,
+		"share logins and keys":              nodesShareLoginsAndKeys,
 		"take over from the killed":          thirdNodeTakesOver,
 		"ignore one that wakes too late":     lateNodeCannotOverwrite,
 		"need no query for a warm read":      func(t *testing.T, database string) { warmReadsCostNoQuery(t, server.Link(t, database)) },
@@ -67,6 +70,25 @@ func nodesActAsOne(t *testing.T, database string) {
 		expectOneEdition(t, replies)
 		subscriber.await(t, entry)
 	}
+}
+
+func nodesShareLoginsAndKeys(t *testing.T, database string) {
+	flags := []string{"--database", database, "--admin-password", clusterPassword, "--access=key"}
+	a, b := startNode(t, flags...), startNode(t, flags...)
+	form := url.Values{"password": {clusterPassword}}.Encode()
+	login := send(t, http.MethodPost, a.url+"/admin/login", form, "Content-Type", "application/x-www-form-urlencoded")
+	cookie, _, _ := strings.Cut(login.header.Get("Set-Cookie"), ";")
+	b.get("/admin/", "Cookie", cookie).want(t, http.StatusOK)
+
+	var made struct{ ID, Key string }
+	created := send(t, http.MethodPost, a.url+"/api/v1/keys", `{"name": "phone"}`, "Authorization", "Bearer "+clusterPassword)
+	if err := json.Unmarshal([]byte(created.want(t, http.StatusCreated).body), &made); err != nil {
+		t.Fatal(err)
+	}
+	path := "/k/" + made.Key + "/feed/" + newOrigin(t).publish("/feed", atomFeed("", 1))
+	b.get(path).want(t, http.StatusOK)
+	send(t, http.MethodDelete, a.url+"/api/v1/keys/"+made.ID, "", "Authorization", "Bearer "+clusterPassword)
+	eventually(t, "the other node refuses the key", func() bool { return b.get(path).status == http.StatusUnauthorized })
 }
 
 func expectOneEdition(t *testing.T, replies []reply) {

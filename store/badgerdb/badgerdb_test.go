@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"os"
@@ -141,11 +142,11 @@ func TestOptimiseShrinksTheFolderUnderLoad(t *testing.T) {
 		count := 0
 		for record, err := range r.Scan(engine.Bodies, engine.Range{}) {
 			if count++; err != nil || !bytes.Equal(record.Value, value) {
-				t.Errorf("%s has %d bytes, %v", record.Key, len(record.Value), err)
+				return errors.Join(err, fmt.Errorf("%s has %d bytes", record.Key, len(record.Value)))
 			}
 		}
 		if want := keys*9/10 + keys*rounds/10; count != want {
-			t.Errorf("found %d records, want %d", count, want)
+			return fmt.Errorf("found %d records, want %d", count, want)
 		}
 		return nil
 	}
