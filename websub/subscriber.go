@@ -28,6 +28,7 @@ func (s *Service) tend(ctx context.Context, feedID string) {
 	if err == nil && r != nil {
 		a := s.ask(ctx, r)
 		err = s.change(ctx, feedID, func(m machine) error { return m.answered(r, a) })
+		s.log.Debug("a hub answered", "feed", store.LogID(feedID), "hub", store.HostOf(r.Hub), "mode", r.mode, "accepted", a.problem == "")
 	}
 	s.complain(ctx, "could not store a subscription", err)
 }

@@ -1,9 +1,11 @@
 package websub
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -51,12 +53,17 @@ func (s *Service) verify(ctx context.Context, v store.Verification) {
 		problem = "it did not echo the challenge"
 	}
 	denial, err := s.store.FinishVerification(ctx, &v, problem == "", s.limits)
-	switch {
-	case err != nil:
+	if err != nil {
 		s.complain(ctx, "could not store a verification", err)
-	case problem != "":
-		s.log.Info("a reader's callback failed verification", "feed", store.LogID(v.FeedID()), "callback", store.HostOf(v.Callback), "reason", problem)
-	case denial != "":
+		return
+	}
+	level := slog.LevelDebug
+	if problem+denial != "" {
+		level = slog.LevelInfo
+	}
+	s.log.Log(ctx, level, "verified a reader's request", "feed", store.LogID(v.FeedID()), "callback", store.HostOf(v.Callback),
+		"mode", query.Get("hub.mode"), "result", cmp.Or(problem, denial, "confirmed"))
+	if denial != "" {
 		s.deny(ctx, v.Callback, v.Topic, denial)
 	}
 }

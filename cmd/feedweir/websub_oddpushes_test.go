@@ -1,0 +1,187 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"fmt"
+	"hash"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+)
+
+// These tests script the ways in which real hubs deviate when they push.
+
+// startQuiet returns a feed that is polled only when a push gives cause, and then within a second.
+func startQuiet(t *testing.T, flags ...string) *pushedFeed {
+	t.Helper()
+	f := newVerifiedFeed(t, append(flags, "--min-interval=1s", "--strategy=fixed")...)
+	f.push(2) // which proves the hub
+	f.publish(2, 1)
+	return f
+}
+
+func TestEverySignatureMethodAndLabelIsTaken(t *testing.T) {
+	t.Parallel()
+	f := newVerifiedFeed(t)
+	for i, c := range []struct {
+		method string
+		digest func() hash.Hash
+		header []string
+	}{
+		{"sha1", sha1.New, nil},
+		{"sha256", sha256.New, []string{"Content-Type", "application/rss+xml; charset=utf8"}},
+		{"sha384", sha512.New384, []string{"Link", `<https://other.example/>; rel="self"`}},
+		{"SHA512", sha512.New, []string{"Content-Type", "application/x-www-form-urlencoded"}},
+	} {
+		body := strings.Replace(atomFeed("", i+2), "The text", "Thé text", 1)
+		f.asked.post(body, append(c.header, "X-Hub-Signature", signature(c.method, c.digest, f.asked.Get("hub.secret"), body))...).want(t, http.StatusOK)
+	}
+	f.wantEntries(5, 4, 3, 2, 1)
+	if got := strings.Count(f.node.get(f.path).body, "Thé text"); got != 4 {
+		t.Errorf("%d entries kept their text, want 4", got)
+	}
+}
+
+func TestAPartialPushMergesAndARepeatIsHarmless(t *testing.T) {
+	t.Parallel()
+	f := newVerifiedFeed(t)
+	const extension = `<x:mood xmlns:x="urn:x"><![CDATA[<calm>]]></x:mood></entry>`
+	push := strings.Replace(atomFeed("", 2), "</entry>", extension, 1)
+	f.asked.push(push).want(t, http.StatusOK)
+	served := f.node.get(f.path)
+	if wantEntriesIn(t, served.body, 2, 1); !strings.Contains(served.body, extension) {
+		t.Errorf("the publisher's bytes were changed:\n%s", served.body)
+	}
+	f.asked.push(push).want(t, http.StatusOK)
+	f.node.get(f.path, "If-None-Match", served.header.Get("ETag")).want(t, http.StatusNotModified)
+}
+
+func gzipped(text string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	fmt.Fprint(w, text)
+	w.Close()
+	return packed.String()
+}
+
+func TestAPushThatIsNoUseCausesAFetch(t *testing.T) {
+	t.Parallel()
+	for name, body := range map[string]string{
+		"empty":                   "",
+		"a status only":           atomFeed(`<status xmlns="http://superfeedr.com/xmpp-pubsub-ext"><http code="500"/></status>`),
+		"unreadable":              "\x00\x01 not a feed",
+		"another format":          rssFeed("", 9),
+		"an id that was made up":  strings.Replace(atomFeed("", 2), entryID(2), entryID(9), 1),
+		"damaged gzip":            gzipped(atomFeed("", 9))[:40],
+		"too large once unpacked": gzipped(atomFeed(strings.Repeat(" ", 2<<20), 9)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := startQuiet(t, "--max-feed-size=1MiB")
+			f.publish(3, 2, 1)
+			f.asked.push(body).want(t, http.StatusOK)
+			wantEntriesIn(t, f.node.awaitText(f.path, entryID(3)).body, 3, 2, 1)
+		})
+	}
+}
+
+func TestThinPingsCoalesceAndLookAgain(t *testing.T) {
+	t.Parallel()
+	f := startQuiet(t)
+	before, began := len(f.publisher.asked("/feed")), time.Now()
+	for range 50 {
+		f.asked.push("").want(t, http.StatusOK)
+	}
+	// The origin's cache lags, so the fetch finds nothing, and a later one must.
+	eventually(t, "the ping causes a fetch", func() bool { return len(f.publisher.asked("/feed")) > before })
+	f.publish(3, 2, 1)
+	f.node.awaitText(f.path, entryID(3))
+	if polls, allowed := len(f.publisher.asked("/feed"))-before, 2+int(time.Since(began).Seconds()); polls > allowed {
+		t.Errorf("50 pings caused %d polls, want %d at most", polls, allowed)
+	}
+}
+
+func TestALaggingPollKeepsAPushedEntry(t *testing.T) {
+	t.Parallel()
+	f := newVerifiedFeed(t, quickPolls()...)
+	f.push(3)
+	f.publish(2, 1)
+	f.node.awaitText(f.path, entryID(2))
+	f.publisher.awaitPolls("/feed", 5)
+	f.wantEntries(3, 2, 1)
+}
+
+func TestPollingSlowsOnlyWhilePushesWork(t *testing.T) {
+	t.Parallel()
+	const safety = 3 * time.Second
+	f := newVerifiedFeed(t, "--strategy=fixed", "--min-interval=100ms", "--max-interval="+safety.String())
+	lastGap := func() time.Duration {
+		f.publisher.awaitPolls("/feed", 1)
+		polls := f.publisher.asked("/feed")
+		return polls[len(polls)-1].at.Sub(polls[len(polls)-2].at)
+	}
+	eventually(t, "a verified feed is polled as usual", func() bool { return lastGap() < safety/2 })
+
+	f.push(2)
+	eventually(t, "only the safety poll is left", func() bool { return lastGap() >= safety })
+	f.publish(3, 2, 1)
+	if gap := lastGap(); gap < safety {
+		t.Errorf("the next poll came after %v, want %v", gap, safety)
+	}
+	eventually(t, "polling resumes", func() bool { return lastGap() < safety/2 })
+	f.wantEntries(3, 2, 1)
+}
+
+func TestYouTubesStubsAndTombstones(t *testing.T) {
+	t.Parallel()
+	f := newPushedFeed(t, startPublic(t), nil)
+	f.asked.verify()
+	f.push(2)
+	stub := fmt.Sprintf(`<feed xmlns="http://www.w3.org/2005/Atom"><title>YouTube video feed</title><entry><id>%s</id></entry></feed>`, entryID(1))
+	f.asked.push(stub).want(t, http.StatusOK)
+	if body := f.node.get(f.path).body; !strings.Contains(body, "The text of note 1") || strings.Contains(body, "YouTube video feed") {
+		t.Errorf("a stub replaced a fuller entry, or the feed's title:\n%s", body)
+	}
+
+	tombstone := fmt.Sprintf(`<at:deleted-entry xmlns:at="http://purl.org/atompub/tombstones/1.0" ref=%q when="2024-02-01T00:00:00Z"/>`, entryID(2))
+	f.asked.push(atomFeed(tombstone)).want(t, http.StatusOK)
+	f.wantEntries(1)
+}
+
+func TestLargePushes(t *testing.T) {
+	t.Parallel()
+	f := newVerifiedFeed(t, "--max-feed-size=1MiB")
+	padding := strings.Repeat(" ", 600<<10)
+	f.asked.push(atomFeed(padding, 2)).want(t, http.StatusOK)
+	f.asked.push(gzipped(atomFeed(padding, 3)), "Content-Encoding", "gzip").want(t, http.StatusOK)
+	f.wantEntries(3, 2, 1)
+
+	// None of these bodies is ever sent, so each refusal comes of the headers alone.
+	callback := strings.TrimPrefix(f.asked.Get("hub.callback"), f.node.url)
+	for head, want := range map[string]int{
+		"/websub/unknown HTTP/1.1\r\nX-Hub-Signature: sha1=00": http.StatusGone,
+		callback + " HTTP/1.1":                                 http.StatusForbidden,
+		callback + " HTTP/1.1\r\nX-Hub-Signature: sha1=00":     http.StatusRequestEntityTooLarge,
+	} {
+		conn, err := net.Dial("tcp", f.node.address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		fmt.Fprintf(conn, "POST %s\r\nHost: x\r\nContent-Length: 2000000\r\n\r\n", head)
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if response.Body.Close(); response.StatusCode != want {
+			t.Errorf("got %d, want %d", response.StatusCode, want)
+		}
+	}
+}
