@@ -29,7 +29,8 @@ type SubscriptionEdit struct {
 }
 
 // ChangeSubscription changes a feed's subscription, which starts out empty, and
-// keeps the feed's PushState in step. The change may run more than once.
+// keeps the feed's PushState in step. The change may run more than once. It must
+// look at the feed's offer, as the record is next due only when its own times say.
 func (s *Store) ChangeSubscription(ctx context.Context, feedID string, change func(SubscriptionEdit) error) error {
 	return s.update(ctx, func(t *txn) error { return t.changeSubscription(feedID, change) })
 }
@@ -161,7 +162,8 @@ type hubLine struct {
 // books the attempt a turn: a gap after the last, and after any pause.
 func (e SubscriptionEdit) TakeTurn(hub string, attempt *Attempt, gap time.Duration) (bool, error) {
 	err := e.changeHubLine(hub, func(line *hubLine) {
-		if !attempt.Booked || line.PausedUntil.After(e.Now) {
+		// Turns that were missed are void, or an outage would end in a burst.
+		if !attempt.Booked || e.Now.Sub(attempt.At) > Lease || line.PausedUntil.After(e.Now) {
 			attempt.At = later(e.Now, later(line.NextTurn, line.PausedUntil))
 			line.NextTurn = attempt.At.Add(gap)
 		}

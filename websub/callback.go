@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"feedweir/store"
@@ -53,17 +52,15 @@ func (s *Service) answerProbe(r *http.Request, token string) error {
 // called applies a hub's GET, or refuses it and changes nothing.
 func (m machine) called(token string, query url.Values) error {
 	c := m.Callback(token)
-	if c == nil || query.Get("hub.topic") != c.Topic || !c.Until.After(m.Now) {
+	if c == nil || query.Get("hub.topic") != c.Topic {
 		return notWanted()
 	}
-	offer := discover(m.Feed) // which the record may have yet to catch up with
-	wanted := offer.Topic == c.Topic && slices.Contains(offer.Hubs, c.Hub) && (c.Phase == store.PhaseAsking || c.Phase == store.PhaseActive)
 	switch mode := query.Get("hub.mode"); {
 	case mode == modeDenied:
 		m.denied(token, query.Get("hub.reason"))
 	case !validChallenge(query.Get("hub.challenge")):
 		return refusal{http.StatusNotFound, "hub.challenge is missing, too long, or not plain text"}
-	case mode == modeSubscribe && wanted:
+	case mode == modeSubscribe && (c.Phase == store.PhaseAsking || c.Phase == store.PhaseActive):
 		lease, _ := parseSeconds(query.Get("hub.lease_seconds"))
 		m.verified(token, cmp.Or(lease, unstatedLease))
 	case mode == modeUnsubscribe && c.Farewell.Sent > 0:

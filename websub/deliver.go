@@ -12,6 +12,9 @@ import (
 )
 
 const (
+	// maxRendering bounds the documents that are in memory before underway knows their size.
+	maxRendering = 16
+
 	firstRetry   = 3 * time.Second
 	longestRetry = time.Hour
 	// crowdedWait is about how long a delivery steps aside when underway has no room.
@@ -48,7 +51,11 @@ func (s *Service) deliver(ctx context.Context, d *store.Delivery) store.Delivery
 		return result
 	}
 
+	if s.rendering.Acquire(ctx, 1) != nil {
+		return result
+	}
 	body, contentType, version, err := s.renderer.Render(ctx, d.FeedID(), d.Delivered)
+	s.rendering.Release(1)
 	if err != nil {
 		if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrNoCopy) {
 			s.complain(ctx, "could not make a delivery's document", err)

@@ -31,7 +31,7 @@ func discover(feed *store.Feed) store.Offer {
 			offer.Hubs = append(offer.Hubs, hub)
 		}
 	}
-	if channel := youTubeChannel(feed.URL); channel != "" && len(offer.Hubs) == 0 {
+	if channel := youTubeChannel(feed.URL); channel != "" {
 		offer = store.Offer{Topic: youTubeTopic + url.QueryEscape(channel), Hubs: []string{youTubeHub}}
 	}
 	switch topic := webURL(offer.Topic); {
@@ -48,7 +48,8 @@ func discover(feed *store.Feed) store.Offer {
 	return offer
 }
 
-// youTubeChannel recognises a channel's feed, which has a hub but does not say so.
+// youTubeChannel recognises a channel's feed. One form of it names no hub, and
+// the other's self link lacks the channel.
 func youTubeChannel(feedURL string) string {
 	u := webURL(feedURL)
 	if u == nil || strings.TrimPrefix(u.Host, "www.") != "youtube.com" || strings.TrimPrefix(u.Path, "/xml") != "/feeds/videos.xml" {

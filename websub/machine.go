@@ -55,12 +55,17 @@ func (s setback) backOff() backOff {
 // transaction, and leave any request to their caller.
 type machine struct{ store.SubscriptionEdit }
 
-// advance does all that is due, and returns the request to send, if any.
-func (m machine) advance(callbackBase string) (*request, error) {
+// catchUp brings the record up to date with the clock and the feed. It comes
+// before every other rule: storing the record uses up its being due.
+func (m machine) catchUp() {
 	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool { return !c.Until.After(m.Now) })
 	if offer := discover(m.Feed); !offer.Equal(m.Offer) {
 		m.adopt(offer)
 	}
+}
+
+// advance takes the step that is due, and returns the request to send, if any.
+func (m machine) advance(callbackBase string) (*request, error) {
 	if m.Accepted && m.isDue(m.Attempt) {
 		m.fail(unverified, "The hub accepted the request but never called back. Check that --public-url can be reached from the internet.")
 	}
@@ -83,7 +88,8 @@ func (m machine) plan(at time.Time) {
 	m.Attempt.At, m.Attempt.Booked, m.Accepted = at, false, false
 }
 
-// adopt leaves what a feed no longer offers, and starts afresh unless its hub is still among them.
+// adopt leaves what a feed no longer offers. It starts afresh if our hub is
+// among that, or is failing while there is a new one to try.
 func (m machine) adopt(offer store.Offer) {
 	offered := func(hub, topic string) bool { return topic == offer.Topic && slices.Contains(offer.Hubs, hub) }
 	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool {
@@ -94,7 +100,9 @@ func (m machine) adopt(offer store.Offer) {
 			c.Phase, c.Until, c.Farewell = store.PhaseLeaving, m.Now.Add(leavingLife), store.Attempt{At: m.Now}
 		}
 	}
-	untried := slices.IndexFunc(offer.Hubs, func(hub string) bool { return !offered(hub, m.Offer.Topic) || !slices.Contains(m.Offer.Hubs, hub) })
+	untried := slices.IndexFunc(offer.Hubs, func(hub string) bool {
+		return offer.Topic != m.Offer.Topic || !slices.Contains(m.Offer.Hubs, hub)
+	})
 	carryOn := offered(m.Hub, m.Offer.Topic) && (m.Problem == "" || untried < 0)
 	if m.Offer = offer; carryOn {
 		return

@@ -39,7 +39,9 @@ func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string)
 	}
 
 	mac, claimed, ok := parseSignature(header, callback.Secret)
-	var raw spool
+	mayUseDisk, leaveDisk := s.diskPlace(ctx)
+	defer leaveDisk()
+	raw := spool{mayUseDisk: mayUseDisk}
 	defer raw.close()
 	if ok {
 		if err := raw.fill(io.TeeReader(r.Body, mac), s.config.MaxPushSize); errors.Is(err, errTooLarge) {
@@ -84,8 +86,9 @@ func (s *Service) accept(ctx context.Context, record *store.SubscriptionRecord, 
 	} else if err != nil {
 		return err
 	}
-	// A burst of pushes need not pay for a second commit each.
-	if s.store.Now().Sub(record.LastPush) >= time.Second {
+	// A burst of pushes need not pay for a second commit each. One that came
+	// without a lease must, as that takes back what it seemed to prove.
+	if now := s.store.Now(); now.Sub(record.LastPush) >= time.Second || record.Lease(now).Token == "" {
 		s.complain(ctx, "could not note a push", s.change(ctx, feed.ID, func(m machine) error {
 			m.LastPush, m.LastCall = m.Now, m.Now
 			return nil

@@ -2,18 +2,24 @@ package websub
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 )
 
-// maxInMemory is the size past which a push waits in a temporary file, so that
-// many large or slow ones cost little memory.
-const maxInMemory = 256 << 10
+const (
+	// maxInMemory is the size past which a push waits in a temporary file, so
+	// that many large or slow ones cost little memory.
+	maxInMemory = 256 << 10
+	// maxOnDisk is how many pushes may do so at once. The rest wait to be read.
+	maxOnDisk = 16
+)
 
 var (
 	errTooLarge   = errors.New("the push is too large")
@@ -25,6 +31,24 @@ type spool struct {
 	head []byte
 	rest *os.File // nil if head is all
 	size int64
+
+	mayUseDisk func() error
+}
+
+// diskPlace returns a function that waits for one of maxOnDisk places, the
+// first time that it is called, and one that gives the place back.
+func (s *Service) diskPlace(ctx context.Context) (take func() error, leave func()) {
+	var taken bool
+	take = sync.OnceValue(func() error {
+		err := s.disk.Acquire(ctx, 1)
+		taken = err == nil
+		return err
+	})
+	return take, func() {
+		if taken {
+			s.disk.Release(1)
+		}
+	}
 }
 
 // fill reads a source to its end, or to just past a limit.
@@ -34,6 +58,9 @@ func (s *spool) fill(source io.Reader, limit int64) (err error) {
 		return err
 	}
 	if s.size = int64(len(s.head)); s.size == maxInMemory {
+		if err := s.mayUseDisk(); err != nil {
+			return err
+		}
 		if s.rest, err = os.CreateTemp("", "feedweir-push-"); err != nil {
 			return fmt.Errorf("hold a push (see TMPDIR): %w", err)
 		}
@@ -70,7 +97,7 @@ func (s *spool) decoded(limit int64) (*spool, error) {
 	if err != nil {
 		return &spool{}, errUnreadable
 	}
-	var plain spool
+	plain := spool{mayUseDisk: s.mayUseDisk}
 	if err := plain.fill(source, limit); err != nil {
 		plain.close()
 		return &spool{}, err

@@ -39,9 +39,11 @@ func (s *Service) change(ctx context.Context, feedID string, rule func(machine) 
 	var began, failed bool
 	var hub string
 	err := s.store.ChangeSubscription(ctx, feedID, func(edit store.SubscriptionEdit) error {
+		m := machine{edit}
+		m.catchUp()
 		leased, failures := edit.Lease(edit.Now).Hub, edit.Failures
 		hub = edit.Hub
-		err := rule(machine{edit})
+		err := rule(m)
 		lease := edit.Lease(edit.Now)
 		began, failed = lease.Leased() && lease.Hub != leased, failures == 0 && edit.Failures > 0
 		if began {

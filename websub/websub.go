@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"feedweir/store"
@@ -60,8 +61,9 @@ type Service struct {
 	config   Config
 	log      *slog.Logger
 
-	limits   store.HubLimits
-	underway *underway
+	limits          store.HubLimits
+	underway        *underway
+	disk, rendering *semaphore.Weighted
 	// forgeries keeps whoever knows a callback from flooding the log.
 	forgeries rate.Sometimes
 }
@@ -70,8 +72,9 @@ type Service struct {
 func New(s *store.Store, client Client, renderer Renderer, config Config, log *slog.Logger) *Service {
 	return &Service{
 		store: s, client: client, renderer: renderer, config: config, log: log,
-		limits:    store.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
-		underway:  newUnderway(),
+		limits:   store.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
+		underway: newUnderway(),
+		disk:     semaphore.NewWeighted(maxOnDisk), rendering: semaphore.NewWeighted(maxRendering),
 		forgeries: rate.Sometimes{Interval: time.Minute},
 	}
 }

@@ -212,13 +212,12 @@ func TestOneThatFellBehindGetsTheNewestOnceAndDelaysNobody(t *testing.T) {
 	}
 	stalled.posts.wantCount(1)
 
-	failed := len(down.posts.all())
-	down.behave(false, nil)
-	retry := down.posts.await(failed + 1)
-	wantEntriesIn(t, retry.body, 5, 4, 3, 2)
-	if wait := down.posts.await(2).at.Sub(down.posts.await(1).at); wait < time.Second || wait > 30*time.Second {
+	back := newReader(f.publisher, "/reader/down")
+	wantEntriesIn(t, back.posts.await(1).body, 5, 4, 3, 2)
+	attempts := append(down.posts.all(), back.posts.all()...)
+	if wait := attempts[1].at.Sub(attempts[0].at); wait < time.Second || wait > 30*time.Second {
 		t.Errorf("the first retry came after %v", wait)
 	}
 	f.publish(6, 5)
-	wantEntriesIn(t, down.posts.await(failed+2).body, 6, 5)
+	wantEntriesIn(t, back.posts.await(2).body, 6, 5)
 }

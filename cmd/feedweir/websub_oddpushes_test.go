@@ -11,9 +11,12 @@ import (
 	"hash"
 	"net"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 	"time"
+
+	"feedweir/store"
 )
 
 // These tests script the ways in which real hubs deviate when they push.
@@ -120,23 +123,44 @@ func TestALaggingPollKeepsAPushedEntry(t *testing.T) {
 
 func TestPollingSlowsOnlyWhilePushesWork(t *testing.T) {
 	t.Parallel()
-	const safety = 3 * time.Second
-	f := newVerifiedFeed(t, "--strategy=fixed", "--min-interval=100ms", "--max-interval="+safety.String())
-	lastGap := func() time.Duration {
-		f.publisher.awaitPolls("/feed", 1)
-		polls := f.publisher.asked("/feed")
-		return polls[len(polls)-1].at.Sub(polls[len(polls)-2].at)
+	f := newVerifiedFeed(t, "--strategy=fixed")
+	// skipTo stands in for the hours until a poll. It reports whether the poll
+	// comes due by that, and if so, waits until it has been made and stored.
+	skipTo := func(poll func(*store.PollState) *time.Time) (due bool) {
+		before := len(f.publisher.asked("/feed"))
+		f.node.whileDown(func(s *store.Store) {
+			feed, err := s.UpdateFeed(t.Context(), path.Base(f.path), func(feed *store.Feed, _ *store.Journal) error {
+				*poll(&feed.Poll) = s.Now()
+				return nil
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			next, _ := feed.NextPoll()
+			due = !next.After(s.Now())
+		})
+		if due {
+			eventually(t, "the poll is stored", func() bool { return strings.Count(f.node.log.String(), "msg=polled") > before })
+		}
+		return due
 	}
-	eventually(t, "a verified feed is polled as usual", func() bool { return lastGap() < safety/2 })
+	planned := func(p *store.PollState) *time.Time { return &p.Planned }
+	safety := func(p *store.PollState) *time.Time { return &p.Safety }
 
-	f.push(2)
-	eventually(t, "only the safety poll is left", func() bool { return lastGap() >= safety })
-	f.publish(3, 2, 1)
-	if gap := lastGap(); gap < safety {
-		t.Errorf("the next poll came after %v, want %v", gap, safety)
+	if !skipTo(planned) {
+		t.Error("a hub that had only verified already stopped the polls")
 	}
-	eventually(t, "polling resumes", func() bool { return lastGap() < safety/2 })
-	f.wantEntries(3, 2, 1)
+	f.push(2)
+	if skipTo(planned) {
+		t.Error("a feed that is pushed was polled as usual")
+	}
+	f.publish(3, 2, 1)
+	if !skipTo(safety) {
+		t.Error("there was no safety poll")
+	}
+	if !skipTo(planned) {
+		t.Error("polling did not resume after it found what no push had brought")
+	}
 }
 
 func TestYouTubesStubsAndTombstones(t *testing.T) {

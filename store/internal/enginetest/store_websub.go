@@ -1,0 +1,262 @@
+package enginetest
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feedweir/store"
+	"feedweir/store/internal/engine"
+)
+
+func webSubCases() []testCase {
+	return []testCase{
+		storeCase("a fan-out reaches the last subscriber of a busy feed", busyFanOut),
+		storeCase("racing nodes lose no change and share no delivery", racingNodes),
+		storeCase("a lapsed delivery is taken over and fenced", lapsedDelivery),
+		storeCase("verifications apply in the order of their requests", verificationOrder),
+		storeCase("a subscription keeps its feed in step and shows no secret", subscriptionInStep),
+		storeCase("maintenance clears up while WebSub is off", sweepWhileOff),
+		storeCase("damaged WebSub records hold nothing up", damagedWebSub),
+	}
+}
+
+func roomy() store.HubLimits {
+	return store.HubLimits{Subscribers: 1000, SubscribersPerFeed: 1000, Pending: 1000, PendingPerFeed: 1000}
+}
+
+func noOffer(*store.Feed) store.Offer { return store.Offer{} }
+
+func (f *fixture) request(intent store.Intent) *store.Verification {
+	f.t.Helper()
+	f.must(f.RequestVerification(f.t.Context(), f.id, intent.Callback, intent, roomy()))
+	claimed, err := f.ClaimVerifications(f.t.Context(), 1)
+	f.must(err)
+	return &claimed[0]
+}
+
+func (f *fixture) confirm(v *store.Verification) {
+	f.t.Helper()
+	denial, err := f.FinishVerification(f.t.Context(), v, true, roomy())
+	f.must(err)
+	want(f, "the denial", denial, "")
+}
+
+func (f *fixture) subscribe(readers int) {
+	f.t.Helper()
+	for i := range readers {
+		f.confirm(f.request(store.Intent{Callback: fmt.Sprint("https://reader.example/", i), Lease: 24 * time.Hour}))
+	}
+}
+
+// owed empties the outbox, and claims all deliveries that are due.
+func (f *fixture) owed() (all []store.Delivery, err error) {
+	for more := 1; more > 0 && err == nil; {
+		more, err = f.PassOnChanges(f.t.Context(), noOffer)
+	}
+	for more := true; more && err == nil; {
+		var batch []store.Delivery
+		batch, err = f.ClaimDeliveries(f.t.Context(), 1000)
+		all, more = append(all, batch...), len(batch) > 0
+	}
+	return all, err
+}
+
+func (f *fixture) owes(n int) []store.Delivery {
+	f.t.Helper()
+	deliveries, err := f.owed()
+	if f.must(err); len(deliveries) != n {
+		f.t.Fatalf("got %d deliveries, want %d", len(deliveries), n)
+	}
+	return deliveries
+}
+
+func busyFanOut(f *fixture) {
+	const readers = engine.MaxWrites/2 + 10
+	f.poll(atom("1"))
+	f.subscribe(readers)
+	reached := 0
+	for n := 2; n < 14; n++ {
+		f.push(atom(fmt.Sprint(n)))
+		f.pass(time.Millisecond)
+		_, err := f.PassOnChanges(f.t.Context(), noOffer) // one step for each change
+		f.must(err)
+		claimed, err := f.ClaimDeliveries(f.t.Context(), readers)
+		f.must(err)
+		reached += len(claimed)
+		f.pass(time.Millisecond)
+	}
+	want(f, "subscribers reached", reached, readers)
+}
+
+func racingNodes(f *fixture) {
+	const readers = 60
+	f.poll(atom("1"))
+	f.subscribe(readers)
+	var delivered, underWay sync.Map // by callback
+	round := func() error {
+		deliveries, err := f.owed()
+		feed, feedErr := f.Feed(f.t.Context(), f.id)
+		var results []store.DeliveryResult
+		for _, d := range deliveries {
+			if _, twice := underWay.LoadOrStore(d.Callback, true); twice {
+				f.t.Error("two nodes hold one delivery")
+			}
+			delivered.Store(d.Callback, feed.Edition.Version)
+			results = append(results, store.DeliveryResult{Ticket: d.Ticket, Delivered: feed.Edition.Version})
+		}
+		for _, d := range deliveries {
+			underWay.Delete(d.Callback)
+		}
+		return errors.Join(err, feedErr, f.FinishDeliveries(f.t.Context(), results))
+	}
+	var done atomic.Bool
+	var nodes sync.WaitGroup
+	for range 3 {
+		nodes.Go(func() {
+			for !done.Load() {
+				if err := round(); err != nil {
+					f.t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	for n := 2; n < 20; n++ {
+		f.push(atom(fmt.Sprint(n)))
+	}
+	done.Store(true)
+	nodes.Wait()
+	f.must(round())
+	f.owes(0)
+	current := 0
+	for _, version := range delivered.Range {
+		if version == f.version() {
+			current++
+		}
+	}
+	want(f, "subscribers with the last version", current, readers)
+}
+
+func lapsedDelivery(f *fixture) {
+	f.poll(atom("1"))
+	f.subscribe(1)
+	f.owes(0)
+	f.push(atom("2"))
+	slow := f.owes(1)[0]
+	f.pass(store.Lease - time.Second)
+	f.must(f.ExtendDeliveries(f.t.Context(), []store.Ticket{slow.Ticket}))
+	f.pass(store.Lease - time.Second)
+	f.owes(0)
+	f.pass(time.Second)
+	second, sent := f.owes(1)[0], f.version()
+
+	f.push(atom("3")) // while it is under way
+	f.owes(0)
+	f.must(f.FinishDeliveries(f.t.Context(), []store.DeliveryResult{{Ticket: slow.Ticket, Ended: true}, {Ticket: slow.Ticket, Problem: "late"}}))
+	f.must(f.FinishDeliveries(f.t.Context(), []store.DeliveryResult{{Ticket: second.Ticket, Delivered: sent}}))
+	third := f.owes(1)[0]
+	want(f, "what the subscriber has", third.Delivered, sent)
+	want(f, "its failures", third.Failures, 0)
+}
+
+func verificationOrder(f *fixture) {
+	f.poll(atom("1"))
+	f.must(f.change(f.id, func(feed *store.Feed) { feed.Poll.Idle = true }))
+	intent := store.Intent{Callback: "https://reader.example/", Lease: time.Hour}
+	stale := f.request(store.Intent{Callback: intent.Callback, Unsubscribe: true})
+	f.pass(time.Second)
+	older := f.request(intent)
+	f.pass(time.Second)
+	intent.Secret = "newer"
+	newer := f.request(intent)
+	f.push(atom("2")) // and its fan-out finds nobody yet
+	f.owes(0)
+
+	f.confirm(newer)
+	f.confirm(older)
+	f.confirm(stale)
+	want(f, "the secret", f.owes(1)[0].Secret, "newer")
+	feed := f.feed()
+	want(f, "subscribers", feed.Push.Subscribers, 1)
+	want(f, "idle", feed.Poll.Idle, false)
+	want(f, "last read", feed.Audience.LastRead, f.Now())
+	want(f, "pending requests", len(stored(f.t, f.engine, engine.Verifications, engine.Range{})), 0)
+}
+
+// lease gives the feed a subscription that is active for a day.
+func (f *fixture) lease() {
+	f.t.Helper()
+	f.must(f.ChangeSubscription(f.t.Context(), f.id, func(e store.SubscriptionEdit) error {
+		const hub = "https://user:hush@hub.example/"
+		e.Offer, e.Hub = store.Offer{Topic: "https://example.com/feed?key=hush", Hubs: []string{hub}}, hub
+		e.Callbacks = []store.Callback{{Token: "token", Secret: "hush", Hub: hub, Phase: store.PhaseActive, Until: e.Now.Add(24 * time.Hour)}}
+		e.Attempt.At, e.Problem = e.Now.Add(12*time.Hour), "The renewal failed."
+		return nil
+	}))
+	f.push(atom("2"))
+}
+
+func subscriptionInStep(f *fixture) {
+	f.poll(atom("1"))
+	f.lease()
+	until := f.Now().Add(24 * time.Hour)
+	want(f, "the feed", f.feed().Push, store.PushState{Until: until, Proven: true})
+	var troubled []store.Subscription
+	for sub, err := range f.TroubledSubscriptions(f.t.Context()) {
+		f.must(err)
+		troubled = append(troubled, sub)
+	}
+	want(f, "in trouble", fmt.Sprint(troubled), fmt.Sprint([]store.Subscription{{
+		FeedID: f.id, State: store.SubscriptionActive, Hub: "https://hub.example/", Topic: "https://example.com/feed?…",
+		Until: until, Problem: "The renewal failed.", NextAttempt: f.Now().Add(12 * time.Hour),
+	}}))
+
+	f.must(f.ChangeSubscription(f.t.Context(), f.id, func(e store.SubscriptionEdit) error {
+		e.Callbacks = nil
+		return nil
+	}))
+	want(f, "the feed without a lease", f.feed().Push, store.PushState{})
+	_, err := f.SubscriptionByToken(f.t.Context(), "token")
+	want(f, "the old token is unknown", errors.Is(err, store.ErrNotFound), true)
+}
+
+func sweepWhileOff(f *fixture) {
+	f.poll(atom("1"))
+	f.subscribe(2)
+	f.lease()
+	f.request(store.Intent{Callback: "https://reader.example/pending"})
+	f.owes(2)
+	removed := f.enrol("https://other.example/feed").ID
+	f.must(f.change(removed, func(feed *store.Feed) { feed.Edition.Version = 1 }))
+	f.must(f.Remove(f.t.Context(), removed))
+	sweepAfter := func(d time.Duration) int {
+		f.pass(d)
+		sweep, err := f.Maintain(f.t.Context(), time.Hour)
+		f.must(err)
+		return sweep.Subscriptions
+	}
+	want(f, "dropped at once", sweepAfter(0), 0)
+	want(f, "dropped within the leases", sweepAfter(23*time.Hour), 1)
+	want(f, "dropped after them", sweepAfter(2*time.Hour), 3)
+	want(f, "the feed", f.feed().Push, store.PushState{})
+	for _, table := range []engine.Table{engine.Subscriptions, engine.Callbacks, engine.Subscribers, engine.Verifications} {
+		want(f, "records left in "+string(table), len(stored(f.t, f.engine, table, engine.Range{})), 0)
+	}
+	want(f, "counts left", len(stored(f.t, f.engine, engine.Singles, engine.Range{Prefix: "count/"})), 0)
+	want(f, "the outbox, for when WebSub is on again", fmt.Sprint(keysOf(stored(f.t, f.engine, engine.Changes, engine.Range{}))), "["+f.id+"]")
+}
+
+func damagedWebSub(f *fixture) {
+	f.poll(atom("1"))
+	f.subscribe(3)
+	f.push(atom("2"))
+	for _, table := range []engine.Table{engine.Subscribers, engine.Changes} {
+		key := stored(f.t, f.engine, table, engine.Range{})[0].Key
+		mustPut(f.t, f.engine, table, engine.Record{Key: key, Value: []byte("damaged"), Due: f.Now()})
+	}
+	f.owes(2)
+	want(f, "subscribers", f.feed().Push.Subscribers, 2)
+}

@@ -1,0 +1,189 @@
+package websub
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"feedweir/store"
+	"feedweir/store/badgerdb"
+	"feedweir/store/document"
+)
+
+const (
+	publicURL = "https://weir.example"
+	hubA      = "https://a.example/hub"
+	hubB      = "https://b.example/hub"
+	topic     = "https://blog.example/self"
+)
+
+// A failer is what tests and properties have in common.
+type failer interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// A world is a service on a real store, with a clock that the test moves. It
+// does its work only when told to, and its peers are a function.
+type world struct {
+	*Service
+	t     failer
+	ctx   context.Context
+	clock atomic.Int64
+	peer  func(http.ResponseWriter, sent)
+	sent  []sent
+}
+
+// A sent is a request that the service made.
+type sent struct {
+	at     time.Time
+	method string
+	to     string // the URL without its query
+	form   url.Values
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	w := &world{t: t, ctx: t.Context(), peer: func(w http.ResponseWriter, _ sent) { w.WriteHeader(http.StatusAccepted) }}
+	w.clock.Store(time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC).UnixMicro())
+	s, err := badgerdb.Open(t.TempDir(), store.Options{Now: func() time.Time { return time.UnixMicro(w.clock.Load()) }})
+	w.must(err)
+	t.Cleanup(func() { s.Close() })
+	w.Service = New(s, w, w, Config{PublicURL: publicURL, MaxPushSize: 1 << 20, NudgeGap: time.Minute}, slog.New(slog.DiscardHandler))
+	return w
+}
+
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatalf("%v", err)
+	}
+}
+
+func (w *world) Do(r *http.Request) (*http.Response, error) {
+	w.must(r.ParseForm())
+	to, _, _ := strings.Cut(r.URL.String(), "?")
+	request, response := sent{w.store.Now(), r.Method, to, r.Form}, httptest.NewRecorder()
+	w.sent = append(w.sent, request)
+	w.peer(response, request)
+	return response.Result(), nil
+}
+
+func (*world) CheckURL(context.Context, string) error { return nil }
+
+func (w *world) Render(ctx context.Context, id string, since store.Version) ([]byte, string, store.Version, error) {
+	reading, err := w.store.CatchUp(ctx, id, since)
+	return reading.Body.Bytes, reading.Body.Format.ContentType(), reading.Feed.Edition.Version, err
+}
+
+// work does a queue's due jobs, and returns when it next has any.
+func work[Job any](w *world, q queue[Job]) time.Time {
+	w.t.Helper()
+	for range 1000 {
+		due, err := q.nextDue(w.ctx)
+		if w.must(err); due.IsZero() || due.After(w.store.Now()) {
+			return due
+		}
+		_, err = q.pass(w.ctx, q.width, func(job Job) { q.do(w.ctx, job) })
+		w.must(err)
+	}
+	w.t.Fatalf("the %s stay due for ever", q.name)
+	return time.Time{}
+}
+
+// pass lets time go by, and does all work at the instant that it is due.
+func (w *world) pass(d time.Duration) {
+	w.t.Helper()
+	deliveries := w.deliveries(nil)
+	deliveries.do = func(ctx context.Context, d store.Delivery) {
+		w.must(w.store.FinishDeliveries(ctx, []store.DeliveryResult{w.deliver(ctx, &d)}))
+	}
+	for end := w.store.Now().Add(d); ; {
+		next := end.Add(time.Microsecond)
+		for _, due := range []time.Time{work(w, w.outbox()), work(w, w.subscriptions()), work(w, w.verifications()), work(w, deliveries)} {
+			if !due.IsZero() && due.Before(next) {
+				next = due
+			}
+		}
+		if next.After(end) {
+			w.clock.Store(end.UnixMicro())
+			return
+		}
+		w.clock.Store(next.UnixMicro())
+	}
+}
+
+func entryFeed(n int) string {
+	return fmt.Sprintf(`<feed xmlns="http://www.w3.org/2005/Atom"><title>Notes</title><entry><id>urn:entry:%d</id></entry></feed>`, n)
+}
+
+// addFeed enrols and fetches a feed that names hubs, and returns its id.
+func (w *world) addFeed(feedURL string, hubs ...string) string {
+	w.t.Helper()
+	address, err := store.ParseAddress(feedURL)
+	w.must(err)
+	feed, _, err := w.store.Enrol(w.ctx, store.Enrolment{Address: address, Waiting: true})
+	w.must(err)
+	claims, err := w.store.ClaimPolls(w.ctx, 1, store.Pace{Provisional: func(*store.Feed) time.Duration { return 100_000 * time.Hour }})
+	w.must(err)
+	_, err = w.store.FinishPoll(w.ctx, &claims[0], store.PollResult{
+		Arrival:  &store.Arrival{Content: store.Bytes(entryFeed(1)), Source: document.Source{URL: feedURL}, Hubs: hubs, Self: topic},
+		Conclude: func(*store.Feed, *store.Journal, store.Change) {},
+	})
+	w.must(err)
+	return feed.ID
+}
+
+func (w *world) editFeed(id string, edit func(*store.Feed)) {
+	w.t.Helper()
+	_, err := w.store.UpdateFeed(w.ctx, id, func(feed *store.Feed, _ *store.Journal) error {
+		edit(feed)
+		return nil
+	})
+	w.must(err)
+}
+
+func (w *world) serve(r *http.Request) *httptest.ResponseRecorder {
+	response := httptest.NewRecorder()
+	w.ServeHTTP(response, r)
+	return response
+}
+
+// callBack is the hub's GET for a request. It returns the status.
+func (w *world) callBack(r sent, mode string, lease time.Duration) int {
+	query := url.Values{"hub.mode": {mode}, "hub.topic": r.form["hub.topic"], "hub.challenge": {"c"}, "hub.lease_seconds": {fmt.Sprint(int(lease.Seconds()))}}
+	return w.serve(httptest.NewRequest(http.MethodGet, r.form.Get("hub.callback")+"?"+query.Encode(), nil)).Code
+}
+
+func pushRequest(r sent, body string) *http.Request {
+	push := httptest.NewRequest(http.MethodPost, r.form.Get("hub.callback"), strings.NewReader(body))
+	push.Header.Set(signatureHeader, sign([]byte(body), r.form.Get("hub.secret")))
+	return push
+}
+
+// goodHub verifies each request before it answers.
+func (w *world) goodHub(lease time.Duration) func(http.ResponseWriter, sent) {
+	return func(_ http.ResponseWriter, r sent) { w.callBack(r, r.form.Get("hub.mode"), lease) }
+}
+
+func (w *world) subscription(id string) store.Subscription {
+	w.t.Helper()
+	sub, err := w.store.Subscription(w.ctx, id)
+	w.must(err)
+	return sub
+}
+
+// gaps returns the times between the requests so far.
+func (w *world) gaps() (gaps []time.Duration) {
+	for i := 1; i < len(w.sent); i++ {
+		gaps = append(gaps, w.sent[i].at.Sub(w.sent[i-1].at))
+	}
+	return gaps
+}
