@@ -188,7 +188,7 @@ func TestALeaseRunsOutAndA410EndsIt(t *testing.T) {
 	t.Parallel()
 	f := newVerifiedFeed(t, quickPolls()...)
 	brief, gone, witness := f.subscribe("brief", "hub.lease_seconds", "1"), f.subscribe("gone"), f.subscribe("witness")
-	gone.behave(false, answerWith(http.StatusGone))
+	gone.behave(false, answerWith(http.StatusGone, ""))
 	f.publisher.awaitPolls("/feed", 6) // which take over a second
 	f.settle(witness, 2)
 	gone.posts.await(1)
@@ -204,7 +204,7 @@ func TestOneThatFellBehindGetsTheNewestOnceAndDelaysNobody(t *testing.T) {
 	f := newVerifiedFeed(t, quickPolls()...)
 	stalled, down, healthy := f.subscribe("stalled"), f.subscribe("down"), f.subscribe("healthy")
 	stalled.behave(false, neverAnswer)
-	down.behave(false, answerWith(http.StatusInternalServerError))
+	down.behave(false, answerWith(http.StatusInternalServerError, ""))
 	// Each entry leaves the feed as the next but one comes.
 	for entry := 2; entry <= 5; entry++ {
 		f.publish(entry, entry-1)

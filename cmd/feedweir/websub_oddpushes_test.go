@@ -2,8 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
@@ -66,14 +64,6 @@ func TestAPartialPushMergesAndARepeatIsHarmless(t *testing.T) {
 	f.node.get(f.path, "If-None-Match", served.header.Get("ETag")).want(t, http.StatusNotModified)
 }
 
-func gzipped(text string) string {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	fmt.Fprint(w, text)
-	w.Close()
-	return packed.String()
-}
-
 func TestAPushThatIsNoUseCausesAFetch(t *testing.T) {
 	t.Parallel()
 	for name, body := range map[string]string{
@@ -82,8 +72,8 @@ func TestAPushThatIsNoUseCausesAFetch(t *testing.T) {
 		"unreadable":              "\x00\x01 not a feed",
 		"another format":          rssFeed("", 9),
 		"an id that was made up":  strings.Replace(atomFeed("", 2), entryID(2), entryID(9), 1),
-		"damaged gzip":            gzipped(atomFeed("", 9))[:40],
-		"too large once unpacked": gzipped(atomFeed(strings.Repeat(" ", 2<<20), 9)),
+		"damaged gzip":            string(gzipped(atomFeed("", 9))[:40]),
+		"too large once unpacked": string(gzipped(atomFeed(strings.Repeat(" ", 2<<20), 9))),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -184,7 +174,7 @@ func TestLargePushes(t *testing.T) {
 	f := newVerifiedFeed(t, "--max-feed-size=1MiB")
 	padding := strings.Repeat(" ", 600<<10)
 	f.asked.push(atomFeed(padding, 2)).want(t, http.StatusOK)
-	f.asked.push(gzipped(atomFeed(padding, 3)), "Content-Encoding", "gzip").want(t, http.StatusOK)
+	f.asked.push(string(gzipped(atomFeed(padding, 3))), "Content-Encoding", "gzip").want(t, http.StatusOK)
 	f.wantEntries(3, 2, 1)
 
 	// None of these bodies is ever sent, so each refusal comes of the headers alone.

@@ -166,11 +166,12 @@ func (r hubRequest) push(body string, header ...string) reply {
 }
 
 func webSubLinks(self string, hubs ...string) string {
-	links := fmt.Sprintf(`<link rel="self" href="%s"/>`, html.EscapeString(self))
+	var links strings.Builder
+	fmt.Fprintf(&links, `<link rel="self" href="%s"/>`, html.EscapeString(self))
 	for _, hub := range hubs {
-		links += fmt.Sprintf(`<link rel="hub" href="%s"/>`, hub)
+		fmt.Fprintf(&links, `<link rel="hub" href="%s"/>`, hub)
 	}
-	return links
+	return links.String()
 }
 
 // A pushedFeed is a feed with entry 1, which a node has asked its hub for.
@@ -273,10 +274,6 @@ func (r *scriptedReader) behave(unwilling bool, answer http.HandlerFunc) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.unwilling, r.answer = unwilling, answer
-}
-
-func answerWith(status int) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }
 }
 
 func neverAnswer(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }

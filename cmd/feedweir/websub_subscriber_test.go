@@ -14,13 +14,9 @@ import (
 
 // The numbers in these tests' names are those of the cases at websub.rocks.
 
-func rssFeed(head string, items ...int) string {
-	document := `<rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom"><channel><title>Field notes</title>` +
-		strings.ReplaceAll(head, "<link ", "<atom:link ")
-	for _, n := range items {
-		document += fmt.Sprintf(`<item><guid isPermaLink="false">%s</guid><title>Note %d</title></item>`, entryID(n), n)
-	}
-	return document + "</channel></rss>"
+func rssFeed(head string, n int) string {
+	return fmt.Sprintf(`<rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom"><channel><title>Field notes</title>%s`+
+		`<item><guid isPermaLink="false">%s</guid><title>Note</title></item></channel></rss>`, strings.ReplaceAll(head, "<link ", "<atom:link "), entryID(n))
 }
 
 func jsonFeed(self, hub string, n int) string {

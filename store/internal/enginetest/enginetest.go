@@ -12,7 +12,7 @@ import (
 
 // Run tests an engine. Open returns an empty one, and closes it when the test ends.
 func Run(t *testing.T, open func(*testing.T) engine.Engine) {
-	runCases(t, open, slices.Concat(contractCases(), backupCases(open), feedCases(), pollCases(), pushCases(), historyCases()))
+	runCases(t, open, slices.Concat(contractCases(), backupCases(open), feedCases(), pollCases(), pushCases(), historyCases(), webSubCases()))
 }
 
 // A testCase is run on an empty engine of its own.
