@@ -10,7 +10,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
@@ -38,9 +37,8 @@ type database struct {
 	dir   string
 	gauge *gauge
 
-	// writer admits one transaction at a time, so none ever conflicts. Each
-	// syncs the log by itself, so more writers would gain little anyway.
-	writer   sync.Mutex
+	writer   chan struct{} // full while someone writes
+	waiting  line
 	floors   atomic.Pointer[dueFloors]
 	listener func(engine.Signal)
 }
@@ -87,7 +85,7 @@ func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, e
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %s", dir, firstLine(err.Error()))
 	}
-	d := &database{db: db, dir: dir, gauge: g, listener: func(engine.Signal) {}}
+	d := &database{db: db, dir: dir, gauge: g, writer: make(chan struct{}, 1), listener: func(engine.Signal) {}}
 	d.floors.Store(&dueFloors{})
 	if err := d.checkFormat(); err != nil {
 		return nil, errors.Join(fmt.Errorf("data folder %s: %w", dir, err), db.Close())
@@ -119,40 +117,11 @@ func (d *database) View(ctx context.Context, read func(engine.Reader) error) err
 	}
 	// The floors are read before the snapshot is taken: one raised later may be
 	// past keys that the snapshot still has.
-	t := &transaction{floors: *d.floors.Load()}
+	floors := *d.floors.Load()
 	return d.db.View(func(txn *badger.Txn) error {
-		defer t.attach(txn)()
-		return read(t)
+		defer pin(txn)()
+		return read(&transaction{txn: txn, floors: floors})
 	})
-}
-
-func (d *database) Update(ctx context.Context, write func(engine.Tx) error) error {
-	signals, err := d.commit(ctx, write)
-	for _, signal := range signals {
-		d.listener(signal)
-	}
-	return err
-}
-
-func (d *database) commit(ctx context.Context, write func(engine.Tx) error) ([]engine.Signal, error) {
-	d.writer.Lock()
-	defer d.writer.Unlock()
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	t := &transaction{floors: *d.floors.Load()}
-	err := d.db.Update(func(txn *badger.Txn) error {
-		defer t.attach(txn)()
-		if err := write(t); err != nil {
-			return err
-		}
-		return d.gauge.admit(t, engine.IsReclaiming(ctx))
-	})
-	if err != nil {
-		return nil, err
-	}
-	d.floors.Store(new(t.floors))
-	return t.signals, nil
 }
 
 func (d *database) Listen(listener func(engine.Signal)) { d.listener = listener }
@@ -160,8 +129,7 @@ func (d *database) Listen(listener func(engine.Signal)) { d.listener = listener 
 func (d *database) Shared() bool { return false }
 
 func (d *database) Close() error {
-	d.writer.Lock()
-	defer d.writer.Unlock()
+	defer d.lock()()
 	if d.gauge.checkStart(d.dir) != nil {
 		return nil // closing flushes, as starting does; to leave it undone is as safe as a kill
 	}

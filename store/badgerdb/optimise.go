@@ -41,8 +41,7 @@ func (d *database) Optimise(ctx context.Context) error {
 // flush moves the memtables down into the tree. Badger has no call for that,
 // but does it on the way to dropping a prefix that exists.
 func (d *database) flush() error {
-	d.writer.Lock() // writes would fail meanwhile, not wait
-	defer d.writer.Unlock()
+	defer d.lock()() // writes would fail meanwhile, not wait
 	scratch := []byte("scratch")
 	if err := d.db.Update(func(txn *badger.Txn) error { return txn.Set(scratch, nil) }); err != nil {
 		return err

@@ -30,10 +30,9 @@ type transaction struct {
 	ordinary bool  // it puts a record that can wait while the disk is nearly full
 }
 
-// attach keeps an iterator open, as only that stops the collector from deleting
+// pin keeps an iterator open, as only that stops the collector from deleting
 // a log file between our finding a key and reading its value.
-func (t *transaction) attach(txn *badger.Txn) (detach func()) {
-	t.txn = txn
+func pin(txn *badger.Txn) (unpin func()) {
 	return txn.NewIterator(badger.IteratorOptions{Prefix: []byte(formatKey)}).Close
 }
 

@@ -41,7 +41,7 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	}
 	library := synth.NewLibrary(r.Seed)
 	enrolment := report.NewTable("Scale: enrolment",
-		fmt.Sprintf("64 readers ask once, with gzip, for every feed, on up to %s hosts; default flags. CPU includes the database's; memory is the node's anonymous peak.", report.Count(mostHosts)),
+		fmt.Sprintf("64 readers ask once for every feed, on up to %s hosts; default flags. CPU includes the database's; memory is the node's anonymous peak.", report.Count(mostHosts)),
 		"store", "feeds", "documents", "feeds a second", "CPU a feed", "memory", "disk")
 	polling := report.NewTable("Scale: after an outage",
 		fmt.Sprintf("Every node is killed, and started again with every feed overdue. Median (range) of %d outages; 304s are counted at the publisher for %s.", o.Restarts, o.Window),
@@ -100,7 +100,7 @@ func (x *run) enrol(ctx context.Context, table *report.Table) error {
 	peak, began, before := node.WatchMemory(), time.Now(), x.cluster.CPU()
 	defer peak()
 	err := rig.Each(ctx, x.feeds, 64, func(feed int) error {
-		_, err := node.Enrol(ctx, x.publisher.URL(feed))
+		_, err := node.Get(ctx, node.URL("/feed/"+x.publisher.URL(feed)), http.StatusOK)
 		return err
 	})
 	if err != nil {
