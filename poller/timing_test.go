@@ -41,19 +41,19 @@ func TestThePollerMakesThePollsThatTheSimulatorPredicts(t *testing.T) {
 
 			predicted := replay.Polls(trace, r.config.Policy)
 			r.runUntil(predicted[len(predicted)-1].Sub(epoch))
-			times := "0s"
+			times := []string{"0s"}
 			for _, poll := range predicted {
-				times += " " + poll.Sub(epoch).String()
+				times = append(times, poll.Sub(epoch).String())
 			}
-			r.wantVisits(s, times)
+			r.wantVisits(s, strings.Join(times, " "))
 		})
 	}
 }
 
 func TestThePublishersHintsAreFloors(t *testing.T) {
-	allHours := ""
+	var allHours strings.Builder
 	for hour := range 24 {
-		allHours += fmt.Sprintf("<hour>%d</hour>", hour)
+		fmt.Fprintf(&allHours, "<hour>%d</hour>", hour)
 	}
 	for name, c := range map[string]struct {
 		head   string
@@ -68,7 +68,7 @@ func TestThePublishersHintsAreFloors(t *testing.T) {
 		"updatePeriod":                   {"<sy:updatePeriod>daily</sy:updatePeriod><sy:updateFrequency>4</sy:updateFrequency>", nil, 12 * time.Hour, "0s 6h 12h"},
 		"skipHours":                      {"<skipHours><hour>2</hour><hour>3</hour></skipHours>", nil, 5 * time.Hour, "0s 1h 4h 5h"},
 		"skipDays":                       {"<skipDays><day>Monday</day></skipDays>", nil, 25 * time.Hour, "0s 24h 25h"},
-		"skipping everything":            {"<skipHours>" + allHours + "</skipHours>", nil, 2 * day, "0s 24h 48h"},
+		"skipping everything":            {"<skipHours>" + allHours.String() + "</skipHours>", nil, 2 * day, "0s 24h 48h"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -175,7 +175,8 @@ func (i item) title() string { return fmt.Sprintf("%d.%d", i.number, i.edits) }
 
 // write returns a feed in a format. With dated, an item's number is its date.
 func write(format document.Format, dated bool, items []item) string {
-	frame, entry, date, layout, separator := "", "", "", time.RFC3339, "\n"
+	var frame, entry, date string
+	layout, separator := time.RFC3339, "\n"
 	switch format {
 	case document.RSS:
 		frame, entry = `<rss version="2.0"><channel><title>F</title>%s</channel></rss>`, `<item><guid>urn:%[1]d</guid><title>%s</title>%s</item>`

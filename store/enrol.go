@@ -140,7 +140,7 @@ func (f *Feed) Move(to Address) {
 	if len(former) == keptFormerAddresses {
 		former = slices.Delete(former, 1, 2) // the first is the one that readers have
 	}
-	f.Former, f.URL = append(former, f.URL), to.URL
+	f.Former, f.URL = slices.Concat(former, []string{f.URL}), to.URL
 }
 
 func (f *Feed) addressKeys() []string {
