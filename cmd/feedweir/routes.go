@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,13 +11,28 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"feedweir/cmd/feedweir/internal/express"
 	"feedweir/proxy"
 	"feedweir/store"
 	"feedweir/websub"
 )
 
+// server serves feeds in the fast lane, and all else through net/http.
+func (d *daemon) server() *express.Server {
+	prefix := d.flags.PublicURL.prefix()
+	return &express.Server{
+		Main: &http.Server{
+			Handler:           d.routes(prefix),
+			ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+			MaxHeaderBytes: 32 << 10,
+			ErrorLog:       slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
+		},
+		Takes: func(r *http.Request) bool { return proxy.Serves(withoutPrefix(r, prefix).URL.Path) },
+	}
+}
+
 // routes sends each request to its package, with the public URL's path taken off.
-func (d *daemon) routes() http.Handler {
+func (d *daemon) routes(prefix string) http.Handler {
 	router := mux.NewRouter().SkipClean(true)
 	router.HandleFunc("/healthz", healthz).Methods(http.MethodGet, http.MethodHead)
 	router.HandleFunc("/readyz", d.readyz).Methods(http.MethodGet, http.MethodHead)
@@ -26,7 +42,6 @@ func (d *daemon) routes() http.Handler {
 	}
 	router.NotFoundHandler = d.web
 
-	prefix := d.flags.PublicURL.prefix()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = withoutPrefix(r, prefix)
 		// Feeds go ahead of the router, which costs more than serving one.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"time"
 
@@ -123,12 +122,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	if d.websub != nil {
 		workers.Go(func() { d.websub.Run(working) })
 	}
-	server := &http.Server{
-		Handler:           d.routes(),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 32 << 10,
-		ErrorLog:       slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
-	}
+	server := d.server()
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 
@@ -140,9 +134,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	}
 	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	if server.Shutdown(brief) != nil {
-		server.Close()
-	}
+	server.Shutdown(brief)
 	stopWork()
 	workers.Wait()
 	d.saveLastCounts(context.WithoutCancel(ctx))

@@ -1,0 +1,135 @@
+package express
+
+import (
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A reply is the lane's http.ResponseWriter. With a Content-Length, the head
+// goes out together with the first Write. Without, the body is gathered first.
+type reply struct {
+	conn   *conn
+	header http.Header
+
+	headOnly, last bool
+	status         int
+	sent           bool // the head
+	owed           int  // bytes of the body
+	gathered       []byte
+	err            error
+
+	// Reused from reply to reply.
+	head       []byte
+	parts      [2][]byte
+	vector     net.Buffers
+	date       []byte
+	dateSecond int64
+}
+
+func (r *reply) begin(c *conn, request *http.Request) {
+	clear(r.header)
+	r.conn, r.headOnly, r.last = c, request.Method == http.MethodHead, request.Close || c.server.stopping.Load()
+	r.status, r.sent, r.owed, r.gathered, r.err = 0, false, 0, nil, nil
+}
+
+func (r *reply) Header() http.Header { return r.header }
+
+func (r *reply) WriteHeader(status int) {
+	if r.status == 0 {
+		r.status = status
+	}
+}
+
+// SetWriteDeadline is for http.ResponseController.
+func (r *reply) SetWriteDeadline(deadline time.Time) error {
+	r.conn.armed = time.Time{}
+	return r.conn.net.SetWriteDeadline(deadline)
+}
+
+func (r *reply) hasBody() bool {
+	return r.status != http.StatusNotModified && r.status != http.StatusNoContent
+}
+
+func (r *reply) Write(p []byte) (int, error) {
+	r.WriteHeader(http.StatusOK)
+	switch {
+	case !r.hasBody():
+		return 0, http.ErrBodyNotAllowed
+	case len(r.header["Content-Length"]) == 0 && !r.sent:
+		r.gathered = append(r.gathered, p...)
+	default:
+		r.send(p)
+	}
+	if r.err != nil {
+		return 0, r.err
+	}
+	return len(p), nil
+}
+
+// finish sends what is unsent, and reports whether the connection may be used again.
+func (r *reply) finish() bool {
+	r.WriteHeader(http.StatusOK)
+	if !r.sent {
+		if r.hasBody() && len(r.header["Content-Length"]) == 0 {
+			r.header["Content-Length"] = []string{strconv.Itoa(len(r.gathered))}
+		}
+		r.send(r.gathered)
+	}
+	if r.conn.armed.IsZero() && r.err == nil {
+		r.err = r.conn.arm(time.Now())
+	}
+	return r.err == nil && r.owed == 0 && !r.last
+}
+
+func (r *reply) send(body []byte) {
+	if r.headOnly {
+		body = nil
+	}
+	r.vector = r.parts[:0]
+	if !r.sent && r.err == nil {
+		now := time.Now()
+		r.sent, r.vector = true, append(r.vector, r.render(now))
+		if r.err = r.conn.arm(now); r.err == nil && r.hasBody() && !r.headOnly {
+			r.owed, r.err = strconv.Atoi(r.header["Content-Length"][0])
+		}
+	}
+	if r.owed -= len(body); r.owed < 0 && r.err == nil {
+		r.err = http.ErrContentLength
+	}
+	if len(body) > 0 {
+		r.vector = append(r.vector, body)
+	}
+	switch {
+	case r.err != nil:
+	case len(r.vector) == 1:
+		_, r.err = r.conn.net.Write(r.vector[0])
+	default:
+		_, r.err = r.vector.WriteTo(r.conn.net)
+	}
+	clear(r.parts[:]) // the pool must not keep a body alive
+}
+
+func (r *reply) render(now time.Time) []byte {
+	if now.Unix() != r.dateSecond {
+		r.date, r.dateSecond = now.UTC().AppendFormat(r.date[:0], http.TimeFormat), now.Unix()
+	}
+	h := strconv.AppendInt(append(r.head[:0], "HTTP/1.1 "...), int64(r.status), 10)
+	h = append(append(h, ' '), http.StatusText(r.status)...)
+	h = append(append(h, "\r\nDate: "...), r.date...)
+	for name, values := range r.header {
+		for _, value := range values {
+			if strings.IndexByte(value, '\n') >= 0 || strings.IndexByte(value, '\r') >= 0 {
+				value = strings.NewReplacer("\n", " ", "\r", " ").Replace(value)
+			}
+			h = append(append(append(append(h, "\r\n"...), name...), ": "...), value...)
+		}
+	}
+	if r.last {
+		h = append(h, "\r\nConnection: close"...)
+	}
+	r.head = append(h, "\r\n\r\n"...)
+	return r.head
+}
