@@ -45,12 +45,16 @@ func writerSettings() []setting {
 		setting{"idle_in_transaction_session_timeout", "4s"},
 		// and its place in the queues for others. This also ends deadlocks.
 		setting{"lock_timeout", "500ms"},
+		// One that froze halfway through sending a large value is not idle. From PostgreSQL 17 on, this ends it.
+		setting{"transaction_timeout", "2min"},
 	)
 }
 
-// An acknowledgement must outlast a crash of the server, whatever its default is.
+// applySettings leaves out those that the server is too old for. An
+// acknowledgement must outlast a crash of the server, whatever its default is.
 const applySettings = `
 	SELECT set_config(name, wanted.value, false) FROM unnest($1::text[], $2::text[]) AS wanted (name, value)
+	WHERE current_setting(name, true) IS NOT NULL
 	UNION ALL
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 

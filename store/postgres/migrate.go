@@ -19,6 +19,7 @@ var migrationFiles embed.FS
 // Nodes that start together take turns at the lock, whose number is "feedweir" in ASCII.
 const prepareMigration = `
 	SET LOCAL lock_timeout = '5min';
+	SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) IS NOT NULL;
 	SELECT pg_advisory_xact_lock(x'6665656477656972'::bigint);
 	CREATE TABLE IF NOT EXISTS feedweir_format (migrations integer NOT NULL, records integer NOT NULL)`
 

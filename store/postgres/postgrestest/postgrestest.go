@@ -57,7 +57,7 @@ func findPrograms(t testing.TB) string {
 	t.Helper()
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // the pattern is well formed
 	if path, err := exec.LookPath("initdb"); err == nil {
-		found = append([]string{path}, found...)
+		found = append(found, path)
 	}
 	if len(found) == 0 {
 		const reason = "PostgreSQL's initdb is neither on PATH nor in /usr/lib/postgresql"
