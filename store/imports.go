@@ -120,7 +120,7 @@ func (s *Store) importBatch(t *txn, job *Import, items []ImportItem) error {
 		case err != nil:
 			return err
 		case cause != "":
-			skips = append(skips, Skip{item.Line, cmp.Or(item.Title, hostOfNormal(item.Address.URL)), cause})
+			skips = append(skips, Skip{item.Line, cmp.Or(hostOfNormal(item.Address.URL), item.Title), cause})
 		case created:
 			job.Added++
 		default:

@@ -118,7 +118,7 @@ func (s *Server) busiestSources(ctx context.Context, hours []store.Hour, span sp
 	sources := []source{}
 	for _, id := range ids[:min(len(ids), shownSources)] {
 		if feed, err := s.store.Feed(ctx, id); err == nil {
-			sources = append(sources, source{id, feed.Title(), make([]int64, span.steps)})
+			sources = append(sources, source{id, titleOf(&feed), make([]int64, span.steps)})
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return nil, err
 		}

@@ -69,9 +69,9 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
 		if feed.Stray() {
 			continue
 		}
-		entry := opml.Entry{URL: e.addressOf(&feed), Title: feed.Title(), SiteURL: siteOf(&feed)}
+		entry := opml.Entry{URL: e.addressOf(&feed), Title: titleOf(&feed), SiteURL: siteOf(&feed)}
 		if entry.URL == feed.URL {
-			entry.SiteURL = webLink(cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
+			entry.Title, entry.SiteURL = feed.Title(), webLink(cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
 		}
 		if len(feed.Settings.Folders) == 0 {
 			entries = append(entries, entry)

@@ -146,7 +146,7 @@ func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) nameFeeds(ctx context.Context, ids []string) string {
 	if feed, err := s.store.Feed(ctx, ids[0]); err == nil && len(ids) == 1 {
-		return "“" + feed.Title() + "”"
+		return "“" + titleOf(&feed) + "”"
 	}
 	return count(len(ids), "feed")
 }

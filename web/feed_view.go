@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gorilla/mux"
@@ -13,6 +14,8 @@ import (
 	"feedweir/web/internal/chart"
 	"feedweir/web/internal/mask"
 )
+
+const shownEntries = 12
 
 // A feedSummary is a feed as lists show it.
 type feedSummary struct {
@@ -41,6 +44,15 @@ type feedSummary struct {
 	Due    bool `json:"-"` // NextPoll has passed
 }
 
+// Label tells apart the feeds of one host that have no title.
+func (f feedSummary) Label() string {
+	if f.Title != f.Host {
+		return f.Title
+	}
+	_, address, _ := strings.Cut(f.URL, "://")
+	return address
+}
+
 type failureView struct {
 	Cause   store.Cause `json:"cause"`
 	Message string      `json:"message"`
@@ -52,7 +64,7 @@ type failureView struct {
 func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 	now := s.store.Now()
 	summary := feedSummary{
-		ID: feed.ID, Title: feed.Title(), URL: mask.URL(feed.URL), ProxyURL: s.base(r) + "/f/" + feed.ID,
+		ID: feed.ID, Title: titleOf(feed), URL: mask.URL(feed.URL), ProxyURL: s.base(r) + "/f/" + feed.ID,
 		SiteURL: siteOf(feed), Host: feed.Host(), State: stateOf(feed), Private: feed.Settings.Request.Private(),
 		Entries: feed.Edition.Entries, Readers: feed.Audience.Count(),
 		Added: feed.Added, LastNew: feed.Edition.LastNew, LastPoll: feed.Poll.Started, TurnedOver: feed.Edition.TurnedOver,
@@ -65,6 +77,9 @@ func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 	}
 	return summary
 }
+
+// titleOf hides the secret of a feed that is named after its address, as some readers do.
+func titleOf(feed *store.Feed) string { return mask.Text(feed.Title()) }
 
 // siteOf leaves out an address that holds the feed's secret: many feeds give their own as their site's.
 func siteOf(feed *store.Feed) string {
@@ -166,7 +181,7 @@ func (s *Server) describePast(ctx context.Context, feed *store.Feed, detail *fee
 		detail.Fetches = append(detail.Fetches, fetchView{f.At, f.Outcome, f.Status, f.Bytes, f.Took.Milliseconds(), f.New, f.Message})
 	}
 	headlines, err := s.store.Headlines(ctx, feed.ID)
-	for _, h := range headlines {
+	for _, h := range headlines[:min(len(headlines), shownEntries)] {
 		entry := entryView{Title: h.Title, Published: h.Post.Dated, Seen: h.Post.Seen, Pushed: h.Pushed}
 		if !mask.Repeats(h.Link, feed.URL) {
 			entry.Link = webLink(h.Link)

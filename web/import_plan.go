@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"feedweir/store"
+	"feedweir/web/internal/mask"
 	"feedweir/web/internal/opml"
 )
 
@@ -72,7 +73,7 @@ func (s *Server) planImport(r *http.Request, entries []opml.Entry) (importPlan, 
 			}
 		}
 		if cause != "" {
-			plan.skips = append(plan.skips, store.Skip{Line: entry.Line, Name: cmp.Or(tidyName(entry.Title), store.HostOf(entry.URL)), Cause: cause})
+			plan.skips = append(plan.skips, store.Skip{Line: entry.Line, Name: cmp.Or(mask.Text(tidyName(entry.Title)), store.HostOf(entry.URL)), Cause: cause})
 		}
 	}
 	if len(plan.items) == 0 && len(plan.skips) > 0 {

@@ -199,7 +199,9 @@ func (s *Server) importPage(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	detail.Skips = detail.Skips[:min(len(detail.Skips), skipsOnPage)]
-	return s.render(w, r, "import", page{Title: "Import", Section: "imports", Busy: detail.Finished.IsZero(), Body: struct {
+	// A page that keeps loading would be hard to read skipped lines from.
+	busy := detail.Finished.IsZero() || (counts[store.StatePending] > 0 && len(detail.Skips) == 0)
+	return s.render(w, r, "import", page{Title: "Import", Section: "imports", Busy: busy, Body: struct {
 		importDetail
 		Counts stateCounts
 	}{detail, counts}})

@@ -13,7 +13,7 @@ import (
 	"feedweir/store"
 )
 
-const scrapeTime = 8 * time.Second // Prometheus gives up after ten
+const scrapeTime = 7 * time.Second // Prometheus gives up after ten
 
 // recentCounts keeps counts that took long to make, so that however often they
 // are asked for, making them takes a small share of one core.

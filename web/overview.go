@@ -112,7 +112,7 @@ func (s *Server) surveyHubs(ctx context.Context, view *overview) error {
 			continue
 		}
 		if feed, err := s.store.Feed(ctx, subscription.FeedID); err == nil {
-			view.Subscriptions = append(view.Subscriptions, hubTrouble{viewSubscription(subscription), feed.Title()})
+			view.Subscriptions = append(view.Subscriptions, hubTrouble{viewSubscription(subscription), titleOf(&feed)})
 		} else if !errors.Is(err, store.ErrNotFound) {
 			return err
 		}

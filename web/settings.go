@@ -48,7 +48,7 @@ type headerView struct {
 func viewSettings(settings store.Settings) settingsView {
 	request := settings.Request
 	view := settingsView{
-		Title: settings.Title, Folders: [][]string{}, Strategy: settings.Strategy, Urgent: settings.Urgent,
+		Title: mask.Text(settings.Title), Folders: [][]string{}, Strategy: settings.Strategy, Urgent: settings.Urgent,
 		MinInterval: interval(settings.MinInterval), MaxInterval: interval(settings.MaxInterval), Paused: settings.Paused,
 		Username: request.Username, Password: mask.Secret(request.Password), Bearer: mask.Secret(request.Bearer),
 		Cookie: mask.Secret(request.Cookie), Headers: []headerView{},
@@ -100,7 +100,10 @@ func (v *settingsView) applyTo(settings *store.Settings) error {
 		}
 		request.Headers = append(request.Headers, store.Header(header))
 	}
-	settings.Title, settings.Folders, settings.Strategy = tidyName(v.Title), v.Folders, v.Strategy
+	if v.Title != mask.Text(settings.Title) {
+		settings.Title = tidyName(v.Title)
+	}
+	settings.Folders, settings.Strategy = v.Folders, v.Strategy
 	settings.MinInterval, settings.MaxInterval = time.Duration(v.MinInterval), time.Duration(v.MaxInterval)
 	settings.Urgent, settings.Paused, settings.Request = v.Urgent, v.Paused, request
 	return nil

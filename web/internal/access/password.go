@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -20,6 +21,8 @@ import (
 
 // ErrWrong means that the password is not the admin password.
 var ErrWrong = errors.New("the password is wrong")
+
+const storePatience = 2 * time.Second
 
 // A digest is a password's quick hash, under a key that never leaves this process.
 type digest [sha256.Size]byte
@@ -34,6 +37,7 @@ type Gate struct {
 	mu        sync.Mutex
 	known     digest
 	knownHash string // the stored hash that known matches
+	lastHash  string // the last that the store gave
 	guessers  guessers
 }
 
@@ -78,7 +82,7 @@ func (g *Gate) Set(ctx context.Context, wanted string) (made string, err error) 
 // error is ErrWrong, a *Throttled, or the store's.
 func (g *Gate) Check(ctx context.Context, client netip.Addr, password string) (hash string, err error) {
 	password = strings.TrimSpace(password)
-	if hash, err = g.store.PasswordHash(ctx); err != nil {
+	if hash, err = g.currentHash(ctx); err != nil {
 		return "", err
 	}
 	guess := g.digest(password)
@@ -103,6 +107,21 @@ func (g *Gate) Check(ctx context.Context, client netip.Addr, password string) (h
 	defer g.mu.Unlock()
 	g.guessers.charge(client, guess, g.store.Now())
 	return "", ErrWrong
+}
+
+// currentHash falls back on the last one known, as metrics matter most while the database is away.
+func (g *Gate) currentHash(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
+	hash, err := g.store.PasswordHash(ctx)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err == nil {
+		g.lastHash = hash
+	} else if g.lastHash == "" {
+		return "", err
+	}
+	return g.lastHash, nil
 }
 
 // decide judges a guess and charges for it under one lock, so that guesses

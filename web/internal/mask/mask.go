@@ -11,6 +11,7 @@ const Hidden = "***"
 
 var (
 	userinfo  = regexp.MustCompile(`^((?:[^/@]*//)?)([^/]*)@`)
+	inText    = regexp.MustCompile(`https?://\S+`)
 	parameter = regexp.MustCompile(`[^&;]+`)
 	// Any other parameter may be a token, as there is no telling what publishers call theirs.
 	harmless = regexp.MustCompile(`(?i)^(?:action|alt|author|cat|category|channel_id|feed|format|hl|lang|language|limit|` +
@@ -30,6 +31,9 @@ func Secret(secret string) string {
 func URL(address string) string {
 	return replaceSecrets(address, func(string) string { return Hidden })
 }
+
+// Text hides the secrets of the addresses in a text.
+func Text(text string) string { return inText.ReplaceAllStringFunc(text, URL) }
 
 // Repeats reports whether a text holds something that URL hides in an address.
 func Repeats(text, address string) (repeats bool) {
