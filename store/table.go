@@ -67,8 +67,10 @@ func (c table[T]) walk(ctx context.Context, s *Store, prefix string) iter.Seq2[T
 	const pageSize = 1024
 	return func(yield func(T, error) bool) {
 		span := engine.Range{Prefix: prefix, Limit: pageSize}
+		var spare []row[T] // growing each page afresh would double the cost of a walk
 		for {
 			page, err := view(ctx, s, func(r engine.Reader) (page []row[T], _ error) {
+				page = spare[:0]
 				for row, err := range c.scan(r, span) {
 					if err != nil {
 						return nil, err
@@ -89,7 +91,7 @@ func (c table[T]) walk(ctx context.Context, s *Store, prefix string) iter.Seq2[T
 			if len(page) < pageSize {
 				return
 			}
-			span.From = page[pageSize-1].key + "\x00"
+			span.From, spare = page[pageSize-1].key+"\x00", page
 		}
 	}
 }

@@ -81,13 +81,17 @@ func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 // titleOf hides the secret of a feed that is named after its address, as some readers do.
 func titleOf(feed *store.Feed) string { return mask.Text(feed.Title()) }
 
-// siteOf leaves out an address that holds the feed's secret: many feeds give their own as their site's.
 func siteOf(feed *store.Feed) string {
-	site := cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL)
-	if mask.Repeats(site, feed.URL) {
+	return linkOf(feed, cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
+}
+
+// linkOf leaves out a link that would give a secret away. Members' feeds put
+// their token in every link, and many give their own address as their site's.
+func linkOf(feed *store.Feed, link string) string {
+	if mask.Repeats(link, feed.URL) || (feed.Settings.Request.Private() && mask.URL(link) != link) {
 		return ""
 	}
-	return webLink(site)
+	return webLink(link)
 }
 
 // A feedDetail is all that is shown of one feed.
@@ -182,11 +186,7 @@ func (s *Server) describePast(ctx context.Context, feed *store.Feed, detail *fee
 	}
 	headlines, err := s.store.Headlines(ctx, feed.ID)
 	for _, h := range headlines[:min(len(headlines), shownEntries)] {
-		entry := entryView{Title: h.Title, Published: h.Post.Dated, Seen: h.Post.Seen, Pushed: h.Pushed}
-		if !mask.Repeats(h.Link, feed.URL) {
-			entry.Link = webLink(h.Link)
-		}
-		detail.Latest = append(detail.Latest, entry)
+		detail.Latest = append(detail.Latest, entryView{h.Title, linkOf(feed, h.Link), h.Post.Dated, h.Post.Seen, h.Pushed})
 	}
 	if errors.Is(err, store.ErrDamaged) {
 		return nil // the next read or poll replaces it, and the page is how to ask for one

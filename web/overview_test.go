@@ -1,0 +1,96 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"feedweir/store"
+)
+
+func TestActivityIsCountedBySourceAndRange(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	ids, posted := make([]string, shownSources+2), 0
+	push := func(feed, entries int) {
+		items := make([]string, entries)
+		for i := range items {
+			posted++
+			items[i] = fmt.Sprint("entry-", posted)
+		}
+		_, err := r.store.AcceptPush(t.Context(), ids[feed], store.Arrival{Content: store.Bytes(rss("", items...))}, time.Hour)
+		r.must(err)
+		r.must(r.store.SaveCounts(t.Context()))
+	}
+	publisher := newSite(t, map[string]string{"/": rss("", "first")})
+	r.polling()
+	for i := range ids {
+		ids[i] = r.add(fmt.Sprint(publisher.url, "/?page=", i), fmt.Sprintf(`"title":"Feed %d"`, i))
+		r.awaitPoll(ids[i])
+		r.api(http.MethodPost, "/feeds/"+ids[i]+"/pause", "")
+	}
+	push(0, 20)
+	r.ahead.Store(int64(3 * day))
+	for i := range ids {
+		push(i, i+1)
+	}
+	r.store.Count(store.Tally{ReaderRequests: 100, ReaderBytes: 5 << 20, UpstreamRequests: 25, UpstreamBytes: 1 << 20, Delays: [8]int64{1, 0, 5, 0, 0, 0, 0, 2}})
+
+	for span, want := range map[string]string{
+		"day":  "[Feed 8:9 Feed 7:8 Feed 6:7 Feed 5:6 Feed 4:5 Feed 3:4 Feed 2:3 Other feeds:3]",
+		"week": "[Feed 0:21 Feed 8:9 Feed 7:8 Feed 6:7 Feed 5:6 Feed 4:5 Feed 3:4 Other feeds:5]",
+	} {
+		var got []string
+		for _, source := range decode[overview](r.api(http.MethodGet, "/overview?range="+span, "")).Activity.Sources {
+			var sum int64
+			for _, n := range source.Entries {
+				sum += n
+			}
+			got = append(got, fmt.Sprint(source.Title, ":", sum))
+		}
+		if fmt.Sprint(got) != want {
+			t.Errorf("the %s has %v, want %s", span, got, want)
+		}
+	}
+	r.page("/admin/").says("75% fewer", "Bytes saved4 MiB", "45 of them pushed", "Half were found in under 15 min")
+	r.send(http.MethodGet, "/metrics", "", "Authorization", "Bearer "+password).says(
+		`feedweir_feeds{state="paused"} 9`, `feedweir_feeds{state="failing"} 0`, `feedweir_new_entries_total{via="push"} 65`, "feedweir_reader_requests_total 100",
+		`feedweir_entry_delay_seconds_bucket{le="900"} 6`, "feedweir_entry_delay_seconds_count 8", "go_goroutines")
+}
+
+func TestOverviewNamesTheLatestFailuresAndCountsTheRest(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	for i := range shownTroubles + 3 {
+		r.change(r.add(fmt.Sprintf("https://%d.example/", i)), func(f *store.Feed) {
+			f.Poll.Failure, f.Poll.FailingSince = &store.Failure{Message: "it broke"}, time.Now().Add(-time.Duration(i)*time.Hour)
+		})
+	}
+	var hosts []string
+	for _, feed := range decode[overview](r.api(http.MethodGet, "/overview", "")).Failing {
+		hosts = append(hosts, feed.Host)
+	}
+	if !slices.Equal(hosts, []string{"0.example", "1.example", "2.example", "3.example", "4.example", "5.example"}) {
+		t.Errorf("got %v", hosts)
+	}
+	r.page("/admin/").says("It broke.", "And 3 more.")
+}
+
+func TestWordsForNumbers(t *testing.T) {
+	now := time.Now()
+	for _, c := range [][2]string{
+		{number(1234567), "1,234,567"}, {number(-123), "-123"}, {count(1, "entry"), "1 entry"}, {count(0, "entry"), "0 entries"}, {count(2, "day"), "2 days"},
+		{byteSize(999), "999 B"}, {byteSize(1536), "1.5 KiB"}, {relative(now.Add(-50*time.Hour), now), "2 days ago"}, {relative(now.Add(time.Hour), now), "in 60 min"},
+		{sentence("a.example said no"), "a.example said no."}, {sentence("élan"), "Élan."},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+	for typed, want := range map[string]string{"": "", "0": "", "90s": "1m30s", "10m": "10m", "1H 30m": "1h30m", "1d": "24h", "1d12h": "36h", "7d": "7d", "250ms": "250ms", "1h0m10s": "1h0m10s"} {
+		var i interval
+		if err := i.UnmarshalText([]byte(typed)); err != nil || i.String() != want {
+			t.Errorf("%q gave %q, %v; want %q", typed, i, err, want)
+		}
+	}
+}
