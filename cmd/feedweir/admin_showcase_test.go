@@ -101,7 +101,7 @@ func serveShowcase(t *testing.T) (base string) {
 	d.wire()
 	t.Cleanup(d.proxy.Close)
 	c.must(d.wireAdmin(t.Context(), console{io.Discard, io.Discard}))
-	server := httptest.NewServer(d.routes())
+	server := httptest.NewServer(d.routes(""))
 	t.Cleanup(server.Close)
 	return server.URL
 }
