@@ -29,8 +29,9 @@ func splitTarget(r *http.Request) (secret, typed string, ok bool) {
 var (
 	// escapedWhole matches an escaped colon or slash before the first plain slash.
 	escapedWhole = regexp.MustCompile(`(?i)^(?:(?:https?|feeds?)%3a|[^/?@]*%2f[^/?]*(?:\?|$))`)
-	// A front server that decodes an escaped URL and merges its slashes escapes its "?" again.
-	mangled = regexp.MustCompile(`(?i)^(https?:/[^/?][^?]*?)%3f([^?]*)$`)
+	// reescaped matches an escaped URL after nginx has decoded it, merged its slashes,
+	// and escaped its "?" and "%" again. With no scheme, a parameter is the only sign.
+	reescaped = regexp.MustCompile(`(?i)^(?:(?:feed:)?(?:https?|feeds?):/[^/?][^?]*(?:%3f|%25[0-9a-f]{2})|[^/?]*[^/?:]/[^?]*%3f[\w.-]+=)[^?]*$`)
 
 	errNoAddress = refusal{http.StatusBadRequest, "no feed URL was given; write it like /feed/https://example.com/feed.xml"}
 	errEscape    = refusal{http.StatusBadRequest, store.ErrBadAddress.Error() + ": it has a broken percent escape"}
@@ -59,8 +60,8 @@ func addressOf(typed string) (store.Address, error) {
 }
 
 func fromPath(typed string) (string, error) {
-	if !escapedWhole.MatchString(typed) {
-		return mangled.ReplaceAllString(typed, "$1?$2"), nil
+	if !escapedWhole.MatchString(typed) && !reescaped.MatchString(typed) {
+		return typed, nil
 	}
 	path, query, hasQuery := strings.Cut(typed, "?")
 	address, err := url.PathUnescape(path)

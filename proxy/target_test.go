@@ -16,7 +16,9 @@ func TestEveryURLFormGivesTheSameAddress(t *testing.T) {
 		"/feed://example.com/a+b/rss?tag=c%2B%2B&b=1",
 		"/feed:https://example.com/a+b/rss?tag=c%2B%2B&b=1",
 		"/example.com/a+b/rss?tag=c%2B%2B&b=1",
-		"/https:/example.com/a+b/rss%3Ftag=c%2B%2B&b=1",
+		"/https:/example.com/a+b/rss%3Ftag=c%252B%252B&b=1", // escaped whole, and then through nginx
+		"/feed:/example.com/a+b/rss%3Ftag=c%252B%252B&b=1",
+		"/example.com/a+b/rss%3Ftag=c%252B%252B&b=1",
 		"/" + url.QueryEscape(address),
 		"/" + url.PathEscape(address),
 		"/" + url.QueryEscape(address[len("https://"):]),
@@ -30,7 +32,7 @@ func TestEveryURLFormGivesTheSameAddress(t *testing.T) {
 			t.Errorf("%s: got %q, %v", typed, got.URL, err)
 		}
 	}
-	for _, kept := range []string{"https://example.com/a%2Fb%3Fc", "https://example.com/r?u=https%3A%2F%2Fx%3Fy"} {
+	for _, kept := range []string{"https://example.com/a%2Fb%3Fc", "https://example.com/a%2520b%3Fc=d", "https://example.com/r?u=https%3A%2F%2Fx%3Fy"} {
 		got, _ := addressOf("/" + kept)
 		want(t, "escapes that are the feed's own", got.URL, kept)
 	}
