@@ -65,7 +65,7 @@ func (s *Server) addressWarning(r *http.Request, reached string) string {
 	case isLoopback(reached):
 		return "--public-url is " + public + ", but this request arrived as " + reached + ". That is fine if you came in directly; open the public address to check it." + frontAdvice
 	default:
-		return "--public-url is " + public + ", but you reached this page at " + reached + ". Readers and hubs are sent to the former, so check that it leads here."
+		return "--public-url is " + public + ", but you reached this page at " + reached + ". Readers and hubs are sent to the former, so check that it leads here." + frontAdvice
 	}
 }
 

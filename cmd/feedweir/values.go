@@ -77,6 +77,7 @@ type publicURL string
 
 func (p *publicURL) UnmarshalText(text []byte) error {
 	if len(text) == 0 {
+		*p = "" // an empty flag overrides the environment
 		return nil
 	}
 	parsed, err := url.Parse(strings.TrimSpace(string(text)))
