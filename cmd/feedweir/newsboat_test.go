@@ -14,11 +14,12 @@ import (
 type newsboat struct {
 	t    *testing.T
 	home string
+	env  []string
 }
 
 func newNewsboat(t *testing.T, urls ...string) newsboat {
 	t.Helper()
-	b := newsboat{t, t.TempDir()}
+	b := newsboat{t: t, home: t.TempDir()}
 	for name, content := range map[string]string{"urls": strings.Join(urls, "\n") + "\n", "config": "download-timeout 60\n"} {
 		if err := os.WriteFile(filepath.Join(b.home, name), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
@@ -30,7 +31,7 @@ func newNewsboat(t *testing.T, urls ...string) newsboat {
 func (b newsboat) run(program string, args ...string) string {
 	b.t.Helper()
 	command := exec.CommandContext(b.t.Context(), needProgram(b.t, program), args...)
-	command.Dir, command.Env = b.home, []string{"HOME=" + b.home, "LC_ALL=C.UTF-8"}
+	command.Dir, command.Env = b.home, append([]string{"HOME=" + b.home, "LC_ALL=C.UTF-8"}, b.env...)
 	output, err := command.CombinedOutput()
 	if err != nil {
 		b.t.Fatalf("%s: %v\n%s", program, err, output)
