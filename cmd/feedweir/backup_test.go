@@ -63,7 +63,7 @@ func TestFromBadgerToPostgreSQLAndBack(t *testing.T) {
 	database := postgrestest.Start(t).NewStore(t)
 	first, key := seedFolder(t, 1)
 	last, file := filepath.Join(t.TempDir(), "data"), filepath.Join(t.TempDir(), "backup")
-	c := newCluster(t, "--admin-password", clusterPassword)
+	c := newCluster(t, "--admin-password", adminPassword)
 
 	// One feed is pushed and has a subscriber. The other is polled, and its first entries have left it.
 	n := c.add("--data", first)
@@ -97,7 +97,7 @@ func TestFromBadgerToPostgreSQLAndBack(t *testing.T) {
 	}
 
 	expectToolRefuses(t, "the admin password is needed", nil, "backup", "-", "--data", first, "--listen", n.address)
-	backup := mustRunTool(t, nil, "backup", "-", "--data", first, "--listen", n.address, "--admin-password", clusterPassword)
+	backup := mustRunTool(t, nil, "backup", "-", "--data", first, "--listen", n.address, "--admin-password", adminPassword)
 	c.kill(n)
 	mustRunTool(t, backup, "restore", "-", "--database", database)
 	if !bytes.Equal(mustRunTool(t, nil, "backup", "-", "--database", database), backup) {
@@ -137,9 +137,9 @@ func TestAFailedBackupLeavesTheLastOne(t *testing.T) {
 
 func TestBackupFindsADaemonWhoseFolderItCannotSee(t *testing.T) {
 	t.Parallel()
-	n := startNode(t, "--admin-password", clusterPassword)
+	n := startNode(t, "--admin-password", adminPassword)
 	n.read(newOrigin(t).publish("/feed", atomFeed("", 1)))
-	args := []string{"backup", "-", "--data", filepath.Join(t.TempDir(), "elsewhere"), "--admin-password", clusterPassword}
+	args := []string{"backup", "-", "--data", filepath.Join(t.TempDir(), "elsewhere"), "--admin-password", adminPassword}
 	for _, where := range []string{"--listen=" + n.address, "--url=" + n.url} {
 		if _, messages, err := runTool(nil, append(args, where)...); err != nil || !strings.Contains(messages, "1 feed in") {
 			t.Errorf("with %s, got %v: %s", where, err, messages)

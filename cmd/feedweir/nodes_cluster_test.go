@@ -16,8 +16,6 @@ import (
 	"testing"
 )
 
-const clusterPassword = "the operator's own words"
-
 // A cluster is nodes behind a balancer, which gives each request to the next node that runs.
 type cluster struct {
 	t     *testing.T

@@ -4,7 +4,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
@@ -73,21 +72,17 @@ func nodesActAsOne(t *testing.T, database string) {
 }
 
 func nodesShareLoginsAndKeys(t *testing.T, database string) {
-	flags := []string{"--database", database, "--admin-password", clusterPassword, "--access=key"}
+	flags := []string{"--database", database, "--admin-password", adminPassword, "--access=key"}
 	a, b := startNode(t, flags...), startNode(t, flags...)
-	form := url.Values{"password": {clusterPassword}}.Encode()
+	form := url.Values{"password": {adminPassword}}.Encode()
 	login := send(t, http.MethodPost, a.url+"/admin/login", form, "Content-Type", "application/x-www-form-urlencoded")
 	cookie, _, _ := strings.Cut(login.header.Get("Set-Cookie"), ";")
 	b.get("/admin/", "Cookie", cookie).want(t, http.StatusOK)
 
-	var made struct{ ID, Key string }
-	created := send(t, http.MethodPost, a.url+"/api/v1/keys", `{"name": "phone"}`, "Authorization", "Bearer "+clusterPassword)
-	if err := json.Unmarshal([]byte(created.want(t, http.StatusCreated).body), &made); err != nil {
-		t.Fatal(err)
-	}
+	made := decodeReply[struct{ ID, Key string }](t, a.api(http.MethodPost, "/keys", `{"name": "phone"}`).want(t, http.StatusCreated))
 	path := "/k/" + made.Key + "/feed/" + newOrigin(t).publish("/feed", atomFeed("", 1))
 	b.get(path).want(t, http.StatusOK)
-	send(t, http.MethodDelete, a.url+"/api/v1/keys/"+made.ID, "", "Authorization", "Bearer "+clusterPassword)
+	a.api(http.MethodDelete, "/keys/"+made.ID, "")
 	eventually(t, "the other node refuses the key", func() bool { return b.get(path).status == http.StatusUnauthorized })
 }
 
