@@ -72,7 +72,8 @@ func (s *Store) AcceptPush(ctx context.Context, id string, arrival Arrival, nudg
 		change = in.change
 		change.NeedsFetch = change.NeedsFetch || change.Rejected != nil
 		_, err := t.changeFeed(id, func(feed *Feed) error {
-			if change.NeedsFetch {
+			// A hub has none of our credentials, so it may have pushed only a teaser.
+			if change.NeedsFetch || (change.Changed && feed.Settings.Request.Private()) {
 				feed.nudge(t.now, nudgeGap)
 			}
 			feed.Push.Proven = feed.Push.Proven || change.Changed || !change.NeedsFetch

@@ -232,7 +232,7 @@ func (f *Feed) forReaders() readersView {
 // webSubView is the part of a feed that subscriptions and deliveries depend on.
 type webSubView struct {
 	version         Version
-	active, private bool
+	active          bool
 	url, self, hubs string
 }
 
@@ -241,7 +241,7 @@ func (f *Feed) forWebSub() webSubView {
 		return webSubView{}
 	}
 	return webSubView{
-		f.Edition.Version, f.Active(), f.Settings.Request.Private(),
+		f.Edition.Version, f.Active(),
 		f.URL, f.Edition.Self, strings.Join(f.Edition.Hubs, " "),
 	}
 }

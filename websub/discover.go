@@ -37,9 +37,6 @@ func discover(feed *store.Feed) store.Offer {
 	switch topic := webURL(offer.Topic); {
 	case len(offer.Hubs) == 0:
 		return store.Offer{}
-	case feed.Settings.Request.Private():
-		// A hub has none of our credentials, so what it pushed would be another document.
-		return store.Offer{Obstacle: "The feed needs credentials, so its hub is not told about it."}
 	case topic == nil:
 		return store.Offer{Obstacle: "The feed names a hub, but no self link to subscribe to."}
 	case topic.User != nil:

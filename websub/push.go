@@ -75,7 +75,7 @@ func (s *Service) accept(ctx context.Context, record *store.SubscriptionRecord, 
 		return err
 	}
 	feed, err := s.store.Feed(ctx, record.FeedID)
-	if err == nil && feed.Active() && !feed.Settings.Request.Private() {
+	if err == nil && feed.Active() {
 		arrival := store.Arrival{Content: content, Source: document.Source{URL: feed.URL, ContentType: contentType}}
 		_, err = s.store.AcceptPush(ctx, feed.ID, arrival, s.config.NudgeGap)
 	} else if err == nil {

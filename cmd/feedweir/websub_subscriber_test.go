@@ -188,22 +188,26 @@ func TestASubscriberKeepsAFeedFromIdling(t *testing.T) {
 	f.hub.await(3).verify("hub.mode", "subscribe")
 }
 
-func TestAHubIsNotToldOfPrivateFeedsOrOfTheAddressThatWePoll(t *testing.T) {
+func TestAHubIsToldNeitherCredentialsNorTheAddressThatWePoll(t *testing.T) {
 	t.Parallel()
 	n, publisher := startPublic(t), newOrigin(t)
-	hub := newHub(publisher, "/hub", nil)
-	private := publisher.publish("/private", atomFeed(webSubLinks(publisher.url+"/private", hub.url), 1))
-	feeds := map[string]string{
-		"needs credentials": n.read(strings.Replace(private, "://", "://user:password@", 1)).canonical(),
-		"no self link":      n.read(publisher.publish("/selfless", atomFeed(`<link rel="hub" href="/hub"/>`, 1))).canonical(),
+	hub, self := newHub(publisher, "/hub", nil), publisher.url+"/self"
+	selfless := n.read(publisher.publish("/selfless", atomFeed(`<link rel="hub" href="/hub"/>`, 1))).canonical()
+	address := publisher.publish("/hush", atomFeed(webSubLinks(self, hub.url), 1))
+	private := n.read(strings.Replace(address, "://", "://user:hush@", 1)).canonical()
+
+	asked := hub.await(1).verify()
+	if asked.Get("hub.topic") != self || strings.Contains(asked.Encode(), "hush") || publisher.asked("/hub")[0].header.Get("Authorization") != "" {
+		t.Errorf("the hub was asked %v, want only %s", asked.Values, self)
 	}
-	newPushedFeed(t, n, nil) // changes are taken in order, so the others have had their turn
-	for why, feed := range feeds {
-		if sub := n.subscription(feed); sub.State != store.SubscriptionSkipped || !strings.Contains(sub.Problem, why) {
-			t.Errorf("got %+v, want it skipped for %s", sub, why)
-		}
+	publisher.publish("/hush", strings.Replace(atomFeed(webSubLinks(self, hub.url), 2, 1), "note 2.", "note 2, in full.", 1))
+	asked.push(atomFeed("", 2)).want(t, http.StatusOK)
+	n.awaitText(private, "in full") // what the hub could see may be a teaser
+
+	if sub := n.subscription(selfless); sub.State != store.SubscriptionSkipped || !strings.Contains(sub.Problem, "no self link") {
+		t.Errorf("got %+v, want it skipped", sub)
 	}
-	hub.wantCount(0)
+	hub.wantCount(1)
 }
 
 func TestANewPublicURLRenewsAtOnce(t *testing.T) {
