@@ -87,8 +87,8 @@ func TestFromBadgerToPostgreSQLAndBack(t *testing.T) {
 		expectOneEdition(t, []reply{current, n.get("/k/" + key + "/feed/" + url), n.get(early.canonical())})
 		n.get(early.canonical(), "If-Modified-Since", current.header.Get("Last-Modified")).want(t, http.StatusNotModified)
 		expectEntries(t, n.get(early.canonical(), "If-None-Match", early.header.Get("ETag")), 3, 5)
-		pushed.mustPush(n, entry)
-		subscriber.await(t, entry)
+		pushed.push(entry)
+		subscriber.awaitEntry(entry)
 		expectEntries(t, n.get(pushed.path), 1, entry)
 		publisher.awaitPolls("/feed", 1)
 		if slices.ContainsFunc(publisher.asked("/feed")[polls:], func(r originRequest) bool { return r.header.Get("If-None-Match") == "" }) {

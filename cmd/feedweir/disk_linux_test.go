@@ -49,7 +49,7 @@ func TestOnAFullDiskFeedsAreServedAndWritingResumesUnaided(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectServing()
-	eventually(t, "maintenance runs", func() bool { return strings.Contains(n.log.String(), "maintenance done") })
+	n.awaitLog("maintenance done")
 	if log := n.log.String(); strings.Count(log, "stopped writing") != 1 || strings.Contains(log, "maintenance failed") {
 		t.Error("the log should tell of the full disk once, and of no failed maintenance")
 	}

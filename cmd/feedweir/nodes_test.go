@@ -52,7 +52,9 @@ func nodesActAsOne(t *testing.T, database string) {
 	subscriber := c.subscribe(feed.path)
 	for i, n := range nodes {
 		entry := i + 2
-		feed.mustPush(n, entry)
+		if status := feed.pushTo(n, entry); status != http.StatusOK {
+			t.Fatalf("the push got %d", status)
+		}
 		committed, replies := time.Now(), make([]reply, len(nodes))
 		for i, n := range nodes {
 			eventually(t, "every node shows the push", func() bool {
@@ -67,7 +69,7 @@ func nodesActAsOne(t *testing.T, database string) {
 			})
 		}
 		expectOneEdition(t, replies)
-		subscriber.await(t, entry)
+		subscriber.awaitEntry(entry)
 	}
 }
 
@@ -126,17 +128,18 @@ func thirdNodeTakesOver(t *testing.T, database string) {
 
 	// The two are killed holding a poll and a delivery, as the third starts only after they took those.
 	subscriber := c.subscribe(paths[0])
-	subscriber.stalling.Store(true)
+	subscriber.behave(false, neverAnswer)
 	publishers[0].publish("/feed", atomFeed("", 2, 1))
-	eventually(t, "a delivery hangs", func() bool { return subscriber.stalled.Load() > 0 })
+	subscriber.awaitEntry(2)
 	hangOnce(publishers[1], nil, "", atomFeed("", 1))
 	survivor := c.add()
 	publishers[2].awaitPolls("/feed", 3)
+	stalled := len(subscriber.posts.all())
 	for _, n := range doomed {
 		c.kill(n)
 	}
 	killed := time.Now()
-	subscriber.stalling.Store(false)
+	subscriber.behave(false, nil)
 
 	for _, publisher := range publishers[1:] {
 		publisher.publish("/feed", atomFeed("", 3, 1))
@@ -144,7 +147,9 @@ func thirdNodeTakesOver(t *testing.T, database string) {
 	for _, path := range paths[1:] {
 		survivor.awaitText(path, entryID(3))
 	}
-	subscriber.await(t, 2)
+	if again := subscriber.posts.await(stalled + 1); !strings.Contains(again.body, entryID(2)) {
+		t.Error("the delivery that was taken over lacks its entry")
+	}
 	if took := time.Since(killed); took > 20*time.Second {
 		t.Errorf("taking over took %v", took)
 	}
@@ -180,7 +185,7 @@ func lateNodeCannotOverwrite(t *testing.T, database string) {
 
 	close(release)
 	signal(syscall.SIGCONT)
-	eventually(t, "the late result is dropped", func() bool { return strings.Contains(sleeper.log.String(), "poll superseded") })
+	sleeper.awaitLog("poll superseded")
 	expectOneEdition(t, []reply{newer, sleeper.awaitText(path, entryID(3)), other.get(path)})
 	expectFloor(t, publisher, 250*time.Millisecond)
 }
@@ -214,7 +219,7 @@ func TestACrashOfPostgreSQLLosesNothingThatWasAcknowledged(t *testing.T) {
 	server := postgrestest.Start(t)
 	c := newCluster(t, "--database", server.NewStore(t))
 	nodes := []*node{c.add(), c.add(), c.add()}
-	still, busy := c.pushedFeed(), []*clusterFeed{c.pushedFeed(), c.pushedFeed(), c.pushedFeed()}
+	still, busy := c.pushedFeed(), []*pushedFeed{c.pushedFeed(), c.pushedFeed(), c.pushedFeed()}
 	subscriber := c.subscribe(busy[0].path)
 	held := nodes[0].get(still.path)
 	expectOneEdition(t, []reply{held, nodes[1].get(still.path), nodes[2].get(still.path)})
@@ -227,7 +232,7 @@ func TestACrashOfPostgreSQLLosesNothingThatWasAcknowledged(t *testing.T) {
 	for _, feed := range busy {
 		hubs.Go(func() {
 			for entry, try := 2, 0; entry <= last && t.Context().Err() == nil; try++ {
-				if feed.push(nodes[try%3], entry) == http.StatusOK {
+				if feed.pushTo(nodes[try%3], entry) == http.StatusOK {
 					entry++
 					acknowledged.Add(1)
 				} else {
@@ -243,7 +248,7 @@ func TestACrashOfPostgreSQLLosesNothingThatWasAcknowledged(t *testing.T) {
 	for _, n := range nodes {
 		expectOneEdition(t, []reply{held, n.get(still.path)})
 		n.get("/readyz").want(t, http.StatusServiceUnavailable)
-		if status := still.push(n, 2); status < http.StatusInternalServerError {
+		if status := still.pushTo(n, 2); status < http.StatusInternalServerError {
 			t.Errorf("a push got %d while the database was away", status)
 		}
 	}
@@ -255,7 +260,7 @@ func TestACrashOfPostgreSQLLosesNothingThatWasAcknowledged(t *testing.T) {
 			expectEntries(t, n.awaitText(feed.path, entryID(last)), 1, last)
 		}
 	}
-	subscriber.await(t, last)
+	subscriber.awaitEntry(last)
 	if log := nodes[0].log.String(); strings.Contains(log, postgrestest.Password) || strings.Count(log, "the database is back") != 1 {
 		t.Error("the log shows the password, or does not tell of the recovery once")
 	}
