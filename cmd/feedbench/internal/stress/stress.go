@@ -49,6 +49,7 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	table := report.NewTable("Healthy feeds under stress",
 		fmt.Sprintf("A fresh node on Badger at default flags. While each stress builds up, and for %s more, one reader asks for new healthy feeds and then reads each again.", o.Hold),
 		"stress", "peak memory", "cached read: median", "p99", "first fetch: median", "p99")
+	defer table.Print(r.Tables)
 	huge := fmt.Sprintf("%d documents of %d MiB at once", o.Huge, o.HugeSize)
 	for _, row := range []struct {
 		name     string
@@ -73,7 +74,6 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 			return fmt.Errorf("%s: %w", row.name, err)
 		}
 	}
-	table.Print(r.Tables)
 	return nil
 }
 

@@ -10,6 +10,8 @@ import (
 	"time"
 )
 
+const end = "</channel></rss>"
+
 // A Library is the text that entries are cut from.
 type Library struct {
 	seed uint64
@@ -81,7 +83,7 @@ func (f Feed) Span(first, last int) []byte {
 	for n := last; n >= first; n-- {
 		out = append(f.AppendEntry(out, n), '\n')
 	}
-	return append(out, "</channel></rss>\n"...)
+	return append(out, end+"\n"...)
 }
 
 // AppendEntry appends one item element.

@@ -2,6 +2,7 @@ package synth
 
 import (
 	"bytes"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"strconv"
@@ -19,10 +20,17 @@ func Newest(document []byte) int {
 // Entries returns the numbers of a served document's entries. It fails unless
 // the document is whole, and holds only entries of this feed, each once and byte for byte.
 func (f Feed) Entries(document []byte) ([]int, error) {
-	rest, whole := bytes.CutSuffix(bytes.TrimSpace(document), []byte("</channel></rss>"))
+	rest, whole := bytes.CutSuffix(bytes.TrimSpace(document), []byte(end))
 	start := bytes.Index(rest, []byte("<item>"))
-	if !whole || start < 0 || !bytes.HasPrefix(rest, []byte("<?xml")) || !bytes.Contains(rest[:start], fmt.Appendf(nil, "<title>Feed %d</title>", f.Number)) {
-		return nil, errors.New("its start, its end or all of its entries are missing")
+	if !whole || start < 0 {
+		return nil, errors.New("its end or its entries are missing")
+	}
+	// The server adds links of its own to the head, so that is only held to being XML.
+	var head struct {
+		Title string `xml:"channel>title"`
+	}
+	if err := xml.Unmarshal(append(rest[:start:start], end...), &head); err != nil || head.Title != fmt.Sprint("Feed ", f.Number) {
+		return nil, fmt.Errorf("its head is damaged: %.300q", rest[:start])
 	}
 	var numbers []int
 	var want []byte

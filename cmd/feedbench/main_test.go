@@ -1,0 +1,133 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"feedweir/cmd/feedbench/internal/rig"
+)
+
+// binary is the real feedweir, built once for all tests.
+var binary string
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "bare" { // the serving benchmark runs its own program again
+		main()
+		return
+	}
+	code := 0
+	err := rig.Settings{}.Within(func(r *rig.Rig) error {
+		err := r.Build(context.Background())
+		if binary = r.Binary; err == nil {
+			code = m.Run()
+		}
+		return err
+	})
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// bench runs feedbench on a binary. A missing program skips the test, but fails it in CI.
+func bench(t *testing.T, binary, args string) (tables string, err error) {
+	t.Helper()
+	var out bytes.Buffer
+	err = run(t.Context(), append([]string{"--binary", binary}, strings.Fields(args)...), &out, io.Discard)
+	if errors.Is(err, rig.ErrMissing) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	return out.String(), err
+}
+
+func wantTables(t *testing.T, args string, texts ...string) {
+	t.Helper()
+	tables, err := bench(t, binary, args)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range texts {
+		if !strings.Contains(tables, text) {
+			t.Errorf("the tables lack %q:\n%s", text, tables)
+		}
+	}
+}
+
+func TestShortSoak(t *testing.T) {
+	t.Parallel()
+	for _, engine := range []string{"badger", "postgres"} {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			wantTables(t, "--engines="+engine+" soak --kills=25", "nothing acknowledged was lost")
+		})
+	}
+}
+
+// The soak must be able to fail, so it is run on daemons that are wrong in known ways.
+func TestSoakCatchesFaults(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ script, want string }{
+		"a start that fails": {`[ -d feedweir-data ] && exit 3; exec "$real" "$@"`, "exit status 3"},
+		"polls too often":    {`exec "$real" "$@" --min-interval=300ms --max-interval=300ms`, "was polled again after"},
+		// Every start but the first goes back to what the second found. The floor is raised to keep that fault out of it.
+		"lost commits": {`
+			if [ -d kept ]; then rm -rf feedweir-data; cp -a kept feedweir-data
+			elif [ -d feedweir-data ]; then rm -rf part; cp -a feedweir-data part; mv part kept; fi
+			exec "$real" "$@" --min-interval=1h --max-interval=1h`, "acknowledged entr"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			wrapper := filepath.Join(t.TempDir(), "feedweir")
+			if err := writeScript(wrapper, fmt.Sprintf("real=%q\n%s", binary, c.script)); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := bench(t, wrapper, "--engines=badger soak --kills=200 --life=400ms"); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("got %v, want %q", err, c.want)
+			}
+		})
+	}
+}
+
+// writeScript holds off forks, as a child that inherits the open file makes it too busy to run.
+func writeScript(path, script string) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700)
+}
+
+// These runs are too small to measure anything. They show that each part still fits the daemon, and passes its own checks.
+func TestEveryPartRuns(t *testing.T) {
+	t.Parallel()
+	for args, texts := range map[string][]string{
+		"serve --rounds=1 --lap=1s --workloads=mix --connections=4":                                    {"× nginx", "× Varnish", "bare net/http"},
+		"--engines=badger scale --sizes=40 --restarts=1 --window=3s":                                   {"Scale: enrolment", "| Badger | 40 "},
+		"--engines=badger growth --idle=1ms --documents=1 --history=1100":                              {"Idle with 100 feeds", "| 1,100 "},
+		"--engines=postgres push --pushes=3 --subscribers=20 --fanouts=1":                              {"PostgreSQL, 1 node", "PostgreSQL, 3 nodes"},
+		"--engines=badger disk --count=5 --days=6 --day=200ms":                                         {"to day 6", "Badger"},
+		"stress --slow-readers=4 --stalled=4 --huge=2 --huge-size=1 --idle-connections=20 --hold=50ms": {"all together"},
+	} {
+		t.Run(args, func(t *testing.T) { wantTables(t, args, texts...) })
+	}
+}
+
+func TestSenselessFlagsAreRefused(t *testing.T) {
+	t.Parallel()
+	for _, args := range []string{
+		"serve --rounds=0", "scale --sizes=0", "growth --documents=0", "push --pushes=0", "disk --days=1", "stress --huge=0", "soak --kills=0",
+	} {
+		if _, err := bench(t, binary, args); err == nil || !strings.Contains(err.Error(), "must be") {
+			t.Errorf("%s: got %v, want a refusal", args, err)
+		}
+	}
+}
