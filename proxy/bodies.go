@@ -58,6 +58,7 @@ type bodyCache struct {
 	// Loading and compressing take memory that the caches do not count yet.
 	// Large bodies have a lane of their own, so that they hold up no small one.
 	small, large *semaphore.Weighted
+	lingering    lingering
 }
 
 func newBodyCache(size int64) *bodyCache {
@@ -104,10 +105,12 @@ func (p *Proxy) body(ctx context.Context, h *head, v variant) (*body, error) {
 	return cache.Get(ctx, v, otter.LoaderFunc[variant, *body](func(ctx context.Context, v variant) (*body, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		if v.coding == identity {
-			return p.build(ctx, h, v)
-		}
-		return p.compress(ctx, h, v)
+		return p.bodies.lingering.findOr(v, func() (*body, error) {
+			if v.coding == identity {
+				return p.build(ctx, h, v)
+			}
+			return p.compress(ctx, h, v)
+		})
 	}))
 }
 
