@@ -18,8 +18,8 @@ import (
 )
 
 // maxInFlight bounds the polls under way. Most of them only wait, and each
-// host gets at most two, so it takes hundreds of stalled hosts to use them up.
-const maxInFlight = 1024
+// host gets at most two, so it takes thousands of stalled hosts to use them up.
+const maxInFlight = 4096
 
 // Config is how to poll, unless a feed's settings say otherwise.
 type Config struct {

@@ -12,8 +12,8 @@ import (
 )
 
 // maxInMemory is the size past which a body moves to a temporary file, so that
-// hundreds of slow or huge transfers cost little memory.
-const maxInMemory = 256 << 10
+// thousands of slow or huge transfers cost little memory.
+const maxInMemory = 64 << 10
 
 // A Body is a fetched document. It is not safe for concurrent use.
 type Body struct {
