@@ -28,23 +28,42 @@ const (
 )
 
 type codec struct {
-	encoder      cbor.EncMode
-	decoder      cbor.DecMode
+	encoder cbor.EncMode
+	decoder cbor.DecMode
+	crc     *crc32.Table
+	// A packer works on only a few values at once, so large ones must not share with the rest.
+	small, large func() packer
+}
+
+type packer struct {
 	compressor   *zstd.Encoder
 	decompressor *zstd.Decoder
-	crc          *crc32.Table
+}
+
+func newPacker() packer {
+	compressor, err1 := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
+		zstd.WithWindowSize(512<<10), zstd.WithLowerEncoderMem(true))
+	decompressor, err2 := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
+	if err := errors.Join(err1, err2); err != nil {
+		panic(err) // the options are constants
+	}
+	return packer{compressor, decompressor}
+}
+
+func (c codec) packerFor(value []byte) packer {
+	if len(value) > largeDocument/2 {
+		return c.large()
+	}
+	return c.small()
 }
 
 var sharedCodec = sync.OnceValue(func() codec {
 	encoder, err1 := cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.EncMode()
 	decoder, err2 := cbor.DecOptions{MaxArrayElements: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode()
-	compressor, err3 := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-		zstd.WithWindowSize(512<<10), zstd.WithLowerEncoderMem(true))
-	decompressor, err4 := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
-	if err := errors.Join(err1, err2, err3, err4); err != nil {
+	if err := errors.Join(err1, err2); err != nil {
 		panic(err) // the options are constants
 	}
-	return codec{encoder, decoder, compressor, decompressor, crc32.MakeTable(crc32.Castagnoli)}
+	return codec{encoder, decoder, crc32.MakeTable(crc32.Castagnoli), sync.OnceValue(newPacker), sync.OnceValue(newPacker)}
 })
 
 func seal[T any](value T) ([]byte, error) {
@@ -57,7 +76,7 @@ func seal[T any](value T) ([]byte, error) {
 	if len(plain) < compressFrom {
 		sealed = append(make([]byte, sealSize, sealSize+len(plain)), plain...)
 	} else {
-		sealed = c.compressor.EncodeAll(plain, make([]byte, sealSize, sealSize+len(plain)/3))
+		sealed = c.packerFor(plain).compressor.EncodeAll(plain, make([]byte, sealSize, sealSize+len(plain)/3))
 		sealed[crc32.Size] = packedZstd
 	}
 	binary.BigEndian.PutUint32(sealed, crc32.Checksum(sealed[crc32.Size:], c.crc))
@@ -74,7 +93,7 @@ func unseal[T any](sealed []byte) (value T, err error) {
 	}
 	c, plain := sharedCodec(), sealed[sealSize:]
 	if sealed[crc32.Size] != packedPlain {
-		plain, err = c.decompressor.DecodeAll(plain, nil)
+		plain, err = c.packerFor(plain).decompressor.DecodeAll(plain, nil)
 	}
 	if err == nil {
 		err = c.decoder.Unmarshal(plain, &value)
