@@ -19,6 +19,7 @@ const healthyFeeds = 4000
 
 // Options are the flags of the stress benchmark.
 type Options struct {
+	Stresses        []string      `default:"none,idle,stalled,huge,slow,all" enum:"none,idle,stalled,huge,slow,all" help:"What to try, each on a fresh node."`
 	SlowReaders     int           `default:"1000" help:"Readers that take huge documents at a trickle."`
 	Stalled         int           `default:"2000" help:"Publishers that stall, each on a host of its own."`
 	Huge            int           `default:"12" help:"Huge documents, all asked for at once."`
@@ -50,18 +51,20 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 		fmt.Sprintf("A fresh node on Badger at default flags. While each stress builds up, and for %s more, one reader asks for new healthy feeds and then reads each again.", o.Hold),
 		"stress", "peak memory", "cached read: median", "p99", "first fetch: median", "p99")
 	defer table.Print(r.Tables)
-	huge := fmt.Sprintf("%d documents of %d MiB at once", o.Huge, o.HugeSize)
-	for _, row := range []struct {
+	idle, stalled, huge, slow := (*trial).idleConnections, (*trial).stalledPublishers, (*trial).hugeDocuments, (*trial).slowReaders
+	rows := map[string]struct {
 		name     string
 		stresses []stress
 	}{
-		{"none", nil},
-		{report.Count(o.IdleConnections) + " idle connections", []stress{(*trial).idleConnections}},
-		{report.Count(o.Stalled) + " stalled publishers", []stress{(*trial).stalledPublishers}},
-		{huge, []stress{(*trial).hugeDocuments}},
-		{"those, then " + report.Count(o.SlowReaders) + " slow readers of them", []stress{(*trial).hugeDocuments, (*trial).slowReaders}},
-		{"all together", []stress{(*trial).idleConnections, (*trial).hugeDocuments, (*trial).slowReaders, (*trial).stalledPublishers}},
-	} {
+		"none":    {"none", nil},
+		"idle":    {report.Count(o.IdleConnections) + " idle connections", []stress{idle}},
+		"stalled": {report.Count(o.Stalled) + " stalled publishers", []stress{stalled}},
+		"huge":    {fmt.Sprintf("%d documents of %d MiB at once", o.Huge, o.HugeSize), []stress{huge}},
+		"slow":    {report.Count(o.SlowReaders) + " slow readers of such documents", []stress{huge, slow}},
+		"all":     {"all together", []stress{idle, huge, slow, stalled}},
+	}
+	for _, name := range o.Stresses {
+		row := rows[name]
 		r.Say("stress: %s", row.name)
 		err := r.Within(func(r *rig.Rig) error {
 			cells, err := (&trial{Options: o, rig: r, library: library}).run(ctx, row.stresses)

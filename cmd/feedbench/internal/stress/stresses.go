@@ -85,7 +85,7 @@ func (t *trial) hugeDocuments(ctx context.Context) error {
 func (t *trial) slowReaders(ctx context.Context) error {
 	var mu sync.Mutex
 	var conns []net.Conn
-	err := rig.Each(ctx, t.SlowReaders, 32, func(n int) error {
+	err := rig.Each(ctx, t.SlowReaders, 4, func(n int) error {
 		conn, err := t.ask(t.hugePaths[n%t.Huge])
 		if err == nil {
 			err = conn.SetReadBuffer(16 << 10)
