@@ -19,6 +19,9 @@ import (
 	"feedweir/store/internal/engine"
 )
 
+// emptyLogFile is in the error that Badger gives for one.
+const emptyLogFile = "Create a new file"
+
 // ErrInUse means that another process has the folder open.
 var ErrInUse = errors.New("in use by another feedweir")
 
@@ -77,7 +80,7 @@ func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, e
 	db, err := badger.Open(tuned(dir, log))
 	// A kill can leave an empty log file, which fails one Open and is removed by
 	// it. Badger flattens its errors, so only their text tells.
-	for try := 0; try < 8 && err != nil && strings.Contains(err.Error(), "Create a new file"); try++ {
+	for try := 0; try < 8 && err != nil && strings.Contains(err.Error(), emptyLogFile); try++ {
 		db, err = badger.Open(tuned(dir, log))
 	}
 	if err != nil && strings.Contains(err.Error(), "Another process is using this Badger database") {

@@ -93,8 +93,12 @@ func TestOpensPastEmptyFilesThatAKillLeft(t *testing.T) {
 	for _, name := range []string{"00007.mem", "00008.mem", "000009.vlog"} {
 		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
-	if got, err := get(t.Context(), openIn(t, dir), engine.Bodies, "a"); err != nil || !bytes.Equal(got.Value, noise(10_000)) {
-		t.Fatalf("got %d bytes, %v", len(got.Value), err)
+	var log bytes.Buffer
+	d, err := openEngine(dir, slog.New(slog.NewTextHandler(&log, nil)), func() disk { return disk{} })
+	must(t, err)
+	got, err := get(t.Context(), d, engine.Bodies, "a")
+	if must(t, d.Close()); err != nil || !bytes.Equal(got.Value, noise(10_000)) || log.Len() > 0 {
+		t.Fatalf("got %d bytes, %v, and the log %q", len(got.Value), err, &log)
 	}
 }
 

@@ -1,6 +1,7 @@
 package badgerdb
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -10,7 +11,11 @@ import (
 type logger struct{ log *slog.Logger }
 
 func (l logger) Errorf(format string, args ...any) {
-	l.log.Error("badger failed", "detail", firstLine(fmt.Sprintf(format, args...)))
+	level, detail := slog.LevelError, firstLine(fmt.Sprintf(format, args...))
+	if strings.Contains(detail, emptyLogFile) {
+		level = slog.LevelDebug // the next Open succeeds
+	}
+	l.log.Log(context.Background(), level, "badger failed", "detail", detail)
 }
 
 func (l logger) Warningf(format string, args ...any) {

@@ -22,7 +22,7 @@ const mostHosts = 5000
 type Options struct {
 	Sizes    []int         `default:"1000,10000,100000" help:"Numbers of feeds."`
 	Restarts int           `default:"3" help:"Outages at each size."`
-	Window   time.Duration `default:"4s" help:"How long polls are counted after each."`
+	Window   time.Duration `default:"3s" help:"How long polls are counted after each."`
 }
 
 // A run is one size on one engine.

@@ -59,7 +59,7 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 		if err := s.setUp(ctx, r, engine, library); err != nil {
 			return nil, err
 		}
-		if err := s.churn(ctx); err != nil {
+		if err := s.churn(ctx, r); err != nil {
 			return nil, errors.Join(s.record.verdict(), err)
 		}
 		r.Say("%s: waiting for the last deliveries", s.cluster)
@@ -121,7 +121,7 @@ func (s *soak) setUp(ctx context.Context, r *rig.Rig, engine rig.Engine, library
 }
 
 // churn kills nodes while the actors work.
-func (s *soak) churn(ctx context.Context) error {
+func (s *soak) churn(ctx context.Context, r *rig.Rig) error {
 	acting, stop := context.WithCancel(ctx)
 	var actors sync.WaitGroup
 	defer actors.Wait()
@@ -131,8 +131,8 @@ func (s *soak) churn(ctx context.Context) error {
 	actors.Go(func() {
 		s.act(acting, 3, time.Duration(s.Kills)*s.Life/time.Duration(subscribersPerFeed*len(s.posts))+1, s.subscribe)
 	})
-	for _, r := range s.readers {
-		actors.Go(func() { s.act(acting, 4+uint64(r.number), time.Duration(5+20*r.number)*time.Millisecond, r.read) })
+	for i, reader := range s.readers {
+		actors.Go(func() { s.act(acting, 4+uint64(i), time.Duration(5+20*i)*time.Millisecond, reader.read) })
 	}
 
 	dice := rand.New(rand.NewPCG(s.seed, 0))
@@ -155,6 +155,9 @@ func (s *soak) churn(ctx context.Context) error {
 			return err
 		}
 		s.known.Store(int64(firstFeeds + kill/killsPerFeed))
+		if kill%100 == 0 {
+			r.Say("%s: %d kills", s.cluster, kill)
+		}
 	}
 	return errors.Join(s.cluster.Node(victim).AwaitReady(ctx), ctx.Err())
 }

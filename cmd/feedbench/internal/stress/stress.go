@@ -22,7 +22,7 @@ type Options struct {
 	Stresses        []string      `default:"none,idle,stalled,huge,slow,all" enum:"none,idle,stalled,huge,slow,all" help:"What to try, each on a fresh node."`
 	SlowReaders     int           `default:"1000" help:"Readers that take huge documents at a trickle."`
 	Stalled         int           `default:"2000" help:"Publishers that stall, each on a host of its own."`
-	Huge            int           `default:"12" help:"Huge documents, all asked for at once."`
+	Huge            int           `default:"8" help:"Huge documents, all asked for at once."`
 	HugeSize        int           `default:"32" help:"Their size in MiB."`
 	IdleConnections int           `default:"5000" help:"Connections that are left idle."`
 	Hold            time.Duration `default:"4s" help:"How long each stress lasts once it is in place."`
