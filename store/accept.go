@@ -267,7 +267,7 @@ func (in *intake) commit(t *txn, feed *Feed, journal *Journal) error {
 		}
 	}
 	feed.Edition = *in.edition
-	journal.addPosts(in.change.posts)
+	journal.addPosts(in.change.posts, in.change.First)
 	return nil
 }
 

@@ -80,9 +80,12 @@ func (j *Journal) Record(fetch Fetch) {
 }
 
 // addPosts takes posts oldest first.
-func (j *Journal) addPosts(posts []Post) {
+func (j *Journal) addPosts(posts []Post, first bool) {
 	posts = posts[max(0, len(posts)-keptUnlearned):]
 	for _, post := range posts {
+		if first && post.Dated.IsZero() {
+			continue // when the feed was added says nothing of its habit
+		}
 		hour := hourOfWeek(post.time())
 		if j.Posts[hour] == math.MaxUint8 {
 			for i := range j.Posts {

@@ -89,10 +89,6 @@ func (s *Server) planImport(r *http.Request, entries []opml.Entry) (importPlan, 
 
 // add returns a cause if the entry adds nothing.
 func (p *importPlan) add(t target, entry opml.Entry) (cause string) {
-	const maxDepth = 16 // with maxFolders, it keeps a feed's record small
-	if len(entry.Folder) > maxDepth {
-		entry.Folder = entry.Folder[:maxDepth]
-	}
 	folder := make([]string, len(entry.Folder))
 	for i, name := range entry.Folder {
 		folder[i] = cmp.Or(tidyName(name), "?")

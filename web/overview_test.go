@@ -94,3 +94,16 @@ func TestWordsForNumbers(t *testing.T) {
 		}
 	}
 }
+
+func TestHabitLeavesOutTheUndatedEntriesThatAFeedCameWith(t *testing.T) {
+	publisher := newSite(t, map[string]string{"/": rss("Notes", "a", "b")})
+	r := newRig(t, rigOptions{}).polling()
+	id := r.add(publisher.url)
+	r.awaitPoll(id)
+	publisher.publish("/", rss("Notes", "c", "a", "b"))
+	r.api(http.MethodPost, "/feeds/"+id+"/fetch", "")
+	r.awaitPoll(id)
+	if feed := decode[feedDetail](r.api(http.MethodGet, "/feeds/"+id, "")); slices.Max(feed.Posts[:]) != 1 || len(feed.Fetches) != 2 {
+		t.Errorf("after %d fetches the habit is %v", len(feed.Fetches), feed.Posts)
+	}
+}

@@ -77,6 +77,7 @@ func TestOtherShapesOfList(t *testing.T) {
 		{`<outline text="F"><outline xmlUrl="a" category="Work"><outline xmlUrl="b"/>`, "1 a [F]|1 b [F]"},
 		{"<opml><body><outline xmlUrl='a'/>\n<outline xmlUrl='b", "1 a []|2 the file is cut off here, so feeds may be missing []"},
 		{"<opml><body/></opml>", ""},
+		{`<opml><outline text="prefs"><outline pref-name="x"/></outline></opml>`, ""},
 	} {
 		entries, err := Read([]byte(c.file))
 		var got []string
@@ -98,8 +99,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"<!doctype html><html><body>":   "web page",
 		"<rss><channel/></rss>":         "is a feed",
 		"<svg/>":                        "no opml or outline",
-		strings.Repeat("<outline text=a>", maxDepth+1): "nested more than 256",
-		strings.Repeat("a\n", MaxEntries+1):            "more than 500000",
+		strings.Repeat("<outline text=a>", maxDepth+1):                                                     "nested more than 256",
+		strings.Repeat("a\n", maxEntries+1):                                                                "more than 500000",
+		"<outline text=" + strings.Repeat("a", 1<<20) + ">" + strings.Repeat("<outline xmlUrl='a'/>", 100): "over 64 MiB",
 	} {
 		if _, err := Read([]byte(file)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.30q gave %v, want %q", file, err, cause)

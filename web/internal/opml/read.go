@@ -15,11 +15,12 @@ const MaxSize = 16 << 20
 
 const (
 	maxDepth = 256
-	// MaxEntries bounds the feeds of one list, counting a feed once for each of its folders.
-	MaxEntries = 500_000
+	// A feed counts once for each of its folders, and with those folders' names.
+	maxEntries = 500_000
+	maxText    = 4 * MaxSize
 )
 
-var errTooMany = fmt.Errorf("the list has more than %d entries", MaxEntries)
+var errTooMany = fmt.Errorf("the list has more than %d entries", maxEntries)
 
 // An Entry is one place in a list where a feed stands, or should.
 type Entry struct {
@@ -57,7 +58,7 @@ func readLines(text string) (entries []Entry, _ error) {
 		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
 			continue
 		}
-		if len(entries) == MaxEntries {
+		if len(entries) == maxEntries {
 			return nil, errTooMany
 		}
 		entries = append(entries, Entry{Line: number, URL: strings.Trim(words[0], `"',;`)})
@@ -75,6 +76,7 @@ type open struct {
 type reader struct {
 	entries []Entry
 	stack   []open
+	text    int // bytes in entries
 }
 
 // readOutlines uses an HTML tokenizer, which takes what an XML one refuses: a
@@ -110,8 +112,10 @@ func readOutlines(text string) ([]Entry, error) {
 		}
 		if len(r.stack) > maxDepth {
 			return nil, fmt.Errorf("line %d: outlines are nested more than %d deep", first, maxDepth)
-		} else if len(r.entries) > MaxEntries {
+		} else if len(r.entries) > maxEntries {
 			return nil, errTooMany
+		} else if r.text > maxText {
+			return nil, fmt.Errorf("line %d: with its folders' names written out for each feed, the list is over %d MiB", first, maxText>>20)
 		}
 	}
 	if !isOPML && len(r.entries) == 0 {
@@ -169,14 +173,22 @@ func (r *reader) add(entry Entry, categories string) {
 	before := len(r.entries)
 	for category := range strings.SplitSeq(categories, ",") {
 		path := strings.FieldsFunc(strings.TrimSpace(category), func(c rune) bool { return c == '/' })
-		if len(entry.Folder) == 0 && len(path) > 0 && len(path) < maxDepth && len(r.entries) <= MaxEntries {
+		if len(entry.Folder) == 0 && len(path) > 0 && len(path) < maxDepth && len(r.entries) <= maxEntries {
 			filed := entry
 			filed.Folder = path
-			r.entries = append(r.entries, filed)
+			r.keep(filed)
 		}
 	}
 	if len(r.entries) == before {
-		r.entries = append(r.entries, entry)
+		r.keep(entry)
+	}
+}
+
+func (r *reader) keep(entry Entry) {
+	const perName = 16
+	r.entries, r.text = append(r.entries, entry), r.text+len(entry.URL)+len(entry.Title)+len(entry.SiteURL)
+	for _, name := range entry.Folder {
+		r.text += perName + len(name)
 	}
 }
 
@@ -186,8 +198,9 @@ func (r *reader) end() {
 	}
 	outline := r.stack[len(r.stack)-1]
 	r.stack = r.stack[:len(r.stack)-1]
-	if outline.URL == "" && !outline.children {
+	// One with no name either holds something else, such as Tiny Tiny RSS's preferences.
+	if outline.URL == "" && !outline.children && outline.Title+outline.SiteURL != "" {
 		outline.Problem = "it has no xmlUrl and holds no feeds"
-		r.entries = append(r.entries, outline.Entry)
+		r.keep(outline.Entry)
 	}
 }
