@@ -1,9 +1,12 @@
+//go:build unix
+
 package web
 
 import (
 	"fmt"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -42,6 +45,13 @@ func (r *rig) fill(feeds int) {
 	}
 }
 
+// cpuTime, unlike the clock's, does not count what other programs take.
+func (r *rig) cpuTime() time.Duration {
+	var usage syscall.Rusage
+	r.must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func BenchmarkPages(b *testing.B) {
 	for _, feeds := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint("feeds=", feeds), func(b *testing.B) {
@@ -52,10 +62,12 @@ func BenchmarkPages(b *testing.B) {
 			} {
 				b.Run(page.name, func(b *testing.B) {
 					b.ReportAllocs()
+					before := r.cpuTime()
 					for b.Loop() {
 						r.states.until = time.Time{} // measure the scrape that has to count
 						r.send(http.MethodGet, page.path, "", "Cookie", r.login, "Authorization", "Bearer "+password).want(http.StatusOK)
 					}
+					b.ReportMetric(float64((r.cpuTime()-before).Milliseconds())/float64(b.N), "cpu-ms/op")
 				})
 			}
 		})

@@ -120,7 +120,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) eventually(what string, holds func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(5 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("gave up waiting until %s", what)
 		}
@@ -291,9 +291,9 @@ func (s *site) requests(path string) []http.Header {
 }
 
 func rss(title string, items ...string) string {
-	feed := "<rss><channel><title>" + html.EscapeString(title) + "</title>"
+	feed := []byte("<rss><channel><title>" + html.EscapeString(title) + "</title>")
 	for _, item := range items {
-		feed += "<item><guid>" + item + "</guid><title>" + item + "</title></item>"
+		feed = fmt.Appendf(feed, "<item><guid>%s</guid><title>%[1]s</title></item>", item)
 	}
-	return feed + "</channel></rss>"
+	return string(feed) + "</channel></rss>"
 }

@@ -13,7 +13,9 @@ func (n *node) awaitPage(path string, texts ...string) {
 	login := send(n.t, http.MethodPost, n.url+"/admin/login", "password="+url.QueryEscape(adminPassword), "Content-Type", "application/x-www-form-urlencoded")
 	cookie, _, _ := strings.Cut(login.header.Get("Set-Cookie"), ";")
 	for _, text := range texts {
-		eventually(n.t, path+" shows "+text, func() bool { return strings.Contains(n.get(path, "Cookie", cookie).want(n.t, http.StatusOK).body, text) })
+		eventually(n.t, path+" shows "+text, func() bool {
+			return strings.Contains(n.get(path, "Cookie", cookie).want(n.t, http.StatusOK).body, text)
+		})
 	}
 }
 

@@ -110,12 +110,8 @@ func readOutlines(text string) ([]Entry, error) {
 				r.end()
 			}
 		}
-		if len(r.stack) > maxDepth {
-			return nil, fmt.Errorf("line %d: outlines are nested more than %d deep", first, maxDepth)
-		} else if len(r.entries) > maxEntries {
-			return nil, errTooMany
-		} else if r.text > maxText {
-			return nil, fmt.Errorf("line %d: with its folders' names written out for each feed, the list is over %d MiB", first, maxText>>20)
+		if err := r.pastLimit(); err != nil {
+			return nil, fmt.Errorf("line %d: %w", first, err)
 		}
 	}
 	if !isOPML && len(r.entries) == 0 {
@@ -125,6 +121,19 @@ func readOutlines(text string) ([]Entry, error) {
 		r.entries = append(r.entries, Entry{Line: line, Problem: "the file is cut off here, so feeds may be missing"})
 	}
 	return r.entries, nil
+}
+
+func (r *reader) pastLimit() error {
+	switch {
+	case len(r.stack) > maxDepth:
+		return fmt.Errorf("outlines are nested more than %d deep", maxDepth)
+	case len(r.entries) > maxEntries:
+		return errTooMany
+	case r.text > maxText:
+		return fmt.Errorf("with its folders' names written out for each feed, the list is over %d MiB", maxText>>20)
+	default:
+		return nil
+	}
 }
 
 func notOPML(root string) error {
