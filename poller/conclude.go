@@ -47,7 +47,7 @@ func noteFailure(feed *store.Feed, failure *store.Failure, now time.Time) {
 	if poll.Failures++; poll.Failures == 1 {
 		poll.FailingSince = now
 	}
-	poll.Failure, poll.Gone, poll.MovedTo = failure, failure.Cause == store.CauseGone, ""
+	poll.Failure, poll.Gone, poll.MovedTo, poll.Moves = failure, failure.Cause == store.CauseGone, "", 0
 }
 
 // noteSuccess returns the outcome, and a remark for the operator if there is one.
@@ -137,8 +137,8 @@ func (a *attempt) provesLie(feed *store.Feed, change store.Change) bool {
 // followMove adopts a permanent redirect's target once it has repeated and
 // has given a feed. It returns a remark if it did.
 func (a *attempt) followMove(feed *store.Feed) string {
-	seen := feed.Poll.MovedTo
-	feed.Poll.MovedTo = ""
+	seen, moves := feed.Poll.MovedTo, feed.Poll.Moves
+	feed.Poll.MovedTo, feed.Poll.Moves = "", 0
 	to, err := store.ParseAddress(a.reply.URL)
 	if !a.reply.Permanent || err != nil || to.URL == feed.URL {
 		return ""
@@ -147,8 +147,11 @@ func (a *attempt) followMove(feed *store.Feed) string {
 	if feed.Settings.Request.Private() && (downgrade || store.HostOf(to.URL) != feed.Host()) {
 		return "" // adopting it would send the credentials there
 	}
-	if seen != to.URL || a.reply.NotModified {
-		feed.Poll.MovedTo = to.URL
+	if seen != to.URL {
+		moves = 0
+	}
+	if moves == 0 || a.reply.NotModified {
+		feed.Poll.MovedTo, feed.Poll.Moves = to.URL, moves+1
 		return ""
 	}
 	feed.Move(to)

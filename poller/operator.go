@@ -90,10 +90,10 @@ func (p *Poller) FetchNow(ctx context.Context, id string) (store.Feed, error) {
 // it. It returns at most limit bytes, and where they came from. What went
 // wrong upstream is a *store.Failure.
 func (p *Poller) FetchPage(ctx context.Context, url string, options store.Request, limit int64) (page []byte, source document.Source, err error) {
-	if err := p.awaitSlot(ctx, store.HostOf(url)); err != nil {
+	if err := p.slotsFor(nil)(ctx, store.HostOf(url)); err != nil {
 		return nil, source, err
 	}
-	reply := p.fetcher.Fetch(ctx, upstream.Request{URL: url, Options: options, BeforeRedirect: p.awaitSlot})
+	reply := p.fetcher.Fetch(ctx, upstream.Request{URL: url, Options: options, BeforeRedirect: p.slotsFor(nil)})
 	p.count(&reply, false)
 	if pause := pauseOf(&reply); pause != nil {
 		err = p.store.PauseHost(ctx, *pause, p.config.HostGap)

@@ -15,6 +15,7 @@ const (
 	auditEvery = 7 * 24 * time.Hour
 	// slotPatience is how long a request outside the queue waits for its host's gap.
 	slotPatience = 15 * time.Second
+	slotRetry    = 100 * time.Millisecond
 	// A result is worth holding through a short outage of the database, as it
 	// may carry a host's demand to wait.
 	storeTries = 10
@@ -65,27 +66,41 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 
 func (p *Poller) newAttempt(claim *store.Claim) *attempt {
 	feed, poll := &claim.Feed, &claim.Feed.Poll
-	a := &attempt{claim: claim, request: upstream.Request{URL: feed.URL, Options: feed.Settings.Request, BeforeRedirect: p.awaitSlot}}
+	a := &attempt{claim: claim, request: upstream.Request{URL: feed.URL, Options: feed.Settings.Request, BeforeRedirect: p.slotsFor(claim)}}
 	if p.config.ReportAudience {
 		a.request.Subscribers = max(1, feed.Audience.Count()+feed.Push.Subscribers)
 	}
-	// Only a whole document shows that a new address is a feed.
-	conditional := feed.HasCopy() && poll.MovedTo == "" && !poll.DistrustedUntil.After(poll.Started) &&
+	// Once a move has repeated, only a whole document shows that its target is a feed.
+	conditional := feed.HasCopy() && poll.Moves < 2 && !poll.DistrustedUntil.After(poll.Started) &&
 		(poll.ETag != "" || poll.LastModified != "")
-	a.audit = conditional && p.config.Audit && poll.Started.Sub(poll.Audited) >= auditEvery
+	unaudited := poll.Started.Sub(poll.Audited)
+	// A 304 for a document that came cut off may hide the rest of it.
+	a.audit = conditional && ((p.config.Audit && unaudited >= auditEvery) || (feed.Edition.Truncated && unaudited >= p.policy(feed).Max))
 	if conditional && !a.audit {
 		a.request.ETag, a.request.LastModified = poll.ETag, poll.LastModified
 	}
 	return a
 }
 
-// awaitSlot makes a request outside a host's queue keep to its gap and pause.
-func (p *Poller) awaitSlot(ctx context.Context, host string) error {
-	at, err := p.store.ReserveHost(ctx, host, p.config.HostGap, slotPatience)
-	if err == nil && !sleep(ctx, at.Sub(p.store.Now())) {
-		return ctx.Err()
+// slotsFor returns a function that makes a request outside a host's queue keep
+// to the host's limits. The claim is nil if the request is no part of a poll.
+func (p *Poller) slotsFor(claim *store.Claim) func(ctx context.Context, host string) error {
+	return func(ctx context.Context, host string) error {
+		for waited := time.Duration(0); waited < slotPatience; waited += slotRetry {
+			at, err := p.store.ReserveHost(ctx, host, claim, p.config.HostGap, slotPatience-waited)
+			if err != nil {
+				return err
+			}
+			wait := slotRetry
+			if !at.IsZero() {
+				wait = at.Sub(p.store.Now())
+			}
+			if !sleep(ctx, wait) || !at.IsZero() {
+				return ctx.Err()
+			}
+		}
+		return &store.Failure{Cause: store.CauseTimeout, Message: "too many requests are queued for " + host}
 	}
-	return err
 }
 
 func pauseOf(reply *upstream.Reply) *store.Pause {

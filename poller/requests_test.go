@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -152,4 +153,39 @@ func TestAStalledHostHoldsUpNoOther(t *testing.T) {
 	_, err := r.store.AwaitCopy(ctx, r.enrol(r.newSite(reply(http.StatusOK, rss("", 1))).url), time.Minute)
 	r.must(err)
 	r.wantVisits(stalled, "0s 0s")
+}
+
+func TestOddFeedsStillGetConditionalPolls(t *testing.T) {
+	var built atomic.Int64
+	for name, answer := range map[string]http.HandlerFunc{
+		"always cut off, and rebuilt now and then": func(w http.ResponseWriter, r *http.Request) {
+			build := fmt.Sprint(built.Add(1) / 8)
+			tagged(`"`+build+`"`, strings.TrimSuffix(rss("<lastBuildDate>"+build+"</lastBuildDate>", 1), "</rss>"))(w, r)
+		},
+		"moved for good to a new address each time": func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.RawQuery == "" {
+				http.Redirect(w, r, fmt.Sprint("/?session=", built.Add(1)), http.StatusMovedPermanently)
+			} else {
+				tagged(`"1"`, rss("", 1))(w, r)
+			}
+		},
+	} {
+		r := newRig(t)
+		r.enrol(r.newSite(answer).url)
+		if r.runUntil(23 * time.Hour); r.store.Totals().UpstreamNotModified < 12 {
+			t.Errorf("%s: only %d of 24 polls got a 304", name, r.store.Totals().UpstreamNotModified)
+		}
+	}
+}
+
+func TestA304DoesNotHideTheRestOfACutDocumentForLong(t *testing.T) {
+	r := newRig(t)
+	whole := rss("", 3, 2, 1)
+	s := r.newSite(tagged(`"1"`, whole[:len(whole)-100]))
+	id := r.enrol(s.url)
+	r.runUntil(2 * time.Hour)
+	s.answer(tagged(`"1"`, whole))
+	if r.runUntil(day + time.Hour); r.entries(id) != 3 {
+		t.Errorf("%d entries, want 3", r.entries(id))
+	}
 }

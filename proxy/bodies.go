@@ -2,12 +2,10 @@ package proxy
 
 import (
 	"context"
-	"math"
 	"strconv"
 	"time"
 
 	"github.com/maypok86/otter/v2"
-	"golang.org/x/sync/semaphore"
 
 	"feedweir/store"
 	"feedweir/store/document"
@@ -17,10 +15,11 @@ import (
 type kind uint8
 
 const (
-	kindWindow  kind = iota // the publisher's window
-	kindCatchUp             // that, and what left it since a version
-	kindDelta               // only what came or changed since a version
-	kindArchive             // one page of what left
+	kindWindow   kind = iota // the publisher's window
+	kindCatchUp              // that, and what left it since a version
+	kindDelta                // only what came or changed since a version
+	kindArchive              // one page of what left
+	kindOriginal             // the last polled document, as it came
 )
 
 // A variant names one body. It holds the feed's version, so none goes stale.
@@ -30,6 +29,7 @@ type variant struct {
 	kind             kind
 	since            store.Version // or the archive's page
 	base             string        // of the links in it; empty for none
+	original         document.Sum
 	coding           coding
 }
 
@@ -44,59 +44,17 @@ type body struct {
 	older                         store.Version // the archive page that continues it
 	// sameAsWindow marks a catch-up with nothing to add. It has no bytes of its own.
 	sameAsWindow bool
+	senders      *int // guarded by bodyCache.mu
 }
 
 func (b *body) setBytes(bytes []byte) {
-	b.bytes, b.length = bytes, []string{strconv.Itoa(len(bytes))}
-}
-
-// A bodyCache holds bodies, each compressed once, in a bounded amount of memory.
-type bodyCache struct {
-	windows *otter.Cache[variant, *body]
-	// rest holds what only a few readers want, and not for long.
-	rest *otter.Cache[variant, *body]
-	// Loading and compressing take memory that the caches do not count yet.
-	// Large bodies have a lane of their own, so that they hold up no small one.
-	small, large *semaphore.Weighted
-	lingering    lingering
-}
-
-func newBodyCache(size int64) *bodyCache {
-	weigh := func(_ variant, b *body) uint32 { return uint32(min(cap(b.bytes)+512, math.MaxUint32)) }
-	return &bodyCache{
-		windows: otter.Must(&otter.Options[variant, *body]{MaximumWeight: uint64(max(1, size-size/8)), Weigher: weigh}),
-		rest: otter.Must(&otter.Options[variant, *body]{
-			MaximumWeight: uint64(max(1, size/8)), Weigher: weigh,
-			ExpiryCalculator: otter.ExpiryWriting[variant, *body](10 * time.Minute),
-		}),
-		small: semaphore.NewWeighted(8), large: semaphore.NewWeighted(1),
-	}
-}
-
-func (c *bodyCache) size() int64 { return int64(c.windows.WeightedSize() + c.rest.WeightedSize()) }
-
-func (c *bodyCache) forget(window variant) {
-	for window.coding = range codings {
-		c.windows.Invalidate(window)
-	}
-}
-
-// work waits for a turn to handle a body of some size.
-func (c *bodyCache) work(ctx context.Context, size int) (done func(), err error) {
-	lane := c.small
-	if size > 2<<20 {
-		lane = c.large
-	}
-	if err := lane.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	return func() { lane.Release(1) }, nil
+	b.bytes, b.length, b.senders = bytes, []string{strconv.Itoa(len(bytes))}, new(int)
 }
 
 // body returns a variant, and builds it if it is not in memory. Readers who miss together share one build.
 func (p *Proxy) body(ctx context.Context, h *head, v variant) (*body, error) {
 	cache := p.bodies.windows
-	if v.kind != kindWindow {
+	if v.kind != kindWindow && v.kind != kindOriginal {
 		cache = p.bodies.rest
 	}
 	if b, ok := cache.GetIfPresent(v); ok {
@@ -141,6 +99,9 @@ func (p *Proxy) build(ctx context.Context, h *head, v variant) (*body, error) {
 	defer done()
 	var reading store.Reading
 	switch v.kind {
+	case kindOriginal:
+		original, err := p.store.Original(ctx, v.id)
+		return originalBody(original), err
 	case kindWindow:
 		reading, err = p.store.Read(ctx, v.id)
 	case kindCatchUp:

@@ -90,6 +90,39 @@ func TestArchivePagesReachEverythingThatIsKept(t *testing.T) {
 	}
 }
 
+func TestATombstoneReachesCachedHistory(t *testing.T) {
+	r := newRig(t, Config{})
+	path := "/f/" + r.enrol(feedAddress, atom(1, 1))
+	etag := r.get(path).Header().Get("ETag")
+	r.poll(path[3:], atom(3, 2))
+	r.poll(path[3:], atom(4, 3))
+	want(t, "entries", len(r.itemsIn(r.get(path, "If-None-Match", etag))), 3)
+	tombstone := `<deleted-entry xmlns="http://purl.org/atompub/tombstones/1.0" ref="urn:2" when="2026-01-01T00:00:00Z"/></feed>`
+	r.poll(path[3:], strings.Replace(atom(4, 3), "</feed>", tombstone, 1))
+	want(t, "entries after the tombstone", len(r.itemsIn(r.get(path, "If-None-Match", etag))), 2)
+}
+
+func TestWithNoRoomForACatchUpTheReaderKeepsItsPlace(t *testing.T) {
+	r := newRig(t, Config{})
+	large := func(from, to int) string {
+		return strings.Replace(atom(from, to), "</title>", "</title><subtitle>"+strings.Repeat("x", writePiece)+"</subtitle>", 1)
+	}
+	path := "/f/" + r.enrol(feedAddress, large(1, 1))
+	etag := r.get(path).Header().Get("ETag")
+	r.poll(path[3:], large(3, 2))
+	r.poll(path[3:], large(4, 3))
+
+	var slow body
+	slow.setBytes(make([]byte, r.config.CacheSize))
+	want(t, "room for the first, however large", r.bodies.hold(&slow), true)
+	crowded := r.get(path, "If-None-Match", etag)
+	want(t, "entries", len(r.itemsIn(crowded)), 2)
+	want(t, "the ETag", crowded.Header().Get("ETag"), etag)
+	want(t, "the original", r.get(path+"/original").Code, http.StatusGatewayTimeout)
+	r.bodies.release(&slow)
+	want(t, "entries once there is room", len(r.itemsIn(r.get(path, "If-None-Match", etag))), 3)
+}
+
 // A world is one publisher, the proxy and some readers.
 type world struct {
 	*rig

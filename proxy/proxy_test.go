@@ -72,6 +72,7 @@ func TestValidatorsAreUnderstoodAsFrontServersBendThem(t *testing.T) {
 		want(t, since, r.get(path, "If-Modified-Since", since).Code, http.StatusNotModified)
 	}
 	want(t, "another feed's tag, which outranks the date", r.get(path, "If-None-Match", other, "If-Modified-Since", date).Code, http.StatusOK)
+	want(t, "a date in the future", r.get(path, "If-Modified-Since", "Fri, 01 Jan 2100 00:00:00 GMT").Code, http.StatusOK)
 	want(t, "a 304's Link", r.get(path, "If-None-Match", etag).Header().Get("Link"), header.Get("Link"))
 
 	r.poll(path[3:], atom(3, 1)) // within the same second
@@ -165,10 +166,10 @@ func FuzzRequestHeaders(f *testing.F) {
 	f.Add(`W/"abc.00000000-gzip", *`, "Sun, 06 Nov 1994 08:49:37 GMT; length=1", "gzip;q=0.5, *;q=NaN, br")
 	h := &head{feed: &tracked{id: "id"}, validators: newValidators("id", 1000), first: 500}
 	f.Fuzz(func(t *testing.T, tags, date, accepted string) {
-		if v := h.readerVersion(http.Header{"If-None-Match": {tags}}); v != 0 && !strings.Contains(tags, "*") && !strings.Contains(tags, opaqueTag("id", v)) {
+		if v := h.readerVersion(http.Header{"If-None-Match": {tags}}, time.Now); v != 0 && !strings.Contains(tags, "*") && !strings.Contains(tags, opaqueTag("id", v)) {
 			t.Errorf("%q passed for version %d", tags, v)
 		}
-		if v := h.readerVersion(http.Header{"If-Modified-Since": {date}}); v != 0 && v < h.first {
+		if v := h.readerVersion(http.Header{"If-Modified-Since": {date}}, time.Now); v != 0 && v < h.first {
 			t.Errorf("%q passed for version %d", date, v)
 		}
 		if c := negotiate([]string{accepted}); c > codingGzip && !strings.Contains(strings.ToUpper(accepted), strings.ToUpper(c.String())) {

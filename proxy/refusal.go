@@ -17,7 +17,10 @@ type refusal struct {
 
 func (r refusal) Error() string { return r.message }
 
-var errNoRoute = refusal{http.StatusNotFound, "there is nothing at this address; a feed is at /feed/<its URL>"}
+var (
+	errNoRoute = refusal{http.StatusNotFound, "there is nothing at this address; a feed is at /feed/<its URL>"}
+	errCrowded = refusal{http.StatusGatewayTimeout, "too many large replies are under way; try again shortly"}
+)
 
 // refuse answers with one line of text. One feed's trouble is never a 429 or a
 // 503: some readers would pause all of their feeds on our host.

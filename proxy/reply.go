@@ -46,7 +46,7 @@ type exchange struct {
 func (p *Proxy) serveFeed(x *exchange) error {
 	h, request := x.head, x.r.Header
 	p.noteVisit(h, x.r)
-	since := h.readerVersion(request)
+	since := h.readerVersion(request, p.store.Now)
 	if since >= h.version { // later, if another node is a moment ahead of us
 		x.setHeader(&h.validators)
 		p.sendNotModified(x)
@@ -60,11 +60,32 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	header := x.setHeader(&b.validators)
 	if caughtUp {
-		header["Cache-Control"] = valuePrivate
+		return p.sendPersonal(x, since, c, http.StatusOK, b)
 	}
+	x.setHeader(&b.validators)
 	p.send(x, http.StatusOK, b)
+	return nil
+}
+
+// sendPersonal sends a catch-up or a delta. If there is no memory to spare for
+// it, the reader gets the window under its old validators, and so asks again.
+func (p *Proxy) sendPersonal(x *exchange, since store.Version, c coding, status int, b *body) (err error) {
+	sent := b.validators
+	if p.bodies.hold(b) {
+		defer p.bodies.release(b)
+	} else {
+		v := x.head.plain()
+		v.coding, status, sent = c, http.StatusOK, newValidators(v.id, since)
+		if b, err = p.body(x.r.Context(), x.head, v); err != nil {
+			return err
+		}
+	}
+	header := x.setHeader(&sent)
+	if header["Cache-Control"] = valuePrivate; status == http.StatusIMUsed {
+		header["Cache-Control"], header["Im"] = valueDelta, []string{"feed"}
+	}
+	p.send(x, status, b)
 	return nil
 }
 
@@ -75,11 +96,7 @@ func (p *Proxy) serveDelta(x *exchange, since store.Version, c coding) error {
 	if err != nil {
 		return err
 	}
-	header := x.setHeader(&b.validators)
-	header["Cache-Control"] = valueDelta
-	header.Set("IM", "feed")
-	p.send(x, http.StatusIMUsed, b)
-	return nil
+	return p.sendPersonal(x, since, c, http.StatusIMUsed, b)
 }
 
 func (p *Proxy) serveArchive(x *exchange, name string) error {
@@ -93,6 +110,10 @@ func (p *Proxy) serveArchive(x *exchange, name string) error {
 	if err != nil {
 		return err
 	}
+	if !p.bodies.hold(b) {
+		return errCrowded
+	}
+	defer p.bodies.release(b)
 	// A page shares the feed's validators, as its frame and retractions change with the feed.
 	header := x.setHeader(&b.validators)
 	links := []string{link(feedURL(v.base, v.id), "current")}
@@ -103,7 +124,7 @@ func (p *Proxy) serveArchive(x *exchange, name string) error {
 	if p.config.PublicURL == "" {
 		header["Cache-Control"] = valuePrivate // its links come from the request
 	}
-	if x.head.readerVersion(x.r.Header) >= b.version {
+	if x.head.readerVersion(x.r.Header, p.store.Now) >= b.version {
 		p.sendNotModified(x)
 	} else {
 		p.send(x, http.StatusOK, b)
@@ -111,30 +132,37 @@ func (p *Proxy) serveArchive(x *exchange, name string) error {
 	return nil
 }
 
-// serveOriginal reads the store every time: the original may change at any poll, with no new version.
+// serveOriginal asks the store every time: the original may change at any poll, with no new version.
 func (p *Proxy) serveOriginal(x *exchange) error {
-	done, err := p.bodies.work(x.r.Context(), x.head.size)
+	feed, err := p.store.Feed(x.r.Context(), x.head.feed.id)
 	if err != nil {
 		return err
 	}
-	original, err := p.store.Original(x.r.Context(), x.head.feed.id)
-	done()
+	v := variant{id: feed.ID, kind: kindOriginal, original: feed.Edition.Original.Sum, coding: negotiate(x.r.Header["Accept-Encoding"])}
+	b, err := p.body(x.r.Context(), x.head, v)
 	if err != nil {
 		return err
 	}
+	if !p.bodies.hold(b) {
+		return errCrowded
+	}
+	defer p.bodies.release(b)
 	p.noteVisit(x.head, x.r)
-	edition := &original.Feed.Edition
-	tag := hex.EncodeToString(edition.Original.Sum[:])
-	header := x.setHeader(&validators{etag: []string{`"` + tag + `"`}})
-	header["Link"] = []string{link(feedURL(p.config.PublicURL, original.Feed.ID), "canonical")}
-	if strings.Contains(x.r.Header.Get("If-None-Match"), tag) {
+	x.setHeader(&b.validators)["Link"] = []string{link(feedURL(p.config.PublicURL, feed.ID), "canonical")}
+	if strings.Contains(x.r.Header.Get("If-None-Match"), strings.Trim(b.etag[0], `W/"`)) {
 		p.sendNotModified(x)
-		return nil
+	} else {
+		p.send(x, http.StatusOK, b)
 	}
-	b := &body{contentType: []string{originalType(edition)}}
-	b.setBytes(original.Bytes)
-	p.send(x, http.StatusOK, b)
 	return nil
+}
+
+func originalBody(original store.Original) *body {
+	edition := &original.Feed.Edition
+	b := &body{contentType: []string{originalType(edition)}}
+	b.etag = []string{`W/"` + hex.EncodeToString(edition.Original.Sum[:]) + `"`}
+	b.setBytes(original.Bytes)
+	return b
 }
 
 // originalType names the format that the bytes really have, with the charset that the publisher gave.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"feedweir/store"
 )
@@ -31,7 +32,7 @@ func opaqueTag(id string, version store.Version) string {
 }
 
 // readerVersion returns the version that a reader holds, or zero if it holds none of ours.
-func (h *head) readerVersion(header http.Header) store.Version {
+func (h *head) readerVersion(header http.Header, now func() time.Time) store.Version {
 	if lists := header["If-None-Match"]; len(lists) > 0 && lists[0] != "" {
 		if lists[0] == h.etag[0] {
 			return h.version
@@ -46,10 +47,12 @@ func (h *head) readerVersion(header http.Header) store.Version {
 		return h.version
 	}
 	date, _, _ := strings.Cut(dates[0], ";") // old clients append a length
-	if since, err := http.ParseTime(strings.Replace(date, "+0000", "GMT", 1)); err == nil && store.Version(since.Unix()) >= h.first {
-		return store.Version(since.Unix())
+	since, err := http.ParseTime(strings.Replace(date, "+0000", "GMT", 1))
+	// A date in the future would give 304 until it came. A minute is allowed for another node's clock.
+	if err != nil || since.Before(h.first.Time()) || (since.After(h.version.Time()) && since.Sub(now()) > time.Minute) {
+		return 0
 	}
-	return 0
+	return store.Version(since.Unix())
 }
 
 // newestTagged reads tags as readers and front servers bend them: with or

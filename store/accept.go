@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -150,7 +151,7 @@ func (s *Store) prepare(ctx context.Context, id string, c *candidate) (*intake, 
 	}
 	var sum document.Sum
 	if c.via == byPoll {
-		if sum = c.sum(); feed.HasCopy() && sum == feed.Edition.Original.Sum {
+		if sum = c.sum(); feed.HasCopy() && sum == cmp.Or(feed.Edition.CutSum, feed.Edition.Original.Sum) {
 			return &intake{}, nil
 		}
 	}
@@ -190,7 +191,7 @@ func newIntake(held *holding, c *candidate, sum document.Sum, now time.Time) (*i
 	next := reconcile(held, c.doc, c.via, now)
 	in := &intake{change: next.change, revision: edition.Revision}
 	partial := c.via == byPush || (c.doc.Truncated && held.feed.HasCopy())
-	if next.change.Doubted || (partial && !next.ledgerChanged) {
+	if next.change.Doubted || (c.via == byPush && !next.ledgerChanged) {
 		return in, nil
 	}
 
@@ -208,9 +209,11 @@ func newIntake(held *holding, c *candidate, sum document.Sum, now time.Time) (*i
 	if len(next.departed) > 0 {
 		add(archive.prepare(archiveKey(id, edition.Version), edition.Archive.add(edition.Version, next.departed), now))
 	}
+	if c.via == byPoll {
+		edition.describe(c, sum, partial)
+	}
 	switch {
-	case c.via == byPoll:
-		edition.describe(c, partial)
+	case c.via == byPoll && (!partial || next.change.Changed):
 		edition.Original = OriginalInfo{Sum: sum, ContentType: c.Source.ContentType, Apart: !bytes.Equal(c.raw, body.Bytes)}
 		if edition.Original.Apart {
 			add(originals.prepare(id, c.raw, time.Time{}))
@@ -240,8 +243,11 @@ func (e *Edition) advance(next *reconciled, now time.Time) {
 }
 
 // describe takes over what a polled document says about its feed.
-func (e *Edition) describe(c *candidate, partial bool) {
-	if e.Truncated = c.doc.Truncated; partial {
+func (e *Edition) describe(c *candidate, sum document.Sum, partial bool) {
+	if e.Truncated, e.CutSum = c.doc.Truncated, (document.Sum{}); e.Truncated {
+		e.CutSum = sum
+	}
+	if partial {
 		return
 	}
 	e.Title, e.SiteURL, e.Hints = c.doc.Title, c.doc.SiteURL, c.doc.Hints

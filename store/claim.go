@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"feedweir/store/internal/engine"
@@ -27,11 +28,37 @@ type Claim struct {
 	Feed      Feed // as it was claimed
 	Nudged    bool // a hub's ping asked for the poll
 	Requested bool // a person did
+	// detour is the other host that a redirect has led the poll to, if any.
+	detour *atomic.Pointer[string]
 }
 
 func (c *Claim) is(flight Flight) bool {
 	return flight.FeedID == c.Feed.ID && flight.Claim == c.Feed.Poll.Claims
 }
+
+// hosts lists where the claim has a flight.
+func (c *Claim) hosts() []string {
+	if detour := c.detour.Load(); detour != nil {
+		return []string{c.Feed.Host(), *detour}
+	}
+	return []string{c.Feed.Host()}
+}
+
+// changeFlights changes the flights of a claim's hosts, of which index is its own.
+func (t *txn) changeFlights(claim *Claim, hosts []string, change func(flights []Flight, index int) []Flight) error {
+	for _, name := range hosts {
+		host, err := t.host(name)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(host.Flights, claim.is); i >= 0 {
+			host.Flights = change(host.Flights, i)
+		}
+	}
+	return nil
+}
+
+func endFlight(flights []Flight, i int) []Flight { return slices.Delete(flights, i, i+1) }
 
 // NextPollDue returns when ClaimPolls will next have work, or zero for never.
 func (s *Store) NextPollDue(ctx context.Context) (time.Time, error) { return hosts.nextDue(ctx, s) }
@@ -70,7 +97,7 @@ func (s *Store) ClaimPolls(ctx context.Context, limit int, pace Pace) ([]Claim, 
 // claimAt takes the first feed from a due host's queue. It returns nil if that
 // feed turns out not to need a poll.
 func (s *Store) claimAt(t *txn, host *lockedHost, pace Pace) (*Claim, error) {
-	host.Flights = slices.DeleteFunc(host.Flights, func(f Flight) bool { return !f.Until.After(t.now) })
+	host.expireFlights(t.now)
 	l := laneWaiting
 	if head := host.Heads[l]; head.IsZero() || head.After(t.now) {
 		l = laneRoutine
@@ -119,7 +146,7 @@ func (p *PollState) postpone(until time.Time) {
 
 func (f *Feed) begin(now time.Time, pace Pace) *Claim {
 	poll := &f.Poll
-	claim := &Claim{Nudged: !poll.Nudge.IsZero(), Requested: !poll.Requested.IsZero()}
+	claim := &Claim{Nudged: !poll.Nudge.IsZero(), Requested: !poll.Requested.IsZero(), detour: new(atomic.Pointer[string])}
 	if claim.Nudged {
 		poll.Nudged = now
 	}
@@ -138,12 +165,12 @@ func (s *Store) ExtendClaims(ctx context.Context, claims []*Claim) error {
 	for batch := range slices.Chunk(claims, feedsPerTxn) {
 		err := s.update(ctx, func(t *txn) error {
 			for _, claim := range batch {
-				host, err := t.host(claim.Feed.Host())
+				err := t.changeFlights(claim, claim.hosts(), func(flights []Flight, i int) []Flight {
+					flights[i].Until = t.now.Add(Lease)
+					return flights
+				})
 				if err != nil {
 					return err
-				}
-				if i := slices.IndexFunc(host.Flights, claim.is); i >= 0 {
-					host.Flights[i].Until = t.now.Add(Lease)
 				}
 			}
 			return nil
@@ -153,6 +180,38 @@ func (s *Store) ExtendClaims(ctx context.Context, claims []*Claim) error {
 		}
 	}
 	return nil
+}
+
+// ReserveHost takes a host's next slot for a request outside its queue. If the
+// request is a claim's redirect, it also takes one of the host's flights. It
+// returns when the request may start, or zero if there is no room within
+// patience. If the host is paused, the error is a *Failure.
+func (s *Store) ReserveHost(ctx context.Context, name string, claim *Claim, standardGap, patience time.Duration) (at time.Time, err error) {
+	detours := claim != nil && !slices.Contains(claim.hosts(), name)
+	err = s.update(ctx, func(t *txn) error {
+		host, err := t.host(name)
+		if err != nil {
+			return err
+		}
+		if failure := host.Refusal(t.now); failure != nil {
+			return failure
+		}
+		host.expireFlights(t.now)
+		if at = later(t.now, host.NextSlot); at.Sub(t.now) > patience || (detours && len(host.Flights) >= maxFlights) {
+			at = time.Time{}
+			return nil
+		}
+		host.takeSlot(at, standardGap)
+		if !detours {
+			return nil
+		}
+		host.Flights = append(host.Flights, Flight{claim.Feed.ID, claim.Feed.Poll.Claims, at.Add(Lease)})
+		return t.changeFlights(claim, claim.hosts()[1:], endFlight)
+	})
+	if err == nil && detours && !at.IsZero() {
+		claim.detour.Store(&name)
+	}
+	return at, err
 }
 
 // LogID shortens a feed's id to what may be logged: enough for the operator to

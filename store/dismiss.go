@@ -22,13 +22,19 @@ func (r *reconciler) dismiss(missing, picks []pick, o order) {
 	if len(picks) > 0 {
 		newest = newestOf(picks)
 	}
+	// A gap at the window's edge is a retraction only if that edge is surely its head.
+	// Playlists, for one, are not in the order of their dates.
+	sorted := o != unknownOrder && slices.IsSortedFunc(r.held.ledger.Slots, func(a, b slot) int { return int(o) * b.compareAge(&a) })
+	gainedAtHead, gainedAtEnd, _ := r.gains(picks)
+	if o == oldestFirst {
+		gainedAtEnd = gainedAtHead
+	}
 	for _, p := range missing {
 		opposite, witness := before[p.index], after[p.index]
 		if o == oldestFirst {
 			opposite, witness = witness, opposite
 		}
-		// Without dates, only the very middle of the window is sure not to be its end.
-		guessed := o == unknownOrder || (p.slot.Date == 0 && r.change.New > 0)
+		guessed := !sorted || gainedAtEnd || (p.slot.Date == 0 && r.change.New > 0)
 		switch {
 		case r.retracted[p.slot.Key].Tombstone:
 		case witness == nil, witness.compareAge(&p.slot) > 0, p.slot.misplaced(), guessed && opposite == nil:

@@ -134,22 +134,32 @@ func (t *txn) recount(before, after *Feed) error {
 	return census.put(t, censusKey, count+counted(after)-counted(before))
 }
 
-// Move makes a feed poll another address. Its old one still finds it.
+// Move makes a feed poll another address. The one that it was enrolled at still finds it.
 func (f *Feed) Move(to Address) {
-	former := slices.DeleteFunc(slices.Clone(f.Former), func(url string) bool { return url == to.URL })
+	former := slices.Clone(f.Former)
 	if len(former) == keptFormerAddresses {
 		former = slices.Delete(former, 1, 2) // the first is the one that readers have
 	}
 	f.Former, f.URL = slices.Concat(former, []string{f.URL}), to.URL
 }
 
-func (f *Feed) addressKeys() []string {
+// addressKeys returns the keys that find a feed. A move's target is among them
+// only if it differs in no more than the scheme and "www.". Otherwise a redirect
+// could show a secret address's history to those who ask for a public one, or
+// plant entries under someone else's.
+func (f *Feed) addressKeys() (keys []string) {
 	if f == nil {
 		return nil
 	}
-	keys := []string{addressKey(f.URL, f.Settings.Request)}
-	for _, url := range f.Former {
-		keys = append(keys, addressKey(url, f.Settings.Request))
+	resource := func(url string) string {
+		_, rest, _ := strings.Cut(url, "://")
+		return strings.TrimPrefix(rest, "www.")
+	}
+	all := slices.Concat(f.Former, []string{f.URL})
+	for _, url := range all {
+		if resource(url) == resource(all[0]) {
+			keys = append(keys, addressKey(url, f.Settings.Request))
+		}
 	}
 	return keys
 }

@@ -12,7 +12,7 @@ type Feed struct {
 	ID string `cbor:"id"`
 	// URL is the address that is polled. Its query may hold a secret.
 	URL string `cbor:"url"`
-	// Former lists the addresses that the feed moved from. They still find it.
+	// Former lists the addresses that the feed moved from, the enrolled one first.
 	Former []string  `cbor:"former,omitempty"`
 	Added  time.Time `cbor:"added"`
 	// Kept marks a feed that the operator added. It is retried and listed even
@@ -66,8 +66,9 @@ type Edition struct {
 	Hints document.Hints `cbor:"hints,omitzero"`
 
 	LastNew time.Time `cbor:"last_new,omitzero"` // the date of the newest entry, or when it was found
-	// Truncated says that the last document taken from a poll was cut off.
-	Truncated bool `cbor:"truncated,omitempty"`
+	// Truncated says that the last polled document was cut off, and CutSum is then its digest.
+	Truncated bool         `cbor:"truncated,omitempty"`
+	CutSum    document.Sum `cbor:"cut_sum,omitzero"`
 	// TurnedOver is when a poll last found none of the entries of the poll
 	// before, so that some may have come and gone unseen.
 	TurnedOver time.Time `cbor:"turned_over,omitzero"`
@@ -114,8 +115,9 @@ type PollState struct {
 	// DistrustedUntil all do, as the publisher answered 304 when it should not.
 	Audited         time.Time `cbor:"audited,omitzero"`
 	DistrustedUntil time.Time `cbor:"distrusted_until,omitzero"`
-	// MovedTo is a permanent redirect's target that has yet to repeat.
+	// MovedTo is where the last Moves polls were permanently redirected.
 	MovedTo string `cbor:"moved_to,omitempty"`
+	Moves   int    `cbor:"moves,omitempty"`
 
 	// Doubts counts the polls in a row that looked like an outdated copy, and
 	// Flaps how often such doubts lately proved right.

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 )
 
@@ -80,7 +79,9 @@ func (t *txn) land(claim *Claim, result PollResult) (*lockedHost, error) {
 	if err != nil {
 		return nil, err
 	}
-	host.Flights = slices.DeleteFunc(host.Flights, claim.is)
+	if err := t.changeFlights(claim, claim.hosts(), endFlight); err != nil {
+		return nil, err
+	}
 	if !result.Sent.IsZero() {
 		host.NextSlot = later(host.NextSlot, result.Sent.Add(host.EffectiveGap(result.HostGap, t.now)))
 	}

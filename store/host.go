@@ -87,6 +87,10 @@ func (h *Host) takeSlot(at time.Time, standardGap time.Duration) {
 	h.Requests++
 }
 
+func (h *Host) expireFlights(now time.Time) {
+	h.Flights = slices.DeleteFunc(h.Flights, func(f Flight) bool { return !f.Until.After(now) })
+}
+
 // A Pause is a host's demand to be left alone.
 type Pause struct {
 	Host   string
@@ -135,28 +139,6 @@ func (s *Store) SetHostGap(ctx context.Context, name string, gap time.Duration) 
 		host.NextSlot = host.LastRequest.Add(gap)
 		return nil
 	})
-}
-
-// ReserveHost takes a host's next slot for a request outside its queue, such as
-// a redirect's. It returns when that may start, and reserves nothing if that
-// would be more than patience away or the host is paused: then err is a *Failure.
-func (s *Store) ReserveHost(ctx context.Context, name string, standardGap, patience time.Duration) (at time.Time, err error) {
-	err = s.update(ctx, func(t *txn) error {
-		host, err := t.host(name)
-		if err != nil {
-			return err
-		}
-		if failure := host.Refusal(t.now); failure != nil {
-			return failure
-		}
-		now := s.Now() // the wait for the lock has left t.now behind
-		if at = later(now, host.NextSlot); at.Sub(now) > patience {
-			return &Failure{Cause: CauseTimeout, Message: "too many requests are queued for " + name}
-		}
-		host.takeSlot(at, standardGap)
-		return nil
-	})
-	return at, err
 }
 
 // Refusal says why the host may not be asked now; nil if it may.

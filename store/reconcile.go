@@ -34,6 +34,8 @@ type reconciler struct {
 
 	headlines []Headline
 	returned  map[document.Sum]bool // entries that had departed or been retracted
+	// Whether any edit has a later, or an earlier, date than what it replaces.
+	advanced, regressed bool
 }
 
 // A pick is an entry of the next body: from the new document, or else from the held one.
@@ -96,7 +98,8 @@ func (r *reconciler) retract(key document.Sum, tombstone bool) {
 	retraction := retraction{key, r.version, tombstone}
 	r.retracted[key], r.ledger.Retracted = retraction, append(r.ledger.Retracted, retraction)
 	r.ledgerChanged = true
-	if _, shown := r.slotAt[key]; shown {
+	// What may be in the archive needs a new version too, as its pages are cached.
+	if _, shown := r.slotAt[key]; shown || r.held.feed.Edition.Archive.Last != 0 {
 		r.change.Retracted++
 	}
 }

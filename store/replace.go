@@ -8,13 +8,10 @@ import (
 )
 
 const (
-	// A document that looks outdated is believed when it comes this often in a
-	// row, and once more for each time that such a doubt lately proved right.
-	doubtsToBelieve = 3
-	maxFlaps        = 5
-
 	// nowish is how near to the present a date must be to pass for "now".
 	nowish = 10 * time.Minute
+	// anyZone is how far off "now" may be if it is written in the wrong time zone.
+	anyZone = 14*time.Hour + nowish
 )
 
 // replace takes in a whole polled document, which is the publisher's window.
@@ -36,13 +33,13 @@ func (r *reconciler) replace() {
 	o := orderOf(old)
 	picks = atHead(picks, kept, o)
 
-	changed := r.change.First || r.change.New > 0 || r.change.Edited > 0 || len(r.returned) > 0 || len(missing) > 0 ||
+	changed := r.change.First || r.change.New+r.change.Edited+r.change.Retracted > 0 || len(r.returned) > 0 || len(missing) > 0 ||
 		r.doc.Meta != r.ledger.Meta || r.doc.Body.Format != r.held.body.Format
 	if !changed {
 		r.confirm(picks)
 		return
 	}
-	if r.outdated(picks, missing) && r.held.feed.Poll.Doubts+1 < doubtsToBelieve+min(r.held.feed.Poll.Flaps, maxFlaps) {
+	if r.doubted(picks, missing, o) {
 		r.reconciled = reconciled{change: Change{Doubted: true}}
 		return
 	}
@@ -78,9 +75,13 @@ func (r *reconciler) pickWindow() (picks []pick, listed map[document.Sum]bool) {
 		switch {
 		case s.Pushed && sameFormat && r.recent(s.Changed) && s.outranks(entry):
 			picks = append(picks, pick{slot: s, index: at}) // the poll lags behind a pushed edit
-		case entry.Content != s.Content || (entry.Dates != s.Dates && !restamped && !r.datedNow(entry)):
+		case entry.Content != s.Content || (entry.Dates != s.Dates && !restamped && !r.datedNow(entry, nowish)):
 			r.change.Edited++
-			picks = append(picks, pick{s.edit(entry, r.version), true, i})
+			edited := s.edit(entry, r.version)
+			if edited.Updated != 0 && s.Updated != 0 && !restamped {
+				r.advanced, r.regressed = r.advanced || edited.Updated > s.Updated, r.regressed || edited.Updated < s.Updated
+			}
+			picks = append(picks, pick{edited, true, i})
 		default:
 			s.Pushed, s.Unplaced = false, false
 			picks = append(picks, pick{s, true, i})
@@ -101,22 +102,23 @@ func (s *slot) outranks(entry *document.Entry) bool {
 	return entry.Content == s.Superseded
 }
 
-// allRestamped reports whether every known entry has a new date, as when a
-// feed dates its entries by the time of the request.
+// allRestamped reports whether every known entry that has a date has a new
+// one, as when a feed dates its entries by the time of the request.
 func (r *reconciler) allRestamped() bool {
-	known := 0
+	var restamped []*document.Entry
 	for i := range r.doc.Entries {
-		if at, ok := r.slotAt[r.doc.Entries[i].Key]; ok {
-			if known++; r.held.ledger.Slots[at].Dates == r.doc.Entries[i].Dates {
-				return false
-			}
+		entry := &r.doc.Entries[i]
+		if at, known := r.slotAt[entry.Key]; known && r.held.ledger.Slots[at].Dates != entry.Dates {
+			restamped = append(restamped, entry)
+		} else if known && !dateOf(entry).IsZero() {
+			return false
 		}
 	}
-	return known > 1
+	return len(restamped) > 1 || (len(restamped) == 1 && r.datedNow(restamped[0], anyZone))
 }
 
-func (r *reconciler) datedNow(entry *document.Entry) bool {
-	return r.now.Sub(entry.Published).Abs() < nowish || r.now.Sub(entry.Updated).Abs() < nowish
+func (r *reconciler) datedNow(entry *document.Entry, within time.Duration) bool {
+	return r.now.Sub(entry.Published).Abs() < within || r.now.Sub(entry.Updated).Abs() < within
 }
 
 // lagsBehind returns a test for pushed entries that the document lacks only
@@ -150,24 +152,4 @@ func (r *reconciler) confirm(picks []pick) {
 		}
 	}
 	r.ledger.trim()
-}
-
-// outdated reports whether the document looks like a hiccup or an older copy.
-func (r *reconciler) outdated(picks, missing []pick) bool {
-	if r.change.First || r.change.New > 0 || r.change.Retracted > 0 {
-		return false
-	}
-	state := stateOf(r.doc.Meta, slotsOf(picks))
-	if state != stateOf(r.ledger.Meta, r.held.ledger.Slots) &&
-		slices.ContainsFunc(r.ledger.Past, func(p pastState) bool { return p.Sum == state && r.recent(p.Until) }) {
-		return true
-	}
-	if len(missing) == 0 {
-		return false
-	}
-	// So does one that lacks the newest entry, and has nothing newer.
-	newest := newestOf(missing)
-	return !slices.ContainsFunc(picks, func(p pick) bool {
-		return p.fromDoc && !r.returned[p.slot.Key] && p.slot.compareAge(&newest.slot) >= 0
-	})
 }

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -46,9 +47,15 @@ func (d decoder) read(ctx context.Context, response *http.Response) (*Body, erro
 	}
 	labels := labelledCodings(response.Header)
 	wire := bufio.NewReader(d.limit(response.Body))
-	head, err := wire.Peek(magicLength)
+	// PHP often lets a line end slip out ahead of its compressed output.
+	const strayLength = 4
+	head, err := wire.Peek(strayLength + magicLength)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
+	}
+	if rest := bytes.TrimLeft(head, " \t\r\n"); len(rest) < len(head) && sniff(rest) == gzipCoding {
+		_, _ = wire.Discard(len(head) - len(rest)) // they were peeked, so it cannot fail
+		head = rest
 	}
 	arriving := identity
 	// Brotli has no magic number, and can happen to begin with gzip's.

@@ -53,9 +53,10 @@ func fetchLabelled(t *testing.T, config Config, label, body string) Reply {
 func TestTheBytesCountForMoreThanTheLabel(t *testing.T) {
 	bodies := map[string]string{
 		"plain": feed, "gzip": pack(feed, "gzip"), "zstd": pack(feed, "zstd"),
-		"double gzip":    pack(feed, "gzip", "gzip"),
-		"gzip members":   pack(feed[:9], "gzip") + pack(feed[9:], "gzip"),
-		"gzip then junk": pack(feed, "gzip") + "\n<!-- cached -->",
+		"double gzip":           pack(feed, "gzip", "gzip"),
+		"gzip members":          pack(feed[:9], "gzip") + pack(feed[9:], "gzip"),
+		"a line end, then gzip": "\r\n" + pack(feed, "gzip"),
+		"gzip then junk":        pack(feed, "gzip") + "\n<!-- cached -->",
 	}
 	for name, body := range bodies {
 		for _, label := range []string{"", "gzip", "X-GZIP", "gzip, gzip", "br", "zstd", "deflate", "identity", "utf-8"} {

@@ -25,8 +25,8 @@ type Request struct {
 	ETag, LastModified string
 	// Subscribers is reported in the User-Agent, unless it is 0.
 	Subscribers int
-	// BeforeRedirect, if set, is called before a redirect to another host (as
-	// store.HostOf names it) is followed. An error ends the fetch, and a
+	// BeforeRedirect, if set, is called before a redirect is followed, with its
+	// host as store.HostOf names it. An error ends the fetch, and a
 	// *store.Failure becomes the reply's. Time spent in it counts towards the
 	// whole fetch, but is no stall.
 	BeforeRedirect func(ctx context.Context, host string) error
@@ -217,10 +217,10 @@ func (f *fetch) resolve(location string) (string, *store.Failure) {
 // follow moves the fetch on to where its last answer redirected.
 func (f *fetch) follow(ctx context.Context, to string) *store.Failure {
 	from := f.reply.URL
-	if host := store.HostOf(to); host != store.HostOf(from) && f.request.BeforeRedirect != nil {
+	if f.request.BeforeRedirect != nil {
 		ctx, cancel := context.WithDeadline(ctx, f.deadline)
 		defer cancel()
-		if err := f.request.BeforeRedirect(ctx, host); err != nil {
+		if err := f.request.BeforeRedirect(ctx, store.HostOf(to)); err != nil {
 			return explain(err)
 		}
 	}

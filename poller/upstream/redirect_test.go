@@ -142,7 +142,7 @@ func TestSecretsStopAtTheFirstOtherHost(t *testing.T) {
 	}
 }
 
-func TestBeforeRedirectIsAskedAboutOtherHostsOnly(t *testing.T) {
+func TestBeforeRedirectIsAskedAboutEveryHop(t *testing.T) {
 	var seen record[*http.Request]
 	home, other := serve(t, hops), serve(t, recording(&seen, answer(429, "")))
 	client := newClient(t, Config{})
@@ -154,7 +154,7 @@ func TestBeforeRedirectIsAskedAboutOtherHostsOnly(t *testing.T) {
 	}}
 
 	reply := client.Fetch(t.Context(), request)
-	if reply.URL != other.URL+"/" || reply.Wait != 10*time.Minute || !slices.Equal(hosts, []string{store.HostOf(other.URL)}) {
+	if reply.URL != other.URL+"/" || reply.Wait != 10*time.Minute || !slices.Equal(hosts, []string{store.HostOf(home.URL), store.HostOf(other.URL)}) {
 		t.Errorf("asked about %v; reply = %+v", hosts, reply)
 	}
 

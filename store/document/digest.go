@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
@@ -27,7 +28,8 @@ func (s *Sum) add(other Sum) {
 	le.PutUint64(s[:], low)
 }
 
-// A digester sums a stream in which the amount of whitespace in text does not count.
+// A digester sums a stream in which the amount of whitespace in text does not
+// count, and neither do short HTML comments, where caches leave their timings.
 type digester struct {
 	hash    hash.Hash
 	pending []byte
@@ -35,7 +37,10 @@ type digester struct {
 	space   bool // whitespace is owed if more text follows
 }
 
-const digestChunk = 4 << 10
+const (
+	digestChunk = 4 << 10
+	maxComment  = 512
+)
 
 func (d *digester) text(text []byte) {
 	for len(text) > 0 {
@@ -51,10 +56,22 @@ func (d *digester) text(text []byte) {
 				out = append(out, ' ')
 			}
 			out, started, space = append(out, c), true, false
+			if c == '>' && bytes.HasSuffix(out, []byte("-->")) {
+				out = withoutComment(out)
+			}
 		}
 		d.pending, d.started, d.space = out, started, space
-		d.spill(digestChunk)
+		d.spill(digestChunk, maxComment)
 	}
+}
+
+// withoutComment drops the comment that out ends with, if it began in the same text.
+func withoutComment(out []byte) []byte {
+	from := max(0, len(out)-maxComment)
+	if at := bytes.LastIndex(out[from:], []byte("<!--")); at >= 0 && bytes.IndexByte(out[from+at:], 0xFF) < 0 {
+		return out[:from+at]
+	}
+	return out
 }
 
 // structure ends the current text, and takes parts as they are.
@@ -65,16 +82,18 @@ func (d *digester) structure(kind byte, parts ...[]byte) {
 		d.pending = append(d.pending, part...)
 	}
 	d.pending = append(d.pending, 0xFF)
-	d.spill(digestChunk)
+	d.spill(digestChunk, 0)
 }
 
-func (d *digester) spill(from int) {
+// spill hashes what is pending once it has some size, except for its last bytes.
+func (d *digester) spill(from, keep int) {
 	if len(d.pending) >= from {
 		if d.hash == nil {
 			d.hash = sha256.New()
 		}
-		d.hash.Write(d.pending)
-		d.pending = d.pending[:0]
+		cut := len(d.pending) - keep
+		d.hash.Write(d.pending[:cut])
+		d.pending = append(d.pending[:0], d.pending[cut:]...)
 	}
 }
 
@@ -83,7 +102,7 @@ func (d *digester) sum() (sum Sum) {
 	if d.hash == nil {
 		sum = sumOf(d.pending)
 	} else {
-		d.spill(0)
+		d.spill(0, 0)
 		sum = Sum(d.hash.Sum(d.pending))
 	}
 	*d = digester{pending: d.pending[:0]}

@@ -17,6 +17,7 @@ func feedCases() []testCase {
 		storeCase("a moved feed keeps its old address", movedFeed),
 		storeCase("strays take no place under the limit", limitAndStrays),
 		storeCase("a host gets its gap and two flights", hostGapAndFlights),
+		storeCase("redirects count among a host's flights", redirectFlights),
 		storeCase("a waiting reader goes first, then the longest wait", queueOrder),
 		storeCase("a paused host holds up no other", pausedHost),
 		storeCase("a late result overwrites nothing", lateResult),
@@ -68,10 +69,30 @@ func privateFeeds(f *fixture) {
 }
 
 func movedFeed(f *fixture) {
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Move(f.address("https://new.example/feed")) }))
+	for _, to := range []string{"https://www.example.com/feed", "https://new.example/feed"} {
+		f.must(f.change(f.id, func(feed *store.Feed) { feed.Move(f.address(to)) }))
+	}
 	want(f, "at the old address", f.find("https://example.com/feed"), f.id)
-	want(f, "at the new one", f.find("https://new.example/feed"), f.id)
+	want(f, "at its twin", f.find("https://www.example.com/feed"), f.id)
+	want(f, "at another, whose readers never knew the old one", f.find("https://new.example/feed"), "")
 	want(f, "polled at", f.claimOne().Feed.Host(), "new.example")
+}
+
+func redirectFlights(f *fixture) {
+	f.enrol("https://b.example/")
+	f.enrol("https://c.example/")
+	claims := f.claim()
+	room := func(i int) bool {
+		at, err := f.ReserveHost(f.t.Context(), "burner.example", &claims[i], hostGap, time.Minute)
+		f.must(err)
+		return !at.IsZero()
+	}
+	want(f, "room for two", room(0) && room(1), true)
+	want(f, "room for a second hop there", room(1), true)
+	want(f, "room for a third poll", room(2), false)
+	_, err := f.FinishPoll(f.t.Context(), &claims[0], f.result(atom("1")))
+	f.must(err)
+	want(f, "room once one has landed", room(2), true)
 }
 
 func limitAndStrays(f *fixture) {
@@ -139,7 +160,7 @@ func pausedHost(f *fixture) {
 	var failure *store.Failure
 	_, err = f.AwaitCopy(f.t.Context(), held.ID, time.Minute)
 	want(f, "a reader is told at once", errors.As(err, &failure) && failure.Cause == store.CauseRateLimited, true)
-	_, err = f.ReserveHost(f.t.Context(), "example.com", hostGap, time.Hour)
+	_, err = f.ReserveHost(f.t.Context(), "example.com", nil, hostGap, time.Hour)
 	want(f, "so is a redirect", errors.As(err, &failure), true)
 
 	f.pass(time.Minute)

@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ func historyCases() []testCase {
 		storeCase("undated entries scroll out and are retracted too", undatedHistory),
 		storeCase("a pinned post does not make scrolling a retraction", pinnedPost),
 		storeCase("nor does one that is pinned at the end", pinnedAtTheEnd),
+		storeCase("a playlist, which is not in order of date, loses nothing", playlist),
 		storeCase("archive pages reach everything and stay as they are", archivePages),
 		storeCase("a catch-up past its cap links to the archive", cappedCatchUp),
 		storeCase("history outlives a change of format", changeOfFormat),
@@ -83,6 +85,16 @@ func pinnedAtTheEnd(f *fixture) {
 		f.poll(atom(span(n, n-2) + " 1"))
 	}
 	f.catchesUp(start, "107 106 105 1 104 103")
+}
+
+func playlist(f *fixture) {
+	f.poll(atom(""))
+	start, added := f.version(), strings.Fields("13 12 11 19 4 7 30 2 25 8 9 21 1 17 28 5 3 22 6 15")
+	slices.Reverse(added)
+	for first := len(added) - 3; first >= 0; first-- {
+		f.poll(atom(strings.Join(added[first:first+3], " ")))
+	}
+	f.catchesUp(start, strings.Join(added, " "))
 }
 
 // walkArchive follows the pages from one on, and lists their entries.

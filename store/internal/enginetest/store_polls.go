@@ -19,6 +19,9 @@ func pollCases() []testCase {
 		storeCase("a cut document only adds", cutDocument),
 		storeCase("an empty feed is believed when it repeats", emptyFeed),
 		storeCase("two servers do not make entries blink", twoServers),
+		storeCase("an older copy that we never saw is doubted", unseenOlderCopy),
+		storeCase("a hiccup that was believed is undone at once", hiccups),
+		storeCase("a lone entry dated now is no change", loneEntryDatedNow),
 		storeCase("a window that turned over is flagged", turnover),
 		storeCase("the original is kept byte for byte", originalKept),
 		storeCase("a damaged body is fetched again", damagedBody),
@@ -119,6 +122,45 @@ func twoServers(f *fixture) {
 		f.poll(atom("4 3' 2"))
 	}
 	want(f, "the version", f.version(), version)
+}
+
+func unseenOlderCopy(f *fixture) {
+	for _, date := range []func(string) string{func(raw string) string { return raw }, func(raw string) string { return dated(raw, time.Time{}) }} {
+		f.must(f.Remove(f.t.Context(), f.id))
+		f.id = f.enrol("https://example.com/feed").ID
+		for range 4 {
+			f.poll(date(atom("4 3 2")))
+			f.poll(date(atom("3 2 1")))
+			f.shows("4 3 2")
+		}
+	}
+	f.poll(atom("4' 3 2"))
+	f.poll(strings.Replace(atom("4 3 2"), "2025-01-01T04", "2024-01-01T04", 1))
+	f.shows("4' 3 2")
+}
+
+func hiccups(f *fixture) {
+	f.poll(atom("3 2 1"))
+	want(f, "a window that collapses is doubted", f.poll(atom("3")).Doubted, true)
+	for _, believed := range [][]string{{"3 1"}, {"99"}, {"2 1", "2 1", "2 1"}} {
+		f.poll(atom("3 2 1"))
+		for _, names := range believed {
+			f.poll(atom(names))
+		}
+		f.shows(believed[0])
+		f.poll(atom("3 2 1"))
+		f.shows("3 2 1")
+	}
+}
+
+func loneEntryDatedNow(f *fixture) {
+	page := func() string {
+		stamped := dated(atom("1"), f.Now().Add(6*time.Hour))
+		comment := "<content type='html'><![CDATA[Text <!-- served at " + f.Now().String() + " -->]]></content></entry>"
+		return strings.Replace(stamped, "</entry>", comment+"<entry><id>undated</id></entry>", 1)
+	}
+	f.poll(page())
+	want(f, "a change", f.poll(page()).Changed, false)
 }
 
 func turnover(f *fixture) {
