@@ -193,6 +193,7 @@ func (s *Store) ReserveHost(ctx context.Context, name string, claim *Claim, stan
 		if err != nil {
 			return err
 		}
+		t.now = s.Now() // the wait for the lock has left it behind
 		if failure := host.Refusal(t.now); failure != nil {
 			return failure
 		}
