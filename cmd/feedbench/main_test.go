@@ -80,10 +80,9 @@ func TestSoakCatchesFaults(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
 		"a start that fails": {`[ -d feedweir-data ] && exit 3; exec "$real" "$@"`, "exit status 3"},
 		"polls too often":    {`exec "$real" "$@" --min-interval=300ms --max-interval=300ms`, "was polled again after"},
-		// Every start but the first goes back to what the second found. The floor is raised to keep that fault out of it.
+		// Every start goes back to what the first left. The floor is raised to keep that fault out of it.
 		"lost commits": {`
-			if [ -d kept ]; then rm -rf feedweir-data; cp -a kept feedweir-data
-			elif [ -d feedweir-data ]; then rm -rf part; cp -a feedweir-data part; mv part kept; fi
+			[ -d feedweir-data ] && cp -a feedweir-data copy-$$ && export FEEDWEIR_DATA=copy-$$
 			exec "$real" "$@" --min-interval=1h --max-interval=1h`, "acknowledged entr"},
 	} {
 		t.Run(name, func(t *testing.T) {
