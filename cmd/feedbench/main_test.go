@@ -110,7 +110,7 @@ func TestEveryPartRuns(t *testing.T) {
 	t.Parallel()
 	for args, texts := range map[string][]string{
 		"serve --rounds=1 --lap=1s --workloads=mix --connections=4":                                    {"× nginx", "× Varnish", "bare net/http"},
-		"--engines=badger scale --sizes=40 --restarts=1 --window=3s":                                   {"Scale: enrolment", "| Badger | 40 "},
+		"scale --sizes=40 --restore-above=1 --restarts=1 --window=3s":                                  {"Scale: enrolment", "PostgreSQL, 3 nodes"},
 		"--engines=badger growth --idle=1ms --documents=1 --history=1100":                              {"Idle with 100 feeds", "| 1,100 "},
 		"--engines=postgres push --pushes=3 --subscribers=20 --fanouts=1":                              {"PostgreSQL, 1 node", "PostgreSQL, 3 nodes"},
 		"--engines=badger disk --count=5 --days=6 --day=200ms":                                         {"to day 6", "Badger"},

@@ -88,7 +88,7 @@ func (o Options) measure(ctx context.Context, r *rig.Rig, engine rig.Engine, lib
 	if err != nil {
 		return nil, err
 	}
-	backup, err := backupSize(node, r.Path("backup"))
+	backup, err := backupSize(cluster, r.Path("backup"))
 	row := []string{cluster.String()}
 	for _, peak := range peaks {
 		row = append(row, report.Bytes(peak))
@@ -116,11 +116,9 @@ func (o Options) liveData(ctx context.Context, node *rig.Daemon, publisher *worl
 	return total, nil
 }
 
-func backupSize(node *rig.Daemon, file string) (int64, error) {
-	node.Kill()
-	output, err := node.Command("backup", file).CombinedOutput()
-	if err != nil {
-		return 0, fmt.Errorf("backup: %w: %s", err, output)
+func backupSize(cluster *rig.Cluster, file string) (int64, error) {
+	if err := cluster.Backup(file); err != nil {
+		return 0, err
 	}
 	info, err := os.Stat(file)
 	if err != nil {

@@ -51,6 +51,16 @@ func (r *Rig) WebSubCluster(ctx context.Context, engine Engine, flags ...string)
 	return r.cluster(ctx, engine, node)
 }
 
+// RestoredCluster is Cluster, with the data of a backup.
+func (r *Rig) RestoredCluster(ctx context.Context, engine Engine, backup string, flags ...string) (*Cluster, error) {
+	node, err := r.Daemon(flags...)
+	if err != nil {
+		return nil, err
+	}
+	node.backup = backup
+	return r.cluster(ctx, engine, node)
+}
+
 func (r *Rig) cluster(ctx context.Context, engine Engine, first *Daemon) (c *Cluster, err error) {
 	c = &Cluster{rig: r}
 	if engine == Postgres {
@@ -82,6 +92,11 @@ func (c *Cluster) add(ctx context.Context, node *Daemon) error {
 	if c.database != nil {
 		node.database = c.database.url
 	}
+	if node.backup != "" {
+		if err := node.run("restore", node.backup); err != nil {
+			return err
+		}
+	}
 	c.Nodes = append(c.Nodes, node)
 	return node.Start(ctx)
 }
@@ -97,6 +112,19 @@ func (c *Cluster) String() string {
 		return "PostgreSQL, 1 node"
 	default:
 		return fmt.Sprintf("PostgreSQL, %d nodes", len(c.Nodes))
+	}
+}
+
+// Backup kills every node, and then writes a backup.
+func (c *Cluster) Backup(file string) error {
+	c.Kill()
+	return c.Nodes[0].run("backup", file)
+}
+
+// Kill kills every node.
+func (c *Cluster) Kill() {
+	for _, node := range c.Nodes {
+		node.Kill()
 	}
 }
 

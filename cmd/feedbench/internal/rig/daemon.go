@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -22,6 +23,7 @@ type Daemon struct {
 
 	rig            *Rig
 	data, database string
+	backup         string // to restore before the first start
 }
 
 // Daemon prepares a node that may fetch from loopback.
@@ -37,8 +39,8 @@ func (r *Rig) Daemon(flags ...string) (*Daemon, error) {
 // URL returns the address of one of the node's paths.
 func (d *Daemon) URL(path string) string { return "http://" + d.Address + path }
 
-// Command returns one of the binary's commands, set up to use the node's store.
-func (d *Daemon) Command(args ...string) *exec.Cmd {
+// command returns one of the binary's commands, set up to use the node's store.
+func (d *Daemon) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(d.Binary, args...)
 	// The caller's own settings must not point the node at a real database or proxy.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
@@ -52,10 +54,17 @@ func (d *Daemon) Command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+func (d *Daemon) run(args ...string) error {
+	if output, err := d.command(args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", args[0], err, output)
+	}
+	return nil
+}
+
 // Launch starts the node, and does not wait for it.
 func (d *Daemon) Launch() error {
 	flags := slices.Concat([]string{"--listen", d.Address, "--allow-net", "127.0.0.0/8"}, d.Flags, d.Extra)
-	process, err := d.rig.Start(d.Command(flags...), os.Kill)
+	process, err := d.rig.Start(d.command(flags...), os.Kill)
 	if err == nil {
 		d.Process = process
 	}

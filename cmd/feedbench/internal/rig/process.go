@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"time"
 )
 
@@ -45,9 +44,6 @@ func (r *Rig) Start(cmd *exec.Cmd, stop os.Signal) (*Process, error) {
 
 // Kill is kill -9. It returns once the process is gone.
 func (p *Process) Kill() { p.end(os.Kill) }
-
-// Stop asks the process to end, and waits until it has.
-func (p *Process) Stop() { p.end(syscall.SIGTERM) }
 
 func (p *Process) end(signal os.Signal) {
 	_ = p.cmd.Process.Signal(signal) // it may have ended already

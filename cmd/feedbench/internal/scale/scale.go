@@ -20,18 +20,22 @@ const mostHosts = 5000
 
 // Options are the flags of the benchmark of many feeds.
 type Options struct {
-	Sizes    []int         `default:"1000,10000,100000" help:"Numbers of feeds."`
-	Restarts int           `default:"3" help:"Outages at each size."`
-	Window   time.Duration `default:"3s" help:"How long polls are counted after each."`
+	Sizes        []int         `default:"1000,10000,100000" help:"Numbers of feeds."`
+	RestoreAbove int           `default:"10000" help:"Past this size, the second engine gets a backup of the first, which is quicker than enrolling again."`
+	Restarts     int           `default:"3" help:"Outages at each size."`
+	Window       time.Duration `default:"3s" help:"How long polls are counted after each."`
 }
 
-// A run is one size on one engine.
+// A run is one size, on each engine in turn.
 type run struct {
 	Options
 	feeds     int
 	publisher *world.Publisher
 	cluster   *rig.Cluster
 	traffic   *traffic
+	backup    string // of the first engine, if the second is to restore it
+
+	enrolment, polling *report.Table
 }
 
 // Run prints the tables of enrolment and of polling.
@@ -46,56 +50,68 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	polling := report.NewTable("Scale: after an outage",
 		fmt.Sprintf("Every node is killed, and started again with every feed overdue. Median (range) of %d outages; 304s are counted at the publisher for %s.", o.Restarts, o.Window),
 		"store", "feeds", "start to first feed", "unchanged polls a second", "CPU a poll", "memory a node", "closest requests at one host")
-	err := r.PerEngine(func(r *rig.Rig, engine rig.Engine) error {
-		for _, feeds := range o.Sizes {
-			r.Say("%s feeds on %s", report.Count(feeds), engine)
-			if err := r.Within(func(r *rig.Rig) error {
-				x := &run{Options: o, feeds: feeds, traffic: newTraffic(min(feeds, mostHosts))}
-				return x.measure(ctx, r, engine, library, enrolment, polling)
-			}); err != nil {
-				return err
-			}
+	defer polling.Print(r.Tables)
+	defer enrolment.Print(r.Tables)
+	for _, feeds := range o.Sizes {
+		x := &run{Options: o, feeds: feeds, traffic: newTraffic(min(feeds, mostHosts)), enrolment: enrolment, polling: polling}
+		if err := r.Within(func(r *rig.Rig) error { return x.measure(ctx, r, library) }); err != nil {
+			return err
 		}
-		return nil
-	})
-	enrolment.Print(r.Tables)
-	polling.Print(r.Tables)
-	return err
+	}
+	return nil
 }
 
-func (x *run) measure(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, enrolment, polling *report.Table) (err error) {
+func (x *run) measure(ctx context.Context, r *rig.Rig, library *synth.Library) (err error) {
 	x.publisher, err = world.Publish(r, world.Plan{Feeds: x.feeds, Hosts: min(x.feeds, mostHosts), Shape: library.Typical, Heard: x.traffic.note})
 	if err != nil {
 		return err
 	}
-	// A pass would fall into some runs and not into others.
-	if x.cluster, err = r.Cluster(ctx, engine, "--maintenance-every=36500d"); err != nil {
+	return r.PerEngine(func(own *rig.Rig, engine rig.Engine) error {
+		r.Say("%s feeds on %s", report.Count(x.feeds), engine)
+		if err := x.fill(ctx, own, engine); err != nil {
+			return err
+		}
+		r.Say("polling")
+		if err := x.recover(ctx); err != nil {
+			return err
+		}
+		spread, err := x.cluster.Spread(ctx)
+		if spread {
+			err = x.recover(ctx)
+		}
+		if err != nil || x.feeds <= x.RestoreAbove || engine == r.Engines[len(r.Engines)-1] {
+			return err
+		}
+		x.backup = r.Path("backup")
+		return x.cluster.Backup(x.backup)
+	})
+}
+
+// fill starts a cluster that holds every feed, and polls each as often as it can.
+func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err error) {
+	const noMaintenance = "--maintenance-every=36500d" // a pass would fall into some runs and not into others
+	restless := []string{noMaintenance, "--min-interval=1s", "--max-interval=1s"}
+	if x.backup != "" {
+		x.cluster, err = r.RestoredCluster(ctx, engine, x.backup, restless...)
 		return err
 	}
-	if err := x.enrol(ctx, enrolment); err != nil {
+	if x.cluster, err = r.Cluster(ctx, engine, noMaintenance); err != nil {
+		return err
+	}
+	if err := x.enrol(ctx); err != nil {
 		return err
 	}
 	r.Say("making every feed overdue")
 	node := x.cluster.Nodes[0]
 	node.Kill()
-	node.Flags = append(node.Flags, "--min-interval=1s", "--max-interval=1s")
+	node.Flags = restless
 	if err := node.Start(ctx); err != nil {
 		return err
 	}
-	if err := node.AwaitLog(ctx, "applied the polling flags"); err != nil {
-		return err
-	}
-	r.Say("polling")
-	if err := x.recover(ctx, polling); err != nil {
-		return err
-	}
-	if spread, err := x.cluster.Spread(ctx); !spread {
-		return err
-	}
-	return x.recover(ctx, polling)
+	return node.AwaitLog(ctx, "applied the polling flags")
 }
 
-func (x *run) enrol(ctx context.Context, table *report.Table) error {
+func (x *run) enrol(ctx context.Context) error {
 	node := x.cluster.Nodes[0]
 	peak, began, before := node.WatchMemory(), time.Now(), x.cluster.CPU()
 	defer peak()
@@ -106,7 +122,7 @@ func (x *run) enrol(ctx context.Context, table *report.Table) error {
 	if err != nil {
 		return err
 	}
-	table.Add(x.cluster.String(), report.Count(x.feeds), report.Bytes(x.publisher.Sent()),
+	x.enrolment.Add(x.cluster.String(), report.Count(x.feeds), report.Bytes(x.publisher.Sent()),
 		report.Count(float64(x.feeds)/time.Since(began).Seconds()), report.Time((x.cluster.CPU()-before)/time.Duration(x.feeds)),
 		report.Bytes(peak()), report.Bytes(x.cluster.Disk()))
 	return nil
@@ -119,7 +135,7 @@ type outage struct {
 	memory         int64
 }
 
-func (x *run) recover(ctx context.Context, table *report.Table) error {
+func (x *run) recover(ctx context.Context) error {
 	var starts, cpus []time.Duration
 	var rates []float64
 	var memory int64
@@ -132,16 +148,14 @@ func (x *run) recover(ctx context.Context, table *report.Table) error {
 		starts, cpus, rates, memory = append(starts, o.firstFeed), append(cpus, o.cpu), append(rates, o.rate), max(memory, o.memory)
 	}
 	closest, burst := x.traffic.closest()
-	table.Add(x.cluster.String(), report.Count(x.feeds), report.Spread(starts, report.Time), report.Spread(rates, report.Count),
+	x.polling.Add(x.cluster.String(), report.Count(x.feeds), report.Spread(starts, report.Time), report.Spread(rates, report.Count),
 		report.Time(report.Quantile(cpus, 0.5)), report.Bytes(memory), closest)
 	return burst
 }
 
 // outage stands for one of any length: a feed is no more due after a day than after a second.
 func (x *run) outage(ctx context.Context, feedURL string) (o outage, err error) {
-	for _, node := range x.cluster.Nodes {
-		node.Kill()
-	}
+	x.cluster.Kill()
 	rig.Sleep(ctx, time.Second)
 	began := time.Now()
 	var peaks []func() int64
