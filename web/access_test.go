@@ -214,6 +214,7 @@ func TestWrongSetupSaysSo(t *testing.T) {
 func TestStoreFailureIsLoggedWithoutTheFeedsID(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	id := r.add("https://example.com/feed")
+	r.stopImports() // Badger must not be closed under a reader
 	r.must(r.store.Close())
 	r.api(http.MethodGet, "/feeds/"+id, "").want(http.StatusInternalServerError).says("the log has the cause")
 	r.send(http.MethodGet, "/metrics", "", "Authorization", "Bearer "+password).want(http.StatusOK).says("feedweir_store_up 0")

@@ -113,7 +113,7 @@ func TestEveryCallAnswersAsDocumented(t *testing.T) {
 	}{
 		{"GET /overview", "", `"polled":1`, reflect.TypeFor[overview]()},
 		{"GET /feeds", "", `"total":1`, reflect.TypeFor[feedList]()},
-		{"POST /feeds", `{"url":"` + publisher.url + `/other"}`, `"state":"pending"`, feed},
+		{"POST /feeds", `{"url":"` + publisher.url + `/other"}`, `"proxy_url":"` + here + "/f/", feed},
 		{"GET /feeds/{id}", "", `"outcome":"changed"`, feed},
 		{"PATCH /feeds/{id}", `{"strategy":"fixed"}`, "every hour", feed},
 		{"POST /feeds/{id}/pause", "", `"state":"paused"`, feed},

@@ -41,6 +41,7 @@ type rig struct {
 	ahead       atomic.Int64 // of the system's clock
 	logged      lockedBuffer
 	login       string
+	stopImports func()
 }
 
 type plainFront struct{}
@@ -95,7 +96,7 @@ func newRig(t testing.TB, options rigOptions) *rig {
 	_, err = r.SetPassword(t.Context(), password)
 	r.must(err)
 	r.login, _, _ = strings.Cut(r.submit("/admin/login", "password", password).want(http.StatusSeeOther).Header().Get("Set-Cookie"), ";")
-	r.inBackground(r.Run)
+	r.stopImports = r.inBackground(r.Run)
 	return r
 }
 
@@ -105,10 +106,15 @@ func (r *rig) polling() *rig {
 	return r
 }
 
-func (r *rig) inBackground(loop func(context.Context)) {
+func (r *rig) inBackground(loop func(context.Context)) (stop func()) {
 	var running sync.WaitGroup
-	running.Go(func() { loop(r.t.Context()) })
+	ctx, cancel := context.WithCancel(r.t.Context())
+	running.Go(func() { loop(ctx) })
 	r.t.Cleanup(running.Wait)
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 func (r *rig) must(err error) {

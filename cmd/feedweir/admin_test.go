@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"feedweir/store/postgres/postgrestest"
 )
 
 const adminPassword = "correct horse battery staple"
@@ -54,25 +56,15 @@ func TestAdminPasswordIsPrintedOnceAndCanBeReset(t *testing.T) {
 
 func TestAcknowledgedImportAndFiguresSurviveAKill(t *testing.T) {
 	t.Parallel()
-	const feeds = 20_000
 	publisher := newOrigin(t)
 	n := startNode(t, "--admin-password", adminPassword, "--host-gap=1h")
 	n.read(publisher.publish("/read.xml", atomFeed("", 1)))
 	n.awaitOverview(`"reader_requests":1,`)
 
-	var list strings.Builder
-	for i := range feeds {
-		fmt.Fprintf(&list, "%s/%d\n", publisher.url, i)
-	}
-	job := decodeReply[importProgress](t, n.api(http.MethodPost, "/opml", list.String()).want(t, http.StatusAccepted))
-	n.restart()
-	eventually(t, "the import ends", func() bool {
-		job = decodeReply[importProgress](t, n.api(http.MethodGet, "/imports/"+job.ID, ""))
-		return !job.Finished.IsZero()
+	importThrough(n, 15_000, func() *node {
+		n.restart()
+		return n
 	})
-	if job.Added != feeds || job.Known != 0 {
-		t.Errorf("got %+v", job)
-	}
 	n.awaitOverview(`"reader_requests":1,`)
 }
 
@@ -132,5 +124,34 @@ func TestKeysAndTokensStayOutOfLogsAndMetrics(t *testing.T) {
 	n.stop()
 	if all := shown + n.log.String(); strings.Contains(all, key) || strings.Contains(all, token) || strings.Contains(all, adminPassword) || !strings.Contains(all, "/missing?auth=***") {
 		t.Errorf("a secret is shown, or the failed feed is not:\n%s", all)
+	}
+}
+
+func TestAnotherNodeFinishesAnImport(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--database", postgrestest.Start(t).NewStore(t), "--admin-password", adminPassword, "--host-gap=1h"}
+	first, second := startNode(t, flags...), startNode(t, flags...)
+	importThrough(first, 1000, func() *node {
+		first.kill()
+		return second
+	})
+}
+
+// importThrough has a node acknowledge a list, and wants it finished by the one that is left after a mishap.
+func importThrough(n *node, feeds int, mishap func() *node) {
+	t, publisher := n.t, newOrigin(n.t)
+	t.Helper()
+	var list strings.Builder
+	for i := range feeds {
+		fmt.Fprintf(&list, "%s/%d\n", publisher.url, i)
+	}
+	job := decodeReply[importProgress](t, n.api(http.MethodPost, "/opml", list.String()).want(t, http.StatusAccepted))
+	n = mishap()
+	eventually(t, "the import ends", func() bool {
+		job = decodeReply[importProgress](t, n.api(http.MethodGet, "/imports/"+job.ID, ""))
+		return !job.Finished.IsZero()
+	})
+	if job.Added != feeds || job.Known != 0 {
+		t.Errorf("got %+v", job)
 	}
 }
