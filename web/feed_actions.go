@@ -157,9 +157,19 @@ func (s *Server) awaitFetch(ctx context.Context, id string) bool {
 	ctx, cancel := context.WithTimeout(ctx, fetchPatience)
 	defer cancel()
 	for {
-		if feed, err := s.store.Feed(ctx, id); err != nil || feed.Poll.Requested.IsZero() {
-			return err == nil
+		if ended, err := s.fetchEnded(ctx, id); ended || err != nil {
+			return ended
 		}
 		time.Sleep(fetchPatience / 60)
 	}
+}
+
+// fetchEnded reports whether no fetch is asked for, and the last that began is in the journal.
+func (s *Server) fetchEnded(ctx context.Context, id string) (bool, error) {
+	feed, err := s.store.Feed(ctx, id)
+	if err != nil || !feed.Poll.Requested.IsZero() {
+		return false, err
+	}
+	journal, err := s.store.Journal(ctx, id)
+	return len(journal.Fetches) > 0 && !journal.Fetches[0].At.Before(feed.Poll.Started), err
 }

@@ -148,3 +148,18 @@ func TestHostsShowPausesAndTakeAGap(t *testing.T) {
 	r.api(http.MethodGet, "/hosts?q=slow", "").says(`"gap":"1m","effective_gap":"1m"`)
 	r.api(http.MethodPatch, "/hosts/SLOW.example", `{"gap":""}`).says(`"name":"slow.example"`, `"gap":"","effective_gap":"1s"`)
 }
+
+func TestFetchUnderWayIsNotCalledDone(t *testing.T) {
+	publisher := newSite(t, map[string]string{"/": rss("Notes", "a")})
+	r := newRig(t, rigOptions{}).polling()
+	id := r.add(publisher.url)
+	r.awaitPoll(id)
+	publisher.mu.Lock() // it answers nothing meanwhile
+	notice := r.submit("/admin/feeds", "action", "fetch", "id", id, "back", "/admin/feeds/"+id).Header().Get("Set-Cookie")
+	publisher.mu.Unlock()
+	if !strings.Contains(notice, "Queued") {
+		t.Errorf("the notice is %s", notice)
+	}
+	r.awaitPoll(id)
+	r.page("/admin/feeds/" + id).says("Nothing new")
+}

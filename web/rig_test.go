@@ -243,8 +243,9 @@ func (r *rig) change(id string, change func(*store.Feed)) {
 func (r *rig) awaitPoll(id string) {
 	r.t.Helper()
 	r.eventually("the feed is polled", func() bool {
-		feed := r.feed(id)
-		return feed.State() != store.StatePending && feed.Poll.Requested.IsZero()
+		ended, err := r.fetchEnded(r.t.Context(), id)
+		r.must(err)
+		return ended
 	})
 }
 
