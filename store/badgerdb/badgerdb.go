@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
@@ -44,6 +45,8 @@ type database struct {
 	waiting  line
 	floors   atomic.Pointer[dueFloors]
 	listener func(engine.Signal)
+	// reading is held by every view, as closing Badger under one would panic.
+	reading sync.RWMutex
 }
 
 // tuned trades Badger's defaults, made for large servers, for a small and bounded footprint.
@@ -118,6 +121,8 @@ func (d *database) View(ctx context.Context, read func(engine.Reader) error) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	d.reading.RLock()
+	defer d.reading.RUnlock()
 	// The floors are read before the snapshot is taken: one raised later may be
 	// past keys that the snapshot still has.
 	floors := *d.floors.Load()
@@ -133,8 +138,10 @@ func (d *database) Shared() bool { return false }
 
 func (d *database) Close() error {
 	defer d.lock()()
-	if d.gauge.checkStart(d.dir) != nil {
-		return nil // closing flushes, as starting does; to leave it undone is as safe as a kill
+	// To leave it undone is as safe as a kill. Closing flushes, so it needs the space that starting does.
+	if d.gauge.checkStart(d.dir) != nil || !d.reading.TryLock() {
+		return nil
 	}
+	defer d.reading.Unlock()
 	return d.db.Close()
 }
