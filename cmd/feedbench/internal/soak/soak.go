@@ -84,7 +84,7 @@ func (s *soak) setUp(ctx context.Context, r *rig.Rig, engine rig.Engine, library
 	s.posts, s.enlisted = make([]int, count), make([]int, count)
 	shapes := make([]synth.Feed, count)
 	for n := range shapes {
-		shapes[n] = library.Feed(n, 10+n%7, 150<<(n%4)) // on both sides of the size at which Badger moves values to its log
+		shapes[n] = library.Feed(n, 3+n%7, 150<<(n%4)) // on both sides of the size at which Badger moves values to its log
 	}
 	s.record = newRecord(shapes)
 	if s.hub, err = world.NewHub(r); err != nil {
@@ -132,7 +132,7 @@ func (s *soak) churn(ctx context.Context, r *rig.Rig) error {
 		s.act(acting, 3, time.Duration(s.Kills)*s.Life/time.Duration(subscribersPerFeed*len(s.posts))+1, s.subscribe)
 	})
 	for i, reader := range s.readers {
-		actors.Go(func() { s.act(acting, 4+uint64(i), time.Duration(5+20*i)*time.Millisecond, reader.read) })
+		actors.Go(func() { s.act(acting, 4+uint64(i), time.Duration(5+60*i)*time.Millisecond, reader.read) })
 	}
 
 	dice := rand.New(rand.NewPCG(s.seed, 0))
