@@ -149,7 +149,7 @@ func (r *record) read(reader, feed, owed int, numbers []int) {
 			f.readers[reader] = entries{}
 		}
 		f.readers[reader].add(numbers)
-		lacks = owed != 0 && !f.readers[reader][owed]
+		lacks = !f.readers[reader][owed] && owed > f.readers[reader].oldest()
 	})
 	if lacks {
 		r.fault("feed %d was served without its acknowledged entry %d", feed, owed)
@@ -174,6 +174,9 @@ func (e entries) add(numbers []int) {
 	}
 }
 
+// oldest tells where a reader came in: it is owed nothing from before.
+func (e entries) oldest() int { return slices.Min(slices.Collect(maps.Keys(e))) }
+
 // lacking names the acknowledged entries after some entry that someone does not have.
 func (f *feedRecord) lacking(who string, have entries, after int) error {
 	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(f.acknowledged)), func(n int) bool { return n <= after || have[n] })
@@ -197,7 +200,7 @@ func (r *record) unreached(feed int) (found bool) {
 func (r *record) shortfall(feed int) (err error) {
 	r.with(feed, func(f *feedRecord) {
 		for number, got := range f.readers {
-			err = errors.Join(err, f.lacking(fmt.Sprint("reader ", number), got, slices.Min(slices.Collect(maps.Keys(got)))))
+			err = errors.Join(err, f.lacking(fmt.Sprint("reader ", number), got, got.oldest()))
 		}
 		for number, s := range f.subscribers {
 			if s.acknowledged {
