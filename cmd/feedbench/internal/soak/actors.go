@@ -90,15 +90,17 @@ type reader struct {
 	tags   map[int]string // by feed
 }
 
-func (r reader) read(ctx context.Context, node, feed int) {
+// read returns an error if it got no answer.
+func (r reader) read(ctx context.Context, node, feed int) error {
 	path, owed := r.record.path(feed), r.record.owed(node, feed)
 	if path == "" {
-		return
+		return nil
 	}
 	daemon := r.cluster.Node(node)
 	reply, err := daemon.Do(ctx, http.MethodGet, daemon.URL(path), nil, "Accept-Encoding", r.coding, "If-None-Match", r.tags[feed])
 	switch {
 	case err != nil:
+		return err
 	case reply.Status == http.StatusNotModified:
 		r.record.read(r.number, feed, owed, nil)
 	case reply.Status != http.StatusOK:
@@ -112,6 +114,7 @@ func (r reader) read(ctx context.Context, node, feed int) {
 			r.tags[feed] = reply.Header.Get("ETag")
 		}
 	}
+	return nil
 }
 
 // audit reads a feed and its whole archive, which must hold every entry that was acknowledged.

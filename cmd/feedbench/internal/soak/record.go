@@ -183,7 +183,7 @@ func (f *feedRecord) lacking(who string, have entries, after int) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s lacks %d acknowledged entries of feed %d, first %d", who, len(missing), f.Number, missing[0])
+	return fmt.Errorf("%s lacks acknowledged entries of feed %d: %v, of %d", who, f.Number, missing[:min(len(missing), 20)], f.newest)
 }
 
 // unreached reports whether a feed has a subscription that was acknowledged, but has had no delivery.

@@ -12,12 +12,12 @@ func TestRecordNoticesFaults(t *testing.T) {
 	feed := synth.NewLibrary(1).Feed(0, 2, 100)
 	for want, story := range map[string]func(*record){
 		"is torn": func(r *record) { r.inspect(0, feed.Document(2)[:400]) },
-		"reader 0 lacks 1 acknowledged entries of feed 0, first 3": func(r *record) {
+		"reader 0 lacks acknowledged entries of feed 0: [3]": func(r *record) {
 			r.read(0, 0, 0, r.inspect(0, feed.Document(2)))
 			r.pushed(0, 0, 3)
 			r.read(0, 0, 0, r.inspect(0, feed.Document(5)))
 		},
-		"subscriber 4 lacks 1 acknowledged entries of feed 0, first 3": func(r *record) {
+		"subscriber 4 lacks acknowledged entries of feed 0: [3]": func(r *record) {
 			r.with(0, func(f *feedRecord) { f.subscriber(4).acknowledged = true })
 			r.delivered(4, 0, feed.Document(2))
 			r.pushed(0, 0, 3)

@@ -132,7 +132,8 @@ func (s *soak) churn(ctx context.Context, r *rig.Rig) error {
 		s.act(acting, 3, time.Duration(s.Kills)*s.Life/time.Duration(subscribersPerFeed*len(s.posts))+1, s.subscribe)
 	})
 	for i, reader := range s.readers {
-		actors.Go(func() { s.act(acting, 4+uint64(i), time.Duration(5+60*i)*time.Millisecond, reader.read) })
+		read := func(ctx context.Context, node, feed int) { _ = reader.read(ctx, node, feed) } // the node may be down
+		actors.Go(func() { s.act(acting, 4+uint64(i), time.Duration(5+60*i)*time.Millisecond, read) })
 	}
 
 	dice := rand.New(rand.NewPCG(s.seed, 0))
@@ -202,7 +203,9 @@ func (s *soak) settle(ctx context.Context) error {
 				return fmt.Errorf("a subscription to feed %d was acknowledged, but gets no delivery", feed)
 			}
 			for _, r := range s.readers {
-				r.read(ctx, 0, feed)
+				if err := r.read(ctx, 0, feed); err != nil {
+					return err
+				}
 			}
 			return errors.Join(s.audit(ctx, feed), s.record.shortfall(feed))
 		})
