@@ -14,7 +14,7 @@ import (
 const hours = table[Hour](engine.Hours)
 
 const (
-	keptHours      = 35 * 24 * time.Hour
+	tallyLife      = 35 * 24 * time.Hour
 	sourcesPerHour = 128
 )
 
@@ -164,7 +164,7 @@ func (s *Store) SaveCounts(ctx context.Context) error {
 		hour.Start = start
 		hour.add(unsaved)
 		hour.keepBusiest()
-		return hours.putDue(t, hourKey(start), hour, start.Add(keptHours))
+		return hours.putDue(t, hourKey(start), hour, start.Add(tallyLife))
 	})
 	if err != nil {
 		s.counts.mu.Lock()

@@ -179,7 +179,8 @@ func removal(f *fixture) {
 		for _, table := range []engine.Table{
 			engine.Feeds, engine.Addresses, engine.Bodies, engine.Originals, engine.Ledgers, engine.Journals, engine.Archive, engine.Queue,
 		} {
-			for range r.Scan(table, engine.Range{}) {
+			for _, err := range r.Scan(table, engine.Range{}) {
+				f.must(err)
 				f.t.Errorf("a record is left in %s", table)
 			}
 		}

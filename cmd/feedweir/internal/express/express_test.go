@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -73,7 +74,9 @@ func serve(t *testing.T, listener net.Listener, handler http.HandlerFunc) *Serve
 	go func() { done <- s.Serve(listener) }()
 	t.Cleanup(func() {
 		s.Shutdown(t.Context())
-		<-done
+		if err := <-done; !errors.Is(err, http.ErrServerClosed) {
+			t.Errorf("Serve returned %v", err)
+		}
 	})
 	return s
 }

@@ -130,6 +130,7 @@ func (r *reply) render(now time.Time) []byte {
 	if r.last {
 		h = append(h, "\r\nConnection: close"...)
 	}
-	r.head = append(h, "\r\n\r\n"...)
-	return r.head
+	h = append(h, "\r\n\r\n"...)
+	r.head = h
+	return h
 }
