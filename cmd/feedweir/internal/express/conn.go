@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net"
 	"net/http"
+	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -109,6 +110,9 @@ func (c *conn) readHead(first bool) (size int, err error) {
 				return 0, err
 			}
 		}
+		// Just after a reply there is seldom a request yet. Letting other
+		// connections go first saves a read that finds nothing, and a wake-up.
+		runtime.Gosched()
 		n, err := c.net.Read(c.buffer[c.filled:])
 		if c.filled += n; err != nil {
 			return 0, err
