@@ -36,6 +36,7 @@ type console struct{ out, err io.Writer }
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills at once
+	paceCollector()
 	err := run(ctx, os.Args[1:], console{os.Stdout, os.Stderr})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "feedweir:", err)
