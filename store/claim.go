@@ -14,6 +14,9 @@ import (
 // Lease is how long a claim keeps its place at its host unless it is extended.
 const Lease = 10 * time.Second
 
+// claimsPerTxn stays under engine.MaxWrites: a claim writes its feed, its host and two places in the queue.
+const claimsPerTxn = 48
+
 // Pace is the poller's part in a claim.
 type Pace struct {
 	HostGap   time.Duration
@@ -69,7 +72,7 @@ func (s *Store) ClaimPolls(ctx context.Context, limit int, pace Pace) ([]Claim, 
 	var claims []Claim
 	err := s.update(ctx, func(t *txn) error {
 		claims = nil
-		records, err := t.LockDue(hosts.name(), t.now, min(limit, feedsPerTxn))
+		records, err := t.LockDue(hosts.name(), t.now, min(limit, claimsPerTxn))
 		if err != nil {
 			return err
 		}

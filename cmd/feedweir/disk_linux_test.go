@@ -32,7 +32,7 @@ func smallDisk(t *testing.T, size string) string {
 
 func TestOnAFullDiskFeedsAreServedAndWritingResumesUnaided(t *testing.T) {
 	t.Parallel()
-	disk, publisher := smallDisk(t, "64m"), newOrigin(t)
+	disk, publisher := smallDisk(t, "96m"), newOrigin(t)
 	n := startNode(t, quickPolls("--data", filepath.Join(disk, "data"))...)
 	url := publisher.publish("/feed", atomFeed("", 1))
 	held := n.read(url)
@@ -58,7 +58,7 @@ func TestOnAFullDiskFeedsAreServedAndWritingResumesUnaided(t *testing.T) {
 	expectServing()
 
 	// Something else takes the last byte.
-	if err := os.WriteFile(filler+"2", make([]byte, 30<<20), 0o600); err == nil {
+	if err := os.WriteFile(filler+"2", make([]byte, 60<<20), 0o600); err == nil {
 		t.Fatal("the disk is not full")
 	}
 	expectServing()
@@ -78,7 +78,7 @@ func TestOnAFullDiskFeedsAreServedAndWritingResumesUnaided(t *testing.T) {
 
 func TestTheStoreDoesNotFillItsOwnDisk(t *testing.T) {
 	t.Parallel()
-	n, publisher := startNode(t, "--data", filepath.Join(smallDisk(t, "48m"), "data")), newOrigin(t)
+	n, publisher := startNode(t, "--data", filepath.Join(smallDisk(t, "80m"), "data")), newOrigin(t)
 	var paths []string
 	for {
 		noise := make([]byte, 1<<20)

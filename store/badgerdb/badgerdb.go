@@ -58,13 +58,17 @@ func tuned(dir string, log *slog.Logger) badger.Options {
 		WithDetectConflicts(false).
 		// A transaction may fill 15% of a memtable, which must fit engine.MaxWrites
 		// values just under the threshold. Larger values count as a pointer.
+		// Never lower it: Badger dies on a fuller memtable that a kill has left.
 		WithMemTableSize(4 << 20).
 		WithValueThreshold(2 << 10).
 		// Garbage in the value log can be reclaimed only by whole files.
 		WithValueLogFileSize(16 << 20).
 		WithNumMemtables(2).
-		WithNumLevelZeroTables(2).
-		WithNumLevelZeroTablesStall(8).
+		// Polls rewrite records all over the key space. Fewer and closer levels halve what compacting that writes.
+		WithNumLevelZeroTables(4).
+		WithNumLevelZeroTablesStall(12).
+		WithBaseLevelSize(32 << 20).
+		WithLevelSizeMultiplier(6).
 		WithNumCompactors(2).
 		// The store compresses what is worth it.
 		WithCompression(badgeroptions.None).

@@ -15,7 +15,7 @@ import (
 // during one sync of the log share the next, as one transaction of Badger's.
 const (
 	// Badger sorts a transaction's writes for each scan in it, so larger groups are slower.
-	groupJobs  = 16
+	groupJobs  = 64
 	groupBytes = 1 << 20
 )
 
@@ -104,7 +104,7 @@ func (d *database) attempt(jobs []*job) (ran int, failure, err error) {
 	err = d.db.Update(func(txn *badger.Txn) error {
 		defer pin(txn)()
 		for ; ran < len(jobs) && written < groupBytes; ran++ {
-			t := &transaction{txn: txn, floors: floors}
+			t := &transaction{txn: txn, floors: floors, known: map[recordName]extent{}}
 			if failure = d.run(jobs[ran], t); failure != nil {
 				return failure
 			}

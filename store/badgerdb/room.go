@@ -14,7 +14,7 @@ import (
 // the process dies of SIGBUS. Writing therefore has to stop well before.
 const (
 	// Ordinary writes leave a sixteenth of the disk free, within these bounds.
-	minReserve = 32 << 20
+	minReserve = 64 << 20
 	maxReserve = 256 << 20
 	// lastRoom is for the flushes and compactions that Badger starts by itself.
 	lastRoom = 16 << 20

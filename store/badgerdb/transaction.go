@@ -25,9 +25,28 @@ type transaction struct {
 	txn     *badger.Txn
 	floors  dueFloors
 	signals []engine.Signal
+	// known spares a write the search for a record that was just read. It is nil in a view.
+	known map[recordName]extent
 
 	written  int64 // roughly, in bytes
 	ordinary bool  // it puts a record that can wait while the disk is nearly full
+}
+
+type recordName struct {
+	table engine.Table
+	key   string
+}
+
+// An extent tells which other keys a record has. That of an absent one is zero.
+type extent struct {
+	chunks byte
+	due    uint64
+}
+
+func (t *transaction) note(table engine.Table, key string, e extent) {
+	if t.known != nil {
+		t.known[recordName{table, key}] = e
+	}
 }
 
 // pin keeps an iterator open, as only that stops the collector from deleting
@@ -46,6 +65,7 @@ func (t *transaction) setFloor(table engine.Table, floor uint64) {
 func (t *transaction) Get(table engine.Table, key string) (engine.Record, error) {
 	item, err := t.txn.Get(recordKey(table, key))
 	if errors.Is(err, badger.ErrKeyNotFound) {
+		t.note(table, key, extent{})
 		return engine.Record{}, engine.ErrNotFound
 	} else if err != nil {
 		return engine.Record{}, err
@@ -85,6 +105,7 @@ func (t *transaction) record(table engine.Table, key string, item *badger.Item) 
 			record.Due = timeOf(due)
 		}
 	}
+	t.note(table, key, extent{item.UserMeta(), microsOf(record.Due)})
 	return record, nil
 }
 
@@ -177,6 +198,7 @@ func (t *transaction) Put(table engine.Table, r engine.Record) error {
 	if err := t.unlink(table, r.Key); err != nil {
 		return err
 	}
+	t.note(table, r.Key, extent{byte(chunks), due})
 	t.written += int64(len(value))
 	t.ordinary = t.ordinary || !table.Essential()
 	for number := range byte(chunks) {
@@ -198,32 +220,48 @@ func (t *transaction) Delete(table engine.Table, key string) error {
 	if err := t.unlink(table, key); err != nil {
 		return err
 	}
+	t.note(table, key, extent{})
 	return t.txn.Delete(recordKey(table, key))
 }
 
 // unlink deletes the later chunks and the index entry of a record, if it exists.
 func (t *transaction) unlink(table engine.Table, key string) error {
 	t.written += int64(len(table) + len(key))
-	item, err := t.txn.Get(recordKey(table, key))
-	if errors.Is(err, badger.ErrKeyNotFound) {
-		return nil
-	} else if err != nil {
+	e, err := t.extentOf(table, key)
+	if err != nil {
 		return err
 	}
-	for number := range item.UserMeta() {
+	for number := range e.chunks {
 		if err := t.txn.Delete(chunkKey(table, key, number)); err != nil {
 			return err
 		}
 	}
-	if !table.Timed() {
+	if e.due == 0 {
 		return nil
 	}
-	return item.Value(func(value []byte) error {
-		if len(value) < dueSize || binary.BigEndian.Uint64(value) == 0 {
-			return nil
+	return t.txn.Delete(dueKey(table, e.due, key))
+}
+
+func (t *transaction) extentOf(table engine.Table, key string) (e extent, err error) {
+	if known, ok := t.known[recordName{table, key}]; ok {
+		return known, nil
+	}
+	item, err := t.txn.Get(recordKey(table, key))
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return e, nil
+	} else if err != nil {
+		return e, err
+	}
+	if e.chunks = item.UserMeta(); !table.Timed() {
+		return e, nil
+	}
+	err = item.Value(func(value []byte) error {
+		if len(value) >= dueSize {
+			e.due = binary.BigEndian.Uint64(value)
 		}
-		return t.txn.Delete(dueKey(table, binary.BigEndian.Uint64(value), key))
+		return nil
 	})
+	return e, err
 }
 
 func (t *transaction) Signal(s engine.Signal) {
