@@ -31,12 +31,6 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	}
 	r.Say("%d days of updates", o.Days)
 	library := synth.NewLibrary(r.Seed)
-	rows, err := rig.Together(ctx, r.Settings, func(ctx context.Context, r *rig.Rig, engine rig.Engine) ([]string, error) {
-		return o.measure(ctx, r, engine, library)
-	})
-	if err != nil {
-		return err
-	}
 	heading := []string{"store"}
 	for period := 1; period <= periods; period++ {
 		heading = append(heading, fmt.Sprint("to day ", period*o.Days/periods))
@@ -46,11 +40,15 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 			"Cells give the most space taken in each period. The last is compared with the live data: the documents and kept entries as published, and a backup of them.",
 			o.Count, o.Day, o.Days/3),
 		append(heading, "× live data", "× its backup")...)
-	for _, row := range rows {
-		table.Add(row...)
-	}
-	table.Print(r.Tables)
-	return nil
+	defer table.Print(r.Tables)
+	// In turn, as maintenance falls behind days this short if it has to share the cores.
+	return r.PerEngine(func(r *rig.Rig, engine rig.Engine) error {
+		row, err := o.measure(ctx, r, engine, library)
+		if err == nil {
+			table.Add(row...)
+		}
+		return err
+	})
 }
 
 func (o Options) measure(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library) ([]string, error) {
