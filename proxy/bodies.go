@@ -162,9 +162,10 @@ func (p *Proxy) bodySince(ctx context.Context, h *head, since store.Version, c c
 	if b, err = p.body(ctx, h, v); err != nil || b.version <= checked {
 		return b, false, err
 	}
-	// The feed changed yet again. The older validators make the reader ask for the rest.
+	// The feed changed after the check, so entries that the reader lacks may
+	// have left. It keeps its own validators, and so asks for them next time.
 	stale := *b
-	stale.validators = newValidators(v.id, checked)
+	stale.validators = newValidators(v.id, since)
 	return &stale, true, nil
 }
 

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -123,6 +124,27 @@ func TestWithNoRoomForACatchUpTheReaderKeepsItsPlace(t *testing.T) {
 	want(t, "entries once there is room", len(r.itemsIn(r.get(path, "If-None-Match", etag))), 3)
 }
 
+func TestAChangeInTheMiddleOfAReadCostsTheReaderNothing(t *testing.T) {
+	r := newRig(t, Config{})
+	id := r.enrol(feedAddress, atom(2, 1))
+	first, err := r.head(t.Context(), id)
+	r.must(err)
+	r.poll(id, atom(3, 2))
+	h, err := r.head(t.Context(), id)
+	r.must(err)
+
+	// The read finds nothing to catch up on. Before it loads the window, entry 3 leaves that.
+	check := h.plain()
+	check.kind, check.since = kindCatchUp, first.version
+	_, err = r.body(t.Context(), h, check)
+	r.must(err)
+	r.poll(id, atom(5, 4))
+	b, _, err := r.bodySince(t.Context(), h, first.version, identity, func() string { return "" })
+	r.must(err)
+
+	want(t, "the next read", fmt.Sprint(r.itemsIn(r.get("/f/"+id, "If-None-Match", b.etag[0]))), "[{5 0} {4 0} {3 0}]")
+}
+
 // A world is one publisher, the proxy and some readers.
 type world struct {
 	*rig
@@ -169,6 +191,35 @@ func (w *world) read(s *sleeper) {
 	}
 }
 
+func (w *world) pollWindow() {
+	if !w.poll(w.id, write(w.format, w.dated, w.window())).Doubted {
+		w.saw(w.window())
+	}
+}
+
+// readOvertaken is a read by ETag that a change overtakes, after it got as far as loading some bodies.
+func (w *world) readOvertaken(t *rapid.T, s *sleeper) {
+	h, err := w.head(t.Context(), w.id)
+	w.must(err)
+	since := h.readerVersion(http.Header{"If-None-Match": {s.value}}, w.store.Now)
+	catchUp := h.plain()
+	catchUp.kind, catchUp.since = kindCatchUp, since
+	for _, v := range []variant{h.plain(), catchUp} {
+		if rapid.Bool().Draw(t, "loaded") {
+			_, err := w.body(t.Context(), h, v)
+			w.must(err)
+		}
+	}
+	w.publish(rapid.IntRange(1, 6).Draw(t, "posts"))
+	w.pollWindow()
+	b, _, err := w.bodySince(t.Context(), h, since, identity, func() string { return "" })
+	w.must(err)
+	s.value = b.etag[0]
+	for _, i := range w.itemsIn(&httptest.ResponseRecorder{Body: bytes.NewBuffer(b.bytes)}) {
+		s.has[i.number] = i.edits
+	}
+}
+
 func TestAReaderThatSendsItsValidatorsMissesNothing(t *testing.T) {
 	r, feeds := newRig(t, Config{}), 0
 	rapid.Check(t, func(t *rapid.T) {
@@ -203,11 +254,8 @@ func TestAReaderThatSendsItsValidatorsMissesNothing(t *testing.T) {
 				at := inWindow(t)
 				w.posts = slices.Delete(w.posts, at, at+1)
 			},
-			"poll": func(*rapid.T) {
-				if !r.poll(w.id, write(w.format, w.dated, w.window())).Doubted {
-					w.saw(w.window())
-				}
-			},
+			"poll":           func(*rapid.T) { w.pollWindow() },
+			"overtaken read": func(t *rapid.T) { w.readOvertaken(t, w.readers[0]) },
 			"push": func(t *rapid.T) {
 				at := inWindow(t)
 				pushed := w.posts[at : at+1]
