@@ -14,7 +14,8 @@ func (r *reconciler) dismiss(missing, picks []pick, o order) {
 	}
 	// When new entries could have displaced the missing ones, an older entry
 	// that stays may just be pinned. It is believed once, unless its date gives it away.
-	displaced := r.change.New >= len(missing)
+	newcomers := r.newcomers(picks)
+	displaced := newcomers >= len(missing)
 	witnesses := r.witnesses(picks, displaced)
 	before := oldestSoFar(slices.All(witnesses), len(witnesses))
 	after := oldestSoFar(slices.Backward(witnesses), len(witnesses))
@@ -34,7 +35,7 @@ func (r *reconciler) dismiss(missing, picks []pick, o order) {
 		if o == oldestFirst {
 			opposite, witness = witness, opposite
 		}
-		guessed := !sorted || gainedAtEnd || (p.slot.Date == 0 && r.change.New > 0)
+		guessed := !sorted || gainedAtEnd || (p.slot.Date == 0 && newcomers > 0)
 		switch {
 		case r.retracted[p.slot.Key].Tombstone:
 		case witness == nil, witness.compareAge(&p.slot) > 0, p.slot.misplaced(), guessed && opposite == nil:
@@ -47,6 +48,17 @@ func (r *reconciler) dismiss(missing, picks []pick, o order) {
 			r.retract(p.slot.Key, false)
 		}
 	}
+}
+
+// newcomers counts the entries that the publisher's window has for the first time, though a push may have brought them before.
+func (r *reconciler) newcomers(picks []pick) int {
+	count := r.change.New
+	for _, p := range picks {
+		if at, known := r.slotAt[p.slot.Key]; known && p.fromDoc && r.held.ledger.Slots[at].Unplaced {
+			count++
+		}
+	}
+	return count
 }
 
 // witnesses returns, at their held positions, the entries that stay as they were.

@@ -17,6 +17,7 @@ func historyCases() []testCase {
 		storeCase("undated entries scroll out and are retracted too", undatedHistory),
 		storeCase("a pinned post does not make scrolling a retraction", pinnedPost),
 		storeCase("nor does one that is pinned at the end", pinnedAtTheEnd),
+		storeCase("nor does it when pushes bring the new entries first", pinnedAndPushed),
 		storeCase("a playlist, which is not in order of date, loses nothing", playlist),
 		storeCase("archive pages reach everything and stay as they are", archivePages),
 		storeCase("a catch-up past its cap links to the archive", cappedCatchUp),
@@ -82,6 +83,16 @@ func pinnedAtTheEnd(f *fixture) {
 	f.poll(atom("102 101 100 1"))
 	start := f.version()
 	for n := 103; n <= 107; n++ {
+		f.poll(atom(span(n, n-2) + " 1"))
+	}
+	f.catchesUp(start, "107 106 105 1 104 103")
+}
+
+func pinnedAndPushed(f *fixture) {
+	f.poll(atom("102 101 100 1"))
+	start := f.version()
+	for n := 103; n <= 107; n++ {
+		f.push(atom(span(n, n)))
 		f.poll(atom(span(n, n-2) + " 1"))
 	}
 	f.catchesUp(start, "107 106 105 1 104 103")
