@@ -2,10 +2,12 @@ package websub
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"feedweir/store"
@@ -16,9 +18,9 @@ const maxChallenge = 1024
 // notWanted is the one answer to all that we did not ask for (§5.3.1).
 func notWanted() error { return refusal{http.StatusNotFound, "no such subscription is wanted"} }
 
-// answerHub answers a verification or takes a denial. Either is committed first:
-// a kill just after that leaves a lease that the hub may not know, which is
-// harmless, as polling slows only once pushes come.
+// answerHub answers a verification or takes a denial. Either is committed first.
+// A kill just after that leaves a lease that the hub does not know, so it is
+// soon asked for again unless a second commit says that the echo was sent.
 func (s *Service) answerHub(w http.ResponseWriter, r *http.Request, token string) error {
 	record, err := s.store.SubscriptionByToken(r.Context(), token)
 	if errors.Is(err, store.ErrNotFound) {
@@ -27,17 +29,33 @@ func (s *Service) answerHub(w http.ResponseWriter, r *http.Request, token string
 		return err
 	}
 	query := r.URL.Query()
-	err = s.change(r.Context(), record.FeedID, func(m machine) error { return m.called(token, query) })
-	if err != nil {
+	var next *renewal
+	err = s.change(r.Context(), record.FeedID, func(m machine) (err error) {
+		next, err = m.called(token, query)
+		return err
+	})
+	if err != nil || query.Get("hub.mode") == modeDenied {
 		return err
 	}
+	echo(w, query.Get("hub.challenge"))
+	if next != nil {
+		ctx := context.WithoutCancel(r.Context()) // the hub has its answer, and may hang up
+		s.complain(ctx, "could not store a subscription", s.change(ctx, record.FeedID, func(m machine) error {
+			m.echoed(next)
+			return nil
+		}))
+	}
+	return nil
+}
+
+// echo sends the whole reply before it returns. A hub that hung up sees a failure.
+func echo(w http.ResponseWriter, challenge string) {
 	// Lest a browser take a stranger's challenge for a page of ours.
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if query.Get("hub.mode") != modeDenied {
-		_, _ = io.WriteString(w, query.Get("hub.challenge")) // a hub that hung up sees a failure
-	}
-	return nil
+	w.Header().Set("Content-Length", strconv.Itoa(len(challenge)))
+	_, _ = io.WriteString(w, challenge)
+	_ = http.NewResponseController(w).Flush()
 }
 
 // answerProbe says whether a callback exists. A HEAD can echo nothing, so it confirms nothing.
@@ -50,26 +68,26 @@ func (s *Service) answerProbe(r *http.Request, token string) error {
 }
 
 // called applies a hub's GET, or refuses it and changes nothing.
-func (m machine) called(token string, query url.Values) error {
+func (m machine) called(token string, query url.Values) (next *renewal, _ error) {
 	c := m.Callback(token)
 	if c == nil || query.Get("hub.topic") != c.Topic {
-		return notWanted()
+		return nil, notWanted()
 	}
 	switch mode := query.Get("hub.mode"); {
 	case mode == modeDenied:
 		m.denied(token, query.Get("hub.reason"))
 	case !validChallenge(query.Get("hub.challenge")):
-		return refusal{http.StatusNotFound, "hub.challenge is missing, too long, or not plain text"}
+		return nil, refusal{http.StatusNotFound, "hub.challenge is missing, too long, or not plain text"}
 	case mode == modeSubscribe && (c.Phase == store.PhaseAsking || c.Phase == store.PhaseActive):
 		lease, _ := parseSeconds(query.Get("hub.lease_seconds"))
-		m.verified(token, cmp.Or(lease, unstatedLease))
+		next = m.verified(token, cmp.Or(lease, unstatedLease))
 	case mode == modeUnsubscribe && c.Farewell.Sent > 0:
 		m.forget(token)
 	default:
-		return notWanted()
+		return nil, notWanted()
 	}
 	m.LastCall = m.Now
-	return nil
+	return next, nil
 }
 
 // validChallenge allows printable ASCII, but nothing that could begin markup.

@@ -197,8 +197,11 @@ func (m machine) fail(kind setback, problem string) {
 	m.plan(m.Now.Add(kind.backOff().after(waits)))
 }
 
+// A renewal is when to ask a hub again: soon, unless our echo of its challenge got out.
+type renewal struct{ unechoed, echoed time.Time }
+
 // verified begins a lease, or extends one: older hubs verify again unasked.
-func (m machine) verified(token string, lease time.Duration) {
+func (m machine) verified(token string, lease time.Duration) *renewal {
 	lease = min(lease, longestLease)
 	active := *m.Callback(token)
 	active.Phase, active.Until = store.PhaseActive, m.Now.Add(lease)
@@ -218,7 +221,17 @@ func (m machine) verified(token string, lease time.Duration) {
 		m.BriefLeases = 0
 	}
 	floor := min(time.Duration(m.BriefLeases)*time.Second, briefLease)
-	m.plan(m.Now.Add(max(floor, lease/2+mathrand.N(lease/4))))
+	wait := max(floor, lease/2+mathrand.N(lease/4))
+	r := &renewal{unechoed: m.Now.Add(min(wait, answerWait)), echoed: m.Now.Add(wait)}
+	m.plan(r.unechoed)
+	return r
+}
+
+// echoed puts a renewal off, unless something else has been planned meanwhile.
+func (m machine) echoed(r *renewal) {
+	if m.Attempt.At.Equal(r.unechoed) {
+		m.plan(r.echoed)
+	}
 }
 
 // denied ends a callback on its hub's word (§5.2).

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -76,6 +79,27 @@ func TestEveryKindOfBadHubIsAskedEverLessOften(t *testing.T) {
 				t.Errorf("the subscription is %s, want %s", got, c.state)
 			}
 		})
+	}
+}
+
+// dying is the reply of a process that is killed before any of it leaves.
+type dying struct{ *httptest.ResponseRecorder }
+
+func (dying) Flush() { runtime.Goexit() }
+
+func TestAKillBeforeTheEchoHasTheHubAskedAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.addFeed("https://blog.example/feed", hubA)
+	w.pass(0)
+	var handler sync.WaitGroup
+	handler.Go(func() { w.ServeHTTP(dying{httptest.NewRecorder()}, hubsCall(w.sent[0], modeSubscribe, 10*day)) })
+	handler.Wait()
+
+	w.peer = w.goodHub(10 * day)
+	w.pass(4 * day)
+	if gaps := w.gaps(); !slices.Equal(gaps, []time.Duration{answerWait}) {
+		t.Errorf("the hub was asked again after %v, want once, after %v", gaps, answerWait)
 	}
 }
 

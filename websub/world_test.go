@@ -156,10 +156,15 @@ func (w *world) serve(r *http.Request) *httptest.ResponseRecorder {
 	return response
 }
 
-// callBack is the hub's GET for a request. It returns the status.
-func (w *world) callBack(r sent, mode string, lease time.Duration) int {
+// hubsCall is the hub's GET for a request.
+func hubsCall(r sent, mode string, lease time.Duration) *http.Request {
 	query := url.Values{"hub.mode": {mode}, "hub.topic": r.form["hub.topic"], "hub.challenge": {"c"}, "hub.lease_seconds": {fmt.Sprint(int(lease.Seconds()))}}
-	return w.serve(httptest.NewRequest(http.MethodGet, r.form.Get("hub.callback")+"?"+query.Encode(), nil)).Code
+	return httptest.NewRequest(http.MethodGet, r.form.Get("hub.callback")+"?"+query.Encode(), nil)
+}
+
+// callBack returns the status that the hub's GET is given.
+func (w *world) callBack(r sent, mode string, lease time.Duration) int {
+	return w.serve(hubsCall(r, mode, lease)).Code
 }
 
 func pushRequest(r sent, body string) *http.Request {

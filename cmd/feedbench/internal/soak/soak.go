@@ -195,6 +195,11 @@ func (s *soak) settle(ctx context.Context) error {
 		if s.record.path(feed) == "" || s.record.verdict() != nil {
 			return nil
 		}
+		if sourceOf(feed) != polled {
+			if err := s.hub.Await(ctx, s.publisher.Feed(feed)); err != nil {
+				return fmt.Errorf("feed %d: %w", feed, err)
+			}
+		}
 		return rig.Eventually(ctx, 90*time.Second, func() error {
 			// A subscription whose verification a kill cut short starts late, and only hears of what comes after.
 			if s.record.unreached(feed) {
