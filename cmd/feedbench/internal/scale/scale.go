@@ -113,7 +113,7 @@ func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err erro
 
 func (x *run) enrol(ctx context.Context) error {
 	node := x.cluster.Nodes[0]
-	peak, began, before := node.WatchMemory(), time.Now(), x.cluster.CPU()
+	peak, began, before, sent := node.WatchMemory(), time.Now(), x.cluster.CPU(), x.publisher.Sent()
 	defer peak()
 	err := rig.Each(ctx, x.feeds, 64, func(feed int) error {
 		_, err := node.Get(ctx, node.URL("/feed/"+x.publisher.URL(feed)), http.StatusOK)
@@ -122,7 +122,7 @@ func (x *run) enrol(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	x.enrolment.Add(x.cluster.String(), report.Count(x.feeds), report.Bytes(x.publisher.Sent()),
+	x.enrolment.Add(x.cluster.String(), report.Count(x.feeds), report.Bytes(x.publisher.Sent()-sent),
 		report.Count(float64(x.feeds)/time.Since(began).Seconds()), report.Time((x.cluster.CPU()-before)/time.Duration(x.feeds)),
 		report.Bytes(peak()), report.Bytes(x.cluster.Disk()))
 	return nil
