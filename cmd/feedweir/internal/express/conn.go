@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net"
 	"net/http"
-	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -25,9 +24,11 @@ type conn struct {
 	remote string
 	busy   atomic.Bool
 
-	buffer [bufferSize]byte
-	filled int
-	armed  time.Time // when the idle and write deadlines were set; zero if they were replaced
+	buffer  [bufferSize]byte
+	filled  int
+	armed   time.Time // when the idle and write deadlines were set; zero if they were replaced
+	hurried bool      // the deadline for the head that is being read is set
+	verdict verdict
 }
 
 // serve returns the bytes read of the first request that is not for the lane,
@@ -38,20 +39,48 @@ func (c *conn) serve() (unread []byte) {
 			c.server.Main.ErrorLog.Printf("panic serving %s: %v\n%s", c.remote, failure, debug.Stack())
 		}
 	}()
-	for first := true; ; first = false {
-		size, err := c.readHead(first)
+	c.hurry()
+	c.receive()
+	if c.verdict != leave || c.net.SetDeadline(time.Time{}) != nil {
+		return nil
+	}
+	return bytes.Clone(c.buffer[:c.filled])
+}
+
+// receivePlainly reads for as long as the connection stays in the lane.
+func (c *conn) receivePlainly() {
+	for c.verdict == stay {
+		n, err := c.net.Read(c.buffer[c.filled:])
 		if err != nil {
-			return nil
+			return
 		}
-		switch c.exchange(size) {
-		case leave:
-			if c.net.SetDeadline(time.Time{}) != nil {
-				return nil
-			}
-			return bytes.Clone(c.buffer[:c.filled])
-		case hangUp:
-			return nil
+		c.received(n)
+	}
+}
+
+// received answers the requests that n more bytes in the buffer complete.
+func (c *conn) received(n int) {
+	for c.filled += n; c.filled > 0 && c.verdict == stay; {
+		switch size := headSize(c.buffer[:c.filled]); {
+		case size > 0:
+			c.verdict, c.hurried = c.exchange(size), false
+		case c.filled == bufferSize, c.buffer[0] != 'G' && c.buffer[0] != 'H':
+			c.verdict = leave
+		default:
+			c.hurry()
+			return
 		}
+	}
+}
+
+// hurry gives a new connection, or one in the middle of a head, less time than an idle one.
+func (c *conn) hurry() {
+	if c.hurried {
+		return
+	}
+	c.hurried, c.armed = true, time.Time{}
+	if c.net.SetReadDeadline(time.Now().Add(c.server.Main.ReadHeaderTimeout)) != nil {
+		c.verdict = hangUp
 	}
 }
 
@@ -91,34 +120,6 @@ type exchange struct {
 }
 
 func newExchange() any { return &exchange{newParser(), reply{header: http.Header{}}} }
-
-// readHead returns the size of the request head at the start of the buffer, or
-// zero if what is there cannot be one for the lane.
-func (c *conn) readHead(first bool) (size int, err error) {
-	for hurried := false; ; {
-		got := c.buffer[:c.filled]
-		if size := headSize(got); size > 0 {
-			return size, nil
-		}
-		if len(got) == bufferSize || (len(got) > 0 && got[0] != 'G' && got[0] != 'H') {
-			return 0, nil
-		}
-		// A new connection, or one in the middle of a head, has less time than an idle one.
-		if (first || len(got) > 0) && !hurried {
-			hurried, c.armed = true, time.Time{}
-			if err := c.net.SetReadDeadline(time.Now().Add(c.server.Main.ReadHeaderTimeout)); err != nil {
-				return 0, err
-			}
-		}
-		// Just after a reply there is seldom a request yet. Letting other
-		// connections go first saves a read that finds nothing, and a wake-up.
-		runtime.Gosched()
-		n, err := c.net.Read(c.buffer[c.filled:])
-		if c.filled += n; err != nil {
-			return 0, err
-		}
-	}
-}
 
 // headSize finds the first empty line.
 func headSize(got []byte) int {

@@ -99,7 +99,7 @@ func (s *Server) closeConns(evenBusy bool) (left int) {
 		if c.busy.Load() && !evenBusy {
 			left++
 		} else {
-			c.net.Close()
+			go c.net.Close() // which may wait for a handler, as that runs inside a read
 		}
 	}
 	return left

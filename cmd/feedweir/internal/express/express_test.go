@@ -86,10 +86,7 @@ func get(target string, fields ...string) string {
 }
 
 func TestConversations(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	listener := listen(t, "tcp", "127.0.0.1:0")
 	serve(t, listener, echo)
 	last := get("/fast/last", "Connection: close")
 	for name, c := range map[string]struct{ sent, want string }{
@@ -109,10 +106,7 @@ func TestConversations(t *testing.T) {
 		"a short body":     {get("/fast/short") + last, "200 true abc|"},
 		"a handler panics": {get("/fast/panic"), ""},
 	} {
-		conn, err := net.Dial("tcp", listener.Addr().String())
-		if err != nil {
-			t.Fatal(err)
-		}
+		conn := dial(t, listener)
 		fmt.Fprint(conn, c.sent)
 		var got strings.Builder
 		for replies := bufio.NewReader(conn); ; {

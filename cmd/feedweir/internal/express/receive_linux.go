@@ -1,0 +1,38 @@
+package express
+
+import (
+	"errors"
+	"syscall"
+)
+
+// receive is receivePlainly without the read that finds nothing after each
+// reply. A short read has emptied the socket, says epoll(7), so it waits for
+// the next event at once. Go forgets events between two calls of Read, which
+// is why all of the connection's requests are served inside one.
+func (c *conn) receive() {
+	socket, ok := c.net.(syscall.Conn)
+	if !ok {
+		c.receivePlainly()
+		return
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return
+	}
+	// The end of a stream has no event of its own if it came with the last bytes.
+	// It is looked for after the first read, for clients that ask once and half close.
+	first := true
+	_ = raw.Read(func(fd uintptr) (done bool) { // any error ends the connection
+		for ; c.verdict == stay; first = false {
+			room := c.buffer[c.filled:]
+			n, err := syscall.Read(int(fd), room)
+			if n <= 0 {
+				return !errors.Is(err, syscall.EAGAIN)
+			}
+			if c.received(n); n < len(room) && !first {
+				break
+			}
+		}
+		return c.verdict != stay
+	})
+}

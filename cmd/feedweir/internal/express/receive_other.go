@@ -1,0 +1,5 @@
+//go:build !linux
+
+package express
+
+func (c *conn) receive() { c.receivePlainly() }
