@@ -39,13 +39,19 @@ func (s *Service) answerHub(w http.ResponseWriter, r *http.Request, token string
 	}
 	echo(w, query.Get("hub.challenge"))
 	if next != nil {
-		ctx := context.WithoutCancel(r.Context()) // the hub has its answer, and may hang up
-		s.complain(ctx, "could not store a subscription", s.change(ctx, record.FeedID, func(m machine) error {
-			m.echoed(next)
-			return nil
-		}))
+		s.planRenewal(context.WithoutCancel(r.Context()), record.FeedID, next) // the hub has its answer, and may hang up
 	}
 	return nil
+}
+
+func (s *Service) planRenewal(ctx context.Context, feedID string, next *renewal) {
+	err := s.change(ctx, feedID, func(m machine) error {
+		m.echoed(next)
+		return nil
+	})
+	if s.complain(ctx, "could not store a subscription", err); err == nil {
+		s.log.Debug("planned a renewal", "feed", store.LogID(feedID), "at", next.echoed)
+	}
 }
 
 // echo sends the whole reply before it returns. A hub that hung up sees a failure.

@@ -33,6 +33,7 @@ func TestAnOldHubVerifiesInsideThePost(t *testing.T) {
 				w.WriteHeader(late)
 			})
 			f.node.awaitLog("a hub answered")
+			f.node.awaitLog("planned a renewal")
 			if sub := f.node.subscription(f.path); sub.State != store.SubscriptionActive || sub.Problem != "" || time.Until(sub.NextAttempt) < 11*time.Hour {
 				t.Errorf("after the late answer the subscription is %+v, want it active and left alone", sub)
 			}
@@ -46,7 +47,7 @@ func TestOddLeasesAndUnaskedVerifications(t *testing.T) {
 	for stated, want := range map[string]time.Duration{
 		"432000": 5 * 24 * time.Hour, "315360000": 30 * 24 * time.Hour, "0": 12 * time.Hour, "": 12 * time.Hour, "soon": 12 * time.Hour,
 	} {
-		f.asked.verify("hub.lease_seconds", stated)
+		f.verifyAndWait("hub.lease_seconds", stated)
 		sub := f.node.subscription(f.path)
 		if renewal := time.Until(sub.NextAttempt); (want-time.Until(sub.Until)).Abs() > patience || renewal < want/2-patience || renewal > want*4/5 {
 			t.Errorf("a lease of %q gave %+v, want %v and a renewal at 50 to 80%% of it", stated, sub, want)

@@ -196,8 +196,17 @@ func newPushedFeed(t *testing.T, n *node, answer func(http.ResponseWriter, hubRe
 func newVerifiedFeed(t *testing.T, flags ...string) *pushedFeed {
 	t.Helper()
 	f := newPushedFeed(t, startPublic(t, flags...), nil)
-	f.asked.verify()
+	f.verifyAndWait()
 	return f
+}
+
+// verifyAndWait returns once a kill would no longer have the hub asked again.
+func (f *pushedFeed) verifyAndWait(changes ...string) {
+	f.asked.t.Helper()
+	planned := func() int { return strings.Count(f.node.log.String(), "planned a renewal") }
+	before := planned()
+	f.asked.verify(changes...)
+	eventually(f.asked.t, "the renewal is planned", func() bool { return planned() > before })
 }
 
 // publish changes what a poll finds, and tells no hub.
