@@ -29,13 +29,19 @@ func (d *database) Optimise(ctx context.Context) error {
 		if err := d.gauge.fits(0); err != nil {
 			return err
 		}
-		if err := d.db.RunValueLogGC(0.4); errors.Is(err, badger.ErrNoRewrite) {
+		if err := d.collectOneFile(); errors.Is(err, badger.ErrNoRewrite) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("collect the value log: %w", err)
 		}
 	}
 	return ctx.Err()
+}
+
+// collectOneFile keeps writers out, as Badger's collector starts with a read that races with them.
+func (d *database) collectOneFile() error {
+	defer d.lock()()
+	return d.db.RunValueLogGC(0.4)
 }
 
 // flush moves the memtables down into the tree. Badger has no call for that,
