@@ -22,8 +22,19 @@ func sourceBase(address string) base {
 	return b
 }
 
-// urlEscaper leaves only "&" to be escaped, wherever a base is written.
-var urlEscaper = strings.NewReplacer(`"`, "%22", "'", "%27", "<", "%3C", ">", "%3E", " ", "%20", "]", "%5D", `\`, "%5C")
+// escapeURL leaves only "&" to be escaped, wherever the address is written.
+// Tabs and line breaks stay, as browsers drop them.
+func escapeURL(address string) string {
+	var out strings.Builder
+	for _, r := range address {
+		if !markup.IsChar(r) || strings.ContainsRune(`"'<> ]\`, r) {
+			out.WriteString(url.PathEscape(string(r)))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
 
 func parseBase(address string) base {
 	u, err := url.Parse(address)
@@ -31,12 +42,12 @@ func parseBase(address string) base {
 		return base{}
 	}
 	u = u.ResolveReference(u) // removes dot segments
-	b := base{scheme: u.Scheme + ":", origin: u.Scheme + "://" + u.Host, path: urlEscaper.Replace(u.EscapedPath())}
+	b := base{scheme: u.Scheme + ":", origin: u.Scheme + "://" + u.Host, path: escapeURL(u.EscapedPath())}
 	if b.path == "" {
 		b.path = "/"
 	}
 	if u.RawQuery != "" {
-		b.query = "?" + urlEscaper.Replace(u.RawQuery)
+		b.query = "?" + escapeURL(u.RawQuery)
 	}
 	return b
 }

@@ -86,6 +86,7 @@ func FuzzJSON(f *testing.F) {
 // FuzzHTML puts any text where links are edited, in each of its three spellings.
 func FuzzHTML(f *testing.F) {
 	f.Add(`é<a href="../a&amp;b" src=.&#x2F;c><img srcset='a 1x, //b,'>`)
+	f.Add(`<a href=.&#x2F;a&#2;&#xFFFF;&#xFFFE;&#13;]]&gt;>`)
 	f.Fuzz(func(t *testing.T, html string) {
 		if strings.Contains(html, "]]>") || strict(RSS, []byte("<a><![CDATA["+html+"]]></a>")) != nil {
 			t.Skip("XML cannot hold it")

@@ -49,7 +49,7 @@ func (b base) editHTMLReference(raw []byte, at int, edit editFunc) {
 	case bytes.HasPrefix(raw, ref[:max(drop, 1)]) || drop == 0:
 		edit(at, at+drop, html.EscapeString(prefix))
 	default:
-		edit(at, at+len(raw), html.EscapeString(prefix+urlEscaper.Replace(string(ref[drop:]))))
+		edit(at, at+len(raw), html.EscapeString(prefix+escapeURL(string(ref[drop:]))))
 	}
 }
 

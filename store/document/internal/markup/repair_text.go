@@ -59,7 +59,7 @@ func (r *repairer) text(start, end int, quote byte) {
 func (r *repairer) reference(b []byte) (fixed string, size int, ok bool) {
 	char, size := Reference(b)
 	if size > 1 {
-		if isChar(char) {
+		if IsChar(char) {
 			return "", size, true
 		}
 		// Some generators write an emoji as its two halves in UTF-16.
@@ -90,7 +90,7 @@ func (r *repairer) reference(b []byte) (fixed string, size int, ok bool) {
 func numericReferences(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if isChar(r) {
+		if IsChar(r) {
 			out.WriteString("&#" + strconv.Itoa(int(r)) + ";")
 		}
 	}

@@ -21,7 +21,7 @@ var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "
 // Escape makes any string safe as text or as an attribute's value.
 func Escape(s string) string {
 	return escaper.Replace(strings.Map(func(r rune) rune {
-		if !isChar(r) {
+		if !IsChar(r) {
 			return -1
 		}
 		return r
@@ -120,8 +120,8 @@ func numeric(b []byte, start int, base rune) (r rune, size int) {
 	return '&', 1
 }
 
-// isChar is the Char production of XML 1.0.
-func isChar(r rune) bool {
+// IsChar is the Char production of XML 1.0.
+func IsChar(r rune) bool {
 	if r < ' ' {
 		return IsSpace(byte(r))
 	}
