@@ -80,7 +80,7 @@ func (f front) Origin(r *http.Request) string {
 
 // isHost is strict, as a host goes into links.
 func isHost(host string) bool {
-	parsed, err := url.Parse("//" + host)
+	parsed, err := url.Parse("http://" + host)
 	return err == nil && parsed.Hostname() != "" && len(host) <= 260 &&
 		strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]") == ""
 }

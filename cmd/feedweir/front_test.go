@@ -101,6 +101,7 @@ func FuzzWhatAClientWritesNeverChangesItsAddress(f *testing.F) {
 func FuzzAnOriginIsOnlyASchemeAndAHost(f *testing.F) {
 	f.Add("feeds.example", "", "https")
 	f.Add("[::1]:80", "user@feeds.example/?#", "javascript")
+	f.Add("feeds.example", ":8:::", "")
 	f.Fuzz(func(t *testing.T, host, forwardedHost, scheme string) {
 		origin := front{}.Origin(forwardedRequest("127.0.0.1:5", host, forwardedHost, scheme))
 		parsed, err := url.Parse(origin)
