@@ -37,3 +37,11 @@ func chunkKey(table engine.Table, key string, number byte) []byte {
 func dueKey(table engine.Table, due uint64, key string) []byte {
 	return append(binary.BigEndian.AppendUint64(tableKey('d', table, dueSize+len(key)), due), key...)
 }
+
+// splitDue takes the due time off a record's value. One that Badger lost is too short to have any.
+func splitDue(table engine.Table, value []byte) (due uint64, rest []byte) {
+	if !table.Timed() || len(value) < dueSize {
+		return 0, value
+	}
+	return binary.BigEndian.Uint64(value), value[dueSize:]
+}

@@ -98,14 +98,12 @@ func (t *transaction) record(table engine.Table, key string, item *badger.Item) 
 			return engine.Record{}, err
 		}
 	}
+	due, value := splitDue(table, value)
+	t.note(table, key, extent{item.UserMeta(), due})
 	record := engine.Record{Key: key, Value: value}
-	if table.Timed() && len(value) >= dueSize {
-		record.Value = value[dueSize:]
-		if due := binary.BigEndian.Uint64(value); due != 0 {
-			record.Due = timeOf(due)
-		}
+	if due != 0 {
+		record.Due = timeOf(due)
 	}
-	t.note(table, key, extent{item.UserMeta(), microsOf(record.Due)})
 	return record, nil
 }
 
@@ -256,9 +254,7 @@ func (t *transaction) extentOf(table engine.Table, key string) (e extent, err er
 		return e, nil
 	}
 	err = item.Value(func(value []byte) error {
-		if len(value) >= dueSize {
-			e.due = binary.BigEndian.Uint64(value)
-		}
+		e.due, _ = splitDue(table, value)
 		return nil
 	})
 	return e, err
