@@ -109,8 +109,10 @@ func (d *digester) sum() (sum Sum) {
 	return sum
 }
 
-// identify sets the key of an entry whose other fields are known.
-func (e *Entry) identify(id string) {
+// identify completes an entry, given its id and the digest of the parts that hold it.
+func (e *Entry) identify(id string, idSum Sum) {
+	e.Content, e.HasID = e.WithoutID, id != ""
+	e.Content.add(idSum)
 	switch {
 	case id != "":
 		e.Key = sumOf([]byte(id))

@@ -104,3 +104,19 @@ func TestRepeatedIdsLoseNoEntry(t *testing.T) {
 	slices.Reverse(keys)
 	equal(t, "keys in reverse", keysOf(t, items...), keys)
 }
+
+func TestWithoutIDIsBlindToTheIDAlone(t *testing.T) {
+	for _, wrap := range []func(id, title string) string{
+		func(id, title string) string { return rssItem("<guid>" + id + "</guid><title>" + title + "</title>") },
+		func(id, title string) string { return atomEntry("<id>" + id + "</id><title>" + title + "</title>") },
+		func(id, title string) string { return jsonFeed(`{"id":"` + id + `","title":"` + title + `"}`) },
+		func(id, title string) string {
+			return `<rdf:RDF ` + rdfNS + `><item rdf:about="` + id + `"><title>` + title + `</title></item></rdf:RDF>`
+		},
+	} {
+		first, renamed, edited := parse(t, wrap("1", "a")).Entries[0], parse(t, wrap("2", "a")).Entries[0], parse(t, wrap("1", "b")).Entries[0]
+		equal(t, wrap("1", "a"), []bool{first.WithoutID == renamed.WithoutID, first.Content == renamed.Content, first.WithoutID == edited.WithoutID},
+			[]bool{true, false, false})
+		equal(t, "has an id", []bool{first.HasID, parse(t, wrap("", "a")).Entries[0].HasID}, []bool{true, false})
+	}
+}

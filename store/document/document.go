@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"time"
 
+	htmlcharset "golang.org/x/net/html/charset"
+
 	"feedweir/store/document/internal/charset"
 	"feedweir/store/document/internal/markup"
 )
@@ -77,6 +79,7 @@ func (f Format) ContentType() string {
 type Source struct {
 	URL         string // after redirects
 	ContentType string // the HTTP header
+	Charset     string // the operator's label, which overrides the publisher's; see CheckCharset
 }
 
 // A Document is a cleaned feed and what it says.
@@ -88,9 +91,14 @@ type Document struct {
 	Self           string   // the publisher's: absolute, but otherwise as written
 	Hubs           []string // likewise; Body no longer names them
 	Hints          Hints
-	Deleted        []Sum // the keys that tombstones name
-	Meta           Sum   // all but entries, build dates, the generator and comments
-	Truncated      bool  // the input was cut off; Body holds its whole entries
+	MovedTo        string      // the new address that the feed announces; Body no longer does
+	Deleted        []Sum       // the keys that tombstones name
+	DeletedAt      []time.Time // DeletedAt[i] is the "when" of Deleted[i]; zero if missing or unreadable
+	Meta           Sum         // all but entries, build dates, the generator and comments
+	Truncated      bool        // the input was cut off; Body holds its whole entries
+
+	// CharsetProblem tells the operator why some of the text did not decode, if it did not.
+	CharsetProblem string
 }
 
 // An Entry describes an item of a feed.
@@ -99,8 +107,19 @@ type Entry struct {
 	Content Sum // all of it but dates, comments and the way it is spelled
 	Dates   Sum
 
+	HasID     bool // Key comes from an id, not from the link or the content
+	WithoutID Sum  // as Content, but blind to the id
+
 	Title, Link        string    // Title is plain text
 	Published, Updated time.Time // in UTC; zero if missing or unreadable
+}
+
+// CheckCharset says why a label cannot be a Source's Charset. The empty one can.
+func CheckCharset(label string) error {
+	if _, name := htmlcharset.Lookup(label); label != "" && (name == "" || name == "replacement") {
+		return errors.New("not a known character set; use a name such as utf-8, windows-1251 or shift_jis")
+	}
+	return nil
 }
 
 // Parse reads and cleans a feed. It never writes to raw, but the Body shares
@@ -123,6 +142,9 @@ func Salvage(whole *Document, raw []byte, src Source) *Document {
 
 func read(raw []byte, src Source, keep markup.Keep) (*Document, error) {
 	text := charset.ToUTF8(raw, src.ContentType)
+	if enc, _ := htmlcharset.Lookup(src.Charset); enc != nil {
+		text, _ = enc.NewDecoder().Bytes(raw) // decoders write U+FFFD and never fail
+	}
 	limit := max(len(text), len(raw)+len(raw)/2) + spareGrowth
 	doc, err := parseText(text, sourceBase(src.URL), limit, keep)
 	if err != nil {
@@ -152,6 +174,9 @@ func parseText(text []byte, base base, limit int, keep markup.Keep) (*Document, 
 		return parseXML(repaired, truncated, base, limit)
 	case !errors.Is(err, markup.ErrNoRoot) && !errors.Is(err, markup.ErrHTML):
 		return nil, limitError(err)
+	}
+	if to := redirectTarget(start, base); to != "" {
+		return nil, &MovedError{To: to}
 	}
 	if at := findJSONFeed(start); at >= 0 {
 		return parseJSON(start[at:], base, limit)

@@ -42,7 +42,7 @@ func TestEveryFormatGivesTheSameFacts(t *testing.T) {
 			equal(t, "hubs", doc.Hubs, []string{"https://hub.example/"})
 			e := doc.Entries[0]
 			equal(t, "entries", doc.Entries, []Entry{{
-				Key: sumOf([]byte("urn:1")), Content: e.Content, Dates: e.Dates, Title: "Fish & chips", Link: origin + "/1",
+				Key: sumOf([]byte("urn:1")), Content: e.Content, Dates: e.Dates, HasID: true, WithoutID: e.WithoutID, Title: "Fish & chips", Link: origin + "/1",
 				Published: time.Date(2024, 1, 2, 3, 4, 5, 0, time.UTC), Updated: time.Date(2024, 1, 3, 0, 0, 0, 0, time.UTC),
 			}})
 			equal(t, "names a hub", strings.Contains(string(doc.Body.Bytes), "hub"), false)
@@ -120,6 +120,7 @@ func TestEntriesAreFoundWhereForgivingReadersFindThem(t *testing.T) {
 func TestATombstoneNamesItsEntrysKey(t *testing.T) {
 	push := parse(t, `<feed xmlns:t="http://purl.org/atompub/tombstones/1.0" `+atomNS+`><t:deleted-entry ref="yt:video:1" when="2024-01-01T00:00:00Z"/></feed>`)
 	equal(t, "deleted", push.Deleted, []Sum{parse(t, atomEntry("<id>yt:video:1</id>")).Entries[0].Key})
+	equal(t, "when", push.DeletedAt, []time.Time{time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)})
 }
 
 func TestEveryCutKeepsExactlyTheWholeEntries(t *testing.T) {

@@ -100,10 +100,10 @@ func srcsetReferences(value []byte, yield func(int, int) bool) {
 
 // plainTitle returns one bounded line. Where a format does not say whether a
 // title is HTML, an end tag is taken as proof, so that "Vec<T>" survives.
-func plainTitle(text []byte, kind titleKind) string {
+func plainTitle(text []byte, kind textKind) string {
 	text = bytes.TrimSpace(text)
 	text = text[:min(len(text), 16*maxTitle)]
-	if kind == htmlTitle || kind == unknownTitle && bytes.Contains(text, []byte("</")) {
+	if kind == htmlKind || kind == unknownKind && bytes.Contains(text, []byte("</")) {
 		var plain []byte
 		for s := markup.Scan(text, 0); s.Next(); {
 			if s.Kind == markup.Text || s.Kind == markup.Stray {
@@ -115,7 +115,7 @@ func plainTitle(text []byte, kind titleKind) string {
 		text = plain
 	}
 	title := string(text)
-	if kind != textTitle {
+	if kind != plainKind {
 		title = html.UnescapeString(title)
 	}
 	words := strings.FieldsFunc(title, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
@@ -125,11 +125,3 @@ func plainTitle(text []byte, kind titleKind) string {
 	}
 	return string(line)
 }
-
-type titleKind uint8
-
-const (
-	textTitle titleKind = iota
-	htmlTitle
-	unknownTitle
-)

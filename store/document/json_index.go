@@ -1,8 +1,6 @@
 package document
 
 import (
-	"strings"
-
 	"feedweir/store/document/internal/markup"
 )
 
@@ -17,7 +15,7 @@ func indexJSON(doc *Document, text []byte) error {
 	for name, v := range jsonRoot(text).children() {
 		switch name {
 		case "title":
-			doc.Title = plainTitle(v.bytes(), textTitle)
+			doc.Title = plainTitle(v.bytes(), plainKind)
 		case "home_page_url":
 			doc.SiteURL = reportedURL(v.text())
 		case "feed_url":
@@ -61,17 +59,16 @@ func describesJSONFeed(name string) bool {
 
 func jsonEntry(item jsonValue, digests *jsonDigester) (e Entry, dates entryDates) {
 	var id string
+	var idSum Sum
 	for name, v := range item.children() {
-		sum := &e.Content
+		sum := &e.WithoutID
 		switch name {
 		case "id":
-			if id = strings.TrimSpace(v.text()); strings.IndexByte("-0123456789", v.raw()[0]) >= 0 {
-				id = string(v.raw())
-			}
+			sum, id = &idSum, jsonID(v.raw())
 		case "url":
 			e.Link = reportedURL(v.text())
 		case "title":
-			e.Title = plainTitle(v.bytes(), textTitle)
+			e.Title = plainTitle(v.bytes(), plainKind)
 		case "date_published":
 			sum, dates.published = &e.Dates, dateText(v.bytes())
 		case "date_modified":
@@ -79,7 +76,7 @@ func jsonEntry(item jsonValue, digests *jsonDigester) (e Entry, dates entryDates
 		}
 		sum.add(digests.sum(name, v))
 	}
-	e.identify(id)
+	e.identify(id, idSum)
 	return e, dates
 }
 

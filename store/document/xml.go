@@ -101,6 +101,16 @@ func attr(tag *markup.Scanner, local string) string {
 	return string(bytes.Trim(markup.Unescape(a.Value), markup.Space))
 }
 
+// leadingText returns the trimmed text between a start tag and the next tag.
+func leadingText(s markup.Scanner) string {
+	var text []byte
+	s.Attrs = nil // the caller's are not to be overwritten
+	for !s.Empty && s.Next() && s.Kind != markup.StartTag && s.Kind != markup.EndTag {
+		text = s.AppendText(text)
+	}
+	return string(bytes.TrimSpace(text))
+}
+
 // qualifiedNames visits the names in a start tag that depend on a namespace.
 func qualifiedNames(w *markup.Walker) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {

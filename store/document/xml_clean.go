@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -82,7 +83,13 @@ func (c *cleaner) child(parent content, base base) {
 			c.doc.Self = reportedURL(href)
 		}
 		c.remove()
-	case name == "rss:cloud", name == "itunes:new-feed-url", string(c.Name) == "itunes:new-feed-url":
+	case isMove(c.Name):
+		c.doc.MovedTo = cmp.Or(c.doc.MovedTo, base.target(leadingText(c.Scanner)))
+		c.remove()
+	case name == "rss:redirect":
+		c.doc.MovedTo = cmp.Or(c.doc.MovedTo, redirectTarget(c.Src[c.Start:], base))
+		c.remove()
+	case name == "rss:cloud":
 		c.remove()
 	default:
 		c.element(name, c.contentOf(name), base)

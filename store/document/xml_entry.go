@@ -13,6 +13,7 @@ import (
 type entryFields struct {
 	id, link, page, title string
 	otherTitle, otherDate string // from Dublin Core and the like
+	idSum                 Sum    // of the parts that hold an id
 	entryDates
 }
 
@@ -24,18 +25,23 @@ func (x *indexer) entry(scope int) {
 	x.inherit()
 
 	var f entryFields
-	e := Entry{Content: x.attrSum()}
+	var e Entry
+	if resource != "" {
+		f.idSum = x.attrSum()
+	} else {
+		e.WithoutID = x.attrSum()
+	}
 	for kind := range x.Content() {
 		if kind == markup.StartTag {
 			x.entryField(&e, &f)
 		} else if kind == markup.CDATA || kind == markup.Text && !markup.IsBlank(x.Raw()) {
 			x.digestText()
-			e.Content.add(x.elements.sum())
+			e.WithoutID.add(x.elements.sum())
 		}
 	}
 	x.core, x.frameDepth = core, 0
 	e.Link, e.Title, f.published = cmp.Or(f.link, f.page), cmp.Or(f.title, f.otherTitle), cmp.Or(f.published, f.otherDate)
-	e.identify(cmp.Or(f.id, resource))
+	e.identify(cmp.Or(f.id, resource), f.idSum)
 
 	body := &x.doc.Body
 	x.charge(len(body.Scopes[scope].Base) + len(body.Scopes[scope].Lang))
@@ -58,25 +64,27 @@ func (x *indexer) entryField(e *Entry, f *entryFields) {
 		return
 	}
 	if name == "atom:source" {
-		e.Content.add(x.sourceSum())
+		e.WithoutID.add(x.sourceSum())
 		return
 	}
 	f.page = cmp.Or(f.page, x.pageLink(name))
-	titleKind := x.titleKind(name)
-	permalink := name == "rss:guid" && !strings.EqualFold(attr(&x.Scanner, "isPermaLink"), "false")
-	e.Content.add(x.digest())
-	switch name {
-	case "rss:guid", "atom:id":
-		f.id = cmp.Or(f.id, x.trimmedText())
-		if permalink && (strings.HasPrefix(f.id, "http://") || strings.HasPrefix(f.id, "https://")) {
+	textKind := x.textKind(name)
+	permalink, sum := x.atPermalink(name), x.digest()
+	if name == "rss:guid" || name == "atom:id" {
+		f.idSum.add(sum)
+		if f.id = cmp.Or(f.id, x.trimmedText()); permalink && isWebAddress(f.id) {
 			f.page = cmp.Or(f.page, reportedURL(f.id))
 		}
+		return
+	}
+	e.WithoutID.add(sum)
+	switch name {
 	case "rss:link":
 		f.link = cmp.Or(f.link, x.linkText(name))
 	case "rss:title", "atom:title":
-		f.title = cmp.Or(f.title, plainTitle(x.text, titleKind))
+		f.title = cmp.Or(f.title, plainTitle(x.text, textKind))
 	case "dc:title":
-		f.otherTitle = cmp.Or(f.otherTitle, plainTitle(x.text, titleKind))
+		f.otherTitle = cmp.Or(f.otherTitle, plainTitle(x.text, textKind))
 	}
 }
 
@@ -106,11 +114,20 @@ func isDate(name string) bool {
 }
 
 // pageLink returns the address in the current tag, if that is Atom's link to a page.
-func (x *indexer) pageLink(name string) string {
-	if name != "atom:link" || attr(&x.Scanner, "rel") != "" && !x.hasRel("alternate") {
+func (w *feedWalker) pageLink(name string) string {
+	if name != "atom:link" || attr(&w.Scanner, "rel") != "" && !w.hasRel("alternate") {
 		return ""
 	}
-	return reportedURL(attr(&x.Scanner, "href"))
+	return reportedURL(attr(&w.Scanner, "href"))
+}
+
+// atPermalink reports whether the current element is a guid that may stand for a link.
+func (w *feedWalker) atPermalink(name string) bool {
+	return name == "rss:guid" && !strings.EqualFold(attr(&w.Scanner, "isPermaLink"), "false")
+}
+
+func isWebAddress(text string) bool {
+	return strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
 }
 
 // linkText returns the address in the element just digested, if that is RSS's link.
@@ -121,14 +138,14 @@ func (x *indexer) linkText(name string) string {
 	return reportedURL(string(x.text))
 }
 
-func (x *indexer) titleKind(name string) titleKind {
+func (x *indexer) textKind(name string) textKind {
 	if name != "atom:title" {
-		return unknownTitle
+		return unknownKind
 	}
 	if kind := attr(&x.Scanner, "type"); strings.EqualFold(kind, "html") || kind == "text/html" {
-		return htmlTitle
+		return htmlKind
 	}
-	return textTitle
+	return plainKind
 }
 
 func (x *indexer) trimmedText() string { return string(bytes.TrimSpace(x.text)) }

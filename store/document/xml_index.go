@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"feedweir/store/document/internal/markup"
 )
@@ -45,6 +46,9 @@ func indexXML(doc *Document, text []byte) error {
 	case x.err != nil:
 		return x.err
 	case len(doc.Entries)+len(doc.Deleted) == 0 && !doc.Truncated && (!x.metadata || plainAtom && doc.Title == ""):
+		if doc.MovedTo != "" {
+			return &MovedError{To: doc.MovedTo}
+		}
 		return fmt.Errorf("%w: its root element holds neither entries nor a feed's title", ErrNotFeed)
 	}
 	doc.Hints.Interval = x.hints.interval()
@@ -137,6 +141,8 @@ func (x *indexer) field(name string, scope int, describesFeed bool) {
 	case name == "at:deleted-entry":
 		if ref := attr(&x.Scanner, "ref"); ref != "" {
 			doc.Deleted = append(doc.Deleted, sumOf([]byte(ref)))
+			when, _ := time.Parse(time.RFC3339, attr(&x.Scanner, "when")) // zero if unreadable
+			doc.DeletedAt = append(doc.DeletedAt, when.UTC())
 		}
 		if len(doc.Deleted) > maxEntries {
 			x.err = errEntries
@@ -162,7 +168,7 @@ func (x *indexer) field(name string, scope int, describesFeed bool) {
 // describe reads a piece of the feed's metadata.
 func (x *indexer) describe(name string) {
 	doc := x.doc
-	page, kind := x.pageLink(name), x.titleKind(name)
+	page, kind := x.pageLink(name), x.textKind(name)
 	doc.Meta.add(x.digest())
 	switch name {
 	case "rss:title", "atom:title":

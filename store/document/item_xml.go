@@ -1,0 +1,162 @@
+package document
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/mmcdole/gofeed"
+	"github.com/mmcdole/gofeed/atom"
+	"github.com/mmcdole/gofeed/rss"
+
+	"feedweir/store/document/internal/markup"
+)
+
+func xmlItem(f Fragment) Item {
+	text := f.alone()
+	facts, shallow := readFacts(text)
+	item := Item{ID: facts.id, Language: facts.language}
+	if !shallow { // gofeed recurses, and no stack overflow can be recovered from
+		return item
+	}
+	entry, authors := parseEntry(f.Format, text)
+	if entry == nil {
+		return item
+	}
+	item.URL, item.Authors, item.Tags = strings.TrimSpace(cmp.Or(entry.Link, facts.page)), authors, entry.Categories
+	item.Published, item.Modified = utc(entry.PublishedParsed), utc(entry.UpdatedParsed)
+	item.Title = oneLine(facts.title.plain(entry.Title))
+
+	content, kind := entry.Content, facts.content
+	if content == "" {
+		content, kind = entry.Description, facts.summary
+	} else if entry.Description != content {
+		item.Summary = oneLine(facts.summary.plain(entry.Description))
+	}
+	if kind == plainKind {
+		item.ContentText = content
+	} else {
+		item.ContentHTML = content
+	}
+	item.addMedia(entry)
+	return item
+}
+
+// alone returns a document of only this entry. The entry's namespace is given its
+// standard spelling, as gofeed skips any other. Its xml:base is left out: links
+// are absolute already, and gofeed would write the content anew.
+func (f Fragment) alone() []byte {
+	before, after, own := "<rss><channel>", "</channel></rss>", markup.RSS1Namespace
+	if f.Format == Atom {
+		before, after, own = "<feed>", "</feed>", markup.AtomNamespace
+	}
+	tag := startTag(f.Bytes)
+	if tag.Kind != markup.StartTag || tag.Empty {
+		return []byte(before + after)
+	}
+	around := f.Scope.within(tag.Attrs)
+	prefix, _ := markup.SplitName(tag.Name)
+	around.Namespaces[string(prefix)], around.Base = own, ""
+
+	text := fmt.Appendf(make([]byte, 0, len(f.Bytes)+512), "%s<%s", before, tag.Name)
+	text = around.appendMissing(text, scope{}, nil, false)
+	if resource := attr(tag, "about"); resource != "" {
+		text = fmt.Appendf(text, ` about="%s"`, markup.Escape(resource))
+	}
+	return append(append(append(text, '>'), f.Bytes[tag.End:]...), after...)
+}
+
+// entryFacts are what gofeed does not pass on: which texts are HTML, and the id as written.
+type entryFacts struct {
+	id, page, language      string
+	title, summary, content textKind
+}
+
+// readFacts reads the output of alone, and reports whether its depth is within the limit.
+func readFacts(text []byte) (facts entryFacts, shallow bool) {
+	facts = entryFacts{title: unknownKind, summary: htmlKind, content: htmlKind}
+	w, depth, resource := walkFeed(text), 3, ""
+	if w.format == Atom {
+		depth = 2
+	}
+	for w.Depth > 0 && w.Next() {
+		switch {
+		case w.Depth > markup.MaxDepth+1: // RDF's items gain a level
+			return facts, false
+		case w.Kind != markup.StartTag:
+		case w.Depth == depth:
+			resource, facts.language = attr(&w.Scanner, "about"), attr(&w.Scanner, "lang")
+		case w.Depth == depth+1:
+			facts.field(&w)
+		}
+	}
+	facts.id = cmp.Or(facts.id, resource)
+	return facts, true
+}
+
+func (f *entryFacts) field(w *feedWalker) {
+	kind := func() textKind {
+		if w.format != Atom || strings.Contains(strings.ToLower(attr(&w.Scanner, "type")), "html") {
+			return htmlKind
+		}
+		return plainKind
+	}
+	switch name := w.name(); name {
+	case "rss:guid", "atom:id":
+		permalink := w.atPermalink(name)
+		if f.id = cmp.Or(f.id, leadingText(w.Scanner)); permalink && isWebAddress(f.id) {
+			f.page = cmp.Or(f.page, f.id)
+		}
+	case "atom:link":
+		f.page = cmp.Or(f.page, w.pageLink(name))
+	case "atom:title":
+		if w.format == Atom {
+			f.title = kind()
+		}
+	case "atom:summary":
+		f.summary = kind()
+	case "atom:content":
+		f.content = kind()
+	}
+}
+
+// parseEntry has gofeed read the output of alone.
+func parseEntry(format Format, text []byte) (entry *gofeed.Item, authors []Author) {
+	if format == Atom {
+		parsed, err := new(atom.Parser).Parse(bytes.NewReader(text))
+		if err != nil || len(parsed.Entries) == 0 {
+			return nil, nil
+		}
+		for _, person := range parsed.Entries[0].Authors {
+			authors = append(authors, Author{Name: cmp.Or(person.Name, person.Email), URL: person.URI})
+		}
+		return firstItem(new(gofeed.DefaultAtomTranslator).Translate(parsed)), authors
+	}
+	parsed, err := new(rss.Parser).Parse(bytes.NewReader(text))
+	if err != nil || len(parsed.Items) == 0 {
+		return nil, nil
+	}
+	entry = firstItem((&gofeed.DefaultRSSTranslator{DisableContentImageScan: true}).Translate(parsed))
+	return entry, rssAuthors(parsed.Items[0], entry)
+}
+
+func firstItem(feed *gofeed.Feed, err error) *gofeed.Item {
+	if err != nil {
+		return nil
+	}
+	return feed.Items[0]
+}
+
+// rssAuthors lists every dc:creator, of which gofeed's own choice has only the first.
+func rssAuthors(written *rss.Item, entry *gofeed.Item) (authors []Author) {
+	if dc := written.DublinCoreExt; dc != nil {
+		for _, name := range dc.Creator {
+			authors = append(authors, Author{Name: name})
+		}
+	}
+	if len(authors) == 0 && entry != nil && len(entry.Authors) > 0 {
+		authors = []Author{{Name: cmp.Or(entry.Authors[0].Name, entry.Authors[0].Email, written.Author)}}
+	}
+	return authors
+}

@@ -1,0 +1,62 @@
+package document
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// A textKind says whether a title or the like is HTML.
+type textKind uint8
+
+const (
+	plainKind textKind = iota
+	htmlKind
+	unknownKind // as in RSS
+)
+
+// plain returns text without markup. Where a format does not say whether it is
+// HTML, an end tag is taken as proof, so that "Vec<T>" survives.
+func (k textKind) plain(text string) string {
+	switch {
+	case k == plainKind:
+		return text
+	case k == htmlKind || strings.Contains(text, "</"):
+		return plainText(text)
+	}
+	return html.UnescapeString(text)
+}
+
+// plainText returns the words that a browser would show of some HTML, on one line.
+func plainText(markup string) string {
+	var text bytes.Buffer
+	hidden := false
+	for tokens := html.NewTokenizer(strings.NewReader(markup)); ; {
+		switch kind := tokens.Next(); kind {
+		case html.ErrorToken:
+			return oneLine(text.String())
+		case html.TextToken:
+			if !hidden {
+				text.Write(tokens.Text())
+			}
+		case html.StartTagToken, html.EndTagToken, html.SelfClosingTagToken:
+			name, _ := tokens.TagName()
+			switch atom.Lookup(name) {
+			case atom.Script, atom.Style:
+				hidden = kind != html.EndTagToken
+			case atom.Br, atom.P, atom.Div, atom.Li, atom.Dt, atom.Dd, atom.Td, atom.Th, atom.Hr, atom.Pre, atom.Img, atom.Blockquote,
+				atom.Figcaption, atom.Section, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
+				text.WriteByte(' ')
+			default:
+				tokens.NextIsNotRawText() // the inside of a noscript or an iframe is markup too
+			}
+		}
+	}
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
