@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -25,6 +26,9 @@ func TestMain(m *testing.M) {
 		main()
 		return
 	}
+	if flag.Parse(); testing.Short() {
+		os.Exit(m.Run()) // nothing that runs then needs the binary
+	}
 	code := 0
 	err := rig.Settings{}.Within(func(r *rig.Rig) error {
 		err := r.Build(context.Background())
@@ -43,6 +47,9 @@ func TestMain(m *testing.M) {
 // bench runs feedbench on a binary. A missing program skips the test, but fails it in CI.
 func bench(t *testing.T, binary, args string) (tables string, err error) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short runs no benchmark")
+	}
 	var out bytes.Buffer
 	err = run(t.Context(), append([]string{"--binary", binary}, strings.Fields(args)...), &out, io.Discard)
 	if errors.Is(err, rig.ErrMissing) && os.Getenv("CI") == "" {

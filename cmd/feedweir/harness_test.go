@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -12,15 +10,11 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
-	"time"
-)
 
-// patience is how long a test waits for what should happen at once. It is a
-// guard against hanging, not a measure of speed.
-const patience = 45 * time.Second
+	"feedweir/cmd/internal/loopback"
+)
 
 // builtBinary is the real program, built once for all tests.
 var builtBinary string
@@ -49,9 +43,20 @@ func underRaceDetector() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
+// slow keeps a test that takes many seconds out of go test -short.
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out slow tests")
+	}
+}
+
 // needProgram returns a program's path. Its absence skips the test, but fails it in CI.
 func needProgram(t *testing.T, name string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skipf("-short runs no outside program, and this needs %s", name)
+	}
 	for _, candidate := range []string{name, "/usr/sbin/" + name} {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path
@@ -84,35 +89,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// eventually waits for a condition that another process brings about.
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-// handedOut keeps parallel tests from being given one port between its choice and its use.
-var handedOut sync.Map
-
-// freeAddress returns a loopback address that nothing listens on. Its port is
-// below the range that the system gives to outgoing connections.
+// freeAddress returns a loopback address that nothing listens on, and that stays the test's own.
 func freeAddress(t *testing.T) string {
 	t.Helper()
-	for i := range 20000 {
-		address := fmt.Sprintf("127.0.0.1:%d", 10000+(os.Getpid()*211+i)%20000)
-		if _, taken := handedOut.LoadOrStore(address, true); taken {
-			continue
-		}
-		if listener, err := net.Listen("tcp", address); err == nil {
-			listener.Close()
-			return address
-		}
-	}
-	t.Fatal("no port is free")
-	return ""
+	port, err := loopback.Reserve()
+	must(t, err)
+	t.Cleanup(port.Release)
+	return port.Address
 }
 
 // A node is one feedweir process, which a test may kill and start again.
@@ -121,6 +104,7 @@ type node struct {
 	address string
 	url     string // http:// and the address
 	data    string
+	binary  string
 	// flags come after the harness's own, so they override them.
 	flags []string
 	env   []string // added to the test's own
@@ -133,7 +117,7 @@ type node struct {
 // newNode returns a node that is not running yet. It may reach loopback, and has no host gap.
 func newNode(t *testing.T, flags ...string) *node {
 	t.Helper()
-	n := &node{t: t, address: freeAddress(t), data: filepath.Join(t.TempDir(), "data")}
+	n := &node{t: t, address: freeAddress(t), data: filepath.Join(t.TempDir(), "data"), binary: builtBinary}
 	n.url, n.flags = "http://"+n.address, append([]string{"--allow-net=127.0.0.1/32"}, flags...)
 	t.Cleanup(func() {
 		n.kill()
@@ -162,25 +146,26 @@ func quickPolls(more ...string) []string {
 
 func (n *node) start() {
 	n.t.Helper()
-	command := exec.Command(builtBinary, append([]string{"--listen", n.address, "--data", n.data, "--host-gap=0", "--log-level=debug"}, n.flags...)...)
+	command := exec.Command(n.binary, append([]string{"--listen", n.address, "--data", n.data, "--host-gap=0", "--log-level=debug"}, n.flags...)...)
 	command.Stdout, command.Stderr, command.Env = &n.log, &n.log, append(os.Environ(), n.env...)
-	before := strings.Count(n.log.String(), "msg=listening")
+	before := n.log.count("msg=listening")
 	if err := command.Start(); err != nil {
 		n.t.Fatal(err)
 	}
 	exited := make(chan struct{})
 	n.process, n.exited = command.Process, exited
 	go func() {
+		defer n.log.changes.announce()
 		defer close(exited)
 		_ = command.Wait() // most runs end by a kill
 	}()
-	eventually(n.t, "the daemon listens", func() bool {
+	n.log.changes.until(n.t, "the daemon listens", func() bool {
 		select {
 		case <-exited:
 			n.t.Fatal("the daemon exited")
 		default:
 		}
-		return strings.Count(n.log.String(), "msg=listening") > before
+		return n.log.count("msg=listening") > before
 	})
 }
 
@@ -282,21 +267,4 @@ func sendOver(transport http.RoundTripper, method, url, body string, header ...s
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
 	return reply{response.StatusCode, response.Header, string(content)}, err
-}
-
-type syncBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *syncBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *syncBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
 }

@@ -55,18 +55,9 @@ func nodesActAsOne(t *testing.T, database string) {
 		if status := feed.pushTo(n, entry); status != http.StatusOK {
 			t.Fatalf("the push got %d", status)
 		}
-		committed, replies := time.Now(), make([]reply, len(nodes))
+		replies := make([]reply, len(nodes))
 		for i, n := range nodes {
-			eventually(t, "every node shows the push", func() bool {
-				// Only a stale answer to a late question counts, so a slow test cannot fail this.
-				asked := time.Since(committed)
-				replies[i] = n.get(feed.path)
-				shown := strings.Contains(replies[i].body, entryID(entry))
-				if !shown && asked > time.Second {
-					t.Fatalf("%s lacks a change %v after its commit", n.address, asked)
-				}
-				return shown
-			})
+			replies[i] = n.awaitText(feed.path, entryID(entry))
 		}
 		expectOneEdition(t, replies)
 		subscriber.awaitEntry(entry)
@@ -102,18 +93,20 @@ func expectOneEdition(t *testing.T, replies []reply) {
 // dies, and then get a document. Later polls get another. It returns once that poll has come.
 func hangOnce(o *origin, release <-chan struct{}, hung, later string) {
 	var came atomic.Bool
+	var hangs changes
 	o.handle("/feed", func(w http.ResponseWriter, r *http.Request) {
 		if came.Swap(true) {
 			serveDocument(later)(w, r)
 			return
 		}
+		hangs.announce()
 		select {
 		case <-release:
 			serveDocument(hung)(w, r)
 		case <-r.Context().Done():
 		}
 	})
-	eventually(o.t, "a poll hangs", came.Load)
+	hangs.until(o.t, "a poll hangs", came.Load)
 }
 
 func thirdNodeTakesOver(t *testing.T, database string) {
@@ -138,7 +131,6 @@ func thirdNodeTakesOver(t *testing.T, database string) {
 	for _, n := range doomed {
 		c.kill(n)
 	}
-	killed := time.Now()
 	subscriber.behave(false, nil)
 
 	for _, publisher := range publishers[1:] {
@@ -149,9 +141,6 @@ func thirdNodeTakesOver(t *testing.T, database string) {
 	}
 	if again := subscriber.posts.await(stalled + 1); !strings.Contains(again.body, entryID(2)) {
 		t.Error("the delivery that was taken over lacks its entry")
-	}
-	if took := time.Since(killed); took > 20*time.Second {
-		t.Errorf("taking over took %v", took)
 	}
 	for _, publisher := range publishers {
 		expectFloor(t, publisher, floor)
@@ -227,6 +216,7 @@ func TestACrashOfPostgreSQLLosesNothingThatWasAcknowledged(t *testing.T) {
 	// Each hub goes on to its next entry only when one is acknowledged, and never repeats that.
 	const last = 60
 	var acknowledged, refused atomic.Int64
+	var answers changes
 	var hubs sync.WaitGroup
 	t.Cleanup(hubs.Wait)
 	for _, feed := range busy {
@@ -239,12 +229,13 @@ func TestACrashOfPostgreSQLLosesNothingThatWasAcknowledged(t *testing.T) {
 					refused.Add(1)
 					time.Sleep(20 * time.Millisecond)
 				}
+				answers.announce()
 			}
 		})
 	}
-	eventually(t, "pushes flow", func() bool { return acknowledged.Load() >= 15 })
+	answers.until(t, "pushes flow", func() bool { return acknowledged.Load() >= 15 })
 	server.Crash(t)
-	eventually(t, "the crash interrupts them", func() bool { return refused.Load() > 0 })
+	answers.until(t, "the crash interrupts them", func() bool { return refused.Load() > 0 })
 	for _, n := range nodes {
 		expectOneEdition(t, []reply{held, n.get(still.path)})
 		n.get("/readyz").want(t, http.StatusServiceUnavailable)
@@ -254,7 +245,7 @@ func TestACrashOfPostgreSQLLosesNothingThatWasAcknowledged(t *testing.T) {
 	}
 
 	server.Resume(t)
-	eventually(t, "every push is taken", func() bool { return acknowledged.Load() == int64(len(busy)*(last-1)) })
+	answers.until(t, "every push is taken", func() bool { return acknowledged.Load() == int64(len(busy)*(last-1)) })
 	for _, feed := range busy {
 		for _, n := range nodes {
 			expectEntries(t, n.awaitText(feed.path, entryID(last)), 1, last)

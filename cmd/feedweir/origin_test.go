@@ -18,6 +18,7 @@ type origin struct {
 	t   *testing.T
 	url string
 
+	changes  changes // of requests
 	mu       sync.Mutex
 	handlers map[string]http.HandlerFunc // by path
 	requests []originRequest
@@ -46,6 +47,7 @@ func (o *origin) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	o.requests = append(o.requests, originRequest{time.Now(), r.URL.Path, r.RequestURI, r.Header.Clone()})
 	handler := o.handlers[r.URL.Path]
 	o.mu.Unlock()
+	o.changes.announce()
 	if handler == nil {
 		handler = http.NotFound
 	}
@@ -90,7 +92,7 @@ func (o *origin) asked(path string) []originRequest {
 func (o *origin) awaitPolls(path string, n int) {
 	o.t.Helper()
 	want := len(o.asked(path)) + n
-	eventually(o.t, fmt.Sprintf("%s is polled %d more times", path, n), func() bool { return len(o.asked(path)) >= want })
+	o.changes.until(o.t, fmt.Sprintf("%s is polled %d more times", path, n), func() bool { return len(o.asked(path)) >= want })
 }
 
 // atomFeed returns a feed with the numbered entries, in that order. Head goes before them.

@@ -30,9 +30,12 @@ type Server struct {
 }
 
 // Start makes and starts a server. Without PostgreSQL's programs it skips the
-// test, or fails it if CI is set.
+// test, or fails it if CI is set. Under -short it always skips.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short runs no outside program, and this needs PostgreSQL")
+	}
 	s := &Server{bin: findPrograms(t)}
 	var err error
 	s.dir, err = os.MkdirTemp("", "pg") //nolint:usetesting // a socket's path must be short, and open to another user

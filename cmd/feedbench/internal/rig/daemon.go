@@ -28,7 +28,7 @@ type Daemon struct {
 
 // Daemon prepares a node that may fetch from loopback.
 func (r *Rig) Daemon(flags ...string) (*Daemon, error) {
-	address, err := FreeAddress()
+	address, err := r.FreeAddress()
 	if err != nil {
 		return nil, err
 	}

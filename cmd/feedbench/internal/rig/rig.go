@@ -6,18 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"feedweir/cmd/internal/loopback"
 )
 
 // ErrMissing says that a program is not installed.
@@ -122,17 +121,13 @@ func Find(program string) (string, error) {
 	return "", fmt.Errorf("%s %w", program, ErrMissing)
 }
 
-// FreeAddress returns a loopback address that nothing listens on. Its port is
-// below those given to outgoing connections, so it stays free across a restart.
-func FreeAddress() (string, error) {
-	var err error
-	for range 100 {
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(10_000+rand.IntN(20_000))); err == nil {
-			return listener.Addr().String(), listener.Close()
-		}
+// FreeAddress returns a loopback address that nothing listens on, and that stays the rig's own.
+func (r *Rig) FreeAddress() (string, error) {
+	port, err := loopback.Reserve()
+	if err == nil {
+		r.Defer(port.Release)
 	}
-	return "", err
+	return port.Address, err
 }
 
 // Sleep reports whether the context outlasted the wait.

@@ -54,7 +54,7 @@ func peers() map[string]peer {
 }
 
 func (p peer) start(ctx context.Context, r *rig.Rig, origin string) (*contender, error) {
-	address, err := rig.FreeAddress()
+	address, err := r.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
