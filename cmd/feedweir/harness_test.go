@@ -51,22 +51,30 @@ func slow(t *testing.T) {
 	}
 }
 
-// needProgram returns a program's path. Its absence skips the test, but fails it in CI.
+// needProgram returns a program's path.
 func needProgram(t *testing.T, name string) string {
 	t.Helper()
-	if testing.Short() {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		path = "/usr/sbin/" + name
+	}
+	needInstalled(t, path)
+	return path
+}
+
+// needInstalled guards the use of a file that .ci/setup installs. Its absence
+// skips the test, but fails it in CI. Under -short the test always skips.
+func needInstalled(t *testing.T, path string) {
+	t.Helper()
+	_, err := os.Stat(path)
+	switch name := filepath.Base(path); {
+	case testing.Short():
 		t.Skipf("-short runs no outside program, and this needs %s", name)
-	}
-	for _, candidate := range []string{name, "/usr/sbin/" + name} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path
-		}
-	}
-	if os.Getenv("CI") != "" {
+	case err != nil && os.Getenv("CI") != "":
 		t.Fatalf("%s is not installed", name)
+	case err != nil:
+		t.Skipf("%s is not installed", name)
 	}
-	t.Skipf("%s is not installed", name)
-	return ""
 }
 
 // needSample returns the path of sample data, which is kept outside the repository.
