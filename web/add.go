@@ -22,21 +22,23 @@ const (
 // enrolment checks a request to add a feed. Existing is set instead if the address is one of ours.
 func (s *Server) enrolment(r *http.Request, typed string, change edit) (e store.Enrolment, existing *store.Feed, _ error) {
 	if strings.TrimSpace(typed) == "" {
-		return e, nil, invalid("the url is missing")
+		return e, nil, atField("url", invalid("the url is missing"))
 	}
 	t, err := s.resolve(r, typed)
 	if err != nil {
-		return e, nil, err
+		return e, nil, atField("url", err)
 	}
 	if t.feedID != "" {
 		feed, err := s.store.Feed(r.Context(), t.feedID)
 		if errors.Is(err, store.ErrNotFound) {
-			err = invalid("it is an address of this feedweir, but no feed has it any more")
+			return e, nil, atField("url", invalid("it is an address of this feedweir, but no feed has it any more"))
+		} else if err != nil {
+			return e, nil, err
 		}
-		return e, &feed, err
+		existing = &feed
 	}
 	e.Address.URL = t.address.URL
-	return e, nil, s.applyEdit(&e.Settings, func(view *settingsView) error {
+	return e, existing, s.applyEdit(&e.Settings, func(view *settingsView) error {
 		err := change(view)
 		if t.address.Username != "" || t.address.Password != "" {
 			view.Username, view.Password = t.address.Username, t.address.Password

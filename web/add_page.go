@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -12,126 +11,146 @@ import (
 	"feedweir/web/internal/mask"
 )
 
-// tryFeed keeps a feed if it can be fetched. That fetch is its first poll, so it costs one GET.
-func (s *Server) tryFeed(ctx context.Context, e store.Enrolment) (feed store.Feed, known bool, _ error) {
-	// A reader's failed attempt has neither the operator's settings nor a back-off that concerns them.
-	if stray, err := s.store.Find(ctx, e.Address); err == nil && stray.Stray() {
-		if err := s.store.Remove(ctx, stray.ID); err != nil {
-			return feed, false, err
-		}
-	}
-	e.Waiting = true
-	before, created, err := s.store.Enrol(ctx, e)
-	if err != nil || before.Kept {
-		return before, true, err
-	}
-	if _, err := s.store.AwaitCopy(ctx, before.ID, addPatience); err != nil {
-		if _, failed := errors.AsType[*store.Failure](err); failed && created {
-			// Whoever typed the address is told why, so there is no stray to remember.
-			err = errors.Join(err, s.store.Remove(ctx, before.ID))
-		}
-		return before, false, err
-	}
-	e.Kept = true
-	if feed, _, err = s.store.Enrol(ctx, e); err != nil || created {
-		return feed, false, err
-	}
-	feed, err = s.parts.Poller.Configure(ctx, feed.ID, func(settings *store.Settings) error {
-		settings.Title, settings.Folders = e.Settings.Title, e.Settings.Folders
-		return nil
-	})
-	return feed, before.HasCopy(), err
-}
-
 // An addForm is the page for adding a feed.
 type addForm struct {
 	settingsForm
+	// Choices are the feeds that the site at the typed address names.
 	Choices []choice
+	// Twins have the same address, and other credentials than were typed.
+	Twins []feedSummary
 	// Failed says that the address is usable, so it can be added in the hope that it will work.
 	Failed bool
 }
 
-type choice struct{ URL, Title, Shown string }
+type choice struct{ URL, Title string }
+
+// Shown returns the address without its secrets.
+func (c choice) Shown() string { return mask.URL(c.URL) }
+
+// errAsk says that the form has a question for the operator.
+var errAsk = errors.New("the operator must choose")
+
+// An addition is the feed that the form led to.
+type addition struct {
+	feed store.Feed
+	// known says that it was here before, and amended that it took what was typed.
+	known, amended bool
+}
 
 func (s *Server) addPage(w http.ResponseWriter, r *http.Request) error {
-	form := addForm{settingsForm: s.settingsForm(url.Values{"url": {r.URL.Query().Get("url")}})}
+	form := addForm{settingsForm: s.settingsForm(url.Values{"url": {r.URL.Query().Get("url")}}, nil)}
 	return s.render(w, r, "add", page{Title: "Add a feed", Section: "feeds", Body: form})
 }
 
 func (s *Server) submitAdd(w http.ResponseWriter, r *http.Request) error {
-	if err := readForm(w, r); err != nil {
-		return err
-	}
 	ctx, cancel := withPatience(w, r)
 	defer cancel()
-	form := addForm{settingsForm: s.settingsForm(r.PostForm)}
-	feed, known, err := s.addFromForm(r.WithContext(ctx), &form)
+	form := addForm{Choices: choicesIn(r.PostForm)}
+	added, err := s.addFromForm(r.WithContext(ctx), &form)
 	err = tooSlow(ctx, err)
+	path := "/admin/feeds/" + added.feed.ID
 	switch p := problemOf(err); {
-	case p != nil || len(form.Choices) > 0:
+	case p != nil || errors.Is(err, errAsk):
 		if _, form.Failed = errors.AsType[*store.Failure](err); form.Failed {
 			p.status = http.StatusUnprocessableEntity // front servers replace a 502 with a page of their own
 		}
-		return s.render(w, r, "add", page{Title: "Add a feed", Section: "feeds", Problem: p, Body: form})
+		form.settingsForm = s.settingsForm(r.PostForm, err)
+		return s.render(w, r, "add", page{Title: "Add a feed", Section: "feeds", Problem: p, Asks: true, Body: form})
 	case err != nil:
 		return err
-	case known:
-		return s.redirect(w, r, "/admin/feeds/"+feed.ID, "This feed was here already.")
+	case added.amended:
+		return s.redirect(w, r, path, "This feed was here already. It now has the settings that you typed.")
+	case added.known:
+		return s.redirect(w, r, path, "This feed was here already.")
+	case !added.feed.HasCopy():
+		return s.redirectWith(w, r, path, notice{toneWarn, "Added, though it has not worked yet. It will be tried again."})
 	default:
-		return s.redirect(w, r, "/admin/feeds/"+feed.ID, "Added. Give its proxy address to your reader.")
+		return s.redirect(w, r, path, "Added. Give its proxy address to your reader.")
 	}
 }
 
-// addFromForm adds a feed, unless it fills in the form's choices.
-func (s *Server) addFromForm(r *http.Request, form *addForm) (feed store.Feed, known bool, _ error) {
-	e, existing, err := s.enrolment(r, form.Form.Get("url"), formEdit(form.Form))
+// choicesIn returns the feeds that the form has offered, unless another site was typed since.
+func choicesIn(form url.Values) (choices []choice) {
+	if form.Get("site") != form.Get("url") {
+		form.Del("choice")
+		return nil
+	}
+	for _, offer := range form["offered"] {
+		address, title, _ := strings.Cut(offer, " ")
+		choices = append(choices, choice{address, title})
+	}
+	return choices
+}
+
+// addFromForm fills in the form's choices or twins if it returns errAsk.
+func (s *Server) addFromForm(r *http.Request, form *addForm) (addition, error) {
+	site, existing, err := s.enrolment(r, r.PostForm.Get("url"), formEdit(r.PostForm))
 	if err != nil {
-		return feed, false, err
+		return addition{}, s.blameSetting(err, store.Settings{}, r.PostForm)
 	} else if existing != nil {
-		return *existing, true, nil
+		return s.amend(r.Context(), existing.ID, site.Settings)
 	}
-	if chosen := form.Form.Get("choice"); chosen != "" {
-		return s.addFound(r, e, chosen)
+	if chosen := r.PostForm.Get("choice"); chosen != "" {
+		return s.addFound(r, form, site, chosen)
 	}
-	if form.Form.Has("anyway") {
-		e.Kept = true
-		feed, created, err := s.store.Enrol(r.Context(), e)
-		return feed, !created, err
-	}
-	feed, known, err = s.tryFeed(r.Context(), e)
+	added, err := s.addFeed(r, form, site)
 	failure, failed := errors.AsType[*store.Failure](err)
 	if !failed || failure.Cause != store.CauseNotFeed {
-		return feed, known, err
+		return added, err
 	}
-	found, err := s.discover(r.Context(), e)
-	switch {
-	case err != nil:
-		return feed, false, err
-	case len(found) == 0:
-		return feed, false, &store.Failure{Cause: failure.Cause, Message: failure.Message + ", and it names no feed"}
-	case len(found) == 1:
-		return s.addFound(r, e, found[0].URL)
+	found, err := s.discover(r.Context(), site)
+	if err != nil {
+		return added, err
 	}
 	for _, candidate := range found {
-		form.Choices = append(form.Choices, choice{candidate.URL, cmp.Or(candidate.Title, "Untitled feed"), mask.URL(candidate.URL)})
+		form.Choices = append(form.Choices, choice{strings.ReplaceAll(candidate.URL, " ", "%20"), cmp.Or(candidate.Title, "Untitled feed")})
 	}
-	return feed, false, nil
+	if len(found) == 0 {
+		return added, &store.Failure{Cause: failure.Cause, Message: failure.Message + ", and it names no feed"}
+	}
+	r.PostForm.Set("choice", form.Choices[0].URL)
+	if len(found) > 1 {
+		return added, errAsk
+	}
+	return s.addFound(r, form, site, found[0].URL)
 }
 
 // addFound adds a feed that a site's page named.
-func (s *Server) addFound(r *http.Request, site store.Enrolment, address string) (feed store.Feed, known bool, _ error) {
+func (s *Server) addFound(r *http.Request, form *addForm, site store.Enrolment, address string) (addition, error) {
 	e, existing, err := s.enrolment(r, address, func(*settingsView) error { return nil })
 	if err != nil {
-		return feed, false, err
-	} else if existing != nil {
-		return *existing, true, nil
+		return addition{}, err
 	}
 	// A page must not be able to send the site's credentials elsewhere.
 	if given := site.Settings.Request; !given.Private() || originOf(e.Address.URL) != originOf(site.Address.URL) {
 		own := e.Settings.Request
 		site.Settings.Request = store.Request{Username: own.Username, Password: own.Password, UserAgent: given.UserAgent, HTTP1: given.HTTP1, Proxy: given.Proxy}
 	}
-	e.Settings = site.Settings
+	if e.Settings = site.Settings; existing != nil {
+		return s.amend(r.Context(), existing.ID, e.Settings)
+	}
+	return s.addFeed(r, form, e)
+}
+
+// addFeed adds the feed at an address, in the way that the form has chosen.
+func (s *Server) addFeed(r *http.Request, form *addForm, e store.Enrolment) (addition, error) {
+	twins, err := s.twinsOf(r.Context(), e)
+	if err != nil {
+		return addition{}, err
+	}
+	for _, twin := range twins {
+		if twin.ID == r.PostForm.Get("twin") {
+			return s.amend(r.Context(), twin.ID, e.Settings)
+		}
+		form.Twins = append(form.Twins, s.summarise(r, &twin))
+	}
+	if len(twins) > 0 && r.PostForm.Get("twin") != "none" {
+		r.PostForm.Set("twin", twins[0].ID)
+		return addition{}, errAsk
+	}
+	if r.PostForm.Has("anyway") {
+		return s.keepFeed(r.Context(), e)
+	}
 	return s.tryFeed(r.Context(), e)
 }
 

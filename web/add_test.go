@@ -69,3 +69,48 @@ func TestAPageCannotSendItsCredentialsElsewhere(t *testing.T) {
 		t.Errorf("the site's own feed got %q, and the other's %q", own, away)
 	}
 }
+
+func TestChoiceOfAFeedOutlastsItsFailure(t *testing.T) {
+	publisher := newSite(t, map[string]string{"/one": linking("/a"), "/three": linking("/b") + linking("/c") + linking("/d")})
+	r := newRig(t, rigOptions{}).polling()
+	add := func(path string) reply { return r.formOf(r.page("/admin/add"), "Add").send("url", publisher.url+path) }
+
+	failed := add("/one").want(http.StatusUnprocessableEntity).says("404")
+	r.follow(r.formOf(failed, "Add anyway, and keep trying").send()).says(publisher.url + "/a")
+
+	failed = r.formOf(add("/three").says("3 feeds"), "Add").send("choice", publisher.url+"/c").want(http.StatusUnprocessableEntity)
+	publisher.publish("/c", rss("Second", "a"))
+	r.follow(r.formOf(failed, "Try again").send()).says("Added.", "Second")
+	r.api(http.MethodGet, "/overview", "").says(`"feeds":2`, `"stray":0`)
+
+	r.follow(r.formOf(failed, "Try again").send("url", publisher.url+"/a")).says("here already", publisher.url+"/a")
+}
+
+func TestPageThatWasAddedAsAFeedDoesNotBlockItsSite(t *testing.T) {
+	publisher := newSite(t, map[string]string{"/": "<html><body>Soon</body></html>", "/feed": rss("Notes", "a")})
+	r := newRig(t, rigOptions{}).polling()
+	r.awaitPoll(r.addOnPage("url", publisher.url, "anyway", "yes").ID)
+	publisher.publish("/", linking("/feed"))
+	if feed := r.addOnPage("url", publisher.url); feed.Title() != "Notes" {
+		t.Errorf("got %+v", feed)
+	}
+}
+
+func TestAddingAKnownFeedAppliesWhatWasTyped(t *testing.T) {
+	publisher := newSite(t, map[string]string{"/": rss("Members", "a")})
+	r := newRig(t, rigOptions{}).polling()
+	add := func(typed ...string) reply {
+		return r.formOf(r.page("/admin/add?url="+publisher.url), "Add").send(typed...)
+	}
+	r.follow(add("username", "ann", "password", "old", "folders", "First"))
+	id := decode[feedList](r.api(http.MethodGet, "/feeds", "")).Feeds[0].ID
+	r.follow(add("username", "ann", "password", "old", "title", "Mine", "folders", "Second")).says("It now has the settings that you typed.")
+
+	asked := add("username", "ann", "password", "new").says("Give them to Mine")
+	r.follow(r.formOf(asked, "Add").send())
+	if got := r.feed(id).Settings; got.Title != "Mine" || len(got.Folders) != 2 || got.Request.Password != "new" {
+		t.Errorf("got %+v", got)
+	}
+	r.follow(r.formOf(add("username", "bob", "password", "his"), "Add").send("twin", "none")).says("Added.")
+	r.api(http.MethodGet, "/feeds", "").says(`"total":2`)
+}

@@ -20,6 +20,7 @@ type exporter struct {
 	original, credentials bool
 
 	withToken, withPassword, keptHere int
+	running                           *importView
 }
 
 func (e *exporter) addressOf(feed *store.Feed) string {
@@ -43,6 +44,9 @@ func (e *exporter) addressOf(feed *store.Feed) string {
 }
 
 func (e *exporter) notes() (notes []string) {
+	if job := e.running; job != nil {
+		notes = append(notes, "An import is still running, so up to "+count(job.Items-job.Done, "feed")+" may be missing. Export again when it is done.")
+	}
 	if e.withPassword > 0 {
 		notes = append(notes, "Keep this file secret: it holds the passwords of "+count(e.withPassword, "feed")+".")
 	}
@@ -61,6 +65,13 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
 		return r.URL.Query().Has(name) && value != "false" && value != "0"
 	}
 	e := exporter{base: s.base(r), original: asked("original"), credentials: asked("credentials")}
+	var err error
+	if e.running, err = s.runningImport(r.Context()); err != nil {
+		return err
+	} else if e.running != nil && !isAPI(r) {
+		// Nobody reads the comments of a download. That page offers it when it is whole.
+		return s.redirect(w, r, "/admin/imports/"+e.running.ID, "")
+	}
 	var entries []opml.Entry
 	for feed, err := range s.store.Feeds(r.Context()) {
 		if err != nil {

@@ -23,9 +23,6 @@ const (
 	actionRemove action = "remove"
 )
 
-// fetchPatience is how long a page waits to show the result of "fetch now".
-const fetchPatience = 3 * time.Second
-
 func (s *Server) act(ctx context.Context, what action, id string) (store.Feed, error) {
 	switch what {
 	case actionFetch:
@@ -114,13 +111,10 @@ func (s *Server) postBulk(w http.ResponseWriter, r *http.Request) error {
 
 // submitAction serves the buttons of both the list and a feed's own page.
 func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
-	if err := readForm(w, r); err != nil {
-		return err
-	}
 	b := bulk{action(r.PostForm.Get("action")), r.PostForm["id"]}
 	back := localPath(r.PostForm.Get("back"), "/admin/feeds")
 	if len(b.IDs) == 0 {
-		return s.redirect(w, r, back, "Tick some feeds first.")
+		return s.redirectWith(w, r, back, notice{toneWarn, "Tick some feeds first."})
 	}
 	onItsPage := strings.HasPrefix(back, "/admin/feeds/")
 	if b.Action == actionRemove {
@@ -137,11 +131,15 @@ func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if b.Action == actionFetch && onItsPage && s.awaitFetch(r.Context(), b.IDs[0]) {
-		return s.redirect(w, r, back, "The fetch is done.")
+	if b.Action == actionFetch && onItsPage {
+		return s.followFetch(w, r, b.IDs[0])
 	}
 	verbs := map[action]string{actionFetch: "Queued a fetch of", actionPause: "Paused", actionResume: "Resumed", actionRemove: "Removed"}
-	return s.redirect(w, r, back, verbs[b.Action]+" "+count(result.Done, "feed")+".")
+	told := notice{toneGood, verbs[b.Action] + " " + count(result.Done, "feed") + "."}
+	if len(result.Missing) > 0 {
+		told = notice{toneWarn, told.Text + " " + count(len(result.Missing), "feed") + " had been removed before."}
+	}
+	return s.redirectWith(w, r, back, told)
 }
 
 func (s *Server) nameFeeds(ctx context.Context, ids []string) string {
@@ -149,27 +147,4 @@ func (s *Server) nameFeeds(ctx context.Context, ids []string) string {
 		return "“" + titleOf(&feed) + "”"
 	}
 	return count(len(ids), "feed")
-}
-
-// awaitFetch reports whether a requested fetch ended in time. It has to look,
-// as no event tells of a fetch that changed nothing.
-func (s *Server) awaitFetch(ctx context.Context, id string) bool {
-	ctx, cancel := context.WithTimeout(ctx, fetchPatience)
-	defer cancel()
-	for {
-		if ended, err := s.fetchEnded(ctx, id); ended || err != nil {
-			return ended
-		}
-		time.Sleep(fetchPatience / 60)
-	}
-}
-
-// fetchEnded reports whether no fetch is asked for, and the last that began is in the journal.
-func (s *Server) fetchEnded(ctx context.Context, id string) (bool, error) {
-	feed, err := s.store.Feed(ctx, id)
-	if err != nil || !feed.Poll.Requested.IsZero() {
-		return false, err
-	}
-	journal, err := s.store.Journal(ctx, id)
-	return len(journal.Fetches) > 0 && !journal.Fetches[0].At.Before(feed.Poll.Started), err
 }

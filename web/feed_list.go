@@ -10,22 +10,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"feedweir/store"
 )
 
-// Beside a feed's own states, a list can show these.
-const (
-	stateStray  store.State = "stray"  // a reader asked for it, and it has never worked
-	stateMissed store.State = "missed" // its whole window lately turned over
-)
-
-const (
-	// missedFor is how long the operator is told of a window that turned over.
-	missedFor      = 7 * day
-	maxFolderNames = 500
-)
+const maxFolderNames = 500
 
 // A feedQuery selects and orders feeds.
 type feedQuery struct {
@@ -35,8 +24,6 @@ type feedQuery struct {
 	words []string
 }
 
-func listStates() []store.State { return append(store.States(), stateMissed, stateStray) }
-
 func feedSorts() []string { return []string{"title", "newest", "next", "readers", "added"} }
 
 func readFeedQuery(query url.Values) (feedQuery, error) {
@@ -44,7 +31,7 @@ func readFeedQuery(query url.Values) (feedQuery, error) {
 		Search: query.Get("q"), Folder: query.Get("folder"), Host: query.Get("host"),
 		Sort: cmp.Or(query.Get("sort"), "title"), State: store.State(query.Get("state")),
 	}
-	q.words = strings.Fields(strings.ToLower(q.Search))
+	q.words = strings.Fields(fold(q.Search))
 	switch {
 	case len(q.words) > 16:
 		return q, invalid("a search may have at most 16 words")
@@ -67,7 +54,7 @@ func (q *feedQuery) finds(feed *store.Feed) bool {
 	if len(q.words) == 0 {
 		return true
 	}
-	text := strings.ToLower(feed.Settings.Title + "\n" + feed.Edition.Title + "\n" + feed.URL)
+	text := fold(feed.Settings.Title + "\n" + feed.Edition.Title + "\n" + feed.URL)
 	return !slices.ContainsFunc(q.words, func(word string) bool {
 		// The log names a feed by the start of its id, and a reader by its address here.
 		byID := (len(word) >= len(store.LogID(feed.ID)) && strings.HasPrefix(feed.ID, word)) || strings.HasSuffix(word, "/f/"+feed.ID)
@@ -81,81 +68,29 @@ type sortKey struct {
 	title, id string
 }
 
-func (q *feedQuery) keyOf(feed *store.Feed) sortKey {
-	key := sortKey{title: strings.ToLower(feed.Title()), id: feed.ID}
-	switch q.Sort {
-	case "newest":
-		key.rank = -feed.Edition.LastNew.Unix()
-	case "added":
-		key.rank = -feed.Added.UnixMilli()
-	case "readers":
-		key.rank = -int64(feed.Audience.Count())
-	case "next":
-		key.rank = math.MaxInt64
-		if at, _ := feed.NextPoll(); !at.IsZero() {
-			key.rank = at.UnixMilli()
+// keyMaker returns a func that gives each feed its place in an order.
+func (s *Server) keyMaker(ctx context.Context, sort string) func(*store.Feed) sortKey {
+	order, hosts := newAlphabet(), map[string]*store.Host{}
+	return func(feed *store.Feed) sortKey {
+		key := sortKey{title: order.key(feed.Title()), id: feed.ID}
+		switch sort {
+		case "newest":
+			key.rank = -feed.Edition.LastNew.Unix()
+		case "added":
+			key.rank = -feed.Added.UnixMilli()
+		case "readers":
+			key.rank = -int64(feed.Audience.Count())
+		case "next":
+			if hosts[feed.Host()] == nil {
+				hosts[feed.Host()] = s.hostOf(ctx, feed)
+			}
+			key.rank = math.MaxInt64
+			if at, _ := s.nextPoll(feed, hosts[feed.Host()]); !at.IsZero() {
+				key.rank = at.UnixMilli()
+			}
 		}
+		return key
 	}
-	return key
-}
-
-func stateOf(feed *store.Feed) store.State {
-	if feed.Stray() {
-		return stateStray
-	}
-	return feed.State()
-}
-
-func mayHaveMissed(feed *store.Feed, now time.Time) bool {
-	return feed.Edition.TurnedOver.After(now.Add(-missedFor))
-}
-
-// stateCounts counts feeds by state. One that may have missed entries is also counted under its own.
-type stateCounts map[store.State]int
-
-func (c stateCounts) add(feed *store.Feed, now time.Time) {
-	c[stateOf(feed)]++
-	if mayHaveMissed(feed, now) {
-		c[stateMissed]++
-	}
-}
-
-// Total leaves out strays.
-func (c stateCounts) Total() (total int) {
-	for _, state := range store.States() {
-		total += c[state]
-	}
-	return total
-}
-
-// A stateCount is one entry of stateCounts.
-type stateCount struct {
-	State store.State
-	Count int
-}
-
-// InOrder lists the states that have a feed.
-func (c stateCounts) InOrder() (all []stateCount) {
-	for _, state := range listStates() {
-		if c[state] > 0 {
-			all = append(all, stateCount{state, c[state]})
-		}
-	}
-	return all
-}
-
-// Of returns the count of one state.
-func (c stateCounts) Of(state store.State) int { return c[state] }
-
-func (s *Server) countStates(ctx context.Context) (stateCounts, error) {
-	counts, now := stateCounts{}, s.store.Now()
-	for feed, err := range s.store.Feeds(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		counts.add(&feed, now)
-	}
-	return counts, nil
 }
 
 // A feedList is one page of the feeds that a query finds.
@@ -172,7 +107,7 @@ func (s *Server) listFeeds(r *http.Request) (list feedList, err error) {
 	if list.Query, err = readFeedQuery(r.URL.Query()); err != nil {
 		return list, err
 	}
-	if list.paging, err = readPaging(r.URL.Query()); err != nil {
+	if list.paging, err = readPaging(r); err != nil {
 		return list, err
 	}
 	keys, err := s.findFeeds(r.Context(), &list)
@@ -197,28 +132,30 @@ func (s *Server) listFeeds(r *http.Request) (list feedList, err error) {
 // findFeeds also fills in the list's counts and folders, to read every feed only once.
 func (s *Server) findFeeds(ctx context.Context, list *feedList) (keys []sortKey, _ error) {
 	q, now, folders := &list.Query, s.store.Now(), map[string]bool{}
+	keyOf := s.keyMaker(ctx, q.Sort)
 	list.Counts = stateCounts{}
 	for feed, err := range s.store.Feeds(ctx) {
 		if err != nil {
 			return nil, err
 		}
 		for _, folder := range feed.Settings.Folders {
-			if len(folder) > 0 && len(folders) < maxFolderNames {
-				folders[folderName(folder)] = true
+			for depth := 1; depth <= len(folder) && len(folders) < maxFolderNames; depth++ {
+				folders[folderName(folder[:depth])] = true
 			}
 		}
 		if !q.finds(&feed) {
 			continue
 		}
-		list.Counts.add(&feed, now)
-		if state := stateOf(&feed); state == q.State || (q.State == "" && state != stateStray) || (q.State == stateMissed && mayHaveMissed(&feed, now)) {
-			keys = append(keys, q.keyOf(&feed))
+		s.countIn(list.Counts, &feed, now)
+		if state := s.stateOf(&feed); state == q.State || (q.State == "" && state != stateStray) || (q.State == stateMissed && mayHaveMissed(&feed, now)) {
+			keys = append(keys, keyOf(&feed))
 		}
 	}
 	if q.Folder != "" {
 		folders[q.Folder] = true
 	}
 	list.Folders = slices.Sorted(maps.Keys(folders))
+	sortFolders(list.Folders)
 	return keys, nil
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/store"
-	"feedweir/web/internal/chart"
 	"feedweir/web/internal/mask"
 )
 
@@ -65,17 +64,32 @@ func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 	now := s.store.Now()
 	summary := feedSummary{
 		ID: feed.ID, Title: titleOf(feed), URL: mask.URL(feed.URL), ProxyURL: s.base(r) + "/f/" + feed.ID,
-		SiteURL: siteOf(feed), Host: feed.Host(), State: stateOf(feed), Private: feed.Settings.Request.Private(),
+		SiteURL: siteOf(feed), Host: feed.Host(), State: s.stateOf(feed), Private: feed.Settings.Request.Private(),
 		Entries: feed.Edition.Entries, Readers: feed.Audience.Count(),
 		Added: feed.Added, LastNew: feed.Edition.LastNew, LastPoll: feed.Poll.Started, TurnedOver: feed.Edition.TurnedOver,
 		Settings: viewSettings(feed.Settings), Missed: mayHaveMissed(feed, now),
 	}
-	summary.NextPoll, summary.NextReason = feed.NextPoll()
+	summary.NextPoll, summary.NextReason = s.nextPoll(feed, s.hostOf(r.Context(), feed))
 	summary.Due = !summary.NextPoll.IsZero() && !summary.NextPoll.After(now)
 	if failure := feed.Poll.Failure; failure != nil {
 		summary.Failure = &failureView{failure.Cause, failure.Message, failure.Status, feed.Poll.FailingSince, feed.Poll.Failures}
 	}
 	return summary
+}
+
+// hostOf returns a blank host if the record cannot be had, as a feed can be shown without it.
+func (s *Server) hostOf(ctx context.Context, feed *store.Feed) *store.Host {
+	host, _ := s.store.Host(ctx, feed.Host())
+	return &host
+}
+
+// nextPoll is the feed's next poll, as its host allows it.
+func (s *Server) nextPoll(feed *store.Feed, host *store.Host) (at time.Time, reason string) {
+	at, reason = feed.NextPoll()
+	if !at.IsZero() && host.PausedUntil.After(at) && host.PausedUntil.After(s.store.Now()) {
+		return host.PausedUntil, "Its host asked us to wait."
+	}
+	return at, reason
 }
 
 // titleOf hides the secret of a feed that is named after its address, as some readers do.
@@ -165,11 +179,7 @@ func (s *Server) describe(r *http.Request, feed *store.Feed) (feedDetail, error)
 		Format:      feed.Edition.Format.String(), Size: int64(feed.Edition.Size), LastRead: feed.Audience.LastRead,
 		Fetches: []fetchView{}, Latest: []entryView{}, Subscribers: []subscriberView{},
 	}
-	host, err := s.store.Host(r.Context(), feed.Host())
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return detail, err
-	}
-	if host.PausedUntil.After(s.store.Now()) {
+	if host := s.hostOf(r.Context(), feed); host.PausedUntil.After(s.store.Now()) {
 		detail.HostPausedUntil = host.PausedUntil
 	}
 	return detail, errors.Join(s.describePast(r.Context(), feed, &detail), s.describeWebSub(r.Context(), &detail))
@@ -223,33 +233,4 @@ func (s *Server) getFeed(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return s.writeFeed(w, r, http.StatusOK, &feed)
-}
-
-func (s *Server) feedPage(w http.ResponseWriter, r *http.Request) error {
-	return s.showFeed(w, r, nil)
-}
-
-// showFeed shows the settings as they were typed if there is a problem with them.
-func (s *Server) showFeed(w http.ResponseWriter, r *http.Request, p *problem) error {
-	feed, err := s.store.Feed(r.Context(), mux.Vars(r)["id"])
-	if err != nil {
-		return err
-	}
-	detail, err := s.describe(r, &feed)
-	if err != nil {
-		return err
-	}
-	form := detail.Settings.form()
-	if p != nil {
-		form = r.PostForm
-	}
-	return s.render(w, r, "feed", page{Title: detail.Title, Section: "feeds", Problem: p, Body: struct {
-		feedDetail
-		settingsForm
-		Habit            chart.Week
-		NamesHub, WebSub bool
-	}{
-		detail, s.settingsForm(form), chart.NewWeek(detail.Posts, detail.Polls),
-		len(feed.Edition.Hubs) > 0, s.config.PublicURL != "",
-	}})
 }

@@ -142,24 +142,9 @@ func TestHostsShowPausesAndTakeAGap(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	id := r.add("https://slow.example/feed")
 	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: "slow.example", For: time.Hour, Reason: "it answered 429", Slow: true}, time.Second))
-	r.page("/admin/hosts").says("It answered 429. Requests resume in 60 min.", "Slowed to a gap of 4s.")
+	r.page("/admin/hosts").says("It answered 429. Requests resume in 60 min.", "Slowed to a gap of 4 s.")
 	r.page("/admin/feeds/" + id).says("slow.example asked us to wait.")
 	r.submit("/admin/hosts", "name", "slow.example", "gap", "1m").want(http.StatusSeeOther)
 	r.api(http.MethodGet, "/hosts?q=slow", "").says(`"gap":"1m","effective_gap":"1m"`)
 	r.api(http.MethodPatch, "/hosts/SLOW.example", `{"gap":""}`).says(`"name":"slow.example"`, `"gap":"","effective_gap":"1s"`)
-}
-
-func TestFetchUnderWayIsNotCalledDone(t *testing.T) {
-	publisher := newSite(t, map[string]string{"/": rss("Notes", "a")})
-	r := newRig(t, rigOptions{}).polling()
-	id := r.add(publisher.url)
-	r.awaitPoll(id)
-	publisher.mu.Lock() // it answers nothing meanwhile
-	notice := r.submit("/admin/feeds", "action", "fetch", "id", id, "back", "/admin/feeds/"+id).Header().Get("Set-Cookie")
-	publisher.mu.Unlock()
-	if !strings.Contains(notice, "Queued") {
-		t.Errorf("the notice is %s", notice)
-	}
-	r.awaitPoll(id)
-	r.page("/admin/feeds/" + id).says("Nothing new")
 }

@@ -1,10 +1,9 @@
 package web
 
 import (
-	"fmt"
+	"crypto/rand"
 	"html/template"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,8 +13,6 @@ import (
 	"feedweir/web/internal/chart"
 )
 
-const day = 24 * time.Hour
-
 func templateFuncs(prefix string, now func() time.Time) template.FuncMap {
 	return template.FuncMap{
 		"link": func(parts ...string) string { return prefix + strings.Join(parts, "") },
@@ -24,6 +21,7 @@ func templateFuncs(prefix string, now func() time.Time) template.FuncMap {
 			return prefix + "/admin/static/" + name + "?v=" + fingerprint(content), err
 		},
 		"relative": func(t time.Time) string { return relative(t, now()) },
+		"random":   rand.Text,
 		"number":   number[int],
 		"number64": number[int64],
 		"count":    count,
@@ -106,42 +104,4 @@ func webLink(address string) string {
 		return ""
 	}
 	return address
-}
-
-// An interval is a duration as people write it: 90s, 15m, 1h30m, 2d. Empty is zero.
-type interval time.Duration
-
-var (
-	wholeDays = regexp.MustCompile(`^(\d{1,4})d(.*)$`)
-	zeroUnits = regexp.MustCompile(`([hm])(?:0m)?0s$`)
-)
-
-func (i interval) String() string {
-	switch d := time.Duration(i); {
-	case d == 0:
-		return ""
-	case d > day && d%day == 0:
-		return fmt.Sprintf("%dd", d/day)
-	default:
-		return zeroUnits.ReplaceAllString(d.String(), "$1")
-	}
-}
-
-func (i interval) MarshalText() ([]byte, error) { return []byte(i.String()), nil }
-
-func (i *interval) UnmarshalText(text []byte) error {
-	days, rest := 0, strings.ToLower(strings.Join(strings.Fields(string(text)), ""))
-	if match := wholeDays.FindStringSubmatch(rest); match != nil {
-		days, _ = strconv.Atoi(match[1])
-		rest = match[2]
-	}
-	if rest == "" {
-		rest = "0"
-	}
-	d, err := time.ParseDuration(rest)
-	if err != nil || d < 0 || d > 9999*day {
-		return invalid("%.20q is not a length of time; write it like 90s, 15m, 6h or 2d", text)
-	}
-	*i = interval(time.Duration(days)*day + d)
-	return nil
 }

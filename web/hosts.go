@@ -50,7 +50,7 @@ type hostList struct {
 
 // listHosts puts those that asked us to wait first, and then the busiest.
 func (s *Server) listHosts(r *http.Request) (list hostList, err error) {
-	if list.paging, err = readPaging(r.URL.Query()); err != nil {
+	if list.paging, err = readPaging(r); err != nil {
 		return list, err
 	}
 	list.DefaultGap, list.Search = interval(s.config.HostGap), r.URL.Query().Get("q")

@@ -3,8 +3,6 @@ package web
 import (
 	"cmp"
 	"errors"
-	"io"
-	"mime"
 	"net/http"
 	"slices"
 
@@ -13,43 +11,6 @@ import (
 	"feedweir/web/internal/opml"
 )
 
-// readUpload returns the body, or of a multipart form the first field that is filled in.
-func readUpload(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	const formOverhead = 64 << 10
-	tooLarge := &problem{http.StatusRequestEntityTooLarge, "the list is larger than " + byteSize(opml.MaxSize)}
-	if r.ContentLength > opml.MaxSize+formOverhead {
-		return nil, tooLarge
-	}
-	r.Body = http.MaxBytesReader(w, r.Body, opml.MaxSize+formOverhead)
-	var raw []byte
-	var err error
-	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "multipart/form-data" {
-		raw, err = firstFilledPart(r)
-	} else {
-		raw, err = io.ReadAll(r.Body)
-	}
-	if len(raw) > opml.MaxSize {
-		return nil, tooLarge
-	} else if err != nil {
-		return nil, unreadable(err)
-	}
-	return raw, nil
-}
-
-func firstFilledPart(r *http.Request) (raw []byte, _ error) {
-	parts, err := r.MultipartReader()
-	for err == nil && len(raw) == 0 {
-		var part io.Reader
-		if part, err = parts.NextPart(); err == nil {
-			raw, err = io.ReadAll(part)
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil, nil
-	}
-	return raw, err
-}
-
 // An importPlan has one item for each feed of a list, however often it stands there.
 type importPlan struct {
 	items []store.ImportItem
@@ -57,8 +18,15 @@ type importPlan struct {
 	index map[target]int // into items
 }
 
-func (s *Server) planImport(r *http.Request, entries []opml.Entry) (importPlan, error) {
+func (s *Server) planImport(r *http.Request, list []byte) (importPlan, error) {
 	plan := importPlan{index: map[target]int{}}
+	if len(list) > opml.MaxSize {
+		return plan, &problem{http.StatusRequestEntityTooLarge, "the list is larger than " + byteSize(opml.MaxSize)}
+	}
+	entries, err := opml.Read(list)
+	if err != nil {
+		return plan, invalid("%s", err)
+	}
 	for _, entry := range entries {
 		cause := entry.Problem
 		if cause == "" {
@@ -77,7 +45,7 @@ func (s *Server) planImport(r *http.Request, entries []opml.Entry) (importPlan, 
 		}
 	}
 	if len(plan.items) == 0 && len(plan.skips) > 0 {
-		return plan, invalid("no line of the file names a usable feed; line %d: %s", plan.skips[0].Line, plan.skips[0].Cause)
+		return plan, invalid("no line of the list names a usable feed; line %d: %s", plan.skips[0].Line, plan.skips[0].Cause)
 	}
 	for i, item := range plan.items {
 		if len(item.Folders) == 1 && len(item.Folders[0]) == 0 {

@@ -10,38 +10,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/store"
-	"feedweir/web/internal/opml"
 )
-
-const (
-	// importPatience lets a short list be answered with its result.
-	importPatience = 750 * time.Millisecond
-	importRetry    = 5 * time.Second
-	uploadTime     = 2 * time.Minute
-	skipsOnPage    = 1000
-)
-
-// Run works on imports, this node's and those that others left, until the context ends.
-func (s *Server) Run(ctx context.Context) {
-	wake, stop := s.store.Wakeups(store.TopicImports)
-	defer stop()
-	for failing := false; ; {
-		var retry <-chan time.Time
-		err := s.finishImports(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			s.log.Error("an import is held up", "error", err)
-		}
-		if failing = err != nil; failing {
-			retry = time.After(importRetry)
-		}
-		select {
-		case <-wake:
-		case <-retry:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
 
 func (s *Server) finishImports(ctx context.Context) error {
 	jobs, err := s.listImports(ctx)
@@ -64,6 +33,9 @@ type importView struct {
 	Known    int       `json:"known"`
 	Skipped  int       `json:"skipped"`
 }
+
+// Taken counts the feeds of the list that are here now.
+func (v importView) Taken() int { return v.Added + v.Known }
 
 type importDetail struct {
 	importView
@@ -103,41 +75,38 @@ func (s *Server) describeImport(ctx context.Context, id string) (importDetail, e
 }
 
 // beginImport returns once the list is stored: a kill after that only delays it.
-func (s *Server) beginImport(w http.ResponseWriter, r *http.Request) (id string, _ error) {
-	allowTime(w, uploadTime)
-	raw, err := readUpload(w, r)
-	if err != nil {
-		return "", err
-	}
-	entries, err := opml.Read(raw)
-	if err != nil {
-		return "", invalid("%s", err)
-	}
-	plan, err := s.planImport(r, entries)
-	if err != nil {
-		return "", err
-	}
-	wake, stop := s.store.Wakeups(store.TopicImports)
-	defer stop()
-	job, err := s.store.BeginImport(r.Context(), plan.items, plan.skips)
+func (s *Server) beginImport(ctx context.Context, plan importPlan) (id string, _ error) {
+	job, err := s.store.BeginImport(ctx, plan.items, plan.skips)
 	if err != nil {
 		return "", err
 	}
 	s.log.Info("importing a list", "feeds", len(plan.items), "skipped", len(plan.skips))
-	for giveUp := time.After(importPatience); ; {
-		select {
-		case <-giveUp:
-			return job.ID, nil
-		case <-wake:
-			if now, err := s.store.Import(r.Context(), job.ID); err != nil || !now.Finished.IsZero() {
-				return job.ID, nil
-			}
-		}
+	s.awaitJob(store.TopicImports, func() bool {
+		now, err := s.store.Import(ctx, job.ID)
+		return err != nil || !now.Finished.IsZero()
+	})
+	return job.ID, nil
+}
+
+// runningImport returns an import that has not finished, or nil if there is none.
+func (s *Server) runningImport(ctx context.Context) (*importView, error) {
+	jobs, err := s.listImports(ctx)
+	if i := slices.IndexFunc(jobs, func(job importView) bool { return job.Finished.IsZero() }); i >= 0 {
+		return &jobs[i], nil
 	}
+	return nil, err
 }
 
 func (s *Server) postImport(w http.ResponseWriter, r *http.Request) error {
-	id, err := s.beginImport(w, r)
+	raw, err := readUpload(w, r)
+	if err != nil {
+		return err
+	}
+	plan, err := s.planImport(r, raw)
+	if err != nil {
+		return err
+	}
+	id, err := s.beginImport(r.Context(), plan)
 	if err != nil {
 		return err
 	}
@@ -165,44 +134,4 @@ func (s *Server) getImport(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return writeJSON(w, http.StatusOK, detail)
-}
-
-func (s *Server) importsPage(w http.ResponseWriter, r *http.Request) error {
-	return s.showImports(w, r, nil)
-}
-
-func (s *Server) showImports(w http.ResponseWriter, r *http.Request, p *problem) error {
-	jobs, err := s.listImports(r.Context())
-	if err != nil {
-		return err
-	}
-	return s.render(w, r, "imports", page{Title: "Import and export", Section: "imports", Problem: p, Body: jobs})
-}
-
-func (s *Server) submitImport(w http.ResponseWriter, r *http.Request) error {
-	id, err := s.beginImport(w, r)
-	if p := problemOf(err); p != nil {
-		return s.showImports(w, r, p)
-	} else if err != nil {
-		return err
-	}
-	return s.redirect(w, r, "/admin/imports/"+id, "")
-}
-
-func (s *Server) importPage(w http.ResponseWriter, r *http.Request) error {
-	detail, err := s.describeImport(r.Context(), mux.Vars(r)["id"])
-	if err != nil {
-		return err
-	}
-	counts, err := s.states.get(r.Context())
-	if err != nil {
-		return err
-	}
-	detail.Skips = detail.Skips[:min(len(detail.Skips), skipsOnPage)]
-	// A page that keeps loading would be hard to read skipped lines from.
-	busy := detail.Finished.IsZero() || (counts[store.StatePending] > 0 && len(detail.Skips) == 0)
-	return s.render(w, r, "import", page{Title: "Import", Section: "imports", Busy: busy, Body: struct {
-		importDetail
-		Counts stateCounts
-	}{detail, counts}})
 }

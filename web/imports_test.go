@@ -101,7 +101,7 @@ func TestImportMergesAndNamesEachSkippedLine(t *testing.T) {
 	if job.Added != 2 || job.Known != 1 || job.Skipped != 4 || !slices.Equal(job.Skips, wantSkips) {
 		t.Errorf("got %+v", job)
 	}
-	r.page("/admin/imports/"+job.ID).says("It repeats the feed of line 5.", "Awaiting a first fetch3")
+	r.page("/admin/imports/"+job.ID).says("It repeats the feed of line 5.", "Imported 3 feeds")
 	want := []place{
 		{"/News/Local", "A", "https://a.example/feed"}, {"/News/Local", "Mine", "https://b.example/feed"}, {"/Old", "Mine", "https://b.example/feed"},
 		{"", "A", "https://a.example/feed"}, {"", "C", "https://c.example/feed"},

@@ -37,7 +37,9 @@ func (s *Server) checkPassword(r *http.Request, password string) (hash string, e
 	return hash, err
 }
 
+// needLogin guards a page. A handler behind it finds a posted form read, and acts on it once.
 func (s *Server) needLogin(next handler) handler {
+	next = s.once(next)
 	return func(w http.ResponseWriter, r *http.Request) error {
 		// A browser sends several if another feedweir is on the same host, under a shorter path.
 		for _, cookie := range r.CookiesNamed(loginCookie) {
@@ -47,16 +49,50 @@ func (s *Server) needLogin(next handler) handler {
 				return next(w, r)
 			}
 		}
-		login := "/admin/login"
-		if r.Method == http.MethodGet && r.URL.RequestURI() != "/admin/" {
-			login += "?next=" + url.QueryEscape(r.URL.RequestURI())
+		if r.Method == http.MethodPost {
+			return s.holdForm(w, r, next)
+		} else if r.URL.RequestURI() == "/admin/" {
+			return s.redirect(w, r, "/admin/login", "")
 		}
-		return s.redirect(w, r, login, "")
+		return s.redirect(w, r, "/admin/login?next="+url.QueryEscape(r.URL.RequestURI()), "")
 	}
 }
 
+// A loginForm asks for the password, and sends it to Action with some hidden Fields.
+type loginForm struct {
+	Action   string
+	Fields   url.Values
+	Held     bool   // the fields are those of a form that was sent after the login had ended
+	LostFile string // the name of a file that came with it
+}
+
+// heldPasswordField is not "password", which the held form may have too.
+const heldPasswordField = "admin_password"
+
+// holdForm takes a form that came without a login. It hands the form back inside
+// the login page, and acts on it when it returns with the password.
+func (s *Server) holdForm(w http.ResponseWriter, r *http.Request, act handler) error {
+	file, err := readFormWithoutFiles(w, r)
+	if err != nil {
+		return err
+	} else if !r.PostForm.Has(onceField) {
+		return s.redirect(w, r, "/admin/login", "")
+	}
+	form := loginForm{r.URL.RequestURI(), r.PostForm, true, file}
+	if !r.PostForm.Has(heldPasswordField) {
+		return s.render(w, r, "login", page{Title: "Log in", Body: form})
+	}
+	password := r.PostForm.Get(heldPasswordField)
+	r.PostForm.Del(heldPasswordField)
+	if err := s.beginLogin(w, r, password); err != nil {
+		return s.refuseLogin(w, r, form, err)
+	}
+	return act(w, r)
+}
+
 func (s *Server) loginPage(w http.ResponseWriter, r *http.Request) error {
-	return s.render(w, r, "login", page{Title: "Log in", Body: r.URL.Query().Get("next")})
+	form := loginForm{Action: "/admin/login", Fields: url.Values{"next": {r.URL.Query().Get("next")}}}
+	return s.render(w, r, "login", page{Title: "Log in", Body: form})
 }
 
 func (s *Server) logIn(w http.ResponseWriter, r *http.Request) error {
@@ -64,19 +100,33 @@ func (s *Server) logIn(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	next := r.PostForm.Get("next")
-	hash, err := s.checkPassword(r, r.PostForm.Get("password"))
-	if errors.Is(err, access.ErrWrong) {
-		// A 401 must offer an HTTP challenge, which a form is not.
-		return s.render(w, r, "login", page{Title: "Log in", Body: next, Problem: &problem{http.StatusForbidden, err.Error()}})
-	} else if err != nil {
-		return err
+	if err := s.beginLogin(w, r, r.PostForm.Get("password")); err != nil {
+		return s.refuseLogin(w, r, loginForm{Action: "/admin/login", Fields: url.Values{"next": {next}}}, err)
 	}
-	token, err := s.store.CreateLogin(r.Context(), hash, loginLength)
+	return s.redirect(w, r, localPath(next, "/admin/"), "")
+}
+
+func (s *Server) beginLogin(w http.ResponseWriter, r *http.Request, password string) error {
+	hash, err := s.checkPassword(r, password)
 	if err != nil {
 		return err
 	}
-	s.setCookie(w, r, loginCookie, token, loginLength)
-	return s.redirect(w, r, localPath(next, "/admin/"), "")
+	token, err := s.store.CreateLogin(r.Context(), hash, loginLength)
+	if err == nil {
+		s.setCookie(w, r, loginCookie, token, loginLength)
+	}
+	return err
+}
+
+func (s *Server) refuseLogin(w http.ResponseWriter, r *http.Request, form loginForm, err error) error {
+	p := problemOf(err)
+	if p == nil {
+		return err
+	} else if p.status == http.StatusUnauthorized {
+		p.status = http.StatusForbidden // a 401 must offer an HTTP challenge, which a form is not
+	}
+	sayWhenToRetry(w, err)
+	return s.render(w, r, "login", page{Title: "Log in", Problem: p, Body: form})
 }
 
 func (s *Server) logOut(w http.ResponseWriter, r *http.Request) error {

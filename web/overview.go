@@ -90,8 +90,8 @@ func (s *Server) surveyFeeds(r *http.Request, view *overview) error {
 		if err != nil {
 			return err
 		}
-		view.States.add(&feed, now)
-		if state := stateOf(&feed); state == store.StateFailing || state == store.StateGone {
+		s.countIn(view.States, &feed, now)
+		if state := s.stateOf(&feed); state == store.StateFailing || state == store.StateGone {
 			failing.offer(feed)
 		}
 		if mayHaveMissed(&feed, now) {

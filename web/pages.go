@@ -23,15 +23,31 @@ var files embed.FS
 
 const noticeCookie = "feedweir_notice"
 
+// A notice says what came of a form, once, on the next page.
+type notice struct {
+	Tone tone
+	Text string
+}
+
+type tone string
+
+const (
+	toneGood tone = "good"
+	toneWarn tone = "warn"
+	toneBad  tone = "bad"
+)
+
 // A page is what every template is given.
 type page struct {
 	Title string
 	// Section is the entry of the menu that the page is under. Without one, the page has no menu.
 	Section string
-	Notice  string
+	Notice  notice
 	Problem *problem
 	// Busy makes the page load again shortly, as it shows work under way.
-	Busy    bool
+	Busy bool
+	// Asks says that the page answers a form with a question or a preview, and that nothing was done.
+	Asks    bool
 	Version string
 	Body    any // of a type that only the page's own template knows
 }
@@ -54,8 +70,12 @@ func newPages(prefix string, now func() time.Time) *pages {
 
 func (s *Server) render(w http.ResponseWriter, r *http.Request, name string, p page) error {
 	if cookie, err := r.Cookie(noticeCookie); err == nil {
-		p.Notice, _ = url.QueryUnescape(cookie.Value)
+		fields, _ := url.ParseQuery(cookie.Value) // a damaged one gives no notice
+		p.Notice = notice{tone(fields.Get("tone")), fields.Get("text")}
 		s.setCookie(w, r, noticeCookie, "", -time.Second)
+	}
+	if held, ok := w.(*heldReply); ok {
+		held.asks = p.Asks
 	}
 	p.Version = s.config.Version
 	var body bytes.Buffer
@@ -74,10 +94,14 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, name string, p p
 	return nil
 }
 
-// redirect goes on to one of our pages, which shows the notice once.
-func (s *Server) redirect(w http.ResponseWriter, r *http.Request, path, notice string) error {
-	if notice != "" {
-		s.setCookie(w, r, noticeCookie, url.QueryEscape(notice), time.Minute)
+// redirect goes on to one of our pages, which shows the good news, if any.
+func (s *Server) redirect(w http.ResponseWriter, r *http.Request, path, news string) error {
+	return s.redirectWith(w, r, path, notice{toneGood, news})
+}
+
+func (s *Server) redirectWith(w http.ResponseWriter, r *http.Request, path string, n notice) error {
+	if n.Text != "" {
+		s.setCookie(w, r, noticeCookie, url.Values{"tone": {string(n.Tone)}, "text": {n.Text}}.Encode(), time.Minute)
 	}
 	http.Redirect(w, r, s.prefix()+path, http.StatusSeeOther)
 	return nil
@@ -96,7 +120,7 @@ func (s *Server) confirmed(w http.ResponseWriter, r *http.Request, p page, q que
 		return true, nil
 	}
 	q.Action, q.Fields = r.URL.Path, r.PostForm
-	p.Body = q
+	p.Body, p.Asks = q, true
 	return false, s.render(w, r, "confirm", p)
 }
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"net/http"
 	"net/url"
 	"strconv"
 )
@@ -17,10 +18,13 @@ type paging struct {
 	PerPage int `json:"per_page"`
 
 	query url.Values
+	// lenient takes a page past the end for the last one, as a list may shrink under an open tab.
+	lenient bool
 }
 
-func readPaging(query url.Values) (paging, error) {
-	p := paging{Page: 1, PerPage: defaultPerPage, query: query}
+func readPaging(r *http.Request) (paging, error) {
+	query := r.URL.Query()
+	p := paging{Page: 1, PerPage: defaultPerPage, query: query, lenient: !isAPI(r)}
 	for _, field := range []struct {
 		name  string
 		value *int
@@ -39,7 +43,9 @@ func readPaging(query url.Values) (paging, error) {
 
 // cut returns the page's part of a whole list, and notes the total.
 func cut[T any](p *paging, all []T) []T {
-	p.Total = len(all)
+	if p.Total = len(all); p.lenient {
+		p.Page = min(p.Page, p.Pages())
+	}
 	return all[min((p.Page-1)*p.PerPage, len(all)):min(p.Page*p.PerPage, len(all))]
 }
 
@@ -51,7 +57,7 @@ func (p paging) Previous() string {
 	if p.Page == 1 {
 		return ""
 	}
-	return p.With("page", strconv.Itoa(min(p.Page-1, p.Pages())))
+	return p.With("page", strconv.Itoa(p.Page-1))
 }
 
 // Next returns the query of the page after, or "" if there is none.

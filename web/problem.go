@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -79,16 +80,32 @@ func (s *Server) answer(handle handler) http.Handler {
 		if p == nil {
 			p = &problem{http.StatusInternalServerError, "something went wrong; the log has the cause under " + s.logFailure(r, err)}
 		}
-		if throttled, ok := errors.AsType[*access.Throttled](err); ok {
-			w.Header().Set("Retry-After", strconv.Itoa(throttled.Seconds()))
-		}
+		sayWhenToRetry(w, err)
 		w.Header().Del("Content-Disposition")
 		if isAPI(r) {
 			writeProblem(w, p)
-		} else if s.render(w, r, "error", page{Title: http.StatusText(p.status), Problem: p}) != nil {
+		} else if s.render(w, r, "error", errorPage(r, p)) != nil {
 			http.Error(w, p.detail, p.status)
 		}
 	})
+}
+
+func sayWhenToRetry(w http.ResponseWriter, err error) {
+	if throttled, ok := errors.AsType[*access.Throttled](err); ok {
+		w.Header().Set("Retry-After", strconv.Itoa(throttled.Seconds()))
+	}
+}
+
+// errorPage offers to send a form again, if it failed through no fault of its own.
+func errorPage(r *http.Request, p *problem) page {
+	var again struct {
+		Action string
+		Fields url.Values
+	}
+	if p.status >= http.StatusInternalServerError && r.PostForm.Has(onceField) && len(filesOf(r)) == 0 {
+		again.Action, again.Fields = r.URL.RequestURI(), r.PostForm
+	}
+	return page{Title: http.StatusText(p.status), Problem: p, Body: again}
 }
 
 // logFailure returns an id by which to find the record. It logs the route and
@@ -160,14 +177,6 @@ func decodeJSON[T any](body []byte, into *T) error {
 		return unreadable(err)
 	case decoder.More():
 		return invalid("the body holds more than one JSON value")
-	}
-	return nil
-}
-
-func readForm(w http.ResponseWriter, r *http.Request) error {
-	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-	if err := r.ParseForm(); err != nil {
-		return unreadable(err)
 	}
 	return nil
 }

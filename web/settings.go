@@ -148,7 +148,11 @@ func (s *Server) applyEdit(settings *store.Settings, change edit) error {
 	if err := view.applyTo(settings); err != nil {
 		return err
 	}
-	if err := s.parts.Poller.CheckSettings(*settings); err != nil {
+	return s.checkSettings(*settings)
+}
+
+func (s *Server) checkSettings(settings store.Settings) error {
+	if err := s.parts.Poller.CheckSettings(settings); err != nil {
 		return invalid("%s", err)
 	}
 	return nil
@@ -168,17 +172,4 @@ func (s *Server) patchFeed(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return s.writeFeed(w, r, http.StatusOK, &feed)
-}
-
-func (s *Server) submitSettings(w http.ResponseWriter, r *http.Request) error {
-	if err := readForm(w, r); err != nil {
-		return err
-	}
-	feed, err := s.configure(r, mux.Vars(r)["id"], formEdit(r.PostForm))
-	if p := problemOf(err); p != nil {
-		return s.showFeed(w, r, p)
-	} else if err != nil {
-		return err
-	}
-	return s.redirect(w, r, "/admin/feeds/"+feed.ID, "Saved.")
 }

@@ -1,10 +1,15 @@
 package web
 
 import (
-	"errors"
+	"cmp"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/gorilla/mux"
+
+	"feedweir/store"
 )
 
 // folderJoint parts the names in a folder's path. Its spaces let a name hold a slash.
@@ -37,7 +42,7 @@ func (v *settingsView) form() url.Values {
 	}
 	form := url.Values{
 		"folders": {strings.Join(v.FolderNames(), "\n")}, "headers": {strings.Join(headers, "\n")},
-		"min_interval": {v.MinInterval.String()}, "max_interval": {v.MaxInterval.String()},
+		"min_interval": {v.MinInterval.Words()}, "max_interval": {v.MaxInterval.Words()},
 	}
 	for name, value := range v.textFields() {
 		form.Set(name, *value)
@@ -74,34 +79,48 @@ func formEdit(form url.Values) edit {
 			}
 			v.Headers = append(v.Headers, headerView{strings.TrimSpace(name), strings.TrimSpace(value)})
 		}
-		return errors.Join(
+		return cmp.Or(
 			v.MinInterval.UnmarshalText([]byte(form.Get("min_interval"))),
 			v.MaxInterval.UnmarshalText([]byte(form.Get("max_interval"))))
 	}
 }
 
-func lines(text string) (all []string) {
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
-			all = append(all, line)
-		}
-	}
-	return all
-}
-
 // A settingsForm is what the templates need to show the fields of a feed's settings.
 type settingsForm struct {
-	Form                   url.Values
+	Form                   formView
 	Strategies             []string // the default first
 	DefaultMin, DefaultMax interval
 }
 
-func (s *Server) settingsForm(form url.Values) settingsForm {
-	return settingsForm{form, s.parts.Poller.Strategies(), interval(s.config.MinInterval), interval(s.config.MaxInterval)}
+func (s *Server) settingsForm(form url.Values, refusal error) settingsForm {
+	return settingsForm{viewForm(form, refusal), s.parts.Poller.Strategies(), interval(s.config.MinInterval), interval(s.config.MaxInterval)}
 }
 
 // Difficult reports whether any field for a private or difficult feed is filled in.
 func (f settingsForm) Difficult() bool {
 	fields := []string{"username", "password", "bearer", "cookie", "headers", "user_agent", "http1", "proxy"}
-	return slices.ContainsFunc(fields, func(name string) bool { return f.Form.Get(name) != "" })
+	return slices.ContainsFunc(fields, func(name string) bool { return f.Form.Get(name) != "" || f.Form.Wrong == name })
+}
+
+// blameSetting finds the field whose change to some settings caused an error.
+func (s *Server) blameSetting(err error, settings store.Settings, typed url.Values) error {
+	was := viewSettings(settings)
+	return blame(err, was.form(), typed, func(trial url.Values) error {
+		changed := settings
+		return s.applyEdit(&changed, formEdit(trial))
+	})
+}
+
+func (s *Server) submitSettings(w http.ResponseWriter, r *http.Request) error {
+	feed, err := s.parts.Poller.Configure(r.Context(), mux.Vars(r)["id"], func(settings *store.Settings) error {
+		before, shown := *settings, viewSettings(*settings)
+		typed := overlay(shown.form(), r.PostForm, "folders", "headers")
+		return s.blameSetting(s.applyEdit(settings, formEdit(typed)), before, typed)
+	})
+	if problemOf(err) != nil {
+		return s.showFeed(w, r, err)
+	} else if err != nil {
+		return err
+	}
+	return s.redirect(w, r, "/admin/feeds/"+feed.ID, "Saved.")
 }

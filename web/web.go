@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"sync"
 	"time"
 
 	"feedweir/store"
@@ -86,6 +87,8 @@ type Server struct {
 	states  *recentCounts
 	pages   *pages
 	router  http.Handler
+	// submissions has a func() (*heldReply, error) for each form that is acting, or just has.
+	submissions sync.Map
 }
 
 // New returns a server. Nobody can log in before SetPassword, and imports wait for Run.

@@ -1,0 +1,104 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"feedweir/store"
+)
+
+// tryFeed keeps a feed if it can be fetched. That fetch is its first poll, so it costs one GET.
+func (s *Server) tryFeed(ctx context.Context, e store.Enrolment) (addition, error) {
+	// A reader's failed attempt has neither the operator's settings nor a back-off that concerns them.
+	if stray, err := s.store.Find(ctx, e.Address); err == nil && stray.Stray() {
+		if err := s.store.Remove(ctx, stray.ID); err != nil {
+			return addition{}, err
+		}
+	}
+	e.Waiting = true
+	before, created, err := s.store.Enrol(ctx, e)
+	switch failure := before.Poll.Failure; {
+	case err != nil:
+		return addition{}, err
+	case !before.HasCopy() && failure != nil && failure.Cause == store.CauseNotFeed:
+		return addition{}, failure // a site's page that was added as a feed may still name one
+	case before.Kept || before.HasCopy():
+		return s.amend(ctx, before.ID, e.Settings)
+	}
+	if _, err := s.store.AwaitCopy(ctx, before.ID, addPatience); err != nil {
+		if created {
+			// Whoever typed the address is told why, so there is no stray to remember.
+			err = errors.Join(err, s.store.Remove(context.WithoutCancel(ctx), before.ID))
+		}
+		return addition{}, err
+	}
+	added, err := s.amend(ctx, before.ID, e.Settings)
+	return addition{feed: added.feed}, err
+}
+
+// keepFeed adds a feed whether it works or not.
+func (s *Server) keepFeed(ctx context.Context, e store.Enrolment) (addition, error) {
+	e.Kept = true
+	feed, created, err := s.store.Enrol(ctx, e)
+	if err != nil || created {
+		return addition{feed: feed}, err
+	}
+	return s.amend(ctx, feed.ID, e.Settings)
+}
+
+// twinsOf returns the feeds that new credentials may be meant for: those at the
+// same address that have other credentials, or have none and fail.
+func (s *Server) twinsOf(ctx context.Context, e store.Enrolment) (twins []store.Feed, _ error) {
+	if !e.Settings.Request.Private() {
+		return nil, nil
+	}
+	for feed, err := range s.store.Feeds(ctx) {
+		switch request := feed.Settings.Request; {
+		case err != nil:
+			return nil, err
+		case feed.Stray() || (feed.URL != e.Address.URL && !slices.Contains(feed.Former, e.Address.URL)):
+		case request.Identity() == e.Settings.Request.Identity():
+			return nil, nil
+		case request.Private() || feed.Poll.Failure != nil:
+			twins = append(twins, feed)
+		}
+	}
+	return twins, nil
+}
+
+// amend gives a known feed the settings that were typed for it, and takes none away.
+func (s *Server) amend(ctx context.Context, id string, typed store.Settings) (added addition, err error) {
+	added.known = true
+	added.feed, err = s.parts.Poller.Configure(ctx, id, func(settings *store.Settings) error {
+		before := *settings
+		settings.Title = cmp.Or(typed.Title, settings.Title)
+		for _, folder := range typed.Folders {
+			if !slices.ContainsFunc(settings.Folders, func(filed []string) bool { return slices.Equal(filed, folder) }) {
+				settings.Folders = append(slices.Clip(settings.Folders), folder)
+			}
+		}
+		amendRequest(&settings.Request, typed.Request)
+		added.amended = !reflect.DeepEqual(before, *settings)
+		return s.checkSettings(*settings)
+	})
+	return added, err
+}
+
+func amendRequest(request *store.Request, typed store.Request) {
+	if typed.Username != "" || typed.Password != "" {
+		request.Username, request.Password = cmp.Or(typed.Username, request.Username), typed.Password
+	}
+	request.Bearer, request.Cookie = cmp.Or(typed.Bearer, request.Bearer), cmp.Or(typed.Cookie, request.Cookie)
+	request.UserAgent, request.Proxy = cmp.Or(typed.UserAgent, request.UserAgent), cmp.Or(typed.Proxy, request.Proxy)
+	request.HTTP1 = request.HTTP1 || typed.HTTP1
+	if len(typed.Headers) > 0 {
+		kept := slices.DeleteFunc(slices.Clone(request.Headers), func(old store.Header) bool {
+			return slices.ContainsFunc(typed.Headers, func(h store.Header) bool { return strings.EqualFold(h.Name, old.Name) })
+		})
+		request.Headers = append(kept, typed.Headers...)
+	}
+}

@@ -1,0 +1,154 @@
+package web
+
+import (
+	"errors"
+	"html/template"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// A fieldError says which field of a form is at fault. To the API it is just its cause.
+type fieldError struct {
+	field string
+	error
+}
+
+func (e fieldError) Unwrap() error { return e.error }
+
+// atField blames an error, if there is one, on a field.
+func atField(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fieldError{field, err}
+}
+
+// blame finds the field behind an error that check gave for a whole form. It
+// types the fields into the form as it was, one by one, until the error appears.
+func blame(err error, was, typed url.Values, check func(url.Values) error) error {
+	if problemOf(err) == nil {
+		return err
+	}
+	trial := maps.Clone(was)
+	for _, field := range slices.Sorted(maps.Keys(typed)) {
+		trial[field] = typed[field]
+		if got := check(trial); got != nil && got.Error() == err.Error() {
+			return atField(field, err)
+		}
+	}
+	return err
+}
+
+// A formView gives a template a form's values, and marks the field that is at fault:
+//
+//	<label>Title <input {{.Form.Input "title"}}>{{.Form.Why "title"}}</label>
+type formView struct {
+	url.Values
+	Wrong string // the name of the field at fault, if any
+	why   string
+}
+
+// viewForm shows values, and why they were refused if they were.
+func viewForm(values url.Values, refusal error) formView {
+	view := formView{Values: values}
+	if blamed, ok := errors.AsType[fieldError](refusal); ok && problemOf(refusal) != nil {
+		view.Wrong, view.why = blamed.field, problemOf(refusal).detail
+	}
+	return view
+}
+
+// Control returns the attributes of a select or a textarea. Taking the focus
+// brings the field at fault into view, with no script.
+func (f formView) Control(field string) template.HTMLAttr {
+	attributes := attribute("name", field)
+	if field == f.Wrong {
+		attributes += ` aria-invalid="true" aria-describedby="why" autofocus`
+	}
+	return attributes
+}
+
+// Input returns the attributes of a line of text.
+func (f formView) Input(field string) template.HTMLAttr {
+	return f.Control(field) + " " + attribute("value", f.Get(field))
+}
+
+// Tick returns the attributes of a tick box.
+func (f formView) Tick(field string) template.HTMLAttr {
+	attributes := `type="checkbox" ` + f.Control(field)
+	if f.Has(field) {
+		attributes += " checked"
+	}
+	return attributes
+}
+
+// Why returns the message to stand beside a field, if that is at fault.
+func (f formView) Why(field string) template.HTML {
+	if field != f.Wrong {
+		return ""
+	}
+	return template.HTML(`<span class="why" id="why">` + template.HTMLEscapeString(sentence(f.why)) + `</span>`)
+}
+
+func attribute(name, value string) template.HTMLAttr {
+	return template.HTMLAttr(name + `="` + template.HTMLEscapeString(value) + `"`)
+}
+
+// shownField holds a form's values as they were first shown, so that what the
+// operator changed can be told from what was changed elsewhere meanwhile.
+const shownField = "shown"
+
+// Shown returns the value of shownField. A form that was refused keeps the one that it came with.
+func (f formView) Shown() string {
+	if f.Has(shownField) {
+		return f.Get(shownField)
+	}
+	return f.Encode()
+}
+
+// overlay returns a form as it would be shown now, with only the changes that were made in the posted one.
+// In the fields named as lists, each line counts by itself.
+func overlay(current, posted url.Values, lists ...string) url.Values {
+	shown, err := url.ParseQuery(posted.Get(shownField))
+	if err != nil || !posted.Has(shownField) {
+		return posted
+	}
+	merged := maps.Clone(current)
+	for _, field := range slices.Concat(slices.Collect(maps.Keys(shown)), slices.Collect(maps.Keys(posted))) {
+		switch {
+		case sameText(shown[field], posted[field]):
+		case slices.Contains(lists, field) && !sameText(shown[field], current[field]):
+			merged.Set(field, overlayLines(lines(current.Get(field)), lines(shown.Get(field)), lines(posted.Get(field))))
+		case posted.Has(field):
+			merged[field] = posted[field]
+		default:
+			delete(merged, field)
+		}
+	}
+	return merged
+}
+
+func overlayLines(current, shown, posted []string) string {
+	merged := slices.DeleteFunc(current, func(line string) bool { return slices.Contains(shown, line) && !slices.Contains(posted, line) })
+	for _, line := range posted {
+		if !slices.Contains(shown, line) && !slices.Contains(merged, line) {
+			merged = append(merged, line)
+		}
+	}
+	return strings.Join(merged, "\n")
+}
+
+// sameText overlooks the line ends that a browser changes.
+func sameText(a, b []string) bool {
+	return strings.ReplaceAll(strings.Join(a, "\n"), "\r", "") == strings.ReplaceAll(strings.Join(b, "\n"), "\r", "")
+}
+
+func lines(text string) (all []string) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" {
+			all = append(all, line)
+		}
+	}
+	return all
+}
