@@ -14,6 +14,7 @@ require (
 	github.com/maypok86/otter/v2 v2.4.0
 	github.com/mmcdole/gofeed v1.4.2
 	github.com/prometheus/client_golang v1.25.0
+	github.com/tidwall/gjson v1.21.3
 	github.com/valyala/fasthttp v1.80.0
 	go.uber.org/goleak v1.3.0
 	golang.org/x/crypto v0.60.0
@@ -26,6 +27,8 @@ require (
 
 require (
 	github.com/molecule-man/go-brrr v1.3.1 // indirect
+	github.com/tidwall/match v1.2.0 // indirect
+	github.com/tidwall/pretty v1.3.1 // indirect
 	github.com/valyala/bytebufferpool v1.0.0 // indirect
 )
 

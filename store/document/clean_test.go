@@ -49,6 +49,34 @@ func TestRepairsWithinTheRoot(t *testing.T) {
 	})
 }
 
+func TestAnUnclosedFieldEndsAtTheNext(t *testing.T) {
+	const rest = `<guid>1</guid><pubDate>today</pubDate>`
+	testEdits(t, rssItem, []edit{
+		{"media", `<dc:content url="a:b">` + rest, `<dc:content url="a:b"></dc:content>` + rest},
+		{"twice", `<dc:a><dc:a>` + rest, `<dc:a></dc:a><dc:a></dc:a>` + rest},
+		{"title", `<title>a<link>a:b</link></item><item><title>b</title>`, `<title>a</title><link>a:b</link></item><item><title>b</title>`},
+		{"HTML", `<description><p>a<svg><title>b</title></svg>` + rest, `<description><p>a<svg><title>b</title></svg></p></description>` + rest},
+		{"within a closed one", `<description><p><title>a</title></description>`, `<description><p><title>a</title></p></description>`},
+	})
+	testEdits(t, atomEntry, []edit{{"author", `<author><name>Ann</name><id>1</id>`, `<author><name>Ann</name></author><id>1</id>`}})
+	testEdits(t, rssFeed, []edit{
+		{"the feed's", `<description>a<link>a:b</link><item/>`, `<description>a</description><link>a:b</link><item/>`},
+		{"image", `<image><title>a</title><item></item>`, `<image><title>a</title></image><item></item>`},
+	})
+}
+
+func TestATitleIsAsWritten(t *testing.T) {
+	for _, title := range []string{"On <Weekly> and its readers", "The </div> problem", "What an <item> is", "Use <br>, <?php or <!-- here", "<!DOCTYPE html> & you"} {
+		doc := parse(t, rssItem("<title>"+title+"</title><guid>1</guid>"))
+		equal(t, title, string(doc.Body.Bytes), rssItem("<title>"+strings.NewReplacer("<", "&lt;", "&", "&amp;").Replace(title)+"</title><guid>1</guid>"))
+	}
+	testEdits(t, rssItem, []edit{
+		{"pairs", `<title>a <b>c</b><br/></title>`, unchanged},
+		{"CDATA", `<title><![CDATA[<a></title>]]></title>`, unchanged},
+		{"mixed", `<category><![CDATA[<a>]]><b></category>`, `<category><![CDATA[<a>]]>&lt;b></category>`},
+	})
+}
+
 func TestRepairsOfJSON(t *testing.T) {
 	feed := jsonFeed(`{"id":"1"}`)
 	testEdits(t, whole, []edit{
@@ -79,7 +107,8 @@ func TestRelativeLinksInRSS(t *testing.T) {
 		{"link", "<link>\n a?b&amp;c </link><comments><![CDATA[../c]]></comments>", "<link>\n " + dir + "a?b&amp;c </link><comments><![CDATA[" + origin + "/c]]></comments>"},
 		{"enclosure", `<enclosure url='//cdn.example/é 1.mp3'/>`, `<enclosure url='https://cdn.example/é 1.mp3'/>`},
 		{"media", `<g xmlns="http://search.yahoo.com/mrss"><thumbnail url="t.jpg"/></g>`, `<g xmlns="http://search.yahoo.com/mrss"><thumbnail url="` + dir + `t.jpg"/></g>`},
-		{"ids", `<guid>/1</guid><atom:id>2</atom:id>`, unchanged},
+		{"ids", `<guid isPermaLink="false">/1</guid><atom:id>2</atom:id>`, unchanged},
+		{"an id that stands for the link", `<guid>/1</guid>`, `<guid>/1</guid><link>` + origin + `/1</link>`},
 		{"absolute", `<link>HTTP://A.example/../b</link><description>&lt;a href="mailto:a">&lt;a href="https&amp;#x3A;&amp;#x2F;/a"></description>`, unchanged},
 		{"escaped HTML", `<description>&#233;&lt;A HREF=&quot;./a&quot;>&lt;img src=/b alt="c"></description>`, `<description>&#233;&lt;A HREF=&quot;` + dir + `a&quot;>&lt;img src=` + origin + `/b alt="c"></description>`},
 		{"entities in HTML", `<description><![CDATA[<a href="..&#x2F;a">]]></description>`, `<description><![CDATA[<a href="` + origin + `/a">]]></description>`},
@@ -109,11 +138,33 @@ func TestRelativeLinksInAtom(t *testing.T) {
 	})
 }
 
+func TestContentIsResolvedAgainstItsEntrysPage(t *testing.T) {
+	const page, image = "http://site.example/2026/post/", `&lt;img src="@a.png">`
+	for name, feed := range map[string]string{
+		"link first":     rssItem(`<link>` + page + `</link><description>` + image + `</description>`),
+		"link last":      rssItem(`<atom:link href="/other/"/><description>` + image + `</description><link>` + page + `</link>`),
+		"guid":           rssItem(`<description>` + image + `</description><guid>` + page + `</guid>`),
+		"Atom":           atomEntry(`<source><link href="http://other/"/></source><content type="html">` + image + `</content><link href="` + page + `"/>`),
+		"XHTML":          atomEntry(`<link href="` + page + `"/><content type="xhtml"><div><img src="@a.png"/></div></content>`),
+		"xml:base first": atomEntry(`<link href="http://other/"/><content xml:base="` + page + `" type="html">` + image + `</content>`),
+		"JSON":           jsonFeed(`{"content_html":"<img src=@a.png>","url":"` + page + `"}`),
+	} {
+		got := string(parse(t, strings.ReplaceAll(feed, "@", "")).Body.Bytes)
+		equal(t, name, got, strings.NewReplacer("@", page, `"/other/"`, `"`+origin+`/other/"`).Replace(feed))
+	}
+	testEdits(t, rssFeed, []edit{
+		{"not the last entry's", `<item><link>` + page + `</link></item><item><description>&lt;img src="a"></description></item>`,
+			`<item><link>` + page + `</link></item><item><description>&lt;img src="` + origin + `/blog/a"></description></item>`},
+		{"the feed's scheme", `<item><link>` + page + `</link><description>&lt;img src="//cdn/a"></description></item>`,
+			`<item><link>` + page + `</link><description>&lt;img src="https://cdn/a"></description></item>`},
+	})
+}
+
 func TestRelativeLinksInJSON(t *testing.T) {
 	testEdits(t, jsonFeed, []edit{{
 		"item",
 		`{"id":"/1","url":"..\/1","image":"","content_text":"<a href=a>","content_html":"\ud83d\ude00\u003ca href=\"\/a\">","attachments":[{"url":"/b"}]}`,
-		strings.ReplaceAll(`{"id":"/1","url":"@/1","image":"","content_text":"<a href=a>","content_html":"\ud83d\ude00\u003ca href=\"@\/a\">","attachments":[{"url":"@/b"}]}`, "@", origin),
+		strings.ReplaceAll(`{"id":"/1","url":"@/1","image":"","content_text":"<a href=a>","content_html":"😀<a href=\"@/a\">","attachments":[{"url":"@/b"}]}`, "@", origin),
 	}})
 }
 

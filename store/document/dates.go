@@ -2,22 +2,22 @@ package document
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/mmcdole/gofeed/atom"
-
-	"feedweir/store/document/internal/markup"
 )
 
 const (
-	maxDate   = 80 // bytes
-	dateBatch = 500
-	// gofeed tries some two hundred layouts before it gives up, so odd dates
-	// past this many in one document stay unread.
-	maxOddDates = 20_000
+	maxDate = 80 // bytes
+	// gofeed tries some two hundred layouts before it gives up, so the odd dates
+	// of entries past this many in one document stay unread.
+	maxOddDates = 10_000
 )
+
+// usualLayouts are those of RFC 822 and RFC 3339, short of the named time zones.
+var usualLayouts = []string{
+	"Mon, 2 Jan 2006 15:04:05 -0700", time.RFC3339, "Mon, 2 Jan 2006 15:04:05 GMT", "Mon, 2 Jan 2006 15:04:05 UTC",
+	"2006-01-02T15:04Z07:00", time.DateOnly,
+}
 
 // entryDates are an entry's dates as written.
 type entryDates struct{ published, updated string }
@@ -29,50 +29,35 @@ func dateText(text []byte) string {
 	return strings.Join(strings.Fields(string(text)), " ")
 }
 
-type oddDate struct {
-	text string
-	into *time.Time
-}
-
-// setDates reads dates[i] into entries[i].
-func setDates(entries []Entry, dates []entryDates) {
-	var odd []oddDate
-	read := func(text string, into *time.Time) {
-		if text == "" {
-			return
-		}
-		for _, layout := range []string{time.RFC1123Z, time.RFC3339, "Mon, 02 Jan 2006 15:04:05 GMT"} {
-			if t, err := time.Parse(layout, text); err == nil {
-				*into = t.UTC()
-				return
+// setDates reads dates[i] into doc.Entries[i]. Having gofeed read an entry costs
+// more than all the rest of Parse, so only an entry with an odd date goes to it.
+func setDates(doc *Document, dates []entryDates) {
+	odd := 0
+	for i, d := range dates {
+		published, usualPublished := usualDate(d.published)
+		updated, usualUpdated := usualDate(d.updated)
+		if (!usualPublished || !usualUpdated) && odd < maxOddDates {
+			odd++
+			item := doc.Body.Entry(i).read()
+			if !usualPublished {
+				published = item.Published
+			}
+			if !usualUpdated {
+				updated = item.Modified
 			}
 		}
-		if len(odd) < maxOddDates {
-			odd = append(odd, oddDate{text, into})
-		}
-	}
-	for i, d := range dates {
-		read(d.published, &entries[i].Published)
-		read(d.updated, &entries[i].Updated)
-	}
-	for batch := range slices.Chunk(odd, dateBatch) {
-		readOddDates(batch)
+		doc.Entries[i].Published, doc.Entries[i].Updated = published, updated
 	}
 }
 
-// readOddDates hands gofeed a feed of nothing but dates, as it does not export its date parser.
-func readOddDates(dates []oddDate) {
-	var skeleton strings.Builder
-	for _, d := range dates {
-		skeleton.WriteString("<entry><updated>" + markup.Escape(d.text) + "</updated></entry>")
+func usualDate(text string) (_ time.Time, usual bool) {
+	if text == "" {
+		return time.Time{}, true
 	}
-	feed, err := new(atom.Parser).Parse(strings.NewReader("<feed>" + skeleton.String() + "</feed>"))
-	if err != nil {
-		return
-	}
-	for i, entry := range feed.Entries {
-		if entry.UpdatedParsed != nil {
-			*dates[i].into = entry.UpdatedParsed.UTC()
+	for _, layout := range usualLayouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC(), true
 		}
 	}
+	return time.Time{}, false
 }

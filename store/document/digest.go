@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"hash"
+	"hash/fnv"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"feedweir/store/document/internal/markup"
@@ -109,10 +111,25 @@ func (d *digester) sum() (sum Sum) {
 	return sum
 }
 
-// identify completes an entry, given its id and the digest of the parts that hold it.
-func (e *Entry) identify(id string, idSum Sum) {
-	e.Content, e.HasID = e.WithoutID, id != ""
-	e.Content.add(idSum)
+// usualFields each have a bit of Entry.Fields to themselves. Those are stored, so the list is fixed.
+var usualFields = [...]string{
+	"id", "guid", "link", "url", "title", "author", "creator", "published", "updated", "pubDate", "category",
+	"description", "summary", "content", "encoded", "content_html", "content_text", "group", "thumbnail", "enclosure",
+}
+
+func fieldBit(name []byte) uint64 {
+	if i := slices.Index(usualFields[:], string(name)); i >= 0 {
+		return 1 << i
+	}
+	sum := fnv.New32a()
+	sum.Write(name)
+	return 1 << (63 - sum.Sum32()%uint32(64-len(usualFields)))
+}
+
+// identify completes an entry, given its id and the digest of the parts that Text leaves out.
+func (e *Entry) identify(id string, identity Sum) {
+	e.Content = e.Text
+	e.Content.add(identity)
 	switch {
 	case id != "":
 		e.Key = sumOf([]byte(id))

@@ -105,18 +105,32 @@ func TestRepeatedIdsLoseNoEntry(t *testing.T) {
 	equal(t, "keys in reverse", keysOf(t, items...), keys)
 }
 
-func TestWithoutIDIsBlindToTheIDAlone(t *testing.T) {
+func TestTextIsBlindToIDAndLinkAlone(t *testing.T) {
 	for _, wrap := range []func(id, title string) string{
-		func(id, title string) string { return rssItem("<guid>" + id + "</guid><title>" + title + "</title>") },
-		func(id, title string) string { return atomEntry("<id>" + id + "</id><title>" + title + "</title>") },
-		func(id, title string) string { return jsonFeed(`{"id":"` + id + `","title":"` + title + `"}`) },
+		func(id, title string) string {
+			return rssItem("<guid>" + id + "</guid><link>" + id + "</link><title>" + title + "</title>")
+		},
+		func(id, title string) string {
+			return atomEntry("<id>" + id + "</id><link href='" + id + "'/><title>" + title + "</title>")
+		},
+		func(id, title string) string {
+			return jsonFeed(`{"id":"` + id + `","url":"` + id + `","title":"` + title + `"}`)
+		},
 		func(id, title string) string {
 			return `<rdf:RDF ` + rdfNS + `><item rdf:about="` + id + `"><title>` + title + `</title></item></rdf:RDF>`
 		},
 	} {
 		first, renamed, edited := parse(t, wrap("1", "a")).Entries[0], parse(t, wrap("2", "a")).Entries[0], parse(t, wrap("1", "b")).Entries[0]
-		equal(t, wrap("1", "a"), []bool{first.WithoutID == renamed.WithoutID, first.Content == renamed.Content, first.WithoutID == edited.WithoutID},
+		equal(t, wrap("1", "a"), []bool{first.Text == renamed.Text, first.Content == renamed.Content, first.Text == edited.Text},
 			[]bool{true, false, false})
-		equal(t, "has an id", []bool{first.HasID, parse(t, wrap("", "a")).Entries[0].HasID}, []bool{true, false})
 	}
+}
+
+func TestFieldsTellWhatAnEntryLacks(t *testing.T) {
+	fields := func(feed string) uint64 { return parse(t, feed).Entries[0].Fields }
+	stub := fields(atomEntry(`<id>1</id><title>a</title><link href="a"/><author><name>b</name></author><published>c</published><updated>c</updated>`))
+	for _, field := range []string{`<media:group><media:title/></media:group>`, `<summary>a</summary>`, `<content>a</content>`} {
+		equal(t, field, fields(atomEntry(field))&^stub != 0, true)
+	}
+	equal(t, "empty fields", fields(rssItem(`<title> </title><description><![CDATA[]]></description>`))|fields(jsonFeed(`{"a":"","b":null,"c":[ ]}`)), 0)
 }

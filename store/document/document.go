@@ -11,9 +11,6 @@ import (
 	"fmt"
 	"time"
 
-	htmlcharset "golang.org/x/net/html/charset"
-
-	"feedweir/store/document/internal/charset"
 	"feedweir/store/document/internal/markup"
 )
 
@@ -88,16 +85,16 @@ type Document struct {
 	Entries []Entry // Entries[i] describes Body.Entry(i)
 
 	Title, SiteURL string
-	Self           string   // the publisher's: absolute, but otherwise as written
-	Hubs           []string // likewise; Body no longer names them
-	Hints          Hints
+	Self           string      // the publisher's: absolute, but otherwise as written
+	Hubs           []string    // likewise; Body no longer names them
+	Hints          Hints       // likewise no longer in Body
 	MovedTo        string      // the new address that the feed announces; Body no longer does
 	Deleted        []Sum       // the keys that tombstones name
 	DeletedAt      []time.Time // DeletedAt[i] is the "when" of Deleted[i]; zero if missing or unreadable
 	Meta           Sum         // all but entries, build dates, the generator and comments
 	Truncated      bool        // the input was cut off; Body holds its whole entries
 
-	// CharsetProblem tells the operator why some of the text did not decode, if it did not.
+	// CharsetProblem tells the operator why the text did not decode, if it did not.
 	CharsetProblem string
 }
 
@@ -107,19 +104,12 @@ type Entry struct {
 	Content Sum // all of it but dates, comments and the way it is spelled
 	Dates   Sum
 
-	HasID     bool // Key comes from an id, not from the link or the content
-	WithoutID Sum  // as Content, but blind to the id
+	Text Sum // as Content, but blind to its id and its link
+	// Fields has a bit for each name among its fields that are not empty. Rare names may share one.
+	Fields uint64
 
 	Title, Link        string    // Title is plain text
 	Published, Updated time.Time // in UTC; zero if missing or unreadable
-}
-
-// CheckCharset says why a label cannot be a Source's Charset. The empty one can.
-func CheckCharset(label string) error {
-	if _, name := htmlcharset.Lookup(label); label != "" && (name == "" || name == "replacement") {
-		return errors.New("not a known character set; use a name such as utf-8, windows-1251 or shift_jis")
-	}
-	return nil
 }
 
 // Parse reads and cleans a feed. It never writes to raw, but the Body shares
@@ -141,18 +131,20 @@ func Salvage(whole *Document, raw []byte, src Source) *Document {
 }
 
 func read(raw []byte, src Source, keep markup.Keep) (*Document, error) {
-	text := charset.ToUTF8(raw, src.ContentType)
-	if enc, _ := htmlcharset.Lookup(src.Charset); enc != nil {
-		text, _ = enc.NewDecoder().Bytes(raw) // decoders write U+FFFD and never fail
-	}
+	text, problem := Decode(raw, src)
 	limit := max(len(text), len(raw)+len(raw)/2) + spareGrowth
 	doc, err := parseText(text, sourceBase(src.URL), limit, keep)
+	if err == nil && doc.Truncated && len(doc.Entries) == 0 {
+		err = errCut
+	}
+	// A wrong label for a set of two-byte characters can swallow the markup.
+	if errors.Is(err, errCut) && problem != "" {
+		err = fmt.Errorf("%w, or else its label is wrong: %s", err, problem)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if doc.Truncated && len(doc.Entries) == 0 {
-		return nil, errCut
-	}
+	doc.CharsetProblem = problem
 	separateKeys(doc.Entries)
 	return doc, nil
 }

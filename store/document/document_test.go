@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"golang.org/x/text/encoding/charmap"
 )
 
 // samples say the same thing in each format.
@@ -42,7 +40,7 @@ func TestEveryFormatGivesTheSameFacts(t *testing.T) {
 			equal(t, "hubs", doc.Hubs, []string{"https://hub.example/"})
 			e := doc.Entries[0]
 			equal(t, "entries", doc.Entries, []Entry{{
-				Key: sumOf([]byte("urn:1")), Content: e.Content, Dates: e.Dates, HasID: true, WithoutID: e.WithoutID, Title: "Fish & chips", Link: origin + "/1",
+				Key: sumOf([]byte("urn:1")), Content: e.Content, Dates: e.Dates, Text: e.Text, Fields: e.Fields, Title: "Fish & chips", Link: origin + "/1",
 				Published: time.Date(2024, 1, 2, 3, 4, 5, 0, time.UTC), Updated: time.Date(2024, 1, 3, 0, 0, 0, 0, time.UTC),
 			}})
 			equal(t, "names a hub", strings.Contains(string(doc.Body.Bytes), "hub"), false)
@@ -191,6 +189,13 @@ func TestHints(t *testing.T) {
 	}
 }
 
+func TestHintsDoNotReachReadersButMakeAVersion(t *testing.T) {
+	const hints = `<ttl>1440</ttl><skipHours><hour>1</hour></skipHours><skipDays/><updatePeriod xmlns="http://purl.org/rss/1.0/modules/syndication/">daily</updatePeriod>`
+	doc := parse(t, rssFeed(hints))
+	equal(t, "bytes", string(doc.Body.Bytes), rssFeed(""))
+	equal(t, "same metadata", doc.Meta == parse(t, rssFeed("<ttl>5</ttl>")).Meta, false)
+}
+
 func TestTitlesArePlainAndBounded(t *testing.T) {
 	for text, want := range map[string]string{
 		rssItem(`<title>Vec&lt;T&gt; is 1 &lt; 2</title>`):                 "Vec<T> is 1 < 2",
@@ -203,10 +208,4 @@ func TestTitlesArePlainAndBounded(t *testing.T) {
 	} {
 		equal(t, "title", parse(t, text).Entries[0].Title, want)
 	}
-}
-
-func TestLegacyTextIsServedAsDeclaredUTF8(t *testing.T) {
-	feed := rssItem("<title>Новости недели: что случилось в городе</title>")
-	raw, _ := charmap.Windows1251.NewEncoder().String(`<?xml version="1.0" encoding="ISO-8859-1"?>` + feed)
-	equal(t, "bytes", string(parse(t, raw).Body.Bytes), `<?xml version="1.0" encoding="UTF-8"?>`+feed)
 }

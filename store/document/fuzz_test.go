@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -68,6 +69,8 @@ func checkInput(t failer, raw []byte) {
 	}
 	equal(t, "leaks", bytes.Contains(doc.Body.Bytes, []byte(secret)) && !bytes.Contains(raw, []byte(secret)), false)
 	checkDocument(t, doc)
+	_, err = json.Marshal(Items(fragments(doc.Body)))
+	equal(t, "items", err, nil)
 }
 
 const secret = "0f8c1d7e5b3a"
@@ -106,7 +109,7 @@ func FuzzHTML(f *testing.F) {
 
 // Fuzzing by bytes seldom builds whole constructs; this puts them in every wrong order.
 func TestAnySoupOfMarkupComesOutStrict(t *testing.T) {
-	pieces := rapid.SampledFrom(strings.Split(`<item>|</item>|<item/>|<entry>|</entry>|<channel>|</channel>|<channel/>|<description>|</description>|`+
+	pieces := rapid.SampledFrom(strings.Split(`<item>|</item>|<item/>|<title>|</title>|<guid>|</guid>|<entry>|</entry>|<channel>|</channel>|<channel/>|<description>|</description>|`+
 		`<link>|</link>|<content type="html">|</content>|<link rel="hub"/>|<link rel="self"/>|<cloud>|<items>|</items>|<items><rdf:Seq>|<br>|<a|<x:a|<img |</a| href=| b| x:b="c"|`+
 		` xml:base=| xmlns=| xmlns:x=|"|'|"../a"|""|>|/>|<|&|&lt;|&#0;|&nbsp;|&e;|]|]]|]]>|<![CDATA[|<!--|-->|-|<?|?>|<!|..|/|a|é| |`+"\x00", "|"))
 	frames := rapid.SampledFrom([]string{rssFeed("@"), rssItem("<description>@</description>"), atomFeed("@"), atomEntry("@"), "@" + rssItem(""),

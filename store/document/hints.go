@@ -4,9 +4,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"feedweir/store/document/internal/markup"
 )
 
-// Hints are a publisher's wishes about polling.
+// Hints are a publisher's wishes about polling. The proxy heeds them, so they are
+// taken out of the Body: a reader that heeded them too would wait twice.
 type Hints struct {
 	Interval  time.Duration `cbor:"1,keyasint,omitempty"` // the longer of ttl and sy:updatePeriod, at most a year
 	SkipHours uint32        `cbor:"2,keyasint,omitempty"` // bit h for hour h, GMT
@@ -20,6 +23,36 @@ const (
 
 // hintFields gathers hints as written. What makes no sense is ignored.
 type hintFields struct{ ttl, period, frequency string }
+
+// takeHint reads and removes the current element, if it is a hint.
+func (c *cleaner) takeHint(name string) bool {
+	start, depth := c.Start, c.Depth
+	list := func(skip func(string)) {
+		for kind := range c.Content() {
+			if kind == markup.StartTag {
+				skip(leadingText(c.Scanner))
+			}
+		}
+	}
+	switch name {
+	case "rss:ttl":
+		c.hints.ttl = leadingText(c.Scanner)
+	case "sy:updateperiod":
+		c.hints.period = leadingText(c.Scanner)
+	case "sy:updatefrequency":
+		c.hints.frequency = leadingText(c.Scanner)
+	case "sy:updatebase":
+	case "rss:skiphours":
+		list(c.doc.Hints.skipHour)
+	case "rss:skipdays":
+		list(c.doc.Hints.skipDay)
+	default:
+		return false
+	}
+	c.Leave(depth)
+	removeElement(c.out, start, c.End)
+	return true
+}
 
 func (f hintFields) interval() time.Duration {
 	var period time.Duration

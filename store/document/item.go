@@ -71,12 +71,7 @@ func Items(entries []Fragment) []Item {
 
 // Item returns what the entry means. One that gofeed cannot read still has its id.
 func (f Fragment) Item() Item {
-	var item Item
-	if f.Format == JSON {
-		item = jsonItem(f.Bytes)
-	} else {
-		item = xmlItem(f)
-	}
+	item := f.read()
 	if item.ID = cmp.Or(item.ID, item.URL); item.ID == "" {
 		sum := contentSum(f)
 		item.ID = hex.EncodeToString(sum[:])
@@ -95,6 +90,13 @@ func (f Fragment) Item() Item {
 	}
 	item.Tags = distinct(item.Tags, func(tag string) string { return tag })
 	return item
+}
+
+func (f Fragment) read() Item {
+	if f.Format == JSON {
+		return jsonItem(f.Bytes)
+	}
+	return xmlItem(f)
 }
 
 // Text returns the item's content without markup, on one line.

@@ -14,7 +14,7 @@ import (
 )
 
 func xmlItem(f Fragment) Item {
-	text := f.alone()
+	text, _ := f.alone()
 	facts, shallow := readFacts(text)
 	item := Item{ID: facts.id, Language: facts.language}
 	if !shallow { // gofeed recurses, and no stack overflow can be recovered from
@@ -46,31 +46,35 @@ func xmlItem(f Fragment) Item {
 // alone returns a document of only this entry. The entry's namespace is given its
 // standard spelling, as gofeed skips any other. Its xml:base is left out: links
 // are absolute already, and gofeed would write the content anew.
-func (f Fragment) alone() []byte {
+// What is inside the entry comes shift bytes later than in f.Bytes.
+func (f Fragment) alone() (text []byte, shift int) {
 	before, after, own := "<rss><channel>", "</channel></rss>", markup.RSS1Namespace
 	if f.Format == Atom {
 		before, after, own = "<feed>", "</feed>", markup.AtomNamespace
 	}
 	tag := startTag(f.Bytes)
 	if tag.Kind != markup.StartTag || tag.Empty {
-		return []byte(before + after)
+		return []byte(before + after), 0
 	}
 	around := f.Scope.within(tag.Attrs)
 	prefix, _ := markup.SplitName(tag.Name)
 	around.Namespaces[string(prefix)], around.Base = own, ""
 
-	text := fmt.Appendf(make([]byte, 0, len(f.Bytes)+512), "%s<%s", before, tag.Name)
+	text = fmt.Appendf(make([]byte, 0, len(f.Bytes)+512), "%s<%s", before, tag.Name)
 	text = around.appendMissing(text, scope{}, nil, false)
 	if resource := attr(tag, "about"); resource != "" {
 		text = fmt.Appendf(text, ` about="%s"`, markup.Escape(resource))
 	}
-	return append(append(append(text, '>'), f.Bytes[tag.End:]...), after...)
+	text = append(text, '>')
+	return append(append(text, f.Bytes[tag.End:]...), after...), len(text) - tag.End
 }
 
 // entryFacts are what gofeed does not pass on: which texts are HTML, and the id as written.
 type entryFacts struct {
-	id, page, language      string
-	title, summary, content textKind
+	id, link, page, language string
+	permalink                bool   // the id is a guid that may stand for a link
+	ids                      []span // the elements that hold one
+	title, summary, content  textKind
 }
 
 // readFacts reads the output of alone, and reports whether its depth is within the limit.
@@ -104,10 +108,17 @@ func (f *entryFacts) field(w *feedWalker) {
 	}
 	switch name := w.name(); name {
 	case "rss:guid", "atom:id":
-		permalink := w.atPermalink(name)
-		if f.id = cmp.Or(f.id, leadingText(w.Scanner)); permalink && isWebAddress(f.id) {
+		start := w.Start
+		if f.id == "" {
+			f.id, f.permalink = leadingText(w.Scanner), w.atPermalink(name)
+		}
+		if f.permalink && isWebAddress(f.id) {
 			f.page = cmp.Or(f.page, f.id)
 		}
+		w.Leave(w.Depth)
+		f.ids = append(f.ids, span{Start: start, End: w.End})
+	case "rss:link":
+		f.link = cmp.Or(f.link, leadingText(w.Scanner))
 	case "atom:link":
 		f.page = cmp.Or(f.page, w.pageLink(name))
 	case "atom:title":

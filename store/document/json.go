@@ -1,10 +1,13 @@
 package document
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
+	"feedweir/store/document/internal/markup"
 	"feedweir/store/document/internal/patch"
 )
 
@@ -19,7 +22,7 @@ func parseJSON(text []byte, base base, limit int) (*Document, error) {
 		return nil, err
 	}
 	doc := &Document{Truncated: truncated}
-	c := jsonCleaner{doc, patch.New(text, limit), base}
+	c := jsonCleaner{doc, patch.New(text, limit), base, limit}
 	c.feed(root, items)
 	if err := c.out.Err(); err != nil {
 		return nil, limitError(err)
@@ -35,7 +38,7 @@ func findItems(root jsonValue) (items jsonValue, err error) {
 		case "version":
 			versioned = strings.Contains(v.text(), "jsonfeed.org/version/")
 		case "title":
-			titled = v.is('"')
+			titled = v.Type == gjson.String
 		case "items":
 			items = v
 		case "error", "errors", "message":
@@ -52,7 +55,7 @@ func findItems(root jsonValue) (items jsonValue, err error) {
 		}
 	}
 	switch {
-	case items.is('[') && (versioned || titled && readable), versioned && titled && !failure && (items.end == 0 || items.is('n')):
+	case items.IsArray() && (versioned || titled && readable), versioned && titled && !failure && items.Type == gjson.Null:
 		return items, nil
 	case failure:
 		return items, fmt.Errorf("%w: it is a JSON error message", ErrNotFeed)
@@ -61,9 +64,10 @@ func findItems(root jsonValue) (items jsonValue, err error) {
 }
 
 type jsonCleaner struct {
-	doc  *Document
-	out  *patch.Buffer
-	base base
+	doc   *Document
+	out   *patch.Buffer
+	base  base
+	limit int
 }
 
 func (c jsonCleaner) feed(root, items jsonValue) {
@@ -71,19 +75,19 @@ func (c jsonCleaner) feed(root, items jsonValue) {
 		if name == "hubs" {
 			c.hubs(v)
 		}
-		return name != "hubs" && (name != "items" || v.start == items.start)
+		return name != "hubs" && (name != "items" || v.Index == items.Index)
 	}, func(name string, v jsonValue) {
 		switch {
 		case name != "items":
 			c.links(name, v)
-		case v.is('['):
-			c.filter(v, func(_ string, item jsonValue) bool { return item.is('{') }, c.item)
+		case v.IsArray():
+			c.filter(v, func(_ string, item jsonValue) bool { return item.IsObject() }, c.item)
 		default: // null, as some encoders write an empty list
-			c.out.Replace(v.start, v.end, "[]")
+			c.out.Replace(v.Index, v.end(), "[]")
 		}
 	})
-	if items.end == 0 {
-		c.out.Replace(root.end-1, root.end-1, `,"items":[]`)
+	if !items.Exists() {
+		c.out.Replace(root.end()-1, root.end()-1, `,"items":[]`)
 	}
 }
 
@@ -96,11 +100,12 @@ func (c jsonCleaner) filter(parent jsonValue, keep func(string, jsonValue) bool,
 			visit(name, v)
 			first = false
 		case first:
-			c.out.Replace(v.lead, skipJSONSpace(v.src, v.end), "")
+			after := parent.Raw[v.end()-parent.Index:]
+			c.out.Replace(v.lead, parent.end()-len(strings.TrimLeft(after, markup.Space+",")), "")
 		default:
-			c.out.Replace(previous, v.end, "")
+			c.out.Replace(previous, v.end(), "")
 		}
-		previous = v.end
+		previous = v.end()
 	}
 }
 
@@ -122,16 +127,19 @@ func (c jsonCleaner) hubs(list jsonValue) {
 }
 
 func (c jsonCleaner) item(_ string, item jsonValue) {
+	page := parseBase(c.base.absolute(strings.TrimSpace(item.Get("url").Str)))
 	for name, v := range item.children() {
-		c.links(name, v)
+		if name == "content_html" {
+			c.editString(v, c.base.ofHTML(page).editHTML)
+		} else {
+			c.links(name, v)
+		}
 	}
 }
 
 // links edits a member of the feed or of an item.
 func (c jsonCleaner) links(name string, v jsonValue) {
 	switch name {
-	case "content_html":
-		c.base.editHTML(v.bytes(), c.editString(v))
 	case "author":
 		c.addresses(v)
 	case "authors", "attachments":
@@ -152,26 +160,18 @@ func (c jsonCleaner) addresses(object jsonValue) {
 func (c jsonCleaner) address(name string, v jsonValue) {
 	switch name {
 	case "url", "external_url", "image", "banner_image", "avatar", "home_page_url", "feed_url", "next_url", "icon", "favicon":
-		c.base.editURL(v.bytes(), c.editString(v))
+		c.editString(v, c.base.editURL)
 	}
 }
 
-// editString carries edits of a string's value over to its spelling.
-func (c jsonCleaner) editString(v jsonValue) editFunc {
-	pos, decoded := v.start+1, 0
-	seek := func(offset int) int {
-		for decoded < offset {
-			if v.src[pos] == '\\' {
-				r, size := jsonEscape(v.src[pos:v.end])
-				pos, decoded = pos+size, decoded+utf8.RuneLen(r)
-			} else {
-				pos, decoded = pos+1, decoded+1
-			}
-		}
-		return pos
-	}
-	return func(start, end int, text string) {
-		quoted := jsonString(text)
-		c.out.Replace(seek(start), seek(end), quoted[1:len(quoted)-1])
+// editString spells a string anew, if there is anything to edit in it.
+func (c jsonCleaner) editString(v jsonValue, edit func([]byte, editFunc)) {
+	text := []byte(v.text())
+	edited := patch.New(text, c.limit)
+	edit(text, edited.Replace)
+	if result := edited.Bytes(); edited.Err() != nil {
+		c.out.Refuse()
+	} else if !bytes.Equal(result, text) {
+		c.out.Replace(v.Index, v.end(), jsonString(string(result)))
 	}
 }

@@ -1,6 +1,12 @@
 package document
 
 import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
 	"feedweir/store/document/internal/markup"
 )
 
@@ -15,34 +21,34 @@ func indexJSON(doc *Document, text []byte) error {
 	for name, v := range jsonRoot(text).children() {
 		switch name {
 		case "title":
-			doc.Title = plainTitle(v.bytes(), plainKind)
+			doc.Title = plainTitle([]byte(v.text()), plainKind)
 		case "home_page_url":
 			doc.SiteURL = reportedURL(v.text())
 		case "feed_url":
 			doc.Self = reportedURL(v.text())
-			note(selfMark, v.start, v.end)
+			note(selfMark, v.Index, v.end())
 		case "next_url":
-			note(historyMark, v.start, v.end)
+			note(historyMark, v.Index, v.end())
 		case "items":
 			for _, item := range v.children() {
 				e, d := jsonEntry(item, digests)
 				doc.Entries, dates = append(doc.Entries, e), append(dates, d)
-				body.Spans = append(body.Spans, span{Start: item.start, End: item.end})
+				body.Spans = append(body.Spans, span{Start: item.Index, End: item.end()})
 			}
-			note(tailMark, v.end-1, v.end-1)
+			note(tailMark, v.end()-1, v.end()-1)
 		}
 		if describesJSONFeed(name) {
 			doc.Meta.add(digests.sum(name, v))
 		}
 		if first {
-			note(headMark, v.end, v.end)
+			note(headMark, v.end(), v.end())
 			first = false
 		}
 		if len(body.Marks) > maxMarks {
 			return errMarks
 		}
 	}
-	setDates(doc.Entries, dates)
+	setDates(doc, dates)
 	return nil
 }
 
@@ -59,65 +65,77 @@ func describesJSONFeed(name string) bool {
 
 func jsonEntry(item jsonValue, digests *jsonDigester) (e Entry, dates entryDates) {
 	var id string
-	var idSum Sum
+	var identity Sum
 	for name, v := range item.children() {
-		sum := &e.WithoutID
+		sum := &e.Text
 		switch name {
 		case "id":
-			sum, id = &idSum, jsonID(v.raw())
+			sum, id = &identity, jsonID([]byte(v.Raw))
 		case "url":
-			e.Link = reportedURL(v.text())
+			sum, e.Link = &identity, reportedURL(v.text())
 		case "title":
-			e.Title = plainTitle(v.bytes(), plainKind)
+			e.Title = plainTitle([]byte(v.text()), plainKind)
 		case "date_published":
-			sum, dates.published = &e.Dates, dateText(v.bytes())
+			sum, dates.published = &e.Dates, dateText([]byte(v.text()))
 		case "date_modified":
-			sum, dates.updated = &e.Dates, dateText(v.bytes())
+			sum, dates.updated = &e.Dates, dateText([]byte(v.text()))
 		}
 		sum.add(digests.sum(name, v))
+		if v.Type != gjson.Null && strings.Trim(v.Raw, `"[]{}`+markup.Space) != "" {
+			e.Fields |= fieldBit([]byte(name))
+		}
 	}
-	e.identify(id, idSum)
+	e.identify(id, identity)
 	return e, dates
 }
 
 // A jsonDigester is blind to layout, escapes and the order of members. It reads
 // each byte once, however deep it lies.
 type jsonDigester struct {
+	tokens *json.Decoder
 	levels [markup.MaxDepth + 1]digester
 }
 
 func (d *jsonDigester) sum(name string, v jsonValue) Sum {
 	d.levels[0].structure('"', []byte(name))
-	d.value(0, v.src, v.start)
+	if v.Type == gjson.String { // most are, and need no decoder
+		d.levels[0].structure('"')
+		d.levels[0].text([]byte(v.text()))
+	} else {
+		d.tokens = json.NewDecoder(strings.NewReader(v.Raw))
+		d.tokens.UseNumber()
+		d.value(0)
+	}
 	return d.levels[0].sum()
 }
 
-// value feeds the value at start to the digester of a level, and returns where what follows it starts.
-func (d *jsonDigester) value(level int, src []byte, start int) int {
-	out, i := &d.levels[level], start
-	switch src[start] {
-	case '{':
-		var members Sum
-		for i = skipJSONSpace(src, i+1); src[i] != '}'; {
-			i = d.value(level+1, src, d.value(level+1, src, i))
-			members.add(d.levels[level+1].sum())
+// value feeds the next value to the digester of a level.
+func (d *jsonDigester) value(level int) {
+	out := &d.levels[level]
+	token, _ := d.tokens.Token() // the text is valid
+	switch token := token.(type) {
+	case json.Delim:
+		if token == '{' {
+			var members Sum
+			for d.tokens.More() {
+				d.value(level + 1) // the name
+				d.value(level + 1)
+				members.add(d.levels[level+1].sum())
+			}
+			out.structure('{', members[:])
+		} else {
+			for out.structure('['); d.tokens.More(); {
+				d.value(level)
+			}
+			out.structure(']')
 		}
-		out.structure('{', members[:])
-	case '[':
-		out.structure('[')
-		for i = skipJSONSpace(src, i+1); src[i] != ']'; {
-			i = d.value(level, src, i)
-		}
-		out.structure(']')
-	case '"':
-		v := jsonAt(src, start)
+		_, _ = d.tokens.Token()
+	case string:
 		out.structure('"')
-		out.text(v.bytes())
-		i = v.end - 1
+		out.text([]byte(token))
+	case nil:
+		out.structure('0', []byte("null"))
 	default:
-		v := jsonAt(src, start)
-		out.structure('0', v.raw())
-		i = v.end - 1
+		out.structure('0', fmt.Append(nil, token))
 	}
-	return skipJSONSpace(src, i+1)
 }

@@ -13,6 +13,7 @@ import (
 
 var (
 	pageMarkup    = regexp.MustCompile(`(?i)<(\?xml|!doctype|html|head|body|pre|code|script)`)
+	unicodeEscape = regexp.MustCompile(`^\\u[[:xdigit:]]{4}`)
 	jsonFeedStart = regexp.MustCompile(`\{\s*"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org`)
 )
 
@@ -84,10 +85,8 @@ func repairJSONString(out *patch.Buffer, text []byte, i int) int {
 			i++
 		case text[i+1] == '\'':
 			out.Replace(i, i+1, "")
-		default:
-			if _, ok := jsonUnit(text[i:]); !ok {
-				out.Replace(i, i, `\`)
-			}
+		case !unicodeEscape.Match(text[i:min(len(text), i+len(`\u0000`))]):
+			out.Replace(i, i, `\`)
 		}
 	}
 	return i

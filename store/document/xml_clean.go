@@ -10,13 +10,15 @@ import (
 	"feedweir/store/document/internal/patch"
 )
 
-// A cleaner removes what would lead readers around the proxy, and makes links absolute.
+// A cleaner removes what would lead readers around the proxy or slow them, and makes links absolute.
 type cleaner struct {
 	feedWalker
 	doc     *Document
 	out     *patch.Buffer
 	text    []byte // reused for each run of text
 	entries int
+	page    base // of the current entry
+	hints   hintFields
 }
 
 // content says what the inside of an element is.
@@ -40,6 +42,7 @@ func cleanXML(doc *Document, text []byte, base base, limit int) ([]byte, error) 
 	if err := c.out.Err(); err != nil {
 		return nil, limitError(err)
 	}
+	doc.Hints.Interval = c.hints.interval()
 	return c.out.Bytes(), nil
 }
 
@@ -71,11 +74,8 @@ func (c *cleaner) child(parent content, base base) {
 		c.adoptNamespace()
 		c.element(name, frameContent, base)
 	case c.atEntry(name):
-		c.entries++
-		core := c.core
-		c.adoptNamespace()
-		c.element(name, otherContent, base)
-		c.core = core
+		c.entry(name, base)
+	case c.takeHint(name):
 	case c.hasRel("hub"):
 		href := c.innerBase(base).absolute(attr(&c.Scanner, "href"))
 		c.doc.addHub(href)
@@ -183,7 +183,7 @@ func (c *cleaner) attributes(element string, inside content, outer, base base) {
 		case inside == xhtmlContent:
 			_, tag := markup.SplitName(c.Name)
 			for start, end := range htmlReferences(tag, local, value) {
-				if prefix, drop := base.resolveInHTML(value[start:end]); prefix != "" {
+				if prefix, drop := base.ofHTML(c.page).resolveInHTML(value[start:end]); prefix != "" {
 					text.replace(start, start+drop, prefix)
 				}
 			}
@@ -202,7 +202,7 @@ func (c *cleaner) textRun(start, end int, inside content, base base) {
 	}
 	text := escapedText{Scanner: markup.Scan(c.Src[:end], start), out: c.out, pos: start}
 	if inside == htmlContent {
-		base.editHTML(c.text, text.replace)
+		base.ofHTML(c.page).editHTML(c.text, text.replace)
 	} else if len(bytes.TrimSpace(c.text)) > 0 {
 		base.editURL(c.text, text.replace)
 	}

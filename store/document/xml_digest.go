@@ -18,6 +18,7 @@ func (x *indexer) digest() Sum {
 	for depth, more := x.Depth, true; more; more = x.Next() && x.Depth >= depth {
 		switch x.Kind {
 		case markup.StartTag:
+			x.tags++
 			x.inherit()
 			attrs := x.attrSum()
 			_, local := markup.SplitName(x.Name)

@@ -13,7 +13,7 @@ import (
 type entryFields struct {
 	id, link, page, title string
 	otherTitle, otherDate string // from Dublin Core and the like
-	idSum                 Sum    // of the parts that hold an id
+	identity              Sum    // of the parts that hold its id or its link
 	entryDates
 }
 
@@ -27,21 +27,25 @@ func (x *indexer) entry(scope int) {
 	var f entryFields
 	var e Entry
 	if resource != "" {
-		f.idSum = x.attrSum()
+		f.identity = x.attrSum()
 	} else {
-		e.WithoutID = x.attrSum()
+		e.Text = x.attrSum()
 	}
 	for kind := range x.Content() {
 		if kind == markup.StartTag {
-			x.entryField(&e, &f)
+			_, local := markup.SplitName(x.Name)
+			attrs, tags := len(x.Attrs), x.tags
+			if x.entryField(&e, &f); attrs > 0 || x.tags > tags+1 || !markup.IsBlank(x.text) {
+				e.Fields |= fieldBit(local)
+			}
 		} else if kind == markup.CDATA || kind == markup.Text && !markup.IsBlank(x.Raw()) {
 			x.digestText()
-			e.WithoutID.add(x.elements.sum())
+			e.Text.add(x.elements.sum())
 		}
 	}
 	x.core, x.frameDepth = core, 0
 	e.Link, e.Title, f.published = cmp.Or(f.link, f.page), cmp.Or(f.title, f.otherTitle), cmp.Or(f.published, f.otherDate)
-	e.identify(cmp.Or(f.id, resource), f.idSum)
+	e.identify(cmp.Or(f.id, resource), f.identity)
 
 	body := &x.doc.Body
 	x.charge(len(body.Scopes[scope].Base) + len(body.Scopes[scope].Lang))
@@ -64,21 +68,23 @@ func (x *indexer) entryField(e *Entry, f *entryFields) {
 		return
 	}
 	if name == "atom:source" {
-		e.WithoutID.add(x.sourceSum())
+		e.Text.add(x.sourceSum())
 		return
 	}
-	f.page = cmp.Or(f.page, x.pageLink(name))
+	page := x.pageLink(name)
+	f.page = cmp.Or(f.page, page)
 	textKind := x.textKind(name)
 	permalink, sum := x.atPermalink(name), x.digest()
-	if name == "rss:guid" || name == "atom:id" {
-		f.idSum.add(sum)
+	if name == "rss:guid" || name == "atom:id" || name == "rss:link" || page != "" {
+		f.identity.add(sum)
+	} else {
+		e.Text.add(sum)
+	}
+	switch name {
+	case "rss:guid", "atom:id":
 		if f.id = cmp.Or(f.id, x.trimmedText()); permalink && isWebAddress(f.id) {
 			f.page = cmp.Or(f.page, reportedURL(f.id))
 		}
-		return
-	}
-	e.WithoutID.add(sum)
-	switch name {
 	case "rss:link":
 		f.link = cmp.Or(f.link, x.linkText(name))
 	case "rss:title", "atom:title":

@@ -23,7 +23,6 @@ type indexer struct {
 	feedWalker
 	doc   *Document
 	dates []entryDates
-	hints hintFields
 	err   error
 
 	metadata bool // the frame says something that only a feed would
@@ -34,6 +33,7 @@ type indexer struct {
 
 	elements, attrs digester
 	text            []byte // of the element last digested
+	tags            int    // start tags digested so far
 	room            [digestChunk]byte
 }
 
@@ -51,8 +51,10 @@ func indexXML(doc *Document, text []byte) error {
 		}
 		return fmt.Errorf("%w: its root element holds neither entries nor a feed's title", ErrNotFeed)
 	}
-	doc.Hints.Interval = x.hints.interval()
-	setDates(doc.Entries, x.dates)
+	if doc.Hints != (Hints{}) { // they are stored with a version, so new ones must make one
+		doc.Meta.add(sumOf(fmt.Appendf(nil, "%d", doc.Hints)))
+	}
+	setDates(doc, x.dates)
 	return nil
 }
 
@@ -134,10 +136,6 @@ func (x *indexer) field(name string, scope int, describesFeed bool) {
 	doc := x.doc
 	switch {
 	case isVolatile(name):
-	case name == "rss:skiphours":
-		x.hintList(doc.Hints.skipHour)
-	case name == "rss:skipdays":
-		x.hintList(doc.Hints.skipDay)
 	case name == "at:deleted-entry":
 		if ref := attr(&x.Scanner, "ref"); ref != "" {
 			doc.Deleted = append(doc.Deleted, sumOf([]byte(ref)))
@@ -179,29 +177,13 @@ func (x *indexer) describe(name string) {
 		x.metadata = true
 	case "rss:description", "atom:id":
 		x.metadata = true
-	case "rss:ttl":
-		x.hints.ttl = x.trimmedText()
-	case "sy:updateperiod":
-		x.hints.period = x.trimmedText()
-	case "sy:updatefrequency":
-		x.hints.frequency = x.trimmedText()
-	}
-}
-
-// hintList reads skipHours or skipDays.
-func (x *indexer) hintList(skip func(string)) {
-	for kind := range x.Content() {
-		if kind == markup.StartTag {
-			x.doc.Meta.add(x.digest())
-			skip(x.trimmedText())
-		}
 	}
 }
 
 // isVolatile reports whether a piece of a feed's metadata changes by itself.
 func isVolatile(name string) bool {
 	switch name {
-	case "rss:lastbuilddate", "sy:updatebase", "rss:generator", "atom:generator", "admin:generatoragent":
+	case "rss:lastbuilddate", "rss:generator", "atom:generator", "admin:generatoragent":
 		return true
 	}
 	return isDate(name)

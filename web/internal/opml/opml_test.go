@@ -41,31 +41,41 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	for name, file := range map[string]string{
-		"clean":                   clean,
-		"byte order mark":         "\uFEFF" + clean,
-		"CRLF":                    with("\n", "\r\n"),
-		"CR":                      with("\n", "\r"),
-		"UTF-16LE":                encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), clean),
-		"UTF-16BE with no mark":   encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean),
-		"UTF-32":                  encoded(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), clean),
-		"Windows-1252 undeclared": encoded(t, charmap.Windows1252, clean),
-		"Mac Roman declared":      encoded(t, charmap.Macintosh, with("UTF-8", "macintosh")),
-		"UTF-8 declared as other": with("UTF-8", "ISO-8859-1"),
-		"bare ampersands":         with("&amp;", "&"),
-		"HTML entities":           with("é", "&eacute;", "–", "&#x2013;"),
-		"names in any case":       with("xmlUrl", "XMLURL", "outline", "Outline", "htmlUrl", "htmlurl"),
-		"single quotes":           with(`"`, `'`),
-		"title for text":          with("text=", "title="),
-		"url for xmlUrl":          with(`" xmlUrl="https://a`, `" url="https://a`),
-		"spaces around values":    with(`xmlUrl="`, `xmlUrl = " `),
-		"namespace prefix":        with("<outline", "<o:outline", "</outline", "</o:outline"),
-		"empty title element":     with("<title>Mine</title>", "<title/>"),
-		"comment and CDATA":       with("Mine", `<!-- <outline xmlUrl="x"/> --><![CDATA[><outline xmlUrl="x"/>]]>`),
-		"junk around it":          "Warning: old PHP " + clean + "the end\x1a",
-		"nameless folder":         with(`<outline text="B"`, `<outline><outline text="B"`, "</body>", "</outline></body>"),
+		"clean":                 clean,
+		"byte order mark":       "\uFEFF" + clean,
+		"CRLF":                  with("\n", "\r\n"),
+		"CR":                    with("\n", "\r"),
+		"UTF-16LE":              encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), clean),
+		"UTF-16BE with no mark": encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean),
+		"UTF-32":                encoded(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), clean),
+		"Mac Roman declared":    encoded(t, charmap.Macintosh, with("UTF-8", "macintosh")),
+		"bare ampersands":       with("&amp;", "&"),
+		"HTML entities":         with("é", "&eacute;", "–", "&#x2013;"),
+		"names in any case":     with("xmlUrl", "XMLURL", "outline", "Outline", "htmlUrl", "htmlurl"),
+		"single quotes":         with(`"`, `'`),
+		"title for text":        with("text=", "title="),
+		"url for xmlUrl":        with(`" xmlUrl="https://a`, `" url="https://a`),
+		"spaces around values":  with(`xmlUrl="`, `xmlUrl = " `),
+		"namespace prefix":      with("<outline", "<o:outline", "</outline", "</o:outline"),
+		"empty title element":   with("<title>Mine</title>", "<title/>"),
+		"comment and CDATA":     with("Mine", `<!-- <outline xmlUrl="x"/> --><![CDATA[><outline xmlUrl="x"/>]]>`),
+		"junk around it":        "Warning: old PHP " + clean + "the end\x1a",
+		"nameless folder":       with(`<outline text="B"`, `<outline><outline text="B"`, "</body>", "</outline></body>"),
 	} {
 		if got, err := Read([]byte(file)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gave %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestAWrongLabelLosesNoFeedAndIsNamed(t *testing.T) {
+	for file, cause := range map[string]string{
+		encoded(t, charmap.Windows1252, clean):           "not valid utf-8 (from the XML declaration), first on line 3",
+		strings.Replace(clean, "UTF-8", "ISO-8859-1", 1): "also valid UTF-8",
+	} {
+		got, err := Read([]byte(file))
+		if err != nil || len(got) != 3 || got[1].URL != "https://b.example/" || !strings.Contains(got[2].Problem, cause) {
+			t.Errorf("got %+v, %v, want two feeds and %q", got, err, cause)
 		}
 	}
 }

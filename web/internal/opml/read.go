@@ -2,12 +2,15 @@
 package opml
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"feedweir/store/document"
 )
 
 // MaxSize is the longest list accepted, in bytes.
@@ -27,17 +30,30 @@ type Entry struct {
 	Line                int
 	URL, Title, SiteURL string
 	Folder              []string // outermost first
+	// Source is the publisher's address, which an export gives beside a proxy's.
+	Source string
 	// Problem says why the line names no feed.
 	Problem string
 }
 
 // Read takes OPML, or plain text with an address on each line.
 func Read(raw []byte) ([]Entry, error) {
-	text, err := decode(raw)
-	if err != nil {
-		return nil, err
+	if bytes.HasPrefix(raw, []byte("PK\x03\x04")) || bytes.HasPrefix(raw, []byte("\x1f\x8b")) {
+		return nil, errors.New("the file is compressed; unpack it first")
 	}
+	decoded, problem := document.Decode(raw, document.Source{})
+	text := strings.TrimRight(strings.TrimLeft(string(decoded), "\uFEFF"), "\x00\x1a")
+	entries, err := readText(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+	if problem != "" && err == nil {
+		entries = append(entries, Entry{Line: 1, Problem: problem + "; save the file as UTF-8 to get its names right"})
+	}
+	return entries, err
+}
+
+func readText(text string) ([]Entry, error) {
 	switch start := strings.TrimSpace(text); {
+	case strings.Contains(text, "\x00"):
+		return nil, errors.New("the file is not text")
 	case start == "":
 		return nil, errors.New("the file is empty")
 	case start[0] == '{' || start[0] == '[':
@@ -158,7 +174,7 @@ func (r *reader) begin(line int, attributes []html.Attribute) {
 		}
 		return ""
 	}
-	outline := open{Entry: Entry{Line: line, URL: value("xmlurl"), Title: value("text", "title"), SiteURL: value("htmlurl")}}
+	outline := open{Entry: Entry{Line: line, URL: value("xmlurl"), Title: value("text", "title"), SiteURL: value("htmlurl"), Source: value("feedweir:source")}}
 	if kind := strings.ToLower(value("type")); outline.URL == "" && (kind == "rss" || kind == "atom") {
 		outline.URL = value("url")
 	}
@@ -195,7 +211,7 @@ func (r *reader) add(entry Entry, categories string) {
 
 func (r *reader) keep(entry Entry) {
 	const perName = 16
-	r.entries, r.text = append(r.entries, entry), r.text+len(entry.URL)+len(entry.Title)+len(entry.SiteURL)
+	r.entries, r.text = append(r.entries, entry), r.text+len(entry.URL)+len(entry.Title)+len(entry.SiteURL)+len(entry.Source)
 	for _, name := range entry.Folder {
 		r.text += perName + len(name)
 	}

@@ -45,17 +45,23 @@ const (
 // off, the result keeps the whole children of the feed or channel.
 func Repair(src []byte, limit int, keep Keep) (out []byte, truncated bool, err error) {
 	src = dropForbidden(src)
-	out, truncated, err = newRepairer(src, limit, false).run(keep)
-	if errors.Is(err, errUnbalanced) || errors.Is(err, ErrDepth) {
-		return newRepairer(src, limit, true).run(keep)
+	out, truncated, err = newRepairer(src, limit, nil).run(keep)
+	if !errors.Is(err, errUnbalanced) && !errors.Is(err, ErrDepth) {
+		return out, truncated, err
 	}
-	return out, truncated, err
+	// Only a whole pass can tell which elements never end; the next ends them in the right place.
+	unclosed := map[int]bool{}
+	if out, truncated, err = newRepairer(src, limit, unclosed).run(keep); err != nil || len(unclosed) == 0 {
+		return out, truncated, err
+	}
+	return newRepairer(src, limit, unclosed).run(keep)
 }
 
 type repairer struct {
 	Scanner
 	out      *patch.Buffer
-	soup     bool // tags do not pair up, so guessing at missing ones can do no harm
+	soup     bool         // tags do not pair up, so guessing at missing ones can do no harm
+	unclosed map[int]bool // where the elements start that are known to lack an end tag
 	open     []element
 	names    namespaces
 	missing  map[string]bool // prefixes used without a declaration
@@ -64,13 +70,15 @@ type repairer struct {
 }
 
 type element struct {
-	name   []byte
-	offset int // in the output
+	name     []byte
+	start    int // in the input
+	offset   int // in the output
+	swallows bool
 }
 
-func newRepairer(src []byte, limit int, soup bool) *repairer {
+func newRepairer(src []byte, limit int, unclosed map[int]bool) *repairer {
 	return &repairer{
-		Scanner: Scan(src, 0), out: patch.New(src, limit), soup: soup,
+		Scanner: Scan(src, 0), out: patch.New(src, limit), soup: unclosed != nil, unclosed: unclosed,
 		names: newNamespaces(), missing: map[string]bool{}, entities: map[string]string{},
 	}
 }
@@ -124,11 +132,14 @@ func (r *repairer) startTag() error {
 	}
 	if r.soup && r.startsEntry() {
 		r.closeTo(r.frameDepth())
+	} else if r.soup && r.endsUnclosedField() {
+		r.closeTo(r.fieldDepth())
 	}
 	if len(r.open) == MaxDepth {
 		return ErrDepth
 	}
-	r.open = append(r.open, element{r.Name, r.out.Offset(r.Start)})
+	r.open = append(r.open, element{name: r.Name, start: r.Start, offset: r.out.Offset(r.Start)})
+	r.open[len(r.open)-1].swallows = r.soup && r.swallows()
 	r.attributes()
 	if len(r.missing) > MaxAttrs {
 		return errAttrs
@@ -139,6 +150,8 @@ func (r *repairer) startTag() error {
 	}
 	if r.Empty {
 		r.pop()
+	} else if len(r.open) == r.fieldDepth()+1 {
+		r.escapeTextField()
 	}
 	return nil
 }
@@ -169,7 +182,11 @@ func (r *repairer) endTag() error {
 // closeTo writes end tags before the current token until depth elements are open.
 func (r *repairer) closeTo(depth int) {
 	for len(r.open) > depth {
-		r.out.Replace(r.Start, r.Start, "</"+string(r.open[len(r.open)-1].name)+">")
+		last := r.open[len(r.open)-1]
+		if len(r.unclosed) < maxOrphans {
+			r.unclosed[last.start] = true
+		}
+		r.out.Replace(r.Start, r.Start, "</"+string(last.name)+">")
 		r.pop()
 	}
 }
@@ -221,30 +238,4 @@ func (r *repairer) declareMissing(out []byte, root int) ([]byte, error) {
 	}
 	at := root + len("<") + len(tag.Name)
 	return slices.Concat(out[:at], declarations, out[at:]), nil
-}
-
-// startsEntry reports whether the current tag can only be a child of the frame.
-func (r *repairer) startsEntry() bool {
-	if len(r.open) == 0 || r.Empty {
-		return false
-	}
-	if _, root := SplitName(r.open[0].name); string(root) == "feed" {
-		return string(r.Name) == "entry"
-	}
-	return string(r.Name) == "item"
-}
-
-// lacksSlash reports whether the current tag is of an element that has no content,
-// and is left open to swallow its siblings.
-func (r *repairer) lacksSlash() bool {
-	switch _, local := SplitName(r.Name); string(bytes.ToLower(local)) {
-	case "area", "br", "col", "embed", "hr", "img", "input", "meta", "param", "track", "wbr", "cloud", "enclosure", "thumbnail":
-	case "link", "image":
-		if _, found := r.Attr("href"); !found {
-			return false
-		}
-	default:
-		return false
-	}
-	return !hasPrefix(r.Src[r.skipSpace(r.End):], "</"+string(r.Name))
 }

@@ -65,6 +65,13 @@ func (w *Walker) Leave(depth int) {
 	}
 }
 
+// Rewind goes back to the start tag at start, of an element at depth that the walker has not moved past.
+func (w *Walker) Rewind(start, depth int) {
+	w.names.leave(depth)
+	w.Kind, w.End, w.Depth = Text, start, depth-1
+	w.Next()
+}
+
 // Namespace returns the declaration that a name's prefix refers to.
 func (w *Walker) Namespace(name []byte) *Binding {
 	prefix, _ := SplitName(name)

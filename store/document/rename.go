@@ -1,0 +1,92 @@
+package document
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"strings"
+
+	"feedweir/store/document/internal/markup"
+	"feedweir/store/document/internal/patch"
+)
+
+// WithIDOf returns the entry under the id by which readers knew an earlier one:
+// its id, else its link. It returns f itself if that is no change, or if earlier
+// has neither. The two may differ in format.
+func (f Fragment) WithIDOf(earlier Fragment) Fragment {
+	was, now := earlier.facts(), f.facts()
+	id := was.knownAs()
+	if id == "" || id == now.knownAs() {
+		return f
+	}
+	out := patch.New(f.Bytes, math.MaxInt)
+	if f.Format == JSON {
+		setJSONID(out, jsonRoot(f.Bytes), id)
+		return Fragment{Format: JSON, Bytes: out.Bytes()}
+	}
+	tag, text := startTag(f.Bytes), markup.Escape(id)
+	if about, found := tag.Attr("about"); found {
+		out.Replace(about.ValueStart, about.ValueStart+len(about.Value), text)
+	} else if f.Format == RDF {
+		at := len("<") + len(tag.Name)
+		out.Replace(at, at, ` rdf:about="`+text+`"`)
+		f.Scope.Namespaces = maps.Collect(maps.All(f.Scope.Namespaces))
+		f.Scope.Namespaces["rdf"] = cmp.Or(f.Scope.Namespaces["rdf"], markup.RDFNamespace)
+	}
+	element := func(name, attrs, text string) string {
+		name = prefixOf(tag.Name) + name
+		return "<" + name + attrs + ">" + text + "</" + name + ">"
+	}
+	var fields string
+	switch {
+	case f.Format == Atom:
+		fields = element("id", "", text)
+	case f.Format == RSS && was.permalink:
+		fields = element("guid", "", text)
+	case f.Format == RSS:
+		fields = element("guid", ` isPermaLink="false"`, text)
+	}
+	if f.Format != Atom && now.link == "" && now.permalink && isWebAddress(now.id) {
+		fields += element("link", "", markup.Escape(now.id))
+	}
+	if tag.Empty {
+		out.Replace(tag.End-len("/>"), tag.End, ">"+fields+"</"+string(tag.Name)+">")
+	} else {
+		out.Replace(tag.End, tag.End, fields)
+	}
+	for _, at := range now.ids {
+		removeElement(out, at.Start, at.End)
+	}
+	f.Bytes = out.Bytes()
+	return f
+}
+
+func setJSONID(out *patch.Buffer, item jsonValue, id string) {
+	comma, found := "", false
+	for name, v := range item.children() {
+		if comma = ","; name == "id" {
+			out.Replace(v.Index, v.end(), jsonString(id))
+			found = true
+		}
+	}
+	if !found {
+		out.Replace(len("{"), len("{"), `"id":`+jsonString(id)+comma)
+	}
+}
+
+// facts returns those of the entry's facts that identify it, with positions in f.Bytes.
+func (f Fragment) facts() entryFacts {
+	if f.Format == JSON {
+		item := jsonRoot(f.Bytes)
+		return entryFacts{id: jsonID([]byte(item.Get("id").Raw)), link: strings.TrimSpace(item.Get("url").Str)}
+	}
+	text, shift := f.alone()
+	facts, _ := readFacts(text)
+	for i := range facts.ids {
+		facts.ids[i].Start -= shift
+		facts.ids[i].End -= shift
+	}
+	return facts
+}
+
+func (f entryFacts) knownAs() string { return cmp.Or(f.id, f.link, f.page) }
