@@ -69,7 +69,9 @@ func findPrograms(t testing.TB) string {
 		}
 		t.Skip(reason)
 	}
-	return filepath.Dir(found[len(found)-1])
+	initdb, err := filepath.EvalSymlinks(found[len(found)-1]) // the other programs are beside the real file
+	check(t, err)
+	return filepath.Dir(initdb)
 }
 
 func check(t testing.TB, err error) {
