@@ -27,6 +27,7 @@ type simulateCmd struct {
 	Eagerness   float64  `default:"1" help:"Trades requests for freshness: 2 makes auto poll about twice as often."`
 	MinInterval duration `default:"15m" help:"Least time between polls of a feed."`
 	MaxInterval duration `default:"24h" help:"Most time between polls of a feed."`
+	HostGap     duration `env:"-" placeholder:"DURATION" help:"Put all feeds on one host, with this much time between requests. Otherwise each has its own."`
 	JSON        bool     `name:"json" help:"Print JSON, with the figures of each kind of feed."`
 	SVG         string   `name:"svg" placeholder:"FILE" help:"Plot delay against polls, with auto's whole curve."`
 	Polls       string   `placeholder:"FILE" help:"Write one strategy's polls as CSV; auto's unless --strategy picks another."`
@@ -64,6 +65,8 @@ func (c *simulateCmd) Validate() error {
 		return errors.New("--eagerness must be more than zero")
 	case c.MinInterval <= 0 || c.MinInterval > c.MaxInterval:
 		return fmt.Errorf("--min-interval must be more than zero, and no longer than --max-interval (%s)", time.Duration(c.MaxInterval))
+	case time.Duration(c.HostGap) > 24*time.Hour:
+		return errors.New("--host-gap must be a day or less")
 	case c.Polls != "" && len(c.Strategy) > 1:
 		return errors.New("--polls writes the polls of one strategy, but --strategy names several")
 	case c.Polls != "" && filepath.Clean(c.Polls) == filepath.Clean(c.SVG):
@@ -94,7 +97,7 @@ func (c *simulateCmd) rule(strategy schedule.Strategy, eagerness float64) replay
 	return replay.Strategy(schedule.Policy{
 		Strategy: strategy, Eagerness: eagerness,
 		Min: time.Duration(c.MinInterval), Max: time.Duration(c.MaxInterval),
-	})
+	}).OnOneHost(time.Duration(c.HostGap))
 }
 
 // rules returns those that --strategy picks, or all with auto first.
@@ -103,7 +106,9 @@ func (c *simulateCmd) rules() ([]replay.Rule, error) {
 	for _, strategy := range schedule.Strategies() {
 		all = append(all, c.rule(strategy, c.Eagerness))
 	}
-	all = append(all, replay.Peers()...)
+	for _, peer := range replay.Peers() {
+		all = append(all, peer.OnOneHost(time.Duration(c.HostGap)))
+	}
 	if len(c.Strategy) == 0 {
 		return all, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"testing"
@@ -58,11 +59,12 @@ func TestSimulateFlagsReachTheFigures(t *testing.T) {
 		"--traces . --strategy fixed --min-interval 2h":                     90,
 		"--traces . --strategy fixed --min-interval 60 --max-interval 1800": 15,
 		"--traces . --strategy auto --rows even --eagerness 0.001":          24*60 - 40,
+		"--traces . --strategy fixed --host-gap 20m":                        (20 + 3059.0/60) / 2, // b's first fetch waits until 00:21
 		"feed.xml --strategy fixed":                                         30,
 	} {
 		var results []replay.Result
 		out, err := simulate(t, args+" --json")
-		if err != nil || json.Unmarshal([]byte(out), &results) != nil || len(results) != 1 || results[0].FeedDelay != wantDelay {
+		if err != nil || json.Unmarshal([]byte(out), &results) != nil || len(results) != 1 || math.Abs(results[0].FeedDelay-wantDelay) > 1e-9 {
 			t.Errorf("%s: want a delay of %v, got %v and %s", args, wantDelay, err, out)
 		}
 	}
@@ -93,6 +95,7 @@ func TestSimulateSaysWhatIsWrong(t *testing.T) {
 		"feed.xml --eagerness NaN":                 "--eagerness must be more than zero",
 		"feed.xml --min-interval 2d":               "no longer than --max-interval (24h",
 		"feed.xml --svg nowhere/a.svg":             "--svg: stat nowhere",
+		"feed.xml --host-gap 2d":                   "--host-gap must be a day or less",
 		"feed.xml --svg a --polls ./a":             "the same file",
 		"--traces . --polls ./posts.csv":           "--polls would overwrite posts.csv",
 		"feed.xml --polls a --strategy aimd,fixed": "one strategy",

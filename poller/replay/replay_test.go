@@ -144,7 +144,11 @@ func TestAutoMeetsItsGoalsOnRealTraces(t *testing.T) {
 				break
 			}
 		}
-		halves[row%2] = append(halves[row%2], newTally(trace, slices.Values(polls)))
+		score := newTally(&trace)
+		for _, poll := range polls {
+			score.add(poll)
+		}
+		halves[row%2] = append(halves[row%2], score)
 	}
 	for _, r := range []Result{summarise("even rows", halves[0]), summarise("odd rows", halves[1]), summarise("all", slices.Concat(halves[:]...))} {
 		if r.Polls > 8 || r.Delay > 16 || r.FeedDelay > 120 || r.Gain < 7.5 || r.KindGain < 2.5 {

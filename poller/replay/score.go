@@ -2,7 +2,6 @@ package replay
 
 import (
 	"context"
-	"iter"
 	"maps"
 	"math"
 	"runtime"
@@ -41,16 +40,26 @@ type Result struct {
 	Kinds    map[string]Figures `json:"kinds"`
 }
 
-// Run replays the traces on all cores. It calls progress after each trace,
-// from several goroutines.
+// Run replays the traces, on all cores unless they share a host. It calls
+// progress after each trace, from several goroutines.
 func (r Rule) Run(ctx context.Context, traces []Trace, progress func()) (Result, error) {
 	tallies := make([]tally, len(traces))
+	for i := range traces {
+		tallies[i] = newTally(&traces[i])
+	}
+	size := 1
+	if r.hostGap > 0 {
+		size = len(traces)
+	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, trace := range traces {
+	for from := 0; from < len(traces); from += size {
 		group.Go(func() error {
-			tallies[i] = newTally(trace, r.polls(ctx, trace))
-			progress()
+			for i, poll := range r.allPolls(ctx, traces[from:from+size]) {
+				if tallies[from+i].add(poll); traces[from+i].over(poll) {
+					progress()
+				}
+			}
 			return ctx.Err()
 		})
 	}
@@ -65,22 +74,24 @@ type tally struct {
 	kind                 string
 	days, delayMinutes   float64
 	polls, posts, missed int
+	// waiting holds the dates of the posts that no poll has found yet.
+	waiting []time.Time
+	lag     time.Duration
 }
 
-func newTally(trace Trace, polls iter.Seq[time.Time]) tally {
-	t := tally{kind: trace.Kind, days: trace.End.Sub(trace.Enrolled).Hours() / 24}
-	waiting := after(trace.Posts, trace.Enrolled)
-	t.posts = len(waiting)
-	for poll := range polls {
-		found := 0
-		for ; found < len(waiting) && !waiting[found].After(poll); found++ {
-			t.delayMinutes += poll.Sub(waiting[found]).Minutes()
-		}
-		waiting = waiting[found:]
-		t.polls++
-		t.missed += max(0, found-documentSize)
+func newTally(trace *Trace) tally {
+	waiting := trace.Posts[trace.shown(trace.Enrolled):]
+	return tally{kind: trace.Kind, days: trace.End.Sub(trace.Enrolled).Hours() / 24, posts: len(waiting), waiting: waiting, lag: trace.Lag}
+}
+
+func (t *tally) add(poll time.Time) {
+	found, by := 0, poll.Add(-t.lag)
+	for ; found < len(t.waiting) && !t.waiting[found].After(by); found++ {
+		t.delayMinutes += by.Sub(t.waiting[found]).Minutes()
 	}
-	return t
+	t.waiting = t.waiting[found:]
+	t.polls++
+	t.missed += max(0, found-documentSize)
 }
 
 func summarise(name string, tallies []tally) Result {

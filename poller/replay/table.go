@@ -18,8 +18,9 @@ import (
 const headerSearchLines = 20
 
 // readTable calls row with the named columns of each row of a CSV file, as
-// editors and spreadsheets save one. Errors name the file and line.
-func readTable(path string, columns []string, row func(fields []string) error) error {
+// editors and spreadsheets save one. The optional columns follow, empty where
+// they are absent. Errors name the file and line.
+func readTable(path string, columns, optional []string, row func(fields []string) error) error {
 	text, err := readText(path)
 	if err != nil {
 		return err
@@ -27,6 +28,9 @@ func readTable(path string, columns []string, row func(fields []string) error) e
 	table, ok := findHeader(text, columns)
 	if !ok {
 		return fmt.Errorf("%s:1: no header with the columns %s", path, strings.Join(columns, ", "))
+	}
+	for _, column := range optional {
+		table.optional = append(table.optional, position(table.header, column))
 	}
 	for {
 		record, err := table.Read()
@@ -66,6 +70,7 @@ type table struct {
 	*csv.Reader
 	header     []string
 	wanted     []int // positions in header
+	optional   []int // the same, or -1
 	linesAbove int
 }
 
@@ -77,7 +82,7 @@ func findHeader(text []byte, columns []string) (table, bool) {
 		for _, separator := range ",;\t|" {
 			header, _ := newReader(first, separator).Read() // a line that does not parse is no header
 			if wanted := positions(header, columns); wanted != nil {
-				return table{newReader(text, separator), header, wanted, line}, true
+				return table{newReader(text, separator), header, wanted, nil, line}, true
 			}
 		}
 	}
@@ -95,13 +100,17 @@ func newReader(text []byte, separator rune) *csv.Reader {
 func positions(header, columns []string) []int {
 	var found []int
 	for _, column := range columns {
-		i := slices.IndexFunc(header, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), column) })
+		i := position(header, column)
 		if i < 0 {
 			return nil
 		}
 		found = append(found, i)
 	}
 	return found
+}
+
+func position(header []string, column string) int {
+	return slices.IndexFunc(header, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), column) })
 }
 
 // pick returns the wanted fields, or nil for an empty row or a repeated header.
@@ -112,12 +121,17 @@ func (t table) pick(record []string) ([]string, error) {
 	if len(record) > len(t.header) && !blank(record[len(t.header):]) {
 		return nil, fmt.Errorf("the row has %d fields and the header only %d", len(record), len(t.header))
 	}
-	fields := make([]string, len(t.wanted))
+	fields := make([]string, len(t.wanted)+len(t.optional))
 	for i, position := range t.wanted {
 		if position >= len(record) || blank(record[position:position+1]) {
 			return nil, fmt.Errorf("the %s column is empty", strings.TrimSpace(t.header[position]))
 		}
 		fields[i] = strings.TrimSpace(record[position])
+	}
+	for i, position := range t.optional {
+		if position >= 0 && position < len(record) {
+			fields[len(t.wanted)+i] = strings.TrimSpace(record[position])
+		}
 	}
 	return fields, nil
 }

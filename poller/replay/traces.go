@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,19 +18,19 @@ const (
 	longestTrace = 50 * 365 * day
 )
 
-// ReadTraces reads feeds.csv (feed, kind, start, end) and posts.csv (feed,
-// published) from a folder.
+// ReadTraces reads feeds.csv (feed, kind, start, end, and perhaps lag) and
+// posts.csv (feed, published) from a folder.
 func ReadTraces(dir string) ([]Trace, error) {
 	var list traceList
 	files := TraceFiles(dir)
 	feeds, posts := files[0], files[1]
-	if err := readTable(feeds, []string{"feed", "kind", "start", "end"}, list.addFeed); err != nil {
+	if err := readTable(feeds, []string{"feed", "kind", "start", "end"}, []string{"lag"}, list.addFeed); err != nil {
 		return nil, err
 	}
 	if len(list.traces) == 0 {
 		return nil, fmt.Errorf("%s:1: no feeds below the header", feeds)
 	}
-	if err := readTable(posts, []string{"feed", "published"}, list.addPost); err != nil {
+	if err := readTable(posts, []string{"feed", "published"}, nil, list.addPost); err != nil {
 		return nil, err
 	}
 	for _, trace := range list.traces {
@@ -61,6 +63,10 @@ func (l *traceList) addFeed(fields []string) error {
 	if err != nil {
 		return err
 	}
+	lag, err := parseLag(fields[4])
+	if err != nil {
+		return err
+	}
 	enrolled := start.Add(warmUp + stagger(row))
 	if !end.After(enrolled) || end.Sub(start) > longestTrace {
 		return fmt.Errorf("feed %q must end over 28 days after its start, as those are not scored, and within 50 years", feed)
@@ -69,7 +75,7 @@ func (l *traceList) addFeed(fields []string) error {
 		l.rows = map[string]int{}
 	}
 	l.rows[feed], l.starts = row, append(l.starts, start)
-	l.traces = append(l.traces, Trace{Feed: feed, Kind: strings.ToLower(fields[1]), Enrolled: enrolled, End: end})
+	l.traces = append(l.traces, Trace{Feed: feed, Kind: strings.ToLower(fields[1]), Enrolled: enrolled, End: end, Lag: lag})
 	return nil
 }
 
@@ -92,6 +98,15 @@ func (l *traceList) addPost(fields []string) error {
 
 // stagger keeps fixed polls off the hour, when many feeds post.
 func stagger(row int) time.Duration { return time.Duration(601*row%3600) * time.Second }
+
+// parseLag reads seconds, to the nearest. An empty field is none.
+func parseLag(text string) (time.Duration, error) {
+	seconds, err := strconv.ParseFloat(cmp.Or(text, "0"), 64)
+	if err != nil || !(seconds >= 0 && seconds <= warmUp.Seconds()) {
+		return 0, fmt.Errorf("lag is %.40q, which is not a number of seconds from 0 to 28 days", text)
+	}
+	return time.Duration(math.Round(seconds)) * time.Second, nil
+}
 
 // parseTime reads Unix seconds or RFC 3339. It refuses what a spreadsheet may
 // have rounded (1.7E+09), and dates whose zone would be a guess.

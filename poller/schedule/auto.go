@@ -17,11 +17,13 @@ const (
 	// A feed is polled more than hourly only if it posts this many times a
 	// day. That is well above once, so a lively month does not pass for a habit.
 	busyRate = 3.0
+	// From crowdedPrice on, waits are longer by enough to mention.
+	crowdedPrice = 1.5
 )
 
-// auto forecasts the coming day's posts, and takes the first poll of the plan
+// auto forecasts the coming days' posts, and takes the first poll of the plan
 // that costs least in requests and waiting.
-func (s *State) auto(policy Policy) (wait int64, reason string) {
+func (s *State) auto(policy Policy) choice {
 	eagerness := policy.Eagerness
 	if !(eagerness > 0) {
 		eagerness = DefaultEagerness
@@ -36,12 +38,25 @@ func (s *State) auto(policy Policy) (wait int64, reason string) {
 	floor = min(max(floor, int64(policy.Min/time.Second)), day)
 	// The best wait grows with the square root of the price.
 	price := pollPrice / (eagerness * eagerness) / (1 + rareBonus/(f.rate+rareRate))
-	slots := firstPoll(&f.posts, price/slot, int((floor+slot-1)/slot))
-	wait = min(f.start-s.polled+int64(slots)*slot, day)
-	if len(s.posts) == 0 {
-		return wait, "No post's time is known yet, so the wait grows for as long as the feed is silent."
+	apart := int((floor + slot - 1) / slot)
+	slots, polls := firstPoll(&f.posts, price/slot, apart)
+	if policy.Price > 1 {
+		slots, _ = firstPoll(&f.posts, policy.Price*price/slot, apart)
 	}
-	return wait, "The feed posts " + describeRate(f.rate) + f.explain(slots)
+	slots = withinDay(slots)
+	c := choice{
+		wait:     time.Duration(min(f.start-s.polled+int64(slots)*slot, day)) * time.Second,
+		patience: time.Duration(min(price/f.expected(slots), day) * float64(time.Second)),
+		demand:   7 * max(polls, planDays) / planDays,
+		reason:   "No post's time is known yet, so the wait grows for as long as the feed is silent.",
+	}
+	if len(s.posts) > 0 {
+		c.reason = "The feed posts " + describeRate(f.rate) + f.explain(slots)
+	}
+	if policy.Price >= crowdedPrice {
+		c.reason += " Its host is crowded, so it is polled less often."
+	}
+	return c
 }
 
 // provenBusy reports whether the feed has kept up busyRate over all that is
@@ -61,13 +76,9 @@ func (s *State) provenBusy() bool {
 
 // explain ends the sentence that says why the poll comes after so many slots.
 func (f *forecast) explain(slots int) string {
-	var expected float64
-	for _, posts := range f.posts[:slots] {
-		expected += posts
-	}
 	usual, last := f.rate/slotsPerDay, f.posts[slots-1]
-	switch pace := expected / float64(slots) / usual; {
-	case last > 4*usual && last > 3*f.posts[slots%slotsPerDay]:
+	switch pace := f.expected(slots) / float64(slots) / usual; {
+	case last > 4*usual && last > 3*f.posts[slots]:
 		return ", often just before the time of this poll."
 	case f.inClump:
 		return ", and tends to post again soon after a post like its latest."

@@ -208,3 +208,35 @@ func TestAutoSaysWhy(t *testing.T) {
 		t.Errorf("polls at %v because %q", plan.At, plan.Reason)
 	}
 }
+
+func TestAnUndatedDocumentIsNotTakenForAQuietFeed(t *testing.T) {
+	empty, _ := schedule.Next(schedule.Policy{}, schedule.State{}, schedule.Poll{At: on(0, 0)})
+	undated, _ := schedule.Next(schedule.Policy{}, schedule.State{}, schedule.Poll{At: on(0, 0), New: make([]schedule.Post, 10)})
+	if undated.At.After(on(0, 2*time.Hour)) || !empty.At.After(undated.At) {
+		t.Errorf("polls an undated feed at %v, and an empty one at %v", undated.At, empty.At)
+	}
+}
+
+func TestAHostsPriceStretchesWaitsButNotDemand(t *testing.T) {
+	poll := schedule.Poll{At: on(20, 0)}
+	for _, clock := range scatter(seeded(), 200, 0, 20*24*time.Hour) {
+		poll.New = append(poll.New, schedule.Post{Dated: on(0, clock), Seen: poll.At})
+	}
+	usual, _ := schedule.Next(schedule.Policy{}, schedule.State{}, poll)
+	dear, _ := schedule.Next(schedule.Policy{Price: 100}, schedule.State{}, poll)
+	if dear.At.Sub(poll.At) < 4*usual.At.Sub(poll.At) || dear.Demand != usual.Demand || !strings.Contains(dear.Reason, "crowded") {
+		t.Errorf("at the usual price %+v, and at a hundred times that %+v", usual, dear)
+	}
+}
+
+func TestADailyPollMovesToTheFeedsHour(t *testing.T) {
+	s := tell(schedule.Policy{Eagerness: 0.05}, func(day int) []time.Duration {
+		if day%3 != 0 {
+			return nil
+		}
+		return at(6 * time.Hour)
+	})
+	if delay := s.delay(35); delay > time.Hour {
+		t.Errorf("delay %v", delay)
+	}
+}

@@ -9,12 +9,16 @@ import (
 
 // A stored State is a version byte, the weekly counts, unsigned varints (the
 // scalars, then each post's distance from the one before) and a CRC-32.
-const stateVersion = 1
+const stateVersion = 2
 
 var errDamaged = errors.New("schedule: the stored state is damaged")
 
-func (s *State) scalars() []*int64 {
-	return []*int64{&s.enrolled, &s.polled, &s.found, &s.backoffWait, &s.aimdWait}
+func (s *State) scalars(version byte) []*int64 {
+	scalars := []*int64{&s.enrolled, &s.polled, &s.found, &s.backoffWait, &s.aimdWait, &s.undated, &s.lag.proven, &s.lag.allowed}
+	if version == 1 {
+		return scalars[:5]
+	}
+	return scalars
 }
 
 // MarshalBinary encodes the state in under 2 KiB. It never fails.
@@ -24,7 +28,7 @@ func (s State) MarshalBinary() ([]byte, error) {
 	}
 	data := make([]byte, 0, 64+len(s.weekly)+3*len(s.posts))
 	data = append(append(data, stateVersion), s.weekly[:]...)
-	for _, field := range s.scalars() {
+	for _, field := range s.scalars(stateVersion) {
 		data = binary.AppendUvarint(data, uint64(*field))
 	}
 	var previous int64
@@ -42,14 +46,14 @@ func (s *State) UnmarshalBinary(data []byte) error {
 		*s = State{}
 		return nil
 	}
-	if data[0] != stateVersion {
-		return fmt.Errorf("schedule: the stored state has version %d, and this release reads version %d", data[0], stateVersion)
+	if data[0] == 0 || data[0] > stateVersion {
+		return fmt.Errorf("schedule: the stored state has version %d, and this release reads up to version %d", data[0], stateVersion)
 	}
 	end := len(data) - crc32.Size
 	if end < 1 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
 		return errDamaged
 	}
-	decoded, ok := decodeState(data[1:end])
+	decoded, ok := decodeState(data[0], data[1:end])
 	if !ok {
 		return errDamaged
 	}
@@ -57,9 +61,9 @@ func (s *State) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-func decodeState(body []byte) (s State, ok bool) {
+func decodeState(version byte, body []byte) (s State, ok bool) {
 	body = body[copy(s.weekly[:], body):]
-	scalars := s.scalars()
+	scalars := s.scalars(version)
 	numbers := make([]int64, 0, min(len(body), len(scalars)+maxPosts))
 	for len(body) > 0 {
 		n, size := binary.Uvarint(body)
@@ -80,6 +84,6 @@ func decodeState(body []byte) (s State, ok bool) {
 		t += gap
 		s.posts[i] = t
 	}
-	return s, s.polled > 0 && max(t, s.enrolled, s.found) <= s.polled &&
+	return s, s.polled > 0 && max(t, s.enrolled, s.found) <= s.polled && max(s.lag.proven, s.lag.allowed) <= maxLag+lagMargin &&
 		s.backoffWait == classicBounds(s.backoffWait) && s.aimdWait == classicBounds(s.aimdWait)
 }

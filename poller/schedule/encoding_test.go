@@ -3,6 +3,7 @@ package schedule
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -51,4 +52,19 @@ func FuzzAnyStateThatDecodesCanPlan(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAStateOfTheFirstVersionCarriesOver(t *testing.T) {
+	polled := uint64(monday.Unix())
+	stored := append([]byte{1}, make([]byte, hoursPerWeek)...)
+	for _, n := range []uint64{polled - day, polled, polled - hour, 2 * hour, 3 * hour, polled - week, day} {
+		stored = binary.AppendUvarint(stored, n)
+	}
+	var got State
+	err := got.UnmarshalBinary(binary.BigEndian.AppendUint32(stored, crc32.ChecksumIEEE(stored)))
+	now := monday.Unix()
+	want := State{enrolled: now - day, polled: now, found: now - hour, backoffWait: 2 * hour, aimdWait: 3 * hour, posts: []int64{now - week, now - 6*day}}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }

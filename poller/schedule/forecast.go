@@ -16,22 +16,22 @@ const (
 	echoGap    = 30 * minute
 	echoWeight = 0.2
 
-	// settle is how long after its date a post is taken to be on the server.
-	settle = 15
+	// What is assumed of a feed before its posts say otherwise, in posts. Most
+	// feeds are quiet, so the rate's prior is spread over up to priorDays more
+	// than a day. That is no guide to a feed whose entries have no dates.
+	priorRate, priorDays = 0.25, 7.0
+	priorUndatedRate     = 0.5
+	priorAnyTime         = 0.3
+	priorWeekend         = 7.0
+	priorWeekday         = 5.0
+	priorRhythm          = 5.0
 
-	// What is assumed of a feed before its posts say otherwise, in posts.
-	priorRate    = 0.5 // over one day
-	priorAnyTime = 0.3
-	priorWeekend = 7.0
-	priorWeekday = 5.0
-	priorRhythm  = 3.0
-
-	usualWeekendShare = 0.14
+	usualWeekendShare = 0.1
 	// anyTimeShare of posts is expected at any hour, however firm the habit.
 	anyTimeShare = 0.02
 
-	// What a blur keeps from slot to slot: it reaches about 30 minutes, or 2 hours.
-	nearBlur, farBlur = 0.55, 0.87
+	// What a blur keeps from slot to slot: it reaches about 30 minutes, or 2½ hours.
+	nearBlur, farBlur = 0.55, 0.9
 	// chancePosts is how much of a slot's weight may be mere chance.
 	chancePosts = 0.7
 	// With vaguePosts known, times of day are blurred near and far in equal parts.
@@ -40,13 +40,13 @@ const (
 	neverPosts = 8.0
 )
 
-// forecast is what auto expects of a feed in the day after a poll: its rate,
+// forecast is what auto expects of a feed in the days after a poll: its rate,
 // times a factor each for the time of day, the weekday and the time since the
 // last post.
 type forecast struct {
 	start int64   // of the first slot, less than a slot after the poll
 	rate  float64 // posts a day
-	posts profile // expected in each slot
+	posts outlook // expected in each slot
 	// inClump says that the last post makes another one likely soon.
 	inClump bool
 }
@@ -54,6 +54,7 @@ type forecast struct {
 // history is a feed's posts, weighed by what they say about its habits now.
 type history struct {
 	now     int64
+	lag     int64 // from a post's date until it shows
 	posts   []int64
 	weights []float64
 	total   float64
@@ -63,7 +64,7 @@ type history struct {
 
 func (f *forecast) build(s *State) {
 	var weights [maxPosts]float64
-	h := history{now: s.polled, posts: s.posts, weights: weights[:len(s.posts)], watched: days(s.watched())}
+	h := history{now: s.polled, lag: s.lag.wait(), posts: s.posts, weights: weights[:len(s.posts)], watched: days(s.watched())}
 	h.gap = max(h.watched, 1) / float64(max(len(h.posts), 1))
 	for i, t := range h.posts {
 		weight := h.fade(t, habitDays+habitGaps*h.gap)
@@ -74,15 +75,11 @@ func (f *forecast) build(s *State) {
 		h.total += weight
 	}
 
-	f.start, f.rate = h.slotStart(), h.rate()
+	f.start, f.rate = h.slotStart(), h.rate(s.undated > 0)
 	shares, quietest := h.timesOfDay(f.start)
-	today, tomorrow := h.weekdays(f.start + int64(quietest)*slot - day)
-	for k, share := range &shares {
-		weekday := today
-		if k >= quietest {
-			weekday = tomorrow
-		}
-		f.posts[k] = f.rate * share * weekday
+	weekdays := h.weekdays(f.start + int64(quietest)*slot - day)
+	for k := range f.posts {
+		f.posts[k] = f.rate * shares[k%slotsPerDay] * weekdays[(k+slotsPerDay-quietest)/slotsPerDay]
 	}
 	if len(h.posts) == 0 {
 		return
@@ -95,6 +92,14 @@ func (f *forecast) build(s *State) {
 	}
 }
 
+// expected is the posts in the first so many slots.
+func (f *forecast) expected(slots int) (posts float64) {
+	for _, inSlot := range f.posts[:slots] {
+		posts += inSlot
+	}
+	return posts
+}
+
 func days(seconds int64) float64 { return float64(seconds) / day }
 
 // fade weighs a post by its age. The long tail remembers rare habits.
@@ -104,13 +109,16 @@ func (h *history) fade(t int64, memoryDays float64) float64 {
 }
 
 // rate is the faded count of posts over the equally faded count of days.
-func (h *history) rate() float64 {
+func (h *history) rate(undated bool) float64 {
 	memory, watched := rateDays+rateGaps*h.gap, max(h.watched, 1)
-	posts := priorRate
+	posts, prior := priorRate, 1+min(h.gap, priorDays)
+	if undated {
+		posts, prior = priorUndatedRate, 1
+	}
 	for _, t := range h.posts {
 		posts += h.fade(t, memory)
 	}
-	return posts / (1 + memory*watched/(memory+watched))
+	return posts / (prior + memory*watched/(memory+watched))
 }
 
 // slotStart shifts the slots by whole minutes, so that they end just after the
@@ -119,7 +127,7 @@ func (h *history) slotStart() int64 {
 	const minutes = slot / minute
 	var byMinute [minutes]float64
 	for i, t := range h.posts {
-		byMinute[mod(t+settle-h.now-1, slot)/minute] += h.weights[i]
+		byMinute[mod(t+h.lag-h.now-1, slot)/minute] += h.weights[i]
 	}
 	// A shift delays this poll, so it must save the average post a minute.
 	start, best, saved := h.now, h.total+1, 0.0
@@ -139,7 +147,7 @@ func (h *history) slotStart() int64 {
 func (h *history) timesOfDay(start int64) (shares profile, quietest int) {
 	var loose profile
 	for i, t := range h.posts {
-		loose[mod(t+settle-start-1, day)/slot] += h.weights[i]
+		loose[mod(t+h.lag-start-1, day)/slot] += h.weights[i]
 	}
 	around := loose.blur(nearBlur)
 	for k, weight := range &loose {
@@ -163,13 +171,13 @@ func (h *history) timesOfDay(start int64) (shares profile, quietest int) {
 	return shares, quietest
 }
 
-// weekdays says how busy the feed's day that begins at dawn is, and the one
+// weekdays says how busy the feed's day that begins at dawn is, and those
 // after it, where 1 is average. A weekday leans on the others of its sort,
 // working day or weekend.
-func (h *history) weekdays(dawn int64) (today, tomorrow float64) {
+func (h *history) weekdays(dawn int64) (factors [planDays + 1]float64) {
 	var byDay [7]float64
 	for i, t := range h.posts {
-		byDay[mod(t+settle-dawn-1, week)/day] += h.weights[i]
+		byDay[mod(t+h.lag-dawn-1, week)/day] += h.weights[i]
 	}
 	const firstSaturday = 2 // of Unix time
 	saturday := mod(firstSaturday-(dawn+day/2)/day, 7)
@@ -179,12 +187,12 @@ func (h *history) weekdays(dawn int64) (today, tomorrow float64) {
 	if h.watched < 14 {
 		prior += 2 * h.total // some weekdays have hardly been watched
 	}
-	factor := func(d int64) float64 {
+	for d := range factors {
 		usual := (1 - weekendShare) / 5
-		if slices.Contains(weekend, d) {
+		if slices.Contains(weekend, int64(d)) {
 			usual = weekendShare / 2
 		}
-		return 7 * (byDay[d] + prior*usual) / (h.total + prior)
+		factors[d] = 7 * (byDay[d] + prior*usual) / (h.total + prior)
 	}
-	return factor(0), factor(1)
+	return factors
 }

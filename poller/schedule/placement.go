@@ -1,9 +1,19 @@
 package schedule
 
-// firstPoll plans a day's polls, each at the end of a slot, and returns how
-// many slots pass before the first. The plan is the one with the least sum of
-// price per poll and slots waited per expected post, among those that keep
-// polls floor slots apart and end with a poll after the last slot.
+// A plan reaches three days ahead. Over one day, a feed that is polled daily
+// would stay at whatever hour it began: moving would cost a whole extra poll.
+const (
+	planDays  = 3
+	planSlots = planDays * slotsPerDay
+)
+
+// outlook holds a number for each slot that a plan covers.
+type outlook [planSlots]float64
+
+// firstPoll plans polls, each at the end of a slot, and returns how many slots
+// pass before the first, and how many there are. The plan is the one with the
+// least sum of price per poll and slots waited per expected post, among those
+// that keep polls floor slots apart and end with a poll after the last slot.
 //
 // A post's wait is its poll's time less its own, and no plan changes the
 // latter. So with before[k] posts expected in the first k slots, the cheapest
@@ -12,22 +22,38 @@ package schedule
 //	cost(j) = min over k ≥ j+floor of  price + k·(before[k] − before[j]) + cost(k)
 //
 // Each k is a line in before[j], which makes the whole plan linear in the slots.
-func firstPoll(posts *profile, price float64, floor int) int {
-	before := posts.cumulative()
+func firstPoll(posts *outlook, price float64, floor int) (slots, polls int) {
 	var (
-		lines   [slotsPerDay + 1]line
-		storage [slotsPerDay + 1]line
+		before         [planSlots + 1]float64
+		lines, storage [planSlots + 1]line
+		after          [planSlots + 1]uint16 // how many polls follow one at each slot
 	)
-	lines[slotsPerDay] = line{slotsPerDay, price + slotsPerDay*before[slotsPerDay]}
-	best, candidates := lines[slotsPerDay], envelope(storage[:0])
-	for j := slotsPerDay - 1; j >= 0; j-- {
-		if j+floor <= slotsPerDay {
+	for k, inSlot := range posts {
+		before[k+1] = before[k] + inSlot
+	}
+	lines[planSlots] = line{planSlots, price + planSlots*before[planSlots]}
+	best, candidates := lines[planSlots], envelope(storage[:0])
+	for j := planSlots - 1; j >= 0; j-- {
+		if j+floor <= planSlots {
 			candidates = candidates.with(lines[j+floor]).from(before[j])
 			best = candidates[0]
 		}
 		lines[j] = line{float64(j), price + float64(j)*before[j] + best.at(before[j])}
+		after[j] = 1 + after[int(best.poll)]
 	}
-	return int(best.poll)
+	return int(best.poll), int(after[0])
+}
+
+// withinDay brings a poll that is over a day off forward by whole days, which
+// keeps its hour. If that leaves under half a day, it waits a day instead.
+func withinDay(slots int) int {
+	if slots <= slotsPerDay {
+		return slots
+	}
+	if slots %= slotsPerDay; slots < slotsPerDay/2 {
+		return slotsPerDay
+	}
+	return slots
 }
 
 // line is the cost of making the next poll at one slot, given how many of the

@@ -21,7 +21,7 @@ func (h *history) rhythm(start int64, shares *profile) (factors [stages]float64)
 	origin := start%day - day
 	// clock runs a day per day, but faster when the feed tends to post.
 	clock := func(t int64) float64 {
-		slots := (t+settle-origin-1)/slot + 1
+		slots := (t+h.lag-origin-1)/slot + 1
 		return float64(slots/slotsPerDay)*before[slotsPerDay] + before[slots%slotsPerDay]
 	}
 	var came, waited [stages]float64

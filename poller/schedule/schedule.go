@@ -57,6 +57,9 @@ type Policy struct {
 	// Eagerness trades requests for freshness: Auto's polls are about
 	// proportional to it. Zero means DefaultEagerness.
 	Eagerness float64
+	// Price is what a request costs at the feed's host, where 1 or less is the
+	// usual. Auto's waits grow with its square root.
+	Price float64
 }
 
 // Post is one entry of a feed.
@@ -77,6 +80,11 @@ type Poll struct {
 type Plan struct {
 	At     time.Time
 	Reason string // one plain sentence
+	// Patience is how late the poll may be before the waiting of its posts
+	// costs as much as one more request at the usual price.
+	Patience time.Duration
+	// Demand is the polls a week that the feed would get at the usual price.
+	Demand int
 }
 
 // Next learns from a poll and plans the following one. It changes none of its
@@ -85,22 +93,56 @@ type Plan struct {
 func Next(policy Policy, state State, poll Poll) (Plan, State) {
 	state.learn(poll)
 	if policy.Urgent {
-		return Plan{poll.At.Add(policy.Min), "The feed is marked urgent, so it is polled at the minimum interval."}, state
+		return steady(policy.Min, "The feed is marked urgent, so it is polled at the minimum interval.").from(poll.At), state
 	}
-	seconds, reason := state.choose(policy)
-	wait := time.Duration(seconds) * time.Second
-	switch {
-	case policy.Max > 0 && wait > policy.Max:
-		wait, reason = policy.Max, "The maximum interval comes before the strategy's own choice."
-	case wait < policy.Min:
-		wait, reason = policy.Min, "The strategy would poll sooner, but the minimum interval holds it back."
-	}
-	return Plan{poll.At.Add(wait), reason}, state
+	return state.choose(policy).within(policy).from(poll.At), state
 }
 
-// choose returns the strategy's own wait after the last poll, in seconds.
-func (s *State) choose(policy Policy) (wait int64, reason string) {
-	switch policy.Strategy {
+// A choice is a Plan, counted from the last poll.
+type choice struct {
+	wait, patience time.Duration
+	demand         int
+	reason         string
+}
+
+// steady is the choice of a rule that has no forecast. Its wait is taken to be
+// the best one for posts that come at an even rate.
+func steady(wait time.Duration, reason string) choice {
+	return choice{wait, wait / 2, PerWeek(wait), reason}
+}
+
+// PerWeek is the Demand of polls that are a wait apart.
+func PerWeek(wait time.Duration) int { return int(max(1, week*time.Second/max(wait, time.Second))) }
+
+func (c choice) within(policy Policy) choice {
+	c.demand = min(c.demand, PerWeek(policy.Min))
+	if policy.Max > 0 {
+		c.demand = max(c.demand, PerWeek(policy.Max))
+	}
+	switch {
+	case policy.Max > 0 && c.wait > policy.Max:
+		c.wait, c.reason = policy.Max, "The maximum interval comes before the strategy's own choice."
+	case c.wait < policy.Min:
+		c.wait, c.reason = policy.Min, "The strategy would poll sooner, but the minimum interval holds it back."
+	}
+	c.patience = min(c.patience, c.wait/2)
+	return c
+}
+
+func (c choice) from(polled time.Time) Plan {
+	return Plan{At: polled.Add(c.wait), Reason: c.reason, Patience: c.patience, Demand: c.demand}
+}
+
+func (s *State) choose(policy Policy) choice {
+	if wait, reason := s.classic(policy.Strategy); wait > 0 {
+		return steady(time.Duration(wait)*time.Second, reason)
+	}
+	return s.auto(policy)
+}
+
+// classic returns the strategy's wait in seconds, or zero if it is not one of the classic ones.
+func (s *State) classic(strategy Strategy) (wait int64, reason string) {
+	switch strategy {
 	case Fixed:
 		return hour, "The fixed strategy polls every hour."
 	case Average:
@@ -116,6 +158,6 @@ func (s *State) choose(policy Policy) (wait int64, reason string) {
 	case Histogram:
 		return s.histogram()
 	default:
-		return s.auto(policy)
+		return 0, ""
 	}
 }

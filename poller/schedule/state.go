@@ -26,6 +26,10 @@ type State struct {
 
 	backoffWait, aimdWait int64
 
+	// undated counts the entries of the first document, if none had a usable date.
+	undated int64
+	lag     lag
+
 	// posts holds the newest posts' times, oldest first, none after polled.
 	// Copies of a State share it, so it is replaced and never written to.
 	posts []int64
@@ -41,11 +45,15 @@ func (s *State) learn(poll Poll) {
 		s.rewind(now)
 	}
 	if len(poll.New) > 0 {
+		s.lag = s.lag.learn(poll.New, s.polled, now)
 		s.remember(postTimes(poll.New, s.polled, now))
 	}
 	switch {
 	case s.polled == 0:
 		s.enrolled, s.backoffWait, s.aimdWait = now, hour, hour
+		if len(s.posts) == 0 {
+			s.undated = int64(len(poll.New))
+		}
 	case len(poll.New) > 0:
 		s.found = now
 		s.backoffWait, s.aimdWait = classicBounds(s.backoffWait-hour), classicBounds(s.aimdWait/2)
@@ -105,15 +113,15 @@ func postTimes(posts []Post, previous, now int64) []int64 {
 	return times
 }
 
-// appeared believes the post's date if it fits what we saw, and otherwise
-// judges by when we first saw the post.
+// appeared believes the post's date if it fits what we saw, allowing for a lag.
+// Otherwise it judges by when we first saw the post.
 func (p Post) appeared(previous, now int64) (t int64, known bool) {
 	dated, seen := p.Dated.Unix(), p.Seen.Unix()
 	if seen <= previous || seen > now {
 		seen = now
 	}
 	switch {
-	case dated > previous && dated <= seen:
+	case plausible(dated, previous, seen):
 		return dated, true
 	case previous == 0:
 		return 0, false
