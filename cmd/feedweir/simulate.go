@@ -28,6 +28,7 @@ type simulateCmd struct {
 	MinInterval duration `default:"15m" help:"Least time between polls of a feed."`
 	MaxInterval duration `default:"24h" help:"Most time between polls of a feed."`
 	HostGap     duration `env:"-" placeholder:"DURATION" help:"Put all feeds on one host, with this much time between requests. Otherwise each has its own."`
+	Weeks       uint8    `env:"-" placeholder:"N" help:"Replay only the first N weeks of each trace, moved so that all are enrolled together."`
 	JSON        bool     `name:"json" help:"Print JSON, with the figures of each kind of feed."`
 	SVG         string   `name:"svg" placeholder:"FILE" help:"Plot delay against polls, with auto's whole curve."`
 	Polls       string   `placeholder:"FILE" help:"Write one strategy's polls as CSV; auto's unless --strategy picks another."`
@@ -138,6 +139,17 @@ func (c *simulateCmd) curve() (rules []replay.Rule) {
 }
 
 func (c *simulateCmd) read() (traces []replay.Trace, err error) {
+	short := 0
+	add := func(trace replay.Trace, row int) {
+		if c.Weeks > 0 {
+			var lasts bool
+			if trace, lasts = replay.Together(trace, row, int(c.Weeks)); !lasts {
+				short++
+				return
+			}
+		}
+		traces = append(traces, trace)
+	}
 	if c.Traces != "" {
 		listed, err := replay.ReadTraces(c.Traces)
 		if err != nil {
@@ -145,16 +157,19 @@ func (c *simulateCmd) read() (traces []replay.Trace, err error) {
 		}
 		for row, trace := range listed {
 			if c.Rows == "all" || (c.Rows == "even") == (row%2 == 0) {
-				traces = append(traces, trace)
+				add(trace, row)
 			}
 		}
 	}
-	for _, path := range c.Feeds {
+	for row, path := range c.Feeds {
 		trace, err := replay.ReadFeed(path)
 		if err != nil {
 			return nil, err
 		}
-		traces = append(traces, trace)
+		add(trace, row)
+	}
+	if len(traces) == 0 && short > 0 {
+		return nil, fmt.Errorf("--weeks %d leaves no feed to replay: all end sooner", c.Weeks)
 	}
 	if len(traces) == 0 {
 		return nil, fmt.Errorf("--rows %s leaves no feed to replay", c.Rows)

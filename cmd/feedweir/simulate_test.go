@@ -96,6 +96,7 @@ func TestSimulateSaysWhatIsWrong(t *testing.T) {
 		"feed.xml --min-interval 2d":               "no longer than --max-interval (24h",
 		"feed.xml --svg nowhere/a.svg":             "--svg: stat nowhere",
 		"feed.xml --host-gap 2d":                   "--host-gap must be a day or less",
+		"--traces . --weeks 1":                     "all end sooner",
 		"feed.xml --svg a --polls ./a":             "the same file",
 		"--traces . --polls ./posts.csv":           "--polls would overwrite posts.csv",
 		"feed.xml --polls a --strategy aimd,fixed": "one strategy",

@@ -58,3 +58,15 @@ func TestDelayCountsFromWhenAPostShows(t *testing.T) {
 		t.Errorf("got %+v", got.Figures)
 	}
 }
+
+func TestTogetherKeepsWeekdaysAndHours(t *testing.T) {
+	// Enrolled on a Wednesday, so the next Monday, day 77, becomes day 0.
+	trace := Trace{Enrolled: at(72 * day), End: at(92 * day), Posts: []time.Time{at(45 * day), at(75*day + time.Hour), at(80 * day), at(91 * day)}}
+	got, ok := Together(trace, 0, 2)
+	if want := []time.Time{at(-2*day + time.Hour), at(3 * day)}; !ok || !slices.Equal(got.Posts, want) || !got.Enrolled.Equal(at(0)) || !got.End.Equal(at(14*day)) {
+		t.Errorf("got %v, %v", got, ok)
+	}
+	if _, ok := Together(trace, 0, 3); ok {
+		t.Error("a trace of 20 days lasted three weeks")
+	}
+}
