@@ -6,22 +6,22 @@ import (
 	"fmt"
 	"time"
 
+	"feedweir/store/internal/changelog"
 	"feedweir/store/internal/engine"
+	"feedweir/store/internal/history"
+	"feedweir/store/internal/hosts"
+	"feedweir/store/internal/push"
 )
 
-const (
-	// Small batches keep each transaction short, and its records' bytes few.
-	pruneBatch = 16
-	// keptStrays is how long a failed first fetch is remembered past its back-off.
-	keptStrays = time.Hour
-)
+// keptStrays is how long a failed first fetch is remembered past its back-off.
+const keptStrays = time.Hour
 
 // A Sweep counts what one maintenance pass deleted.
 type Sweep struct {
 	Entries       int // archived entries past their retention
 	Subscriptions int // WebSub records past their leases
 	Strays        int // feeds that a reader asked for and that never worked
-	Other         int // unused hosts, old tallies, logins and imports
+	Other         int // unused hosts, old tallies, logins, imports and records of the change log
 	// Size of the store before and after.
 	BytesBefore, BytesAfter int64
 }
@@ -30,7 +30,7 @@ type Sweep struct {
 // transactions, so it may be killed at any point. It goes on past a step that
 // fails. It fails with ErrBusy if a pass is running, on this node or another.
 func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sweep, err error) {
-	ctx, release, err := s.exclusive(engine.Reclaiming(ctx), "maintenance")
+	ctx, release, err := s.db.Exclusive(engine.Reclaiming(ctx), "maintenance")
 	if err != nil {
 		return sweep, err
 	}
@@ -42,76 +42,27 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 			errs = append(errs, fmt.Errorf("%s: %w", name, err))
 		}
 	}
+	other := func(deleted int, err error) error {
+		sweep.Other += deleted
+		return err
+	}
 	sweep.BytesBefore, err = s.Size(ctx)
 	step("measure the store", err)
-	step("prune the archive", s.pruneArchive(ctx, retention, &sweep))
-	step("expire WebSub's records", s.sweepWebSub(ctx, &sweep))
+	sweep.Subscriptions, sweep.Other, err = push.Sweep(ctx, s.pushRoom)
+	step("expire WebSub's records", err)
+	// The log goes first, as its events refer to the archive.
+	step("prune the change log", other(changelog.Prune(ctx, s.db, retention)))
+	sweep.Entries, err = history.Prune(ctx, s.historyRoom, retention)
+	step("prune the archive", err)
 	step("forget strays", s.forgetStrays(ctx, &sweep))
-	step("forget hosts", s.forgetHosts(ctx, &sweep))
+	step("forget hosts", other(hosts.Sweep(ctx, s.db)))
 	for _, expiring := range []engine.Table{engine.Hours, engine.Logins, engine.Imports} {
-		step("expire "+string(expiring), s.expire(ctx, expiring, &sweep.Other))
+		step("expire "+string(expiring), other(s.db.Expire(ctx, expiring)))
 	}
-	step("optimise", s.engine.Optimise(ctx))
+	step("optimise", s.db.Engine.Optimise(ctx))
 	sweep.BytesAfter, err = s.Size(ctx)
 	step("measure the store", err)
 	return sweep, errors.Join(errs...)
-}
-
-// drain calls handle for each record of a table that is due at a time, until
-// none is left. Handle must delete the record or make it due later, and returns
-// how much to add to total.
-func (s *Store) drain(ctx context.Context, table engine.Table, at time.Time, total *int, handle func(*txn, engine.Record) (int, error)) error {
-	for more := true; more; {
-		var sum int
-		err := s.update(ctx, func(t *txn) error {
-			records, err := t.LockDue(table, at, pruneBatch)
-			if err != nil {
-				return err
-			}
-			sum, more = 0, len(records) == pruneBatch
-			for _, record := range records {
-				n, err := handle(t, record)
-				if err != nil {
-					return err
-				}
-				sum += n
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		*total += sum
-	}
-	return nil
-}
-
-// expire deletes the due records of a table whose due times are expiry times.
-func (s *Store) expire(ctx context.Context, table engine.Table, total *int) error {
-	return s.drain(ctx, table, s.Now(), total, func(t *txn, record engine.Record) (int, error) {
-		return 1, t.Delete(table, record.Key)
-	})
-}
-
-func (s *Store) pruneArchive(ctx context.Context, retention time.Duration, sweep *Sweep) error {
-	return s.drain(ctx, archive.name(), s.Now().Add(-retention), &sweep.Entries, func(t *txn, record engine.Record) (int, error) {
-		id, version := splitArchiveKey(record.Key)
-		feed, err := orZero(feeds.get(t, id))
-		if err == nil && feed.Edition.Archive.Last == version {
-			_, err = orZero(t.changeFeed(id, func(feed *Feed) error {
-				if feed.Edition.Archive.Last == version {
-					feed.Edition.Archive = ArchiveInfo{}
-					feed.Edition.Revision++
-				}
-				return nil
-			}))
-		}
-		if err != nil {
-			return 0, err
-		}
-		expired, _ := unseal[batch](record.Value) // a damaged one goes all the same
-		return len(expired.Entries), archive.delete(t, record.Key)
-	})
 }
 
 func (s *Store) forgetStrays(ctx context.Context, sweep *Sweep) error {
@@ -123,28 +74,6 @@ func (s *Store) forgetStrays(ctx context.Context, sweep *Sweep) error {
 			}
 		}
 		if err != nil && !errors.Is(err, ErrNotFound) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Store) forgetHosts(ctx context.Context, sweep *Sweep) error {
-	unused := func(h *Host) bool {
-		return h.Queued == 0 && h.Gap == 0 && s.Now().Sub(later(h.LastRequest, h.PausedUntil)) > 24*time.Hour
-	}
-	for host, err := range s.Hosts(ctx) {
-		if err == nil && unused(&host) {
-			sweep.Other++
-			err = s.update(ctx, func(t *txn) error {
-				host, err := orZero(hosts.lock(t, host.Name))
-				if err != nil || !unused(&host) {
-					return err
-				}
-				return hosts.delete(t, host.Name)
-			})
-		}
-		if err != nil {
 			return err
 		}
 	}

@@ -1,26 +1,30 @@
 // Package store keeps feeds, their documents and history, and the work that is
-// due for them. A document enters through one door, whether polled or pushed:
-// the store works out what changed, commits it, and signals the change.
+// due for them. It is the face of the packages under internal, which have one
+// job each: it opens them, commits a document across them, and names their types.
 //
-// The rules live here, once. The engines in badgerdb and postgres only provide
-// ordered tables, transactions and signals.
+// The engines in badgerdb and postgres only provide ordered tables,
+// transactions and signals, so every rule is written once.
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
+	"feedweir/store/internal/accounts"
+	"feedweir/store/internal/backup"
+	"feedweir/store/internal/catalog"
+	"feedweir/store/internal/db"
 	"feedweir/store/internal/engine"
+	"feedweir/store/internal/history"
+	"feedweir/store/internal/hosts"
+	"feedweir/store/internal/imports"
+	"feedweir/store/internal/polls"
+	"feedweir/store/internal/push"
+	"feedweir/store/internal/tally"
 )
-
-// ErrNotFound means that the feed or record asked for does not exist.
-var ErrNotFound = engine.ErrNotFound
-
-// ErrDiskFull means that a write was refused, as the disk is nearly full.
-var ErrDiskFull = engine.ErrDiskFull
 
 // Options configure a Store. The zero value works.
 type Options struct {
@@ -32,24 +36,40 @@ type Options struct {
 }
 
 // A Store is safe for concurrent use. Every method that changes it has
-// committed durably by the time it returns nil.
+// committed durably by the time it returns nil. Most of its methods are those
+// of the packages that it embeds, and are documented there.
 type Store struct {
-	engine  engine.Engine
-	options Options
-	budget  parseBudget
-	counts  counts
-	jobs    sync.Map // names of the exclusive jobs that this process runs
+	*hostsRoom
+	*catalogRoom
+	*historyRoom
+	*pollsRoom
+	*pushRoom
+	*accountsRoom
+	*importsRoom
+	*tallyRoom
 
-	watchMu  sync.RWMutex
-	watchers map[*func(Event)]struct{}
+	db    *db.DB
+	feeds *catalog.Writer
 }
+
+// Embedding under these names keeps the fields private.
+type (
+	hostsRoom    = hosts.Registry
+	catalogRoom  = catalog.Catalog
+	historyRoom  = history.History
+	pollsRoom    = polls.Scheduler
+	pushRoom     = push.State
+	accountsRoom = accounts.Accounts
+	importsRoom  = imports.Importer
+	tallyRoom    = tally.Counter
+)
 
 // Open wraps an open engine, or closes it if its data is not fit for use.
 // Programs call badgerdb.Open or postgres.Open.
 func Open(ctx context.Context, e engine.Engine, options Options) (*Store, error) {
 	s := New(e, options)
 	if !options.Restoring {
-		if err := s.checkWhole(ctx); err != nil {
+		if err := backup.CheckWhole(ctx, s.db); err != nil {
 			return nil, errors.Join(err, e.Close())
 		}
 	}
@@ -61,29 +81,37 @@ func New(e engine.Engine, options Options) *Store {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	if options.Log == nil {
-		options.Log = slog.New(slog.DiscardHandler)
+	d := db.New(e, options.Now, cmp.Or(options.Log, slog.New(slog.DiscardHandler)))
+	feeds := catalog.NewWriter(options.MaxFeeds)
+	return &Store{
+		hostsRoom:    hosts.NewRegistry(d),
+		catalogRoom:  catalog.New(d, feeds),
+		historyRoom:  history.New(d, feeds),
+		pollsRoom:    polls.NewScheduler(d, feeds),
+		pushRoom:     push.New(d, feeds),
+		accountsRoom: accounts.New(d),
+		importsRoom:  imports.New(d, feeds),
+		tallyRoom:    tally.NewCounter(d),
+
+		db: d, feeds: feeds,
 	}
-	s := &Store{engine: e, options: options, budget: newParseBudget(), watchers: map[*func(Event)]struct{}{}}
-	e.Listen(s.broadcast)
-	return s
 }
 
 // Close releases the database. Nothing depends on it being called.
-func (s *Store) Close() error { return s.engine.Close() }
+func (s *Store) Close() error { return s.db.Engine.Close() }
 
 // Now reads the store's clock, which every due time is measured on.
-func (s *Store) Now() time.Time { return s.options.Now().UTC() }
+func (s *Store) Now() time.Time { return s.db.Now() }
 
 // Shared reports whether other nodes may use the same data.
-func (s *Store) Shared() bool { return s.engine.Shared() }
+func (s *Store) Shared() bool { return s.db.Engine.Shared() }
 
 // Size returns the bytes that the data takes on disk.
-func (s *Store) Size(ctx context.Context) (int64, error) { return s.engine.Size(ctx) }
+func (s *Store) Size(ctx context.Context) (int64, error) { return s.db.Engine.Size(ctx) }
 
 // Writable returns an ErrDiskFull, in words for the operator, while the store
 // only serves, removes and maintains what it holds. That ends once there is room.
-func (s *Store) Writable() error { return s.engine.Writable() }
+func (s *Store) Writable() error { return s.db.Engine.Writable() }
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
@@ -91,54 +119,30 @@ func (s *Store) Ping(ctx context.Context) error {
 	return err
 }
 
-// A txn is one write transaction. Locks are taken in the order address, host,
-// feed, anything else; an engine retries the rare deadlock that remains.
-type txn struct {
-	engine.Tx
-	now   time.Time
-	hosts map[string]*lockedHost // written back once, at the end
+const notes = db.Table[string](engine.Meta)
+
+// Note returns the text kept under a name, or "" if there is none.
+func (s *Store) Note(ctx context.Context, name string) (string, error) {
+	return db.OrZero(notes.Load(ctx, s.db, "note/"+name))
 }
 
-// update runs write in a transaction, again if that conflicts with another.
-func (s *Store) update(ctx context.Context, write func(*txn) error) error {
-	return s.engine.Update(ctx, func(tx engine.Tx) error {
-		t := &txn{Tx: tx, now: s.Now(), hosts: map[string]*lockedHost{}}
-		if err := write(t); err != nil {
-			return err
-		}
-		return t.saveHosts()
-	})
+// SetNote keeps a short text under a name.
+func (s *Store) SetNote(ctx context.Context, name, text string) error {
+	return s.db.Update(ctx, func(t *db.Tx) error { return notes.Put(t, "note/"+name, text) })
 }
 
-// view returns what read finds in one consistent snapshot.
-func view[T any](ctx context.Context, s *Store, read func(engine.Reader) (T, error)) (T, error) {
-	var result T
-	err := s.engine.View(ctx, func(r engine.Reader) (err error) {
-		result, err = read(r)
+// Remove deletes a feed with its history, even if its record is damaged.
+func (s *Store) Remove(ctx context.Context, id string) error {
+	return s.removeIf(ctx, id, func(*Feed) bool { return true })
+}
+
+func (s *Store) removeIf(ctx context.Context, id string, doomed func(*Feed) bool) error {
+	ctx = engine.Reclaiming(ctx)
+	if err := s.db.Update(ctx, func(t *db.Tx) error { return s.feeds.Delete(t, id, doomed) }); err != nil {
 		return err
-	})
-	return result, err
+	}
+	return history.DropArchive(ctx, s.db, id)
 }
 
-// orZero turns a missing record into its zero value.
-func orZero[T any](value T, err error) (T, error) {
-	if errors.Is(err, ErrNotFound) {
-		return value, nil
-	}
-	return value, err
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-// earlier treats the zero time as never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
-}
+// Damaged lists the damaged records that this process has met, and that have not been rebuilt or removed since.
+func (s *Store) Damaged(ctx context.Context) ([]DamagedRecord, error) { return s.db.Damaged(ctx) }

@@ -45,7 +45,7 @@ type serveCmd struct {
 	MinInterval       duration  `group:"polling" default:"15m" help:"Least time between polls of a feed."`
 	MaxInterval       duration  `group:"polling" default:"24h" help:"Most time between polls of a feed, unless its host asks for more."`
 	HostGap           duration  `group:"polling" default:"1s" help:"Least time between requests to one host."`
-	IdleAfter         duration  `group:"polling" default:"30d" help:"Stop polling a feed that nobody has read for this long; 0 for never."`
+	IdleAfter         duration  `group:"polling" default:"90d" help:"Stop polling a feed that nobody has read for this long; 0 for never."`
 	MaxFeedSize       byteSize  `group:"polling" default:"64MiB" help:"Largest document, polled or pushed, after decompression."`
 	FetchTimeout      duration  `group:"polling" default:"15s" help:"Longest stall in a fetch. A whole fetch may take eight times this."`
 	AllowNet          []network `group:"polling" placeholder:"CIDR" help:"Private networks that feeds, hubs and subscribers may be on. Repeatable."`

@@ -116,7 +116,7 @@ func (d *daemon) announce(listener net.Listener) {
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.maintenance.run, d.watchDisk, d.saveCounts} {
+	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.maintenance.run, d.migrate, d.watchDisk, d.saveCounts} {
 		workers.Go(func() { loop(working) })
 	}
 	if d.websub != nil {
@@ -139,6 +139,17 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	workers.Wait()
 	d.saveLastCounts(context.WithoutCancel(ctx))
 	return err
+}
+
+// migrate brings an earlier release's records up to date, while they are served.
+func (d *daemon) migrate(ctx context.Context) {
+	for err := d.store.Migrate(ctx); err != nil && ctx.Err() == nil; err = d.store.Migrate(ctx) {
+		d.log.Warn("could not bring the stored records up to date yet", "error", err)
+		select {
+		case <-time.After(time.Minute):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // saveCounts stores the tallies often enough that a kill loses two seconds of them at most.

@@ -103,21 +103,23 @@ func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, e
 	return d, nil
 }
 
+// checkFormat refuses a newer format, and marks an older one as ours, so that its release refuses it from now on.
 func (d *database) checkFormat() error {
 	return d.db.Update(func(txn *badger.Txn) error {
+		var version int
 		item, err := txn.Get([]byte(formatKey))
-		if errors.Is(err, badger.ErrKeyNotFound) {
-			return txn.Set([]byte(formatKey), []byte(strconv.Itoa(engine.FormatVersion)))
-		} else if err != nil {
+		if err == nil {
+			err = item.Value(func(value []byte) (err error) {
+				if version, err = strconv.Atoi(string(value)); err != nil {
+					return errors.New("its format version is unreadable")
+				}
+				return engine.CheckFormat(version)
+			})
+		}
+		if version == engine.FormatVersion || (err != nil && !errors.Is(err, badger.ErrKeyNotFound)) {
 			return err
 		}
-		return item.Value(func(value []byte) error {
-			version, err := strconv.Atoi(string(value))
-			if err != nil {
-				return errors.New("its format version is unreadable")
-			}
-			return engine.CheckFormat(version)
-		})
+		return txn.Set([]byte(formatKey), []byte(strconv.Itoa(engine.FormatVersion)))
 	})
 }
 

@@ -34,9 +34,9 @@ func inOneLine(ctx context.Context, d *database, writes ...func(engine.Tx) error
 // appending adds a letter to one record, signals it, and then ends with an error or nil.
 func appending(letter byte, result error) func(engine.Tx) error {
 	return func(tx engine.Tx) error {
-		record, _ := tx.Lock(engine.Singles, "word")
-		tx.Signal(engine.Signal{Table: engine.Singles, Key: string(letter)})
-		return errors.Join(tx.Put(engine.Singles, engine.Record{Key: "word", Value: append(record.Value, letter)}), result)
+		record, _ := tx.Lock(engine.Meta, "word")
+		tx.Signal(engine.Signal{Table: engine.Meta, Key: string(letter)})
+		return errors.Join(tx.Put(engine.Meta, engine.Record{Key: "word", Value: append(record.Value, letter)}), result)
 	}
 }
 
@@ -45,7 +45,7 @@ func TestWaitingTransactionsShareOneCommit(t *testing.T) {
 	d := openIn(t, t.TempDir())
 	before := d.db.MaxVersion()
 	must(t, errors.Join(inOneLine(t.Context(), d, appending('a', nil), appending('b', nil), appending('c', nil))...))
-	if record, _ := get(t.Context(), d, engine.Singles, "word"); string(record.Value) != "abc" || d.db.MaxVersion() != before+1 {
+	if record, _ := get(t.Context(), d, engine.Meta, "word"); string(record.Value) != "abc" || d.db.MaxVersion() != before+1 {
 		t.Errorf("got %q in %d commits, want abc in one", record.Value, d.db.MaxVersion()-before)
 	}
 }
@@ -62,7 +62,7 @@ func TestAFailureInAGroupUndoesOnlyItself(t *testing.T) {
 			t.Errorf("transaction %d gave %v, want %v", i, errs[i], want)
 		}
 	}
-	if record, _ := get(t.Context(), d, engine.Singles, "word"); string(record.Value) != "ab" {
+	if record, _ := get(t.Context(), d, engine.Meta, "word"); string(record.Value) != "ab" {
 		t.Errorf("got %q, want ab", record.Value)
 	}
 	if len(heard) != 2 || <-heard > "b" || <-heard > "b" {
@@ -77,14 +77,14 @@ func TestEachTransactionInAGroupMayBeAsLargeAsAlone(t *testing.T) {
 	for job := range 4 {
 		writes = append(writes, func(tx engine.Tx) (err error) {
 			for i := range engine.MaxWrites {
-				err = errors.Join(err, tx.Put(engine.Singles, engine.Record{Key: fmt.Sprint(job, "/", i), Value: noise(2000)}))
+				err = errors.Join(err, tx.Put(engine.Meta, engine.Record{Key: fmt.Sprint(job, "/", i), Value: noise(2000)}))
 			}
 			return err
 		})
 	}
 	must(t, errors.Join(inOneLine(t.Context(), d, writes...)...))
 	for job := range writes {
-		_, err := get(t.Context(), d, engine.Singles, fmt.Sprint(job, "/", engine.MaxWrites-1))
+		_, err := get(t.Context(), d, engine.Meta, fmt.Sprint(job, "/", engine.MaxWrites-1))
 		must(t, err)
 	}
 }

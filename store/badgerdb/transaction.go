@@ -78,6 +78,10 @@ func (t *transaction) Lock(table engine.Table, key string) (engine.Record, error
 	return t.Get(table, key)
 }
 
+func (t *transaction) TryLock(table engine.Table, key string) (engine.Record, error) {
+	return t.Get(table, key)
+}
+
 // record copies an item out. A value that Badger lost comes out short, and
 // fails the store's checksum.
 func (t *transaction) record(table engine.Table, key string, item *badger.Item) (engine.Record, error) {
@@ -212,6 +216,18 @@ func (t *transaction) Put(table engine.Table, r engine.Record) error {
 		}
 	}
 	return t.txn.SetEntry(badger.NewEntry(recordKey(table, r.Key), value[:min(len(value), chunkSize)]).WithMeta(byte(chunks)))
+}
+
+func (t *transaction) Append(table engine.Table, value []byte) error {
+	it := t.txn.NewIterator(badger.IteratorOptions{Prefix: recordKey(table, ""), Reverse: true})
+	var last uint64
+	if it.Seek(recordKey(table, engine.NumberKey(math.MaxUint64))); it.Valid() {
+		last = engine.KeyNumber(string(it.Item().Key()))
+	}
+	it.Close()
+	key := engine.NumberKey(last + 1)
+	t.note(table, key, extent{})
+	return t.Put(table, engine.Record{Key: key, Value: value})
 }
 
 func (t *transaction) Delete(table engine.Table, key string) error {

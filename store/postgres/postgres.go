@@ -3,6 +3,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -116,7 +117,7 @@ func (d *database) attempt(ctx context.Context, write func(engine.Tx) error) (co
 	}
 	const deadlock, lockTimeout, idleTimeout = "40P01", "55P03", "25P03"
 	state := sqlState(t.failure)
-	return state == deadlock || state == lockTimeout || state == idleTimeout, err
+	return errors.Is(t.failure, errContended) || state == deadlock || state == lockTimeout || state == idleTimeout, err
 }
 
 func (d *database) commit(t *transaction) error {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -117,6 +118,19 @@ func (t *transaction) Lock(table engine.Table, key string) (engine.Record, error
 	return only(t.query(table, `SELECT key, due, value FROM `+relation(table)+` WHERE key = $1 FOR UPDATE`, bytea(key)))
 }
 
+var errContended = errors.New("another transaction holds a lock that this one needs")
+
+func (t *transaction) TryLock(table engine.Table, key string) (engine.Record, error) {
+	try, held := `pg_try_advisory_xact_lock`+lockOf(table, "$1"), false
+	t.queue(`SELECT `+try, bytea(key)).QueryRow(func(row pgx.Row) error { return row.Scan(&held) })
+	// Without the lock, this must not wait for the row either.
+	records, err := t.query(table, `SELECT key, due, value FROM `+relation(table)+` WHERE key = $1 AND `+try+` FOR UPDATE`, bytea(key))
+	if err == nil && !held {
+		t.failure, err = errContended, errContended
+	}
+	return only(records, err)
+}
+
 func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]engine.Record, error) {
 	return t.query(table, `
 		WITH locked AS MATERIALIZED (
@@ -139,6 +153,15 @@ func (t *transaction) Put(table engine.Table, r engine.Record) error {
 	t.queue(`INSERT INTO `+relation(table)+` (key, due, value) VALUES ($1, $2, coalesce($3::bytea, ''))
 		ON CONFLICT (key) DO UPDATE SET due = excluded.due, value = excluded.value`,
 		bytea(r.Key), pgtype.Timestamptz{Time: r.Due, Valid: !r.Due.IsZero()}, r.Value)
+	return t.failure
+}
+
+// Append travels with the COMMIT, so no node holds the table's lock across a round trip.
+func (t *transaction) Append(table engine.Table, value []byte) error {
+	t.bulk += len(value)
+	t.queue(`SELECT pg_advisory_xact_lock` + lockOf(table, "''"))
+	t.queue(`INSERT INTO `+relation(table)+` (key, value) VALUES (int8send(1 + coalesce(
+		(SELECT ('x' || encode(key, 'hex'))::bit(64)::bigint FROM `+relation(table)+` ORDER BY key DESC LIMIT 1), 0)), $1)`, value)
 	return t.failure
 }
 

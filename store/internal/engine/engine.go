@@ -5,6 +5,7 @@ package engine
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"iter"
@@ -12,7 +13,7 @@ import (
 )
 
 // FormatVersion numbers the layout and meaning of the stored records.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // ErrNotFound means that a table has no record with the given key.
 var ErrNotFound = errors.New("not found")
@@ -37,6 +38,12 @@ type Record struct {
 	Due time.Time
 }
 
+// NumberKey returns a key that sorts as a number does.
+func NumberKey(number uint64) string { return string(binary.BigEndian.AppendUint64(nil, number)) }
+
+// KeyNumber returns the number that a key ends with.
+func KeyNumber(key string) uint64 { return binary.BigEndian.Uint64([]byte(key[len(key)-8:])) }
+
 // A Range selects the keys of a table that start with Prefix.
 type Range struct {
 	Prefix  string
@@ -60,10 +67,16 @@ type Tx interface {
 	// Lock is Get, but transactions that lock the same key, whether it exists
 	// or not, run one after the other.
 	Lock(t Table, key string) (Record, error)
+	// TryLock is Lock, but does not wait: if another transaction holds the key,
+	// it fails, and this one is a conflict.
+	TryLock(t Table, key string) (Record, error)
 	// LockDue locks the records that are due at now, earliest first. It skips
 	// those that another transaction holds rather than wait for them.
 	LockDue(t Table, now time.Time, limit int) ([]Record, error)
 	Put(t Table, r Record) error
+	// Append puts a value under the NumberKey after the table's last, or of 1.
+	// Transactions that append to a table commit in the order of their numbers.
+	Append(t Table, value []byte) error
 	// Delete succeeds whether or not the key exists.
 	Delete(t Table, key string) error
 	// Signal tells every node's listener about a record, if the Tx commits.

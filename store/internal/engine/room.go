@@ -20,4 +20,4 @@ func IsReclaiming(ctx context.Context) bool { return ctx.Value(reclaimingKey{}) 
 
 // Essential reports whether the table holds the few bytes that it takes to
 // start and to log in. They too may use what is held back.
-func (t Table) Essential() bool { return t == Singles || t == Logins }
+func (t Table) Essential() bool { return t == Meta || t == Logins }

@@ -14,9 +14,10 @@ const (
 	Archive   Table = "archive"   // feed id, version
 	Hosts     Table = "hosts"     // host
 	Queue     Table = "queue"     // host, priority, time, feed id
-	Changes   Table = "changes"   // feed id
+	Outbox    Table = "changes"   // feed id; the feeds that WebSub must look at again
+	Log       Table = "log"       // number; the change log
 	Hours     Table = "hours"     // hour
-	Singles   Table = "singles"   // name
+	Meta      Table = "singles"   // name; counters, leases and other single records
 
 	Subscriptions Table = "subscriptions" // ours, at publishers' hubs
 	Subscribers   Table = "subscribers"   // readers', at our hub
@@ -32,7 +33,7 @@ const (
 // Tables lists every table.
 func Tables() []Table {
 	return []Table{
-		Feeds, Addresses, Bodies, Originals, Ledgers, Journals, Archive, Hosts, Queue, Changes, Hours, Singles,
+		Feeds, Addresses, Bodies, Originals, Ledgers, Journals, Archive, Hosts, Queue, Outbox, Log, Hours, Meta,
 		Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Keys, Logins, Imports,
 	}
 }
@@ -40,7 +41,7 @@ func Tables() []Table {
 // Timed reports whether the table's records may have a due time.
 func (t Table) Timed() bool {
 	switch t {
-	case Archive, Hosts, Changes, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Logins, Imports:
+	case Archive, Hosts, Outbox, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Logins, Imports:
 		return true
 	default:
 		return false

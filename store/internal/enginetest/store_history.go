@@ -14,13 +14,13 @@ func historyCases() []testCase {
 	return []testCase{
 		storeCase("a reader catches up on what came and went", catchUp),
 		storeCase("a retracted entry is not brought back", retractions),
-		storeCase("undated entries scroll out and are retracted too", undatedHistory),
+		storeCase("without dates, every entry that goes has scrolled out", undatedHistory),
 		storeCase("a pinned post does not make scrolling a retraction", pinnedPost),
 		storeCase("nor does one that is pinned at the end", pinnedAtTheEnd),
 		storeCase("nor does it when pushes bring the new entries first", pinnedAndPushed),
 		storeCase("a playlist, which is not in order of date, loses nothing", playlist),
 		storeCase("archive pages reach everything and stay as they are", archivePages),
-		storeCase("a catch-up past its cap links to the archive", cappedCatchUp),
+		storeCase("a long catch-up is whole", longCatchUp),
 		storeCase("history outlives a change of format", changeOfFormat),
 		storeCase("maintenance deletes what is past its retention", retention),
 		storeCase("removing a feed leaves nothing of it", removal),
@@ -67,7 +67,7 @@ func undatedHistory(f *fixture) {
 	for _, names := range []string{"4 3 2 1", "4 2 1", "6 5 4", "7 6 4"} {
 		f.poll(dated(atom(names), time.Time{}))
 	}
-	f.catchesUp(start, "7 6 4 2 1")
+	f.catchesUp(start, "7 6 4 5 2 1 3")
 }
 
 func pinnedPost(f *fixture) {
@@ -134,16 +134,13 @@ func archivePages(f *fixture) {
 	want(f, "a page that never was", err, store.ErrNotFound)
 }
 
-func cappedCatchUp(f *fixture) {
+func longCatchUp(f *fixture) {
 	f.poll(atom("1"))
 	start := f.version()
 	for n := 401; n <= 1601; n += 400 {
 		f.poll(atom(span(n, n-400)))
 	}
-	reading, err := f.CatchUp(f.t.Context(), f.id, start)
-	want(f, "the catch-up", f.namesIn(reading, err), span(1601, 201))
-	names, _ := f.walkArchive(reading.Older)
-	want(f, "the rest", names, span(400, 1))
+	f.catchesUp(start, span(1601, 2))
 }
 
 func changeOfFormat(f *fixture) {

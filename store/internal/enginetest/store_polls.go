@@ -19,7 +19,7 @@ func pollCases() []testCase {
 		storeCase("a cut document only adds", cutDocument),
 		storeCase("an empty feed is believed when it repeats", emptyFeed),
 		storeCase("two servers do not make entries blink", twoServers),
-		storeCase("an older copy that we never saw is doubted", unseenOlderCopy),
+		storeCase("an older copy that we never saw only adds", unseenOlderCopy),
 		storeCase("a hiccup that was believed is undone at once", hiccups),
 		storeCase("a lone entry dated now is no change", loneEntryDatedNow),
 		storeCase("a window that turned over is flagged", turnover),
@@ -128,6 +128,9 @@ func unseenOlderCopy(f *fixture) {
 	for _, date := range []func(string) string{func(raw string) string { return raw }, func(raw string) string { return dated(raw, time.Time{}) }} {
 		f.must(f.Remove(f.t.Context(), f.id))
 		f.id = f.enrol("https://example.com/feed").ID
+		f.poll(date(atom("4 3 2")))
+		f.poll(date(atom("3 2 1")))
+		f.shows("4 3 2 1")
 		for range 4 {
 			f.poll(date(atom("4 3 2")))
 			f.poll(date(atom("3 2 1")))

@@ -245,15 +245,15 @@ func sweepWhileOff(f *fixture) {
 	for _, table := range []engine.Table{engine.Subscriptions, engine.Callbacks, engine.Subscribers, engine.Verifications} {
 		want(f, "records left in "+string(table), len(stored(f.t, f.engine, table, engine.Range{})), 0)
 	}
-	want(f, "counts left", len(stored(f.t, f.engine, engine.Singles, engine.Range{Prefix: "count/"})), 0)
-	want(f, "the outbox, for when WebSub is on again", fmt.Sprint(keysOf(stored(f.t, f.engine, engine.Changes, engine.Range{}))), "["+f.id+"]")
+	want(f, "counts left", len(stored(f.t, f.engine, engine.Meta, engine.Range{Prefix: "count/"})), 0)
+	want(f, "the outbox, for when WebSub is on again", fmt.Sprint(keysOf(stored(f.t, f.engine, engine.Outbox, engine.Range{}))), "["+f.id+"]")
 }
 
 func damagedWebSub(f *fixture) {
 	f.poll(atom("1"))
 	f.subscribe(3)
 	f.push(atom("2"))
-	for _, table := range []engine.Table{engine.Subscribers, engine.Changes} {
+	for _, table := range []engine.Table{engine.Subscribers, engine.Outbox} {
 		key := stored(f.t, f.engine, table, engine.Range{})[0].Key
 		mustPut(f.t, f.engine, table, engine.Record{Key: key, Value: []byte("damaged"), Due: f.Now()})
 	}

@@ -1,0 +1,71 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/engine"
+	"feedweir/store/internal/model"
+)
+
+// addresses has a feed's id under each of its model.AddressKeys.
+const addresses = db.Table[string](engine.Addresses)
+
+// ErrDuplicate means that another feed has the same address and credentials.
+var ErrDuplicate = errors.New("another feed has this address and these credentials")
+
+func keyOf(address model.Address, request model.Request) string {
+	return model.AddressKey(address.URL, model.WithCredentials(address, request))
+}
+
+// Find returns the feed at an address. It finds a private feed only if the
+// address holds its credentials.
+func (c *Catalog) Find(ctx context.Context, address model.Address) (model.Feed, error) {
+	return db.View(ctx, c.db, func(r db.Reader) (feed model.Feed, _ error) {
+		id, err := addresses.Get(r, keyOf(address, model.Request{}))
+		if err == nil {
+			feed, err = feeds.Get(r, id)
+		}
+		if db.Missing(err) {
+			err = db.ErrNotFound // so that the caller enrols it, which rebuilds what is damaged
+		}
+		return feed, err
+	})
+}
+
+// LockAddress returns the id that an address leads to, or "" if there is none.
+func LockAddress(t *db.Tx, address model.Address, request model.Request) (string, error) {
+	return db.OrZero(addresses.Lock(t, keyOf(address, request)))
+}
+
+func readdress(t *db.Tx, before, after *model.Feed) error {
+	sameURL := before != nil && after != nil && before.URL == after.URL
+	if sameURL && before.Settings.Request.Identity() == after.Settings.Request.Identity() {
+		return nil
+	}
+	for _, key := range model.AddressKeys(before) {
+		owner, err := db.OrZero(addresses.Lock(t, key))
+		if err == nil && owner == before.ID {
+			err = addresses.Delete(t, key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for i, key := range model.AddressKeys(after) {
+		owner, err := db.OrZero(addresses.Lock(t, key))
+		switch {
+		case err != nil:
+		case owner == "":
+			err = addresses.Put(t, key, after.ID)
+		case i == 0 && sameURL:
+			err = ErrDuplicate
+		}
+		// A feed that moves to another's address shares it: each keeps its own readers.
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+// Package catalog keeps feeds by id and by address. Every write of a feed goes
+// through its Writer, so that all that derives from the feed keeps in step.
+package catalog
+
+import (
+	"context"
+	"iter"
+
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/engine"
+	"feedweir/store/internal/model"
+)
+
+const (
+	feeds    = db.Table[model.Feed](engine.Feeds)
+	journals = db.Table[model.Journal](engine.Journals)
+
+	feedCount = db.Counter("census") // without strays
+)
+
+// Topic says that readers of the feed whose id is the signal's key would now get another answer.
+const Topic = db.Topic(engine.Feeds)
+
+// A Catalog has the operations on feeds that are transactions of their own.
+type Catalog struct {
+	db     *db.DB
+	writer *Writer
+}
+
+// New returns the catalog of a database.
+func New(d *db.DB, writer *Writer) *Catalog { return &Catalog{d, writer} }
+
+// Get reads a feed.
+func Get(r db.Reader, id string) (model.Feed, error) { return feeds.Get(r, id) }
+
+// Feed returns the feed with an id.
+func (c *Catalog) Feed(ctx context.Context, id string) (model.Feed, error) {
+	return feeds.Load(ctx, c.db, id)
+}
+
+// Feeds visits every feed in the order of their ids. The loop's body may use the store.
+func (c *Catalog) Feeds(ctx context.Context) iter.Seq2[model.Feed, error] {
+	return feeds.Walk(ctx, c.db, "")
+}
+
+// CountFeeds returns how many feeds there are, without strays.
+func (c *Catalog) CountFeeds(ctx context.Context) (int, error) {
+	return db.View(ctx, c.db, feedCount.Get)
+}
+
+// Journal returns a feed's journal, which is empty until its first fetch.
+func (c *Catalog) Journal(ctx context.Context, id string) (model.Journal, error) {
+	return db.OrZero(journals.Load(ctx, c.db, id))
+}

@@ -1,0 +1,132 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/model"
+)
+
+// UpdateFeed changes a feed and its journal together. The change may run more
+// than once. It fails with ErrDuplicate if it would give two feeds one address.
+// Prefer the named operations, which know what else a change entails.
+func (c *Catalog) UpdateFeed(ctx context.Context, id string, change func(*model.Feed, *model.Journal) error) (model.Feed, error) {
+	return db.Commit(ctx, c.db, func(t *db.Tx) (model.Feed, error) { return c.writer.ChangeWithJournal(t, id, change) })
+}
+
+// UpdateFeeds is UpdateFeed for every feed that is wanted, several to a commit.
+func (c *Catalog) UpdateFeeds(ctx context.Context, wanted func(*model.Feed) bool, change func(*model.Feed, *model.Journal)) error {
+	var ids []string
+	for feed, err := range c.Feeds(ctx) {
+		if err != nil {
+			return err
+		}
+		if wanted(&feed) {
+			ids = append(ids, feed.ID)
+		}
+	}
+	return db.InBatches(ctx, c.db, ids, db.BatchSize, func(t *db.Tx, id string) error {
+		_, err := db.OrZero(c.writer.ChangeWithJournal(t, id, func(feed *model.Feed, journal *model.Journal) error {
+			change(feed, journal)
+			return nil
+		}))
+		return err
+	})
+}
+
+// change is the transaction of an operation that needs nothing but the feed and the time.
+func (c *Catalog) change(ctx context.Context, id string, change func(*model.Feed, time.Time)) (model.Feed, error) {
+	return db.Commit(ctx, c.db, func(t *db.Tx) (model.Feed, error) {
+		return c.writer.Change(t, id, func(feed *model.Feed) error {
+			change(feed, t.Now)
+			return nil
+		})
+	})
+}
+
+// Configure changes a feed's settings, and plans its next poll by them. Change
+// may run more than once. A feed that is now fetched in another way is fetched
+// at once, as the operator wants to see if that works.
+func (c *Catalog) Configure(ctx context.Context, id string, change func(*model.Settings) error, planner model.Planner) (model.Feed, error) {
+	return c.UpdateFeed(ctx, id, func(feed *model.Feed, journal *model.Journal) error {
+		before := *feed
+		if err := change(&feed.Settings); err != nil {
+			return err
+		}
+		feed.Kept = true
+		replan(feed, journal, planner)
+		if feed.Settings.Paused {
+			feed.Poll.Requested = time.Time{}
+		} else if fetchedOtherwise(&before, feed) {
+			feed.Poll.Requested = c.db.Now()
+		}
+		return nil
+	})
+}
+
+// Replan plans a feed's next poll afresh.
+func (c *Catalog) Replan(ctx context.Context, id string, planner model.Planner) error {
+	_, err := c.UpdateFeed(ctx, id, func(feed *model.Feed, journal *model.Journal) error {
+		replan(feed, journal, planner)
+		return nil
+	})
+	return err
+}
+
+// ReplanAll is Replan for every feed that is wanted.
+func (c *Catalog) ReplanAll(ctx context.Context, wanted func(*model.Feed) bool, planner model.Planner) error {
+	return c.UpdateFeeds(ctx, wanted, func(feed *model.Feed, journal *model.Journal) { replan(feed, journal, planner) })
+}
+
+func replan(feed *model.Feed, journal *model.Journal, planner model.Planner) {
+	plan := planner(*feed, *journal)
+	feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety = plan.At, plan.Reason, plan.Safety
+}
+
+// Resume makes a paused, gone or idle feed be polled again.
+func (c *Catalog) Resume(ctx context.Context, id string) (model.Feed, error) {
+	return c.change(ctx, id, func(feed *model.Feed, now time.Time) {
+		if feed.Poll.Gone {
+			feed.Poll.Requested = now
+		}
+		feed.Kept, feed.Settings.Paused, feed.Poll.Gone, feed.Poll.Idle = true, false, false, false
+		feed.Audience.LastRead = now
+	})
+}
+
+// RequestPoll puts a feed at the front of its host's queue. The host's gap and pause still hold.
+func (c *Catalog) RequestPoll(ctx context.Context, id string) (model.Feed, error) {
+	return c.change(ctx, id, func(feed *model.Feed, now time.Time) { feed.Poll.Requested = model.Earlier(feed.Poll.Requested, now) })
+}
+
+// Nudge asks for one poll soon, but no sooner than gap after the last that a nudge caused.
+func (c *Catalog) Nudge(ctx context.Context, id string, gap time.Duration) error {
+	_, err := c.change(ctx, id, func(feed *model.Feed, now time.Time) { Nudge(feed, now, gap) })
+	return err
+}
+
+// Nudge is Catalog.Nudge for a feed that is being changed.
+func Nudge(f *model.Feed, now time.Time, gap time.Duration) {
+	gap = cmp.Or(f.Settings.MinInterval, gap)
+	f.Poll.Nudge = model.Earlier(f.Poll.Nudge, model.Later(now, f.Poll.Nudged.Add(gap)))
+}
+
+// A Visit says that a feed was read.
+type Visit struct {
+	FeedID  string
+	Readers model.Readers
+}
+
+// NoteVisits records that feeds were read just now, and wakes those that were idle.
+func (c *Catalog) NoteVisits(ctx context.Context, visits []Visit) error {
+	return db.InBatches(ctx, c.db, visits, db.BatchSize, func(t *db.Tx, visit Visit) error {
+		_, err := db.OrZero(c.writer.Change(t, visit.FeedID, func(feed *model.Feed) error {
+			model.AddReaders(&feed.Audience, visit.Readers, t.Now)
+			feed.Poll.Idle = false
+			return nil
+		}))
+		return err
+	})
+}

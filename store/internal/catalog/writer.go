@@ -1,0 +1,163 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"slices"
+
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/hosts"
+	"feedweir/store/internal/model"
+)
+
+// An Observer keeps something in step with feeds, in the transaction that
+// writes one. Before is nil for a new feed, and after for a removed one.
+type Observer func(t *db.Tx, before, after *model.Feed) error
+
+// A Writer writes feeds inside its caller's transaction.
+type Writer struct {
+	maxFeeds  int // zero for no limit
+	observers []Observer
+}
+
+// NewWriter returns a writer that keeps the addresses, the hosts' queues, the count and readers' caches in step.
+func NewWriter(maxFeeds int) *Writer {
+	return &Writer{maxFeeds, []Observer{readdress, hosts.Requeue, recount, signalReaders}}
+}
+
+// Observe adds an observer. It is for while the store is being opened.
+func (w *Writer) Observe(observer Observer) { w.observers = append(w.observers, observer) }
+
+// Lock locks a feed's host and then the feed.
+func Lock(t *db.Tx, id string) (model.Feed, error) {
+	feed, err := feeds.Get(t, id)
+	if err == nil {
+		_, err = hosts.Lock(t, feed.Host())
+	}
+	if err != nil {
+		return model.Feed{}, err
+	}
+	return feeds.Lock(t, id)
+}
+
+// LockAtHost is Lock for a caller that has locked the feed's host.
+func LockAtHost(t *db.Tx, id string) (model.Feed, error) { return feeds.Lock(t, id) }
+
+// Change locks a feed, changes it and saves it.
+func (w *Writer) Change(t *db.Tx, id string, change func(*model.Feed) error) (model.Feed, error) {
+	before, err := Lock(t, id)
+	if err != nil {
+		return model.Feed{}, err
+	}
+	after := before
+	after.Settings.Request.Headers = slices.Clone(before.Settings.Request.Headers)
+	if err := change(&after); err != nil {
+		return model.Feed{}, err
+	}
+	request := &after.Settings.Request
+	if request.Retired = ""; before.Settings.Request.Private() && !request.Private() && after.Edition.Version > 0 {
+		request.Retired = after.ID
+	}
+	if fetchedOtherwise(&before, &after) {
+		// A poll under way asked in the old way, so its result must not be stored.
+		after.Poll.Claims++
+		after.Poll.ETag, after.Poll.LastModified = "", ""
+	}
+	return after, w.Save(t, &before, &after)
+}
+
+// fetchedOtherwise reports whether a change of settings may bring another document.
+func fetchedOtherwise(before, after *model.Feed) bool {
+	a, b := &before.Settings, &after.Settings
+	return a.Charset != b.Charset || !reflect.DeepEqual(&a.Request, &b.Request)
+}
+
+// ChangeWithJournal is Change for a feed and its journal together.
+func (w *Writer) ChangeWithJournal(t *db.Tx, id string, change func(*model.Feed, *model.Journal) error) (model.Feed, error) {
+	return w.Change(t, id, func(feed *model.Feed) error {
+		journal, err := db.OrZero(journals.Get(t, id))
+		if err == nil {
+			err = change(feed, &journal)
+		}
+		if err != nil {
+			return err
+		}
+		return journals.Put(t, id, journal)
+	})
+}
+
+// Save writes a locked feed. Before is nil for a new one.
+func (w *Writer) Save(t *db.Tx, before, after *model.Feed) error {
+	if err := w.notify(t, before, after); err != nil {
+		return err
+	}
+	return feeds.Put(t, after.ID, *after)
+}
+
+// Delete removes a feed if it is doomed, and otherwise fails with db.ErrNotFound.
+func (w *Writer) Delete(t *db.Tx, id string, doomed func(*model.Feed) bool) error {
+	feed, err := Lock(t, id)
+	if errors.Is(err, db.ErrDamaged) {
+		feed, err = unreadable(id), nil
+	}
+	if err != nil {
+		return err
+	}
+	if !doomed(&feed) {
+		return db.ErrNotFound
+	}
+	return errors.Join(w.notify(t, &feed, nil), feeds.Delete(t, id), journals.Delete(t, id))
+}
+
+// unreadable stands in for a damaged feed, which most likely was counted and had
+// a document. Its addresses and its place in a queue are dropped when they are next met.
+func unreadable(id string) model.Feed { return model.Feed{ID: id, Edition: model.Edition{Version: 1}} }
+
+func (w *Writer) notify(t *db.Tx, before, after *model.Feed) error {
+	for _, observer := range w.observers {
+		if err := observer(t, before, after); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func counted(f *model.Feed) int {
+	if f == nil || f.Stray() {
+		return 0
+	}
+	return 1
+}
+
+func recount(t *db.Tx, before, after *model.Feed) (err error) {
+	if delta := counted(after) - counted(before); delta != 0 {
+		_, err = feedCount.Add(t, delta)
+	}
+	return err
+}
+
+func signalReaders(t *db.Tx, before, after *model.Feed) error {
+	if forReaders(before) != forReaders(after) {
+		t.Signal(Topic, cmp.Or(after, before).ID)
+	}
+	return nil
+}
+
+// readersPart is what the answers to a feed's readers depend on.
+type readersPart struct {
+	version, archive      model.Version
+	hasCopy, failed, idle bool
+	credentials           string
+}
+
+func forReaders(f *model.Feed) readersPart {
+	if f == nil {
+		return readersPart{version: -1}
+	}
+	return readersPart{
+		f.Edition.Version, f.Edition.Archive.Last,
+		f.HasCopy(), !f.HasCopy() && f.Poll.Failure != nil, f.Poll.Idle,
+		f.Settings.Request.Identity(),
+	}
+}

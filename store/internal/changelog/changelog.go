@@ -1,0 +1,152 @@
+// Package changelog is the one ordered, durable log of what happened to feeds.
+//
+// A record is written in the transaction that makes its change, and numbered as
+// that commits. So the numbers have no gaps, and a reader that has seen one has
+// seen all before it, however many nodes write. A record names entries by their
+// keys: their bytes stay in package history.
+package changelog
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"feedweir/store/document"
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/engine"
+	"feedweir/store/internal/model"
+)
+
+const records = db.Table[Record](engine.Log)
+
+// Topic says that the log has grown.
+const Topic = db.Topic(engine.Log)
+
+// eventsPerRecord keeps a page of the log cheap to read after a huge change.
+const eventsPerRecord = 1000
+
+// An EventType is the kind of an Event. The values are stored and shown.
+type EventType string
+
+// What can happen to an entry.
+const (
+	EntryNew       EventType = "entry.new"
+	EntryUpdated   EventType = "entry.updated"
+	EntryRetracted EventType = "entry.retracted"
+)
+
+// An Event is one thing that happened.
+type Event struct {
+	Type  EventType    `cbor:"1,keyasint"`
+	Entry document.Sum `cbor:"2,keyasint,omitzero"` // its key, if the event is about an entry
+	// Next is the place just after the event, and so also names it. Read sets it.
+	Next Cursor `cbor:"-"`
+}
+
+// A Record holds the events of one change to a feed, oldest first. Every new
+// version has a record, even one that is no news, such as a first document.
+type Record struct {
+	FeedID  string        `cbor:"1,keyasint"`
+	At      time.Time     `cbor:"2,keyasint"`
+	Version model.Version `cbor:"3,keyasint,omitempty"` // the feed's, after the change
+	Private bool          `cbor:"4,keyasint,omitempty"` // the feed had credentials
+	Events  []Event       `cbor:"5,keyasint,omitempty"`
+}
+
+// Append logs a change to a feed, which is given as it is after the change.
+func Append(t *db.Tx, feed *model.Feed, events ...Event) error {
+	t.Signal(Topic, "")
+	record := Record{FeedID: feed.ID, At: t.Now, Version: feed.Edition.Version, Private: feed.Settings.Request.Private()}
+	if len(events) == 0 {
+		return records.Append(t, record)
+	}
+	for record.Events = range slices.Chunk(events, eventsPerRecord) {
+		if err := records.Append(t, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Why a cursor cannot be read from.
+var (
+	ErrCursorExpired = errors.New("the cursor has expired: the events after it are older than --retention")
+	ErrCursorAhead   = errors.New("the cursor is ahead of the log: it is from another feedweir, or from after the backup that was restored")
+)
+
+// A Page is a stretch of the log.
+type Page struct {
+	Records []Record // the first and the last may hold only some of their events
+	Next    Cursor   // where to go on
+}
+
+// Read returns what follows a cursor: up to limit events, in up to limit records.
+func Read(r db.Reader, from Cursor, limit int) (Page, error) {
+	page, seen := Page{Next: from}, false
+	for stored, err := range r.Scan(records.Name(), engine.Range{From: engine.NumberKey(from.record), Limit: limit}) {
+		if err != nil {
+			return Page{}, err
+		}
+		number := engine.KeyNumber(stored.Key)
+		if !seen && from != (Cursor{}) && number != from.record {
+			return Page{}, ErrCursorExpired
+		}
+		seen = true
+		record, damage := records.Decode(r, stored)
+		first := min(page.Next.event, len(record.Events))
+		end := min(first+limit, len(record.Events))
+		for i := first; i < end; i++ {
+			record.Events[i].Next = placeIn(number, i+1, len(record.Events))
+		}
+		page.Next, record.Events = placeIn(number, end, len(record.Events)), record.Events[first:end]
+		if damage == nil {
+			page.Records = append(page.Records, record)
+		}
+		if limit -= end - first; limit == 0 {
+			break
+		}
+	}
+	if seen {
+		return page, nil
+	}
+	end, err := End(r)
+	if err == nil && from.Compare(end) > 0 {
+		err = ErrCursorAhead
+	}
+	return Page{Next: end}, err
+}
+
+// End returns the place after all that is logged.
+func End(r db.Reader) (Cursor, error) {
+	last, err := db.Records(r, records.Name(), engine.Range{Reverse: true, Limit: 1})
+	if len(last) == 0 {
+		return Cursor{record: 1}, err
+	}
+	return Cursor{record: engine.KeyNumber(last[0].Key) + 1}, nil
+}
+
+// Prune deletes the records that are past the retention, oldest first, and
+// counts them. The newest always stays, as the next number follows from it.
+func Prune(ctx context.Context, d *db.DB, retention time.Duration) (total int, _ error) {
+	span := engine.Range{Limit: engine.MaxWrites}
+	for {
+		expired, err := db.Commit(ctx, d, func(t *db.Tx) ([]engine.Record, error) {
+			oldest, err := db.Records(t, records.Name(), span)
+			for i, stored := range oldest {
+				// A damaged record has the zero time, and goes too.
+				if record, _ := records.Decode(t, stored); i == len(oldest)-1 || t.Now.Sub(record.At) < retention {
+					return oldest[:i], nil
+				}
+				if err := records.Delete(t, stored.Key); err != nil {
+					return nil, err
+				}
+			}
+			return nil, err
+		})
+		if total += len(expired); err != nil || len(expired) == 0 {
+			return total, err
+		}
+		span.From = db.After(expired[len(expired)-1].Key)
+	}
+}

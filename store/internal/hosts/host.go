@@ -1,0 +1,144 @@
+// Package hosts keeps each publisher's host: its gap, its pause, the polls under
+// way there, and the queue of its feeds.
+package hosts
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"feedweir/store/internal/model"
+)
+
+const (
+	// MaxFlights is how many polls may be under way at a host.
+	MaxFlights = 2
+
+	// After a 429 a host's gap grows fourfold, and then halves as time passes.
+	slowdownFactor   = 4
+	minSlowdown      = 200 * time.Millisecond
+	maxSlowdown      = 2 * time.Minute
+	slowdownHalfLife = 12 * time.Hour
+
+	rateWindow = 6 * time.Hour
+)
+
+// A Host is the unit of politeness and of due work: polls are claimed host by
+// host, so a slow or paused one holds up no other.
+type Host struct {
+	Name   string        `cbor:"name"`
+	Gap    time.Duration `cbor:"gap,omitempty"`    // the operator's; zero for the default
+	Queued int           `cbor:"queued,omitempty"` // feeds that have a next poll
+
+	PausedUntil time.Time     `cbor:"paused_until,omitzero"`
+	PauseReason string        `cbor:"pause_reason,omitempty"`
+	Slowdown    time.Duration `cbor:"slowdown,omitempty"` // the gap as of SlowedAt
+	SlowedAt    time.Time     `cbor:"slowed_at,omitzero"`
+
+	Requests    int64     `cbor:"requests,omitempty"`
+	LastRequest time.Time `cbor:"last_request,omitzero"`
+	Recent      float64   `cbor:"recent,omitempty"` // requests, fading over rateWindow
+
+	NextSlot time.Time `cbor:"next_slot,omitzero"`
+	Flights  []Flight  `cbor:"flights,omitempty"`
+	// Heads is the earliest due time of each priority in the queue; zero if it is empty.
+	Heads [priorities]time.Time `cbor:"heads"`
+
+	// Outage counts the feeds that began to fail since the last success, from OutageSince on.
+	Outage      int       `cbor:"outage,omitempty"`
+	OutageSince time.Time `cbor:"outage_since,omitzero"`
+}
+
+// A Flight is a poll under way. Its lease frees the place if its node dies.
+type Flight struct {
+	FeedID string    `cbor:"feed"`
+	Claim  int64     `cbor:"claim"`
+	Until  time.Time `cbor:"until"`
+}
+
+// EffectiveGap returns the least time between request starts, given the default.
+func (h *Host) EffectiveGap(standard time.Duration, now time.Time) time.Duration {
+	if h.Gap > 0 {
+		standard = h.Gap
+	}
+	if h.Slowdown == 0 {
+		return standard
+	}
+	halvings := max(0, now.Sub(h.SlowedAt)/slowdownHalfLife)
+	return max(standard, h.Slowdown>>halvings)
+}
+
+// PerHour estimates the requests in an hour, over the last few hours.
+func (h *Host) PerHour(now time.Time) float64 { return h.recent(now) / rateWindow.Hours() }
+
+func (h *Host) recent(now time.Time) float64 {
+	return h.Recent * math.Exp(-max(0, now.Sub(h.LastRequest).Hours())/rateWindow.Hours())
+}
+
+// CountRequest accounts for a request that starts at a time.
+func (h *Locked) CountRequest(at time.Time, standardGap time.Duration) {
+	// The request leaves a little after its claim, and the next may be quicker off the mark.
+	gap := h.EffectiveGap(standardGap, at)
+	h.NextSlot = at.Add(gap + gap/20)
+	h.Recent, h.LastRequest = h.recent(at)+1, at
+	h.Requests++
+}
+
+// ExpireFlights frees the places of the polls whose nodes have died.
+func (h *Locked) ExpireFlights(now time.Time) {
+	h.Flights = slices.DeleteFunc(h.Flights, func(f Flight) bool { return !f.Until.After(now) })
+}
+
+// A Pause is a host's demand to be left alone.
+type Pause struct {
+	Host   string
+	For    time.Duration
+	Reason string
+	Slow   bool // ask it more slowly afterwards
+}
+
+// Pause takes in the host's demand.
+func (h *Locked) Pause(p Pause, standardGap time.Duration, now time.Time) {
+	// Two requests in flight may both be refused, for one offence.
+	if p.Slow && !h.PausedUntil.After(now) {
+		h.Slowdown = min(max(slowdownFactor*h.EffectiveGap(standardGap, now), minSlowdown), maxSlowdown)
+		h.SlowedAt = now
+	}
+	h.PausedUntil, h.PauseReason = model.Later(h.PausedUntil, now.Add(p.For)), p.Reason
+}
+
+// due returns when the host's next poll may start, or zero if it has none.
+func (h *Host) due() time.Time {
+	due := model.Earlier(h.Heads[requested], h.Heads[routine])
+	if due.IsZero() {
+		return due
+	}
+	if len(h.Flights) >= MaxFlights {
+		due = model.Later(due, model.Earlier(h.Flights[0].Until, h.Flights[1].Until))
+	}
+	return model.Later(due, model.Later(h.NextSlot, h.PausedUntil))
+}
+
+// Refusal says why the host may not be asked now; nil if it may.
+func (h *Host) Refusal(now time.Time) *model.Failure {
+	if !h.PausedUntil.After(now) {
+		return nil
+	}
+	return &model.Failure{Cause: model.CauseRateLimited, Message: h.Name + " asked us to wait until " + h.PausedUntil.Format(time.RFC3339)}
+}
+
+// NoteOutcome returns the start of the outage that a success ends, if any. Only
+// a feed's first failure counts, or two dead feeds would be an outage for ever.
+func (h *Locked) NoteOutcome(feed *model.Feed) (outageSince time.Time) {
+	switch {
+	case feed.Poll.Failure == nil:
+		if h.Outage > 1 {
+			outageSince = h.OutageSince
+		}
+		h.Outage, h.OutageSince = 0, time.Time{}
+	case feed.Poll.Failures == 1 && feed.HasCopy():
+		h.Outage++
+		h.OutageSince = model.Earlier(h.OutageSince, feed.Poll.FailingSince)
+	}
+	return outageSince
+}

@@ -1,0 +1,88 @@
+package model
+
+import "time"
+
+// PollState is what the poller remembers about a feed.
+type PollState struct {
+	Planned time.Time `cbor:"planned,omitzero"`
+	Reason  string    `cbor:"reason,omitempty"` // why Planned is when it is
+	// Safety replaces Planned while pushes work.
+	Safety time.Time `cbor:"safety,omitzero"`
+	// Nudge is a poll that a hub's ping asked for, and Nudged the last such poll.
+	Nudge  time.Time `cbor:"nudge,omitzero"`
+	Nudged time.Time `cbor:"nudged,omitzero"`
+	// Awaited is set while polls look for an entry that a push only hinted at.
+	Awaited Awaited `cbor:"awaited,omitzero"`
+	// Requested is a poll that a person waits for. It goes ahead of the host's queue.
+	Requested time.Time `cbor:"requested,omitzero"`
+
+	// Claims counts the polls begun. Only the latest may store its result.
+	Claims    int64     `cbor:"claims,omitempty"`
+	Started   time.Time `cbor:"started,omitzero"`
+	Succeeded time.Time `cbor:"succeeded,omitzero"`
+
+	Failure      *Failure  `cbor:"failure,omitempty"`
+	Failures     int       `cbor:"failures,omitempty"` // in a row
+	FailingSince time.Time `cbor:"failing_since,omitzero"`
+	Gone         bool      `cbor:"gone,omitempty"`
+	Idle         bool      `cbor:"idle,omitempty"`
+
+	ETag         string        `cbor:"etag,omitempty"`
+	LastModified string        `cbor:"last_modified,omitempty"`
+	Fresh        time.Duration `cbor:"fresh,omitempty"` // the publisher's max-age
+	// Audited is the last poll that got or asked for a whole document. Until
+	// DistrustedUntil all do, as the publisher answered 304 when it should not.
+	Audited         time.Time `cbor:"audited,omitzero"`
+	DistrustedUntil time.Time `cbor:"distrusted_until,omitzero"`
+	// MovedTo is where the last Moves polls were permanently redirected.
+	MovedTo string `cbor:"moved_to,omitempty"`
+	Moves   int    `cbor:"moves,omitempty"`
+
+	// Doubts counts the polls in a row that looked like an outdated copy, and
+	// Flaps how often such doubts lately proved right.
+	Doubts int `cbor:"doubts,omitempty"`
+	Flaps  int `cbor:"flaps,omitempty"`
+}
+
+// Awaited is the search for an entry that was announced before the feed showed it.
+type Awaited struct {
+	Since time.Time     `cbor:"since"`
+	Gap   time.Duration `cbor:"gap"` // the least between two polls
+}
+
+// NextPoll returns when the feed is due and why, or zero if it is not polled.
+// Its host's gap and pause may hold it up further.
+func (f *Feed) NextPoll() (at time.Time, reason string) {
+	poll := &f.Poll
+	switch {
+	case !poll.Requested.IsZero():
+		return poll.Requested, "Someone is waiting for this fetch."
+	case f.Settings.Paused:
+		return time.Time{}, "The feed is paused."
+	case poll.Gone:
+		return time.Time{}, "The publisher says that the feed is gone."
+	case poll.Idle:
+		return time.Time{}, "Nobody has read the feed for a long time. Polling resumes when someone does."
+	case f.Stray():
+		return time.Time{}, "The feed has never worked. It is tried again when a reader asks for it."
+	}
+	at, reason = poll.Planned, poll.Reason
+	safety := Earlier(poll.Safety, f.Push.Until)
+	if f.Push.Proven && !f.Push.Until.IsZero() && !poll.Safety.IsZero() && safety.After(at) {
+		at, reason = safety, "The hub pushes this feed, so it only gets a safety poll."
+	}
+	if !poll.Nudge.IsZero() && poll.Nudge.Before(at) {
+		return poll.Nudge, "The hub said that the feed changed, but not how."
+	}
+	return at, reason
+}
+
+// A Plan is when a feed is to be polled next.
+type Plan struct {
+	At     time.Time
+	Reason string
+	Safety time.Time // replaces At while pushes work
+}
+
+// A Planner works out a feed's Plan. It runs inside a transaction, and so does no I/O.
+type Planner func(Feed, Journal) Plan

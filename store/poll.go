@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/history"
+	"feedweir/store/internal/polls"
+	"feedweir/store/internal/tally"
+)
+
+// ErrSuperseded means that a poll's result came too late to be stored: its feed
+// was claimed again, removed, or set to be fetched in another way.
+var ErrSuperseded = errors.New("the poll was superseded")
+
+// A PollResult is what a claimed poll brought.
+type PollResult struct {
+	Arrival *Arrival  // nil for a failure or a 304
+	Sent    time.Time // when the request left; zero if nobody was contacted
+	Pause   *Pause
+	HostGap time.Duration
+	// Conclude records the outcome and plans the next poll, in the transaction
+	// that stores the document. It may run more than once.
+	Conclude func(*Feed, *Journal, Change)
+}
+
+// A Finish is the result of FinishPoll.
+type Finish struct {
+	Feed   Feed
+	Change Change
+	// OutageSince is set when this poll succeeded after several of its host's
+	// feeds had begun to fail together at that time.
+	OutageSince time.Time
+}
+
+// FinishPoll stores a poll's document, validators and next due time together,
+// and frees its place at the host.
+func (s *Store) FinishPoll(ctx context.Context, claim *Claim, result PollResult) (Finish, error) {
+	var finish Finish
+	var posts []Post
+	var superseded bool
+	err := history.Accept(ctx, s.historyRoom, claim.Feed.ID, result.Arrival, false, func(t *db.Tx, update *history.Update) error {
+		finish, posts = Finish{Change: update.Change}, update.Posts
+		// The publisher was asked, so this holds even if the result is dropped.
+		host, err := polls.Land(t, claim, result.Sent, result.Pause, result.HostGap)
+		if err != nil {
+			return err
+		}
+		finish.Feed, err = s.feeds.ChangeWithJournal(t, claim.Feed.ID, func(feed *Feed, journal *Journal) error {
+			if feed.Poll.Claims != claim.Feed.Poll.Claims {
+				return ErrSuperseded
+			}
+			if err := update.Commit(t, feed, journal); err != nil {
+				return err
+			}
+			if !claim.Feed.HasCopy() {
+				feed.Poll.Requested = time.Time{} // whoever asked meanwhile wanted this very fetch
+			}
+			result.Conclude(feed, journal, update.Change)
+			if update.Recheck {
+				feed.Poll.ETag, feed.Poll.LastModified = "", ""
+			}
+			keepLooking(feed, update.Change, t.Now)
+			return nil
+		})
+		if superseded = errors.Is(err, ErrSuperseded) || db.Missing(err); superseded {
+			return nil
+		}
+		finish.OutageSince = host.NoteOutcome(&finish.Feed)
+		return err
+	})
+	if err != nil {
+		return Finish{}, err
+	}
+	if superseded {
+		return Finish{}, ErrSuperseded
+	}
+	tally.CountChange(s.tallyRoom, claim.Feed.ID, finish.Change, posts, false)
+	return finish, nil
+}
