@@ -9,6 +9,7 @@ import (
 	"feedweir/store/internal/history"
 	"feedweir/store/internal/polls"
 	"feedweir/store/internal/tally"
+	"feedweir/store/ration"
 )
 
 // ErrSuperseded means that a poll's result came too late to be stored: its feed
@@ -21,6 +22,7 @@ type PollResult struct {
 	Sent    time.Time // when the request left; zero if nobody was contacted
 	Pause   *Pause
 	HostGap time.Duration
+	Quota   ration.Quota // what the rate-limit headers of the feed's host said
 	// Conclude records the outcome and plans the next poll, in the transaction
 	// that stores the document. It may run more than once.
 	Conclude func(*Feed, *Journal, Change)
@@ -44,7 +46,7 @@ func (s *Store) FinishPoll(ctx context.Context, claim *Claim, result PollResult)
 	err := history.Accept(ctx, s.historyRoom, claim.Feed.ID, result.Arrival, false, func(t *db.Tx, update *history.Update) error {
 		finish, posts = Finish{Change: update.Change}, update.Posts
 		// The publisher was asked, so this holds even if the result is dropped.
-		host, err := polls.Land(t, claim, result.Sent, result.Pause, result.HostGap)
+		host, err := polls.Land(t, claim, result.Sent, result.Pause, result.HostGap, result.Quota)
 		if err != nil {
 			return err
 		}

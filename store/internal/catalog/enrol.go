@@ -6,6 +6,7 @@ import (
 
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/model"
+	"feedweir/store/ration"
 )
 
 // ErrFull means that the store holds as many feeds as it may.
@@ -70,7 +71,7 @@ func (w *Writer) Enrol(t *db.Tx, e Enrolment) (feed model.Feed, created bool, er
 func newFeed(t *db.Tx, id string, e Enrolment) model.Feed {
 	feed := model.Feed{
 		ID: id, URL: e.Address.URL, Added: t.Now, Kept: e.Kept, Settings: e.Settings,
-		Poll:     model.PollState{Planned: t.Now, Reason: "The feed waits for its first fetch."},
+		Poll:     model.PollState{Planned: t.Now, Reason: "The feed waits for its first fetch.", Share: ration.Share{Lane: ration.First}},
 		Audience: model.Audience{LastRead: t.Now},
 	}
 	if e.Waiting {

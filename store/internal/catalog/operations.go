@@ -82,7 +82,7 @@ func (c *Catalog) ReplanAll(ctx context.Context, wanted func(*model.Feed) bool, 
 
 func replan(feed *model.Feed, journal *model.Journal, planner model.Planner) {
 	plan := planner(*feed, *journal)
-	feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety = plan.At, plan.Reason, plan.Safety
+	feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety, feed.Poll.Share = plan.At, plan.Reason, plan.Safety, plan.Share
 }
 
 // Resume makes a paused, gone or idle feed be polled again.

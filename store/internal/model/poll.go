@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"feedweir/store/ration"
+)
 
 // PollState is what the poller remembers about a feed.
 type PollState struct {
@@ -11,6 +15,8 @@ type PollState struct {
 	// Nudge is a poll that a hub's ping asked for, and Nudged the last such poll.
 	Nudge  time.Time `cbor:"nudge,omitzero"`
 	Nudged time.Time `cbor:"nudged,omitzero"`
+	// Share is the feed's part in its host's requests.
+	Share ration.Share `cbor:"share,omitzero"`
 	// Awaited is set while polls look for an entry that a push only hinted at.
 	Awaited Awaited `cbor:"awaited,omitzero"`
 	// Requested is a poll that a person waits for. It goes ahead of the host's queue.
@@ -82,6 +88,7 @@ type Plan struct {
 	At     time.Time
 	Reason string
 	Safety time.Time // replaces At while pushes work
+	Share  ration.Share
 }
 
 // A Planner works out a feed's Plan. It runs inside a transaction, and so does no I/O.

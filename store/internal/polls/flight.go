@@ -8,6 +8,7 @@ import (
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/hosts"
 	"feedweir/store/internal/model"
+	"feedweir/store/ration"
 )
 
 func (c *Claim) flight(from time.Time) hosts.Flight {
@@ -87,7 +88,7 @@ func (s *Scheduler) ReserveHost(ctx context.Context, name string, claim *Claim, 
 
 // Land ends a claim's flights, and takes in what its host said. Sent is when the
 // request left, or zero if nobody was contacted. It returns the feed's host.
-func Land(t *db.Tx, claim *Claim, sent time.Time, pause *hosts.Pause, standardGap time.Duration) (*hosts.Locked, error) {
+func Land(t *db.Tx, claim *Claim, sent time.Time, pause *hosts.Pause, standardGap time.Duration, _ ration.Quota) (*hosts.Locked, error) {
 	host, err := hosts.Lock(t, claim.Feed.Host())
 	if err == nil {
 		err = changeFlights(t, claim, claim.hosts(), endFlight)
