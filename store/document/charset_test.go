@@ -57,6 +57,12 @@ func TestTextIsReadByItsLabel(t *testing.T) {
 	}
 }
 
+func TestALabelThatSwallowsMarkupLosesNoEntry(t *testing.T) {
+	doc, err := Parse([]byte(rssFeed(strings.Repeat("<item><title><![CDATA[新]]></title></item>", 3))), Source{ContentType: "text/xml; charset=gbk"})
+	equal(t, "error", err, nil)
+	equal(t, "entries", []any{len(doc.Entries), doc.CharsetProblem != ""}, []any{3, true})
+}
+
 func TestCheckCharset(t *testing.T) {
 	for name, known := range map[string]bool{"": true, "UTF-8": true, "cp1251": true, "Shift_JIS": true, "klingon": false, "iso-2022-kr": false} {
 		equal(t, name, CheckCharset(name) == nil, known)

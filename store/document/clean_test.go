@@ -22,6 +22,7 @@ func TestRepairsAroundTheRoot(t *testing.T) {
 		{"false label", `<?xml version="1.0" encoding="utf-16"?>` + feed, declaration + feed},
 		{"junk after", feed + "\n<script>ads()</script>\x00", feed + "\n"},
 		{"twice", feed + feed, feed},
+		{"an end too early", "<feed><entry/></feed>\n<entry/></feed>", "<feed><entry/>\n<entry/></feed>"},
 		{"unclosed metadata", rssFeed("<image><item></item>"), rssFeed("<image></image><item></item>")},
 		{"HTML wrapper", "<html><body>" + feed + "</body></html>", feed},
 		{"entities", `<!DOCTYPE rss [<!ENTITY a "A&#66;"><!ENTITY b '&a;"&a;'>]>` + rssItem("&b;"), rssItem("A&#66;&quot;A&#66;")},
@@ -34,7 +35,11 @@ func TestRepairsAroundTheRoot(t *testing.T) {
 func TestRepairsWithinTheRoot(t *testing.T) {
 	testEdits(t, rssItem, []edit{
 		{"all that XML allows", `<a  b = '">' ></a ><br></br><![CDATA[&nbsp;<]]>&#x1F600;&apos;]] ><?pi?><!---->`, unchanged},
-		{"control characters", "a\x00\x0b<![CDATA[\x1b]]>&#6;&#xFFFF;\uFFFE\tb", "a<![CDATA[]]>\tb"},
+		{"control characters", "a\x00\x0b<![CDATA[\x1b]]>&#6;&#xFFFF;\uFFFE\tb", "a <![CDATA[]]>\tb"},
+		{"breaks between words", "a\vb&#12;c", "a b c"},
+		{"Word's conditions", "<![if !IE]>a<![endif]>", "a"},
+		{"unclosed comment", "<description>a <!-- b</description><guid>1</guid>", "<description>a &lt;!-- b</description><guid>1</guid>"},
+		{"unclosed CDATA", "<description><![CDATA[<b>a]></description><guid>1</guid>", "<description><![CDATA[<b>a]>]]></description><guid>1</guid>"},
 		{"HTML entities", `<a b="&eacute;">&nbsp;&mdash;&LT;</a>`, `<a b="&#233;">&#160;&#8212;&#60;</a>`},
 		{"ampersands", `AT&T ?a=1&copy=2 &notreal; &#; &`, `AT&amp;T ?a=1&amp;copy=2 &amp;notreal; &amp;#; &amp;`},
 		{"surrogates", "&#55357;&#56832;&#55357;!", "&#128512;!"},

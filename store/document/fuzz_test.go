@@ -109,7 +109,7 @@ func FuzzHTML(f *testing.F) {
 
 // Fuzzing by bytes seldom builds whole constructs; this puts them in every wrong order.
 func TestAnySoupOfMarkupComesOutStrict(t *testing.T) {
-	pieces := rapid.SampledFrom(strings.Split(`<item>|</item>|<item/>|<title>|</title>|<guid>|</guid>|<entry>|</entry>|<channel>|</channel>|<channel/>|<description>|</description>|`+
+	pieces := rapid.SampledFrom(strings.Split(`<item>|</item>|<item/>|</rss>|</feed>|<title>|</title>|<guid>|</guid>|<entry>|</entry>|<channel>|</channel>|<channel/>|<description>|</description>|`+
 		`<link>|</link>|<content type="html">|</content>|<link rel="hub"/>|<link rel="self"/>|<cloud>|<items>|</items>|<items><rdf:Seq>|<br>|<a|<x:a|<img |</a| href=| b| x:b="c"|`+
 		` xml:base=| xmlns=| xmlns:x=|"|'|"../a"|""|>|/>|<|&|&lt;|&#0;|&nbsp;|&e;|]|]]|]]>|<![CDATA[|<!--|-->|-|<?|?>|<!|..|/|a|é| |`+"\x00", "|"))
 	frames := rapid.SampledFrom([]string{rssFeed("@"), rssItem("<description>@</description>"), atomFeed("@"), atomEntry("@"), "@" + rssItem(""),

@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -74,6 +75,9 @@ func TestRealFeedsGiveEveryItemAndEnclosure(t *testing.T) {
 			if err == nil && len(feed.Items) == len(items) {
 				want := distinct(feed.Items[i].Enclosures, func(e *gofeed.Enclosure) string { return e.URL })
 				equal(t, name+": has the enclosures", len(item.Attachments) >= len(want), true)
+				if want := cmp.Or(feed.Items[i].Content, feed.Items[i].Description); doc.Body.Format == RSS && want != "" {
+					equal(t, name+": content", item.ContentHTML, strings.TrimSpace(want))
+				}
 			}
 		}
 		_, err = json.Marshal(items)

@@ -20,7 +20,7 @@ func xmlItem(f Fragment) Item {
 	if !shallow { // gofeed recurses, and no stack overflow can be recovered from
 		return item
 	}
-	entry, authors := parseEntry(f.Format, text)
+	entry, authors := parseEntry(f.Format, facts.texts.takeFrom(text))
 	if entry == nil {
 		return item
 	}
@@ -28,6 +28,7 @@ func xmlItem(f Fragment) Item {
 	item.Published, item.Modified = utc(entry.PublishedParsed), utc(entry.UpdatedParsed)
 	item.Title = oneLine(facts.title.plain(entry.Title))
 
+	entry.Content, entry.Description = facts.texts.restore(entry.Content), facts.texts.restore(entry.Description)
 	content, kind := entry.Content, facts.content
 	if content == "" {
 		content, kind = entry.Description, facts.summary
@@ -75,6 +76,7 @@ type entryFacts struct {
 	permalink                bool   // the id is a guid that may stand for a link
 	ids                      []span // the elements that hold one
 	title, summary, content  textKind
+	texts                    longTexts
 }
 
 // readFacts reads the output of alone, and reports whether its depth is within the limit.
@@ -104,6 +106,9 @@ func (f *entryFacts) field(w *feedWalker) {
 		if w.format != Atom || strings.Contains(strings.ToLower(attr(&w.Scanner, "type")), "html") {
 			return htmlKind
 		}
+		if _, next := textUpToTag(w.Scanner); !w.Empty && next.Kind == markup.StartTag {
+			return htmlKind // whatever it declares
+		}
 		return plainKind
 	}
 	switch name := w.name(); name {
@@ -127,8 +132,12 @@ func (f *entryFacts) field(w *feedWalker) {
 		}
 	case "atom:summary":
 		f.summary = kind()
+		f.texts.note(w.Scanner)
 	case "atom:content":
 		f.content = kind()
+		f.texts.note(w.Scanner)
+	case "rss:description", "content:encoded":
+		f.texts.note(w.Scanner)
 	}
 }
 

@@ -103,12 +103,18 @@ func attr(tag *markup.Scanner, local string) string {
 
 // leadingText returns the trimmed text between a start tag and the next tag.
 func leadingText(s markup.Scanner) string {
+	text, _ := textUpToTag(s)
+	return text
+}
+
+// textUpToTag is leadingText, and also returns the tag that ends it.
+func textUpToTag(s markup.Scanner) (_ string, tag markup.Scanner) {
 	var text []byte
 	s.Attrs = nil // the caller's are not to be overwritten
 	for !s.Empty && s.Next() && s.Kind != markup.StartTag && s.Kind != markup.EndTag {
-		text = s.AppendText(text)
+		text = s.AppendText(slices.Grow(text, s.End-s.Start))
 	}
-	return string(bytes.TrimSpace(text))
+	return string(bytes.TrimSpace(text)), s
 }
 
 // qualifiedNames visits the names in a start tag that depend on a namespace.

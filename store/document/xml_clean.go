@@ -120,7 +120,7 @@ func (c *cleaner) contentOf(name string) content {
 	switch name {
 	case "rss:link", "rss:comments", "rss:docs", "rss:url", "atom:icon", "atom:logo", "atom:uri", "atom:url", "wfw:comment", "wfw:commentrss":
 		return urlContent
-	case "rss:description", "content:encoded", "itunes:summary":
+	case "rss:description", "content:encoded", "dc:description", "itunes:summary":
 		return htmlContent
 	case "atom:content", "atom:summary", "atom:title", "atom:subtitle", "atom:tagline", "atom:rights", "media:description":
 		switch kind := strings.ToLower(attr(&c.Scanner, "type")); {

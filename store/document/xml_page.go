@@ -14,11 +14,14 @@ func (c *cleaner) entry(name string, outer base) {
 	c.adoptNamespace()
 	inner := c.innerBase(outer)
 	link, guid := c.findLink(inner)
-	c.page = parseBase(cmp.Or(link, inner.target(guid)))
+	if !strings.Contains(guid, "/") {
+		guid = "" // a number or a hash, whatever it claims
+	}
+	c.page = parseBase(cmp.Or(link, inner.absolute(guid)))
 	c.element(name, otherContent, outer)
 	// Readers take a guid for the link, and would look for a relative one on the
 	// proxy. It is an id too, and must not change.
-	if link == "" && strings.HasPrefix(guid, "/") && c.page.origin != "" {
+	if link == "" && guid != "" && !hasScheme([]byte(guid)) && c.page.origin != "" {
 		prefix := prefixOf(c.Name)
 		c.out.Replace(c.Start, c.Start, "<"+prefix+"link>"+markup.Escape(inner.absolute(guid))+"</"+prefix+"link>")
 	}

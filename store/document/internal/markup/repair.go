@@ -67,6 +67,7 @@ type repairer struct {
 	missing  map[string]bool // prefixes used without a declaration
 	entities map[string]string
 	orphans  int
+	rootEnd  int // where the root's last end tag starts, if the input ends with one
 }
 
 type element struct {
@@ -88,6 +89,10 @@ func (r *repairer) run(keep Keep) (out []byte, truncated bool, err error) {
 		return nil, false, err
 	}
 	root := r.out.Offset(r.Start)
+	tail := max(0, len(r.Src)-maxTextField)
+	if at := bytes.LastIndex(r.Src[tail:], endTagOf(r.Name)); at >= 0 {
+		r.rootEnd = tail + at
+	}
 	for more := true; more; more = len(r.open) > 0 && r.Next() {
 		if err := r.token(); err != nil {
 			return nil, false, err
@@ -118,8 +123,10 @@ func (r *repairer) token() error {
 		if !r.validAside() {
 			r.drop()
 		}
-	case Directive, Cut:
+	case Directive:
 		r.drop()
+	case Cut:
+		r.unfinished()
 	}
 	return r.out.Err()
 }
@@ -172,6 +179,10 @@ func (r *repairer) endTag() error {
 		return nil
 	}
 	r.closeTo(at + 1)
+	if at == 0 && r.entryFollows() {
+		r.drop()
+		return nil
+	}
 	if name := r.open[at].name; r.sloppy || r.Empty || len(r.Attrs) > 0 || !bytes.Equal(name, r.Name) {
 		r.out.Replace(r.Start, r.End, "</"+string(name)+">")
 	}

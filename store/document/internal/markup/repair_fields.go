@@ -32,7 +32,7 @@ func (r *repairer) escapeTextField() {
 	if pairsUp(Scan(near, r.End), r.Name) {
 		return
 	}
-	inside, _, closed := bytes.Cut(near[r.End:], slices.Concat([]byte("</"), r.Name, []byte(">")))
+	inside, _, closed := bytes.Cut(near[r.End:], endTagOf(r.Name))
 	// With its own start tag inside, the end tag would be another field's.
 	if !closed || bytes.Contains(inside, slices.Concat([]byte("<"), r.Name)) {
 		return
@@ -60,6 +60,33 @@ func pairsUp(s Scanner, name []byte) bool {
 		}
 	}
 	return false
+}
+
+func endTagOf(name []byte) []byte { return slices.Concat([]byte("</"), name, []byte(">")) }
+
+// unfinished repairs markup that lasts to the end of the input. If the root ends
+// there, nothing was cut off: a comment or CDATA section was never closed.
+func (r *repairer) unfinished() {
+	rest := r.Src[r.Start:max(r.Start, r.rootEnd)]
+	switch {
+	case hasPrefix(rest, "<!--"):
+		r.End = r.Start + len("<!--")
+		r.text(r.Start, r.End, 0)
+		return
+	case hasPrefix(rest, OpenCDATA):
+		if end := bytes.Index(rest, endTagOf(r.open[len(r.open)-1].name)); end >= 0 {
+			r.End = r.Start + end
+			r.out.Replace(r.End, r.End, CloseCDATA)
+			return
+		}
+	}
+	r.drop()
+}
+
+// entryFollows reports whether the root's end tag, which is the current token, comes too early.
+func (r *repairer) entryFollows() bool {
+	next := Scan(r.Src, r.skipSpace(r.End))
+	return r.End <= r.rootEnd && next.Next() && next.Kind == StartTag && r.isEntry(next.Name)
 }
 
 // endsUnclosedField reports whether the current tag is the next field after one

@@ -21,12 +21,20 @@ func dropForbidden(src []byte) []byte {
 		switch {
 		case c >= ' ' && c != 0xEF:
 		case c < ' ' && !IsSpace(c):
-			out.Replace(i, i+1, "")
+			out.Replace(i, i+1, standIn(rune(c)))
 		case hasPrefix(src[i:], "\uFFFE"), hasPrefix(src[i:], "\uFFFF"):
 			out.Replace(i, i+3, "")
 		}
 	}
 	return out.Bytes()
+}
+
+// standIn keeps apart the words around a word processor's line or page break.
+func standIn(forbidden rune) string {
+	if forbidden == '\v' || forbidden == '\f' {
+		return " "
+	}
+	return ""
 }
 
 // text repairs character data or, given its quote, an attribute's value.
@@ -69,7 +77,7 @@ func (r *repairer) reference(b []byte) (fixed string, size int, ok bool) {
 				return numericReferences(string(char)), size + more, false
 			}
 		}
-		return "", size, false
+		return standIn(char), size, false
 	}
 	for size < min(len(b), maxEntityName) && (startsName(rune(b[size])) || continuesName(rune(b[size])) || b[size] == '#') {
 		size++

@@ -44,6 +44,7 @@ type Scanner struct {
 	Attrs      []Attr // at most MaxAttrs+1
 	Empty      bool   // a start tag that closes itself
 	sloppy     bool   // a tag with something in it that XML does not allow
+	endless    uint16 // a bit for each Kind whose closer is known not to come
 }
 
 // Scan returns a scanner for src[start:].
@@ -90,8 +91,12 @@ func (s *Scanner) find(from int, c byte) int {
 }
 
 func (s *Scanner) until(kind Kind, skip int, closer string) {
-	i := bytes.Index(s.Src[s.Start+skip:], []byte(closer))
+	i := -1
+	if s.endless&(1<<kind) == 0 {
+		i = bytes.Index(s.Src[s.Start+skip:], []byte(closer))
+	}
 	if i < 0 {
+		s.endless |= 1 << kind
 		s.cut()
 		return
 	}
@@ -123,8 +128,10 @@ func (s *Scanner) directive() {
 				i = end
 			}
 		case '>', '[':
-			s.Kind, s.End = Directive, i+1
-			return
+			if c == '>' || i > s.Start+2 { // not Word's "<![if ...]>"
+				s.Kind, s.End = Directive, i+1
+				return
+			}
 		case '<':
 			s.Kind, s.End = Stray, i
 			return
