@@ -19,7 +19,7 @@ type exporter struct {
 	base                  string
 	original, credentials bool
 
-	withToken, withPassword, keptHere int
+	withToken, withPassword, keptHere, unsourced int
 	running                           *importView
 }
 
@@ -43,6 +43,20 @@ func (e *exporter) addressOf(feed *store.Feed) string {
 	return feed.URL
 }
 
+// sourceOf returns the publisher's address that goes beside a proxy address, for an
+// empty feedweir to find the feed by. The file is given to readers, so it may hold no secret.
+func (e *exporter) sourceOf(feed *store.Feed) string {
+	switch {
+	case e.original:
+		return ""
+	case feed.Settings.Request.Private() || mask.MayHoldSecret(feed.URL):
+		e.unsourced++
+		return ""
+	default:
+		return feed.URL
+	}
+}
+
 func (e *exporter) notes() (notes []string) {
 	if job := e.running; job != nil {
 		notes = append(notes, "An import is still running, so up to "+count(job.Items-job.Done, "feed")+" may be missing. Export again when it is done.")
@@ -55,6 +69,9 @@ func (e *exporter) notes() (notes []string) {
 	}
 	if e.keptHere > 0 {
 		notes = append(notes, "Credentials are left out, so the feedweir address is given for "+count(e.keptHere, "private feed")+".")
+	}
+	if e.unsourced > 0 {
+		notes = append(notes, "The publisher's address is left out for "+count(e.unsourced, "feed")+" with credentials or a token, which only a backup can bring back.")
 	}
 	return notes
 }
@@ -80,7 +97,7 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
 		if feed.Stray() {
 			continue
 		}
-		entry := opml.Entry{URL: e.addressOf(&feed), Title: titleOf(&feed), SiteURL: siteOf(&feed)}
+		entry := opml.Entry{URL: e.addressOf(&feed), Source: e.sourceOf(&feed), Title: titleOf(&feed), SiteURL: siteOf(&feed)}
 		if entry.URL == feed.URL {
 			entry.Title, entry.SiteURL = feed.Title(), webLink(cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
 		}

@@ -30,7 +30,7 @@ func (s *Server) planImport(r *http.Request, list []byte) (importPlan, error) {
 	for _, entry := range entries {
 		cause := entry.Problem
 		if cause == "" {
-			t, err := s.resolve(r, entry.URL)
+			t, err := s.resolveEntry(r, entry)
 			switch {
 			case errors.Is(err, store.ErrBadAddress):
 				cause = err.Error()
@@ -53,6 +53,17 @@ func (s *Server) planImport(r *http.Request, list []byte) (importPlan, error) {
 		}
 	}
 	return plan, nil
+}
+
+// resolveEntry takes an entry of our own export for both a feed's id and its
+// address, so that a feedweir that lacks the feed adds it under the id that readers have.
+func (s *Server) resolveEntry(r *http.Request, entry opml.Entry) (target, error) {
+	if id := canonicalPath.FindStringSubmatch(entry.URL); id != nil && entry.Source != "" {
+		if source, err := s.resolve(r, entry.Source); err == nil && source.feedID == "" {
+			return target{id[1], source.address}, nil
+		}
+	}
+	return s.resolve(r, entry.URL)
 }
 
 // add returns a cause if the entry adds nothing.

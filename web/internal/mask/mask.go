@@ -9,6 +9,9 @@ import (
 // Hidden stands in for a secret.
 const Hidden = "***"
 
+// shortestSecret is a length below which a text turns up by chance.
+const shortestSecret = 6
+
 var (
 	userinfo  = regexp.MustCompile(`^((?:[^/@]*//)?)([^/]*)@`)
 	inText    = regexp.MustCompile(`https?://\S+`)
@@ -35,9 +38,17 @@ func URL(address string) string {
 // Text hides the secrets of the addresses in a text.
 func Text(text string) string { return inText.ReplaceAllStringFunc(text, URL) }
 
+// MayHoldSecret reports whether URL hides anything in an address but small numbers, as in ?id=12.
+func MayHoldSecret(address string) (may bool) {
+	replaceSecrets(address, func(hidden string) string {
+		may = may || len(hidden) >= shortestSecret || strings.Trim(hidden, "0123456789") != ""
+		return hidden
+	})
+	return may
+}
+
 // Repeats reports whether a text holds something that URL hides in an address.
 func Repeats(text, address string) (repeats bool) {
-	const shortestSecret = 6 // anything shorter turns up by chance
 	replaceSecrets(address, func(secret string) string {
 		repeats = repeats || (len(secret) >= shortestSecret && strings.Contains(text, secret))
 		return secret

@@ -22,7 +22,7 @@ func Write(w io.Writer, entries []Entry, notes []string) error {
 		out.put(xml.Comment(" " + note + " "))
 		out.put(xml.CharData("\n"))
 	}
-	out.open("opml", "version", "2.0")
+	out.open("opml", "version", "2.0", "xmlns:feedweir", namespaceFor(entries))
 	out.open("head")
 	out.open("title")
 	out.put(xml.CharData("feedweir subscriptions"))
@@ -31,7 +31,7 @@ func Write(w io.Writer, entries []Entry, notes []string) error {
 	out.open("body")
 	for _, entry := range entries {
 		out.enter(entry.Folder)
-		out.open("outline", "type", "rss", "text", entry.Title, "title", entry.Title, "xmlUrl", entry.URL, "htmlUrl", entry.SiteURL)
+		out.open("outline", "type", "rss", "text", entry.Title, "title", entry.Title, "xmlUrl", entry.URL, "htmlUrl", entry.SiteURL, "feedweir:source", entry.Source)
 		out.close("outline")
 	}
 	out.enter(nil)
@@ -39,6 +39,15 @@ func Write(w io.Writer, entries []Entry, notes []string) error {
 	out.close("opml")
 	out.put(xml.CharData("\n"))
 	return errors.Join(out.err, out.encoder.Flush())
+}
+
+// namespaceFor returns "" if no entry has an attribute of ours. OPML 2.0 allows
+// other attributes only in a namespace, and has readers ignore those.
+func namespaceFor(entries []Entry) string {
+	if slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Source != "" }) {
+		return "urn:feedweir:opml"
+	}
+	return ""
 }
 
 // A writer keeps its first error, and does nothing after it.
