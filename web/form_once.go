@@ -5,10 +5,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"feedweir/store"
 )
 
 const (
@@ -26,6 +31,7 @@ const (
 //  2. The browser drops it, and sends the second. The first goes on regardless.
 //  3. The second waits for the first, and is given its reply.
 //
+// A later repeat, or one on another node, finds a mark in the store and is told so.
 // A form that was refused, or only asked a question, may be sent again.
 func (s *Server) once(act handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
@@ -70,7 +76,27 @@ func (s *Server) submit(r *http.Request, key string, act handler) (*heldReply, e
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), formTime)
 	defer cancel()
 	reply := &heldReply{header: http.Header{}, status: http.StatusOK}
-	return reply, act(reply, r.WithContext(ctx))
+	// The mark comes first, so a kill can lose a form but never repeat one.
+	// With a full disk there is no mark, as feeds must still be removable.
+	first, err := s.store.ClaimForm(ctx, key, loginLength)
+	if err != nil && !errors.Is(err, store.ErrDiskFull) {
+		return nil, err
+	} else if err == nil && !first {
+		return reply, s.redirectWith(reply, r, sectionOf(r), notice{toneWarn, "That form had been sent before, so it was not acted on again."})
+	}
+	if err = act(reply, r.WithContext(ctx)); first && (err != nil || !reply.acted()) {
+		_ = s.store.ReleaseForm(ctx, key) // failing that, the operator is told that it was sent before
+	}
+	return reply, err
+}
+
+// sectionOf returns the page of the menu that a form's address is under.
+func sectionOf(r *http.Request) string {
+	section, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/admin/"), "/")
+	if slices.Contains([]string{"add", "bulk", "merge"}, section) {
+		section = "feeds"
+	}
+	return "/admin/" + section
 }
 
 // A heldReply is a reply that can be sent more than once.

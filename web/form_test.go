@@ -46,6 +46,10 @@ func TestFormActsOnce(t *testing.T) {
 			t.Errorf("a repeat showed %s", got.text())
 		}
 	}
+	var err error
+	r.Server, err = New(r.parts, r.config) // another node, or this one after a restart
+	r.must(err)
+	r.follow(r.submit("/admin/keys", onceField, "a", "name", "phone")).says("had been sent before", "Make a key")
 	r.submit("/admin/keys", onceField, "a", "name", "laptop") // back, and another name
 	if keys := strings.Count(r.api(http.MethodGet, "/keys", "").text(), `"name"`); keys != 2 {
 		t.Errorf("there are %d keys, want 2", keys)

@@ -88,7 +88,7 @@ type Server struct {
 	pages   *pages
 	router  http.Handler
 	// submissions has a func() (*heldReply, error) for each form that is acting, or just has.
-	submissions sync.Map
+	submissions *sync.Map
 }
 
 // New returns a server. Nobody can log in before SetPassword, and imports wait for Run.
@@ -99,7 +99,7 @@ func New(parts Parts, config Config) (*Server, error) {
 	}
 	s := &Server{
 		parts: parts, store: parts.Store, config: config, log: config.Log, public: public,
-		gate: access.NewGate(parts.Store), origins: http.NewCrossOriginProtection(),
+		gate: access.NewGate(parts.Store), origins: http.NewCrossOriginProtection(), submissions: new(sync.Map),
 	}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)

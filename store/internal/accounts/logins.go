@@ -66,3 +66,20 @@ func (a *Accounts) LoggedIn(ctx context.Context, token string) (bool, error) {
 func (a *Accounts) EndLogin(ctx context.Context, token string) error {
 	return a.db.Update(ctx, func(t *db.Tx) error { return logins.Delete(t, model.Digest(token)) })
 }
+
+// ClaimForm marks a submission of a form as acted on, and reports whether it was not before.
+// The mark is kept like a login that no password opened, and expires with those.
+func (a *Accounts) ClaimForm(ctx context.Context, key string, length time.Duration) (first bool, _ error) {
+	return db.Commit(ctx, a.db, func(t *db.Tx) (bool, error) {
+		if _, err := logins.Lock(t, "form/"+key); !db.Missing(err) {
+			return false, err
+		}
+		until := t.Now.Add(length)
+		return true, logins.PutDue(t, "form/"+key, login{Until: until}, until)
+	})
+}
+
+// ReleaseForm undoes ClaimForm, for a submission that had no effect.
+func (a *Accounts) ReleaseForm(ctx context.Context, key string) error {
+	return a.db.Update(ctx, func(t *db.Tx) error { return logins.Delete(t, "form/"+key) })
+}
