@@ -41,6 +41,7 @@ const (
 	selfMark                    // a self link, or the value of feed_url
 	historyMark                 // an element of RFC 5005, or the value of next_url
 	seqMark                     // RDF's table of contents
+	nextMark                    // a link to the next page
 )
 
 // A scope is what an element inherits from those around it.

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -14,6 +15,7 @@ type Links struct {
 	Self, Hub            string
 	PrevArchive, Current string // RFC 5005; JSON Feed has only the first, as next_url
 	Archive              bool   // the document is an archive page
+	Next                 string // the next page of a paged feed; in JSON Feed it outranks PrevArchive
 }
 
 // WithLinks returns the document with l in the place of the publisher's links
@@ -30,14 +32,16 @@ func (b Body) WithLinks(l Links) []byte {
 			b.editJSONLink(out, m, l)
 		case m.Kind == headMark:
 			out.Replace(at.End, at.End, b.xmlLinks(at, l))
-		case m.Kind == selfMark && l.Self != "", m.Kind == historyMark && l.hasHistory():
+		case m.Kind == selfMark && l.Self != "", m.Kind == historyMark && l.hasHistory(), m.Kind == nextMark && l.Next != "":
 			removeElement(out, at.Start, at.End)
 		}
 	}
 	return out.Bytes()
 }
 
-func (l Links) hasHistory() bool { return l.PrevArchive != "" || l.Current != "" || l.Archive }
+func (l Links) hasHistory() bool {
+	return l.PrevArchive != "" || l.Current != "" || l.Archive || l.Next != ""
+}
 
 func (b Body) xmlLinks(head span, l Links) string {
 	element := "atom:link"
@@ -47,7 +51,7 @@ func (b Body) xmlLinks(head span, l Links) string {
 		element += ` xmlns:atom="` + markup.AtomNamespace + `"`
 	}
 	var out strings.Builder
-	for _, link := range [][2]string{{"self", l.Self}, {"hub", l.Hub}, {"current", l.Current}, {"prev-archive", l.PrevArchive}} {
+	for _, link := range [][2]string{{"self", l.Self}, {"hub", l.Hub}, {"current", l.Current}, {"prev-archive", l.PrevArchive}, {"next", l.Next}} {
 		if rel, href := link[0], link[1]; href != "" {
 			fmt.Fprintf(&out, "\n<%s rel=\"%s\" href=\"%s\"/>", element, rel, markup.Escape(href))
 		}
@@ -60,12 +64,12 @@ func (b Body) xmlLinks(head span, l Links) string {
 
 // editJSONLink sets a member's value where the feed has it, and adds the others at the head.
 func (b Body) editJSONLink(out *patch.Buffer, m mark, l Links) {
-	at := m.Span
+	at, next := m.Span, cmp.Or(l.Next, l.PrevArchive)
 	switch {
 	case m.Kind == selfMark && l.Self != "":
 		out.Replace(at.Start, at.End, jsonString(l.Self))
-	case m.Kind == historyMark && l.PrevArchive != "":
-		out.Replace(at.Start, at.End, jsonString(l.PrevArchive))
+	case m.Kind == historyMark && next != "":
+		out.Replace(at.Start, at.End, jsonString(next))
 	case m.Kind == headMark:
 		var members string
 		if l.Self != "" && b.find(selfMark) < 0 {
@@ -74,8 +78,8 @@ func (b Body) editJSONLink(out *patch.Buffer, m mark, l Links) {
 		if l.Hub != "" {
 			members += `,"hubs":[{"type":"WebSub","url":` + jsonString(l.Hub) + `}]`
 		}
-		if l.PrevArchive != "" && b.find(historyMark) < 0 {
-			members += `,"next_url":` + jsonString(l.PrevArchive)
+		if next != "" && b.find(historyMark) < 0 {
+			members += `,"next_url":` + jsonString(next)
 		}
 		out.Replace(at.End, at.End, members)
 	}

@@ -156,3 +156,11 @@ func TestEmptyFramesTakeEntriesAndLinks(t *testing.T) {
 	}
 	equal(t, "no format", Empty(0, title, "").Splice(nil).WithLinks(Links{Self: "s"}), nil)
 }
+
+func TestOurNextPageTakesThePlaceOfThePublishers(t *testing.T) {
+	for _, text := range []string{rssFeed(`<atom:link rel="next" href="/theirs"/>`), `{"next_url":"/theirs",` + jsonFeed("")[1:]} {
+		body := parse(t, text).Body
+		paged, plain := string(body.WithLinks(Links{Next: "https://proxy/ours"})), string(body.WithLinks(Links{Self: "https://proxy/"}))
+		equal(t, paged, []bool{strings.Contains(paged, "ours"), strings.Contains(paged, "theirs"), strings.Contains(plain, "theirs")}, []bool{true, false, true})
+	}
+}

@@ -156,6 +156,8 @@ func (x *indexer) field(name string, scope int, describesFeed bool) {
 		doc.Meta.add(x.markElement(selfMark, scope))
 	case x.hasRel("prev-archive", "next-archive", "current"), strings.HasPrefix(name, "fh:"):
 		doc.Meta.add(x.markElement(historyMark, scope))
+	case x.hasRel("next"):
+		doc.Meta.add(x.markElement(nextMark, scope))
 	case describesFeed:
 		x.describe(name)
 	default:
