@@ -190,3 +190,19 @@ func signalsFollowCommits(t *testing.T, e engine.Engine) {
 		t.Errorf("heard %v by the time Update returned, want %v", got, want)
 	}
 }
+
+func appendsAreNumbered(t *testing.T, e engine.Engine) {
+	const workers, rounds = 6, 10
+	together(t, e, workers, rounds, func(tx engine.Tx, worker, _ int) error {
+		return errors.Join(tx.Append(engine.Log, []byte{byte(worker)}), tx.Append(engine.Log, []byte{byte(worker)}))
+	})
+	records := stored(t, e, engine.Log, engine.Range{})
+	if len(records) != 2*workers*rounds {
+		t.Errorf("got %d records", len(records))
+	}
+	for i, record := range records {
+		if record.Key != engine.NumberKey(uint64(i+1)) || record.Value[0] != records[i^1].Value[0] {
+			t.Fatalf("record %d has the key %x, or is parted from its transaction's other", i+1, record.Key)
+		}
+	}
+}

@@ -12,7 +12,10 @@ import (
 
 // Run tests an engine. Open returns an empty one, and closes it when the test ends.
 func Run(t *testing.T, open func(*testing.T) engine.Engine) {
-	runCases(t, open, slices.Concat(contractCases(), backupCases(open), feedCases(), pollCases(), pushCases(), historyCases(), webSubCases()))
+	runCases(t, open, slices.Concat(
+		contractCases(), backupCases(open), damageCases(), logCases(), feedCases(), pollCases(), pushCases(),
+		identityCases(), historyCases(), catchUpCases(), webSubCases(),
+	))
 }
 
 // A testCase is run on an empty engine of its own.
@@ -45,6 +48,7 @@ func contractCases() []testCase {
 		{"locks on missing keys", locksOnMissingKeys},
 		{"locks in opposite orders", locksInOppositeOrders},
 		{"Lock and LockDue exclude each other", lockAndLockDue},
+		{"appends are numbered without gaps", appendsAreNumbered},
 		{"signals", signalsFollowCommits},
 		{"random operations match a model", matchesModel},
 	}

@@ -191,14 +191,7 @@ func originalKept(f *fixture) {
 func damagedBody(f *fixture) {
 	f.poll(atom("2 1"))
 	version := f.version()
-	mustUpdate(f.t, f.engine, func(tx engine.Tx) error {
-		record, err := tx.Get(engine.Bodies, f.id)
-		if err != nil {
-			return err
-		}
-		record.Value[len(record.Value)/2] ^= 1
-		return tx.Put(engine.Bodies, record)
-	})
+	f.damage(engine.Bodies, f.id)
 	_, err := f.Read(f.t.Context(), f.id)
 	want(f, "reading", err, store.ErrNoCopy)
 	want(f, "a fetch is requested", f.feed().Poll.Requested, f.Now())

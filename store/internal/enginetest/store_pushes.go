@@ -14,6 +14,10 @@ func pushCases() []testCase {
 		storeCase("a useless push asks for one fetch", uselessPush),
 		storeCase("a push overwrites nothing newer or fuller", weakPush),
 		storeCase("a tombstone outlasts a lagging poll", pushedTombstone),
+		storeCase("an entry that is updated after its tombstone returns", returnAfterTombstone),
+		storeCase("a stub is completed by polls before any reader sees it", pushedStub),
+		storeCase("a pushed edit of an old entry is not news", pushedOldEntry),
+		storeCase("an entry that its hub gave another id is served once", hubMadeUpID),
 		storeCase("pushes cannot grow the window for ever", windowCap),
 		storeCase("simultaneous pushes all count", simultaneousPushes),
 	}
@@ -84,6 +88,66 @@ func pushedTombstone(f *fixture) {
 	f.push(atom("3"))
 	f.poll(atom("4 3 2"))
 	f.shows("4 2")
+}
+
+func returnAfterTombstone(f *fixture) {
+	updated := func(names, when string) string {
+		return strings.Replace(atom(names), "</entry>", "<updated>"+when+"</updated></entry>", 1)
+	}
+	f.poll(atom("3 2 1"))
+	f.push(atom("-3 -2")) // dated 1 March
+	f.push(updated("3", "2026-02-28T00:00:00Z"))
+	f.shows("1")
+	f.push(updated("3", "2026-03-02T00:00:00Z"))
+	f.shows("3 1")
+	f.push(atom("-3")) // the old tombstone, repeated
+	f.shows("3 1")
+	f.poll(updated("2 1", "2026-03-02T00:00:00Z"))
+	f.shows("3 2 1")
+}
+
+func pushedStub(f *fixture) {
+	video := func(names string) string {
+		return strings.ReplaceAll(atom(names), "</entry>", `<m:group xmlns:m="http://search.yahoo.com/mrss/"><m:description>A</m:description></m:group></entry>`)
+	}
+	f.poll(video("2 1"))
+	f.push(video("3"))
+	f.pass(time.Minute)
+	want(f, "a fetch is needed", f.push(atom("4")).NeedsFetch, true)
+	f.shows("3 2 1")
+
+	// The feed shows the video only a quarter of an hour later.
+	pushed, polls := f.Now(), 0
+	for ; polls < 10 && !f.feed().Poll.Nudge.IsZero(); polls++ {
+		f.pass(f.feed().Poll.Nudge.Sub(f.Now()) + time.Second)
+		names := map[bool]string{false: "3 2 1", true: "4 3 2 1"}[f.Now().Sub(pushed) > 15*time.Minute]
+		_, err := f.FinishPoll(f.t.Context(), f.claimOne(), f.result(video(names)))
+		f.must(err)
+	}
+	want(f, "polls", polls, 6)
+	reading, err := f.Read(f.t.Context(), f.id)
+	f.must(err)
+	want(f, "the body", string(reading.Body.Bytes), video("4 3 2 1"))
+}
+
+func pushedOldEntry(f *fixture) {
+	f.poll(atom("3 2 1"))
+	f.poll(atom("5 4 3"))
+	for _, raw := range []string{atom("1'"), dated(atom("9"), time.Date(2019, 5, 1, 0, 0, 0, 0, time.UTC))} {
+		change := f.push(raw)
+		want(f, "left to a poll", change.NeedsFetch && !change.Changed, true)
+	}
+	f.logs("new:4 new:5")
+}
+
+func hubMadeUpID(f *fixture) {
+	f.poll(atom("2 1"))
+	start := f.version()
+	f.push(strings.Replace(atom("3"), "urn:entry:3", "urn:hub:77", 1))
+	f.poll(atom("3 2 1"))
+	want(f, "the id that readers have", f.ids()[0], "urn:hub:77")
+	f.poll(atom("5 4"))
+	f.catchesUp(start, "5 4 3")
 }
 
 func windowCap(f *fixture) {
