@@ -15,6 +15,7 @@ import (
 
 	"feedweir/store/internal/accounts"
 	"feedweir/store/internal/backup"
+	"feedweir/store/internal/bulk"
 	"feedweir/store/internal/catalog"
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/engine"
@@ -46,6 +47,7 @@ type Store struct {
 	*pushRoom
 	*accountsRoom
 	*importsRoom
+	*bulkRoom
 	*tallyRoom
 
 	db    *db.DB
@@ -61,6 +63,7 @@ type (
 	pushRoom     = push.State
 	accountsRoom = accounts.Accounts
 	importsRoom  = imports.Importer
+	bulkRoom     = bulk.Editor
 	tallyRoom    = tally.Counter
 )
 
@@ -91,6 +94,7 @@ func New(e engine.Engine, options Options) *Store {
 		pushRoom:     push.New(d, feeds),
 		accountsRoom: accounts.New(d),
 		importsRoom:  imports.New(d, feeds),
+		bulkRoom:     bulk.New(d, feeds),
 		tallyRoom:    tally.NewCounter(d),
 
 		db: d, feeds: feeds,

@@ -38,9 +38,15 @@ func (c *Catalog) Feed(ctx context.Context, id string) (model.Feed, error) {
 	return feeds.Load(ctx, c.db, id)
 }
 
-// Feeds visits every feed in the order of their ids. The loop's body may use the store.
+// Feeds visits every feed but views, in the order of their ids. The loop's body may use the store.
 func (c *Catalog) Feeds(ctx context.Context) iter.Seq2[model.Feed, error] {
-	return feeds.Walk(ctx, c.db, "")
+	return func(yield func(model.Feed, error) bool) {
+		for feed, err := range feeds.Walk(ctx, c.db, "") {
+			if !feed.IsView() && !yield(feed, err) {
+				return
+			}
+		}
+	}
 }
 
 // CountFeeds returns how many feeds there are, without strays.

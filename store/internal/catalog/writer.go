@@ -23,7 +23,16 @@ type Writer struct {
 
 // NewWriter returns a writer that keeps the addresses, the hosts' queues, the count and readers' caches in step.
 func NewWriter(maxFeeds int) *Writer {
-	return &Writer{maxFeeds, []Observer{readdress, hosts.Requeue, recount, signalReaders}}
+	return &Writer{maxFeeds, []Observer{exceptViews(readdress), hosts.Requeue, exceptViews(recount), signalReaders}}
+}
+
+func exceptViews(observer Observer) Observer {
+	return func(t *db.Tx, before, after *model.Feed) error {
+		if cmp.Or(after, before).IsView() {
+			return nil
+		}
+		return observer(t, before, after)
+	}
 }
 
 // Observe adds an observer. It is for while the store is being opened.
@@ -31,6 +40,9 @@ func (w *Writer) Observe(observer Observer) { w.observers = append(w.observers, 
 
 // Lock locks a feed's host and then the feed.
 func Lock(t *db.Tx, id string) (model.Feed, error) {
+	if model.IsView(id) {
+		return feeds.Lock(t, id)
+	}
 	feed, err := feeds.Get(t, id)
 	if err == nil {
 		_, err = hosts.Lock(t, feed.Host())

@@ -26,8 +26,12 @@ const (
 	Hubs          Table = "hubs"          // publishers' hubs that asked us to wait
 
 	Keys    Table = "keys"    // reader keys
-	Logins  Table = "logins"  // the operator's logins
-	Imports Table = "imports" // subscription lists being imported
+	Logins  Table = "logins"  // the operator's logins, and the forms that were sent
+	Imports Table = "imports" // imports and bulk changes
+
+	Views      Table = "views"       // view id; what a view is made of
+	ViewStates Table = "view_states" // view id
+	ViewClaims Table = "view_claims" // view id, shard
 )
 
 // Tables lists every table.
@@ -35,6 +39,7 @@ func Tables() []Table {
 	return []Table{
 		Feeds, Addresses, Bodies, Originals, Ledgers, Journals, Archive, Hosts, Queue, Outbox, Log, Hours, Meta,
 		Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Keys, Logins, Imports,
+		Views, ViewStates, ViewClaims,
 	}
 }
 

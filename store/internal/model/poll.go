@@ -61,6 +61,8 @@ type Awaited struct {
 func (f *Feed) NextPoll() (at time.Time, reason string) {
 	poll := &f.Poll
 	switch {
+	case f.IsView():
+		return time.Time{}, "A view follows its sources."
 	case !poll.Requested.IsZero():
 		return poll.Requested, "Someone is waiting for this fetch."
 	case f.Settings.Paused:
