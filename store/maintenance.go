@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"feedweir/store/internal/catalog"
 	"feedweir/store/internal/changelog"
 	"feedweir/store/internal/engine"
 	"feedweir/store/internal/history"
@@ -55,6 +56,7 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	sweep.Entries, err = history.Prune(ctx, s.historyRoom, retention)
 	step("prune the archive", err)
 	step("forget strays", s.forgetStrays(ctx, &sweep))
+	step("count the feeds", catalog.Recount(ctx, s.db))
 	step("forget hosts", other(hosts.Sweep(ctx, s.db)))
 	for _, expiring := range []engine.Table{engine.Hours, engine.Logins, engine.Imports} {
 		step("expire "+string(expiring), other(s.db.Expire(ctx, expiring)))

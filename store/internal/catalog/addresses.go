@@ -36,7 +36,7 @@ func (c *Catalog) Find(ctx context.Context, address model.Address) (model.Feed, 
 
 // LockAddress returns the id that an address leads to, or "" if there is none.
 func LockAddress(t *db.Tx, address model.Address, request model.Request) (string, error) {
-	return db.OrZero(addresses.Lock(t, keyOf(address, request)))
+	return lockAddressKey(t, keyOf(address, request))
 }
 
 func readdress(t *db.Tx, before, after *model.Feed) error {

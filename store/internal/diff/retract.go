@@ -41,7 +41,7 @@ func (c *comparison) settleMissing(missing, window []sourced) {
 // firstPolled reports whether the last window lacked the document's entry i, though a push may have brought it.
 func (c *comparison) firstPolled(i int) bool {
 	_, at := c.listed(i)
-	return at < 0 || c.old.Ledger.Entries[at].Unplaced
+	return at < 0 || (c.old.Ledger.Entries[at].Unplaced && c.old.Ledger.Entries[at].Pushed)
 }
 
 // remove archives an entry that leaves the body, apart from the rest if it is retracted.
