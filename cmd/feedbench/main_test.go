@@ -76,7 +76,7 @@ func TestShortSoak(t *testing.T) {
 	for _, engine := range []string{"badger", "postgres"} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
-			wantTables(t, "--engines="+engine+" soak --kills=25", "nothing acknowledged was lost")
+			wantTables(t, "--engines="+engine+" soak --kills=25 --with=none", "nothing acknowledged was lost")
 		})
 	}
 }
@@ -98,7 +98,7 @@ func TestSoakCatchesFaults(t *testing.T) {
 			if err := writeScript(wrapper, fmt.Sprintf("real=%q\n%s", binary, c.script)); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := bench(t, wrapper, "--engines=badger soak --kills=200 --life=400ms"); err == nil || !strings.Contains(err.Error(), c.want) {
+			if _, err := bench(t, wrapper, "--engines=badger soak --kills=200 --life=400ms --with=none"); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})

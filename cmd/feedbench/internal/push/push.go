@@ -11,6 +11,7 @@ import (
 	"feedweir/cmd/feedbench/internal/report"
 	"feedweir/cmd/feedbench/internal/rig"
 	"feedweir/cmd/feedbench/internal/synth"
+	"feedweir/cmd/feedbench/internal/trial"
 	"feedweir/cmd/feedbench/internal/world"
 )
 
@@ -49,13 +50,10 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 		fmt.Sprintf("From just before the hub's POST until a subscriber has the whole signed document. %d pushes to one subscriber; "+
 			"median (range) of %d fan-outs, each subscriber on a host of its own. Pushes go to the nodes in turn.", o.Pushes, o.Fanouts),
 		"store", "one subscriber: median", "p99", "first of "+report.Count(o.Subscribers), "last that is not stalled")
-	err := r.PerEngine(func(r *rig.Rig, engine rig.Engine) (err error) {
+	err := r.PerEngine(func(r *rig.Rig, engine rig.Engine) error {
 		r.Say("pushes on %s", engine)
-		x := &run{Options: o, arrivals: make(chan arrival, o.Subscribers)}
-		if x.Stage, err = world.NewStage(ctx, r, engine, 2*(1+o.Fanouts), func(n int) synth.Feed { return library.Feed(n, 20, 1200) }); err != nil {
-			return err
-		}
-		if x.subscribers, err = world.NewSubscribers(r, x.delivered); err != nil {
+		x, err := o.start(ctx, r, engine, library)
+		if err != nil {
 			return err
 		}
 		if err := x.measure(ctx, table); err != nil {
@@ -68,6 +66,37 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	})
 	table.Print(r.Tables)
 	return err
+}
+
+func (o Options) start(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library) (x *run, err error) {
+	x = &run{Options: o, arrivals: make(chan arrival, o.Subscribers)}
+	if x.Stage, err = world.NewStage(ctx, r, engine, 2*(1+o.Fanouts), func(n int) synth.Feed { return library.Feed(n, 20, 1200) }); err != nil {
+		return nil, err
+	}
+	x.subscribers, err = world.NewSubscribers(r, x.delivered)
+	return x, err
+}
+
+// Lone starts a node with one subscriber. Its lap gives the median time of some pushes.
+func Lone(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, pushes int) (trial.Lap, error) {
+	x, err := Options{Pushes: pushes, Subscribers: 1}.start(ctx, r, engine, library)
+	if err != nil {
+		return nil, err
+	}
+	lone, err := x.gather(ctx, 1)
+	return func() (float64, error) {
+		times, err := x.singles(ctx, lone)
+		return float64(report.Quantile(times, 0.5)), err
+	}, err
+}
+
+func (x *run) singles(ctx context.Context, lone *audience) (times []time.Duration, err error) {
+	for ; err == nil && len(times) < x.Pushes; rig.Sleep(ctx, 10*time.Millisecond) {
+		var took []time.Duration
+		took, err = x.push(ctx, lone, 1, time.Minute)
+		times = append(times, took...)
+	}
+	return times, err
 }
 
 func stalls(subscriber int) bool { return subscriber%10 == 9 }
@@ -85,13 +114,12 @@ func (x *run) delivered(ctx context.Context, subscriber int, document []byte) {
 }
 
 func (x *run) measure(ctx context.Context, table *report.Table) error {
-	var singles, firsts, lasts []time.Duration
+	var firsts, lasts []time.Duration
 	lone, err := x.gather(ctx, 1)
-	for ; err == nil && len(singles) < x.Pushes; rig.Sleep(ctx, 10*time.Millisecond) {
-		var took []time.Duration
-		took, err = x.push(ctx, lone, 1, time.Minute)
-		singles = append(singles, took...)
+	if err != nil {
+		return err
 	}
+	singles, err := x.singles(ctx, lone)
 	if err != nil {
 		return err
 	}

@@ -53,14 +53,7 @@ type Reply struct {
 
 // Do sends a request, with a header given as names and values in turn.
 func (c Client) Do(ctx context.Context, method, url string, body []byte, header ...string) (Reply, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
-	if err != nil {
-		return Reply{}, err
-	}
-	for i := 0; i < len(header); i += 2 {
-		request.Header.Add(header[i], header[i+1])
-	}
-	response, err := c.transport.RoundTrip(request)
+	response, err := c.Open(ctx, method, url, body, header...)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -68,6 +61,18 @@ func (c Client) Do(ctx context.Context, method, url string, body []byte, header 
 	content := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
 	_, err = io.Copy(content, response.Body)
 	return Reply{response.StatusCode, response.Header, content.Bytes()}, err
+}
+
+// Open is Do, but leaves the body to be read and closed.
+func (c Client) Open(ctx context.Context, method, url string, body []byte, header ...string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(header); i += 2 {
+		request.Header.Add(header[i], header[i+1])
+	}
+	return c.transport.RoundTrip(request)
 }
 
 // Get is Do, but any other status than the wanted one is an error.

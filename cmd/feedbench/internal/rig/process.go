@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -94,6 +96,37 @@ func (p *Process) AwaitLog(ctx context.Context, text string) error {
 			return fmt.Errorf("the log lacks %q", text)
 		}
 		return nil
+	})
+}
+
+// A LogCount counts the lines with some text that a process prints from now on.
+type LogCount struct {
+	process *Process
+	text    []byte
+	offset  int64 // of the first line not counted yet
+	count   int
+}
+
+// CountLog starts a count.
+func (p *Process) CountLog(text string) *LogCount {
+	return &LogCount{process: p, text: []byte(text), offset: int64(len(p.Log()))}
+}
+
+// Await waits until there are so many lines. It reads each only once, so as not to disturb a measurement.
+func (c *LogCount) Await(ctx context.Context, want int) error {
+	log, err := os.Open(c.process.log)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	return Eventually(ctx, 2*time.Minute, func() error {
+		added, err := io.ReadAll(io.NewSectionReader(log, c.offset, math.MaxInt32))
+		lines := added[:bytes.LastIndexByte(added, '\n')+1]
+		c.offset, c.count = c.offset+int64(len(lines)), c.count+bytes.Count(lines, c.text)
+		if err == nil && c.count < want {
+			err = fmt.Errorf("the log has %q %d times, not %d", c.text, c.count, want)
+		}
+		return err
 	})
 }
 

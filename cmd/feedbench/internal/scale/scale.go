@@ -12,6 +12,7 @@ import (
 	"feedweir/cmd/feedbench/internal/report"
 	"feedweir/cmd/feedbench/internal/rig"
 	"feedweir/cmd/feedbench/internal/synth"
+	"feedweir/cmd/feedbench/internal/trial"
 	"feedweir/cmd/feedbench/internal/world"
 )
 
@@ -89,13 +90,12 @@ func (x *run) measure(ctx context.Context, r *rig.Rig, library *synth.Library) (
 
 // fill starts a cluster that holds every feed, and polls each as often as it can.
 func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err error) {
-	const noMaintenance = "--maintenance-every=36500d" // a pass would fall into some runs and not into others
-	restless := []string{noMaintenance, "--min-interval=1s", "--max-interval=1s"}
+	restless := []string{trial.NoMaintenance, "--min-interval=1s", "--max-interval=1s"}
 	if x.backup != "" {
 		x.cluster, err = r.RestoredCluster(ctx, engine, x.backup, restless...)
 		return err
 	}
-	if x.cluster, err = r.Cluster(ctx, engine, noMaintenance); err != nil {
+	if x.cluster, err = r.Cluster(ctx, engine, trial.NoMaintenance); err != nil {
 		return err
 	}
 	if err := x.enrol(ctx); err != nil {

@@ -85,6 +85,15 @@ type lap struct {
 	p99, cpu time.Duration
 }
 
+// Load warms a node's feeds, and returns a function that gives their requests a second under the mix, for one second.
+func Load(ctx context.Context, r *rig.Rig, node *rig.Daemon, paths []string) (func() (float64, error), error) {
+	c := &contender{name: "feedweir", address: node.Address, process: node.Process}
+	return func() (float64, error) {
+		result, err := Options{Threads: 2, Connections: 64}.lap(ctx, r, c, workload{paths: paths, conditional: 4}, time.Second)
+		return result.rate, err
+	}, c.warm(ctx, node.Client, paths)
+}
+
 func (o Options) lap(ctx context.Context, r *rig.Rig, c *contender, load workload, length time.Duration) (lap, error) {
 	wrk, err := rig.Find("wrk")
 	if err != nil {

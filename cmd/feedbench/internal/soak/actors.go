@@ -3,8 +3,10 @@ package soak
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"sync"
 	"time"
 
 	"feedweir/cmd/feedbench/internal/rig"
@@ -19,10 +21,27 @@ const (
 	polled source = iota
 	pushed
 	both
+	frontPage // polled, and in order of rank
 	sources
 )
 
 func sourceOf(feed int) source { return source(feed) % sources }
+
+func hasHub(feed int) bool { return sourceOf(feed) == pushed || sourceOf(feed) == both }
+
+func (s *soak) startActors(ctx context.Context, actors *sync.WaitGroup) {
+	for poster := range uint64(3) { // so that several nodes commit at once
+		actors.Go(func() { s.act(ctx, 10+poster, 24*time.Millisecond, s.post) })
+	}
+	actors.Go(func() { s.act(ctx, 2, 20*time.Millisecond, s.enrol) })
+	actors.Go(func() {
+		s.act(ctx, 3, time.Duration(s.Kills)*s.Life/time.Duration(subscribersPerFeed*len(s.enlisted))+1, s.subscribe)
+	})
+	for i, reader := range s.readers {
+		read := func(ctx context.Context, node, feed int) { _ = reader.read(ctx, node, feed) } // the node may be down
+		actors.Go(func() { s.act(ctx, 4+uint64(i), time.Duration(5+60*i)*time.Millisecond, read) })
+	}
+}
 
 // act repeats a step with a pause, on a random node and feed, until the context ends.
 func (s *soak) act(ctx context.Context, stream uint64, pause time.Duration, step func(ctx context.Context, node, feed int)) {
@@ -33,9 +52,9 @@ func (s *soak) act(ctx context.Context, stream uint64, pause time.Duration, step
 }
 
 // answered notes a refusal as a fault. No answer at all is what a kill looks like.
-func (s *soak) answered(what string, feed int, err error) bool {
+func (s *soak) answered(what string, err error) bool {
 	if _, refused := errors.AsType[world.Refusal](err); refused {
-		s.record.fault("%s of feed %d was refused: %w", what, feed, err)
+		s.record.fault("%s was refused: %w", what, err)
 	}
 	return err == nil
 }
@@ -55,16 +74,15 @@ func (s *soak) enrol(ctx context.Context, node, feed int) {
 
 // post publishes a feed's next entry. A push that fails is not repeated.
 func (s *soak) post(ctx context.Context, node, feed int) {
-	if s.record.path(feed) == "" {
+	if s.record.path(feed) == "" || !s.posting[feed].TryLock() {
 		return
 	}
-	shape := s.publisher.Feed(feed)
-	s.posts[feed]++
-	entry := shape.Window + s.posts[feed]
+	defer s.posting[feed].Unlock()
+	shape, entry := s.publisher.Feed(feed), s.record.posted(feed)
 	if sourceOf(feed) != pushed {
 		s.publisher.Post(feed)
 	}
-	if sourceOf(feed) != polled && s.answered("a push", feed, s.hub.Push(ctx, s.cluster.Node(node), shape, entry, entry)) {
+	if hasHub(feed) && s.answered(fmt.Sprint("a push to feed ", feed), s.hub.Push(ctx, s.cluster.Node(node), shape, entry, entry)) {
 		s.record.pushed(node, feed, entry)
 	}
 }
@@ -76,7 +94,7 @@ func (s *soak) subscribe(ctx context.Context, node, feed int) {
 		return
 	}
 	number := s.enlisted[feed]*len(s.enlisted) + feed
-	if s.answered("a subscription", feed, s.subscribers.Subscribe(ctx, s.cluster.Node(node), s.cluster.Nodes[0].URL(path), number)) {
+	if s.answered(fmt.Sprint("a subscription to feed ", feed), s.subscribers.Subscribe(ctx, s.cluster.Node(node), s.cluster.Nodes[0].URL(path), number)) {
 		s.enlisted[feed]++
 		s.record.with(feed, func(f *feedRecord) { f.subscriber(number).acknowledged = true })
 	}
@@ -104,7 +122,7 @@ func (r reader) read(ctx context.Context, node, feed int) error {
 	case reply.Status == http.StatusNotModified:
 		r.record.read(r.number, feed, owed, nil)
 	case reply.Status != http.StatusOK:
-		r.answered("a read", feed, world.Refusal{Reply: reply})
+		r.answered(fmt.Sprint("a read of feed ", feed), world.Refusal{Reply: reply})
 	default:
 		document, err := reply.Plain()
 		if err != nil {

@@ -21,6 +21,8 @@ type record struct {
 	mu     sync.Mutex
 	feeds  []feedRecord
 	faults []error
+	// ticks orders posts and acknowledgements across feeds.
+	ticks int
 
 	documents, polls, pushes, deliveries int
 	closestPolls                         time.Duration
@@ -28,22 +30,25 @@ type record struct {
 
 type feedRecord struct {
 	synth.Feed
-	path         string // at the nodes; empty until its enrolment is acknowledged
-	acknowledged entries
+	path         string      // at the nodes; empty until its enrolment is acknowledged
+	latest       int         // the last entry that was posted
+	postedAt     map[int]int // ticks, by entry
+	acknowledged map[int]int // likewise
 	newest       int
 	// owed is the entry that each node must not fall behind: the newest that
 	// was acknowledged before it started, or by it to a hub.
 	owed        map[int]int
 	lastPoll    time.Time
-	readers     map[int]entries // all that each has been given
-	subscribers map[int]*subscriber
+	readers     map[int]*follower
+	subscribers map[int]*follower
 }
 
 type entries map[int]bool
 
-type subscriber struct {
-	acknowledged bool
-	joined       int // the newest entry of its first delivery
+// A follower is a reader or a subscriber of one feed.
+type follower struct {
+	acknowledged bool // its subscription
+	joined       int  // it is owed the entries after this one
 	got          entries
 }
 
@@ -51,7 +56,8 @@ func newRecord(feeds []synth.Feed) *record {
 	r := &record{}
 	for _, feed := range feeds {
 		r.feeds = append(r.feeds, feedRecord{
-			Feed: feed, acknowledged: entries{}, owed: map[int]int{}, readers: map[int]entries{}, subscribers: map[int]*subscriber{},
+			Feed: feed, latest: feed.Window, postedAt: map[int]int{}, acknowledged: map[int]int{}, owed: map[int]int{},
+			readers: map[int]*follower{}, subscribers: map[int]*follower{},
 		})
 	}
 	return r
@@ -77,13 +83,26 @@ func (r *record) verdict() error {
 	return errors.Join(r.faults[:min(len(r.faults), 10)]...)
 }
 
-func (f *feedRecord) acknowledge(entry int) {
-	f.acknowledged[entry], f.newest = true, max(f.newest, entry)
+// acknowledge needs the lock.
+func (r *record) acknowledge(f *feedRecord, entry int) {
+	if r.ticks++; f.acknowledged[entry] == 0 {
+		f.acknowledged[entry], f.newest = r.ticks, max(f.newest, entry)
+	}
 }
 
-func (f *feedRecord) subscriber(number int) *subscriber {
+// posted returns the number of the entry that is about to be published.
+func (r *record) posted(feed int) (entry int) {
+	r.with(feed, func(f *feedRecord) {
+		r.ticks++
+		f.latest++
+		entry, f.postedAt[f.latest] = f.latest, r.ticks
+	})
+	return entry
+}
+
+func (f *feedRecord) subscriber(number int) *follower {
 	if f.subscribers[number] == nil {
-		f.subscribers[number] = &subscriber{got: entries{}}
+		f.subscribers[number] = &follower{got: entries{}}
 	}
 	return f.subscribers[number]
 }
@@ -108,7 +127,7 @@ func (r *record) starting(node int) {
 func (r *record) pushed(node, feed, entry int) {
 	r.with(feed, func(f *feedRecord) {
 		r.pushes++
-		f.acknowledge(entry)
+		r.acknowledge(f, entry)
 		f.owed[node] = max(f.owed[node], entry)
 	})
 }
@@ -135,7 +154,7 @@ func (r *record) inspect(feed int, document []byte) []int {
 	r.with(feed, func(f *feedRecord) {
 		r.documents++
 		for _, n := range numbers {
-			f.acknowledge(n)
+			r.acknowledge(f, n)
 		}
 	})
 	return numbers
@@ -146,10 +165,14 @@ func (r *record) read(reader, feed, owed int, numbers []int) {
 	var lacks bool
 	r.with(feed, func(f *feedRecord) {
 		if f.readers[reader] == nil {
-			f.readers[reader] = entries{}
+			f.readers[reader] = &follower{joined: slices.Min(numbers), got: entries{}}
+			if f.Ranked { // an entry between those of the first page may have left already
+				f.readers[reader].joined = slices.Max(numbers)
+			}
 		}
-		f.readers[reader].add(numbers)
-		lacks = !f.readers[reader][owed] && owed > f.readers[reader].oldest()
+		held := f.readers[reader]
+		held.got.add(numbers)
+		lacks = !held.got[owed] && owed > held.joined
 	})
 	if lacks {
 		r.fault("feed %d was served without its acknowledged entry %d", feed, owed)
@@ -174,9 +197,6 @@ func (e entries) add(numbers []int) {
 	}
 }
 
-// oldest tells where a reader came in: it is owed nothing from before.
-func (e entries) oldest() int { return slices.Min(slices.Collect(maps.Keys(e))) }
-
 // lacking names the acknowledged entries after some entry that someone does not have.
 func (f *feedRecord) lacking(who string, have entries, after int) error {
 	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(f.acknowledged)), func(n int) bool { return n <= after || have[n] })
@@ -199,8 +219,8 @@ func (r *record) unreached(feed int) (found bool) {
 // shortfall says who has yet to get what of a feed.
 func (r *record) shortfall(feed int) (err error) {
 	r.with(feed, func(f *feedRecord) {
-		for number, got := range f.readers {
-			err = errors.Join(err, f.lacking(fmt.Sprint("reader ", number), got, got.oldest()))
+		for number, reader := range f.readers {
+			err = errors.Join(err, f.lacking(fmt.Sprint("reader ", number), reader.got, reader.joined))
 		}
 		for number, s := range f.subscribers {
 			if s.acknowledged {

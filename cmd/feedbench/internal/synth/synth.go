@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 )
 
-const end = "</channel></rss>"
+const (
+	end        = "</channel></rss>"
+	linkFormat = "https://site%d.example/posts/%d"
+)
 
 // A Library is the text that entries are cut from.
 type Library struct {
@@ -47,6 +51,8 @@ type Feed struct {
 	Window  int
 	// EntrySize is the mean size of an entry's text.
 	EntrySize int
+	// Ranked makes it a front page, whose entries come, go and return in no order of date.
+	Ranked bool
 	// Hub and Self are advertised if they are set.
 	Hub, Self string
 }
@@ -68,11 +74,35 @@ func (l *Library) Podcast(number, size int) Feed {
 }
 
 // Document returns the feed as it stands once entry number latest is out.
-func (f Feed) Document(latest int) []byte { return f.Span(max(latest-f.Window+1, 1), latest) }
+func (f Feed) Document(latest int) []byte {
+	if f.Ranked {
+		return f.list(f.frontPage(latest))
+	}
+	return f.Span(max(latest-f.Window+1, 1), latest)
+}
+
+// frontPage picks from two windows' worth of entries. The newest is always second,
+// so that no page of three or more is in order of date, either way.
+func (f Feed) frontPage(latest int) []int {
+	dice := rand.New(rand.NewPCG(f.library.seed+uint64(f.Number), uint64(latest)))
+	page := dice.Perm(min(2*f.Window, latest) - 1)[:f.Window-1]
+	for i, age := range page {
+		page[i] = latest - 1 - age
+	}
+	return slices.Insert(page, 1, latest)
+}
 
 // Span returns a document with the entries from first to last, newest first.
 func (f Feed) Span(first, last int) []byte {
-	out := make([]byte, 0, (last-first+2)*(f.EntrySize+450))
+	numbers := make([]int, 0, last-first+1)
+	for n := last; n >= first; n-- {
+		numbers = append(numbers, n)
+	}
+	return f.list(numbers)
+}
+
+func (f Feed) list(numbers []int) []byte {
+	out := make([]byte, 0, (len(numbers)+1)*(f.EntrySize+450))
 	out = fmt.Appendf(out, `<?xml version="1.0" encoding="UTF-8"?>
 <rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom"><channel>
 <title>Feed %[1]d</title><link>https://site%[1]d.example/</link><description>A synthetic feed.</description>
@@ -80,7 +110,7 @@ func (f Feed) Span(first, last int) []byte {
 	if f.Hub != "" {
 		out = fmt.Appendf(out, "<atom:link rel=\"hub\" href=%q/><atom:link rel=\"self\" href=%q/>\n", f.Hub, f.Self)
 	}
-	for n := last; n >= first; n-- {
+	for _, n := range numbers {
 		out = append(f.AppendEntry(out, n), '\n')
 	}
 	return append(out, end+"\n"...)
@@ -95,9 +125,9 @@ func (f Feed) AppendEntry(out []byte, n int) []byte {
 	}
 	size := f.EntrySize/2 + int(dice.Uint64()%uint64(f.EntrySize+1))
 	return fmt.Appendf(out, `<item><guid isPermaLink="false">%[1]d-%[2]d</guid><title>%[3]s</title>`+
-		`<link>https://site%[1]d.example/posts/%[2]d</link><pubDate>%[4]s</pubDate><category>%[5]s</category>`+
+		`<link>%[8]s</link><pubDate>%[4]s</pubDate><category>%[5]s</category>`+
 		`<description><![CDATA[<p>%[6]s<a href="https://site%[1]d.example/about">more</a></p><p>%[7]s</p>]]></description></item>`,
-		f.Number, n, cut(48), f.Published(n).Format(time.RFC1123Z), cut(12), cut(size/2), cut(size/2))
+		f.Number, n, cut(48), f.Published(n).Format(time.RFC1123Z), cut(12), cut(size/2), cut(size/2), Ref{f.Number, n}.Link())
 }
 
 // Published returns an entry's date.

@@ -44,3 +44,17 @@ func (f Feed) Entries(document []byte) ([]int, error) {
 	}
 	return numbers, nil
 }
+
+// A Ref names an entry among all feeds.
+type Ref struct{ Feed, Entry int }
+
+// Link returns the entry's link.
+func (r Ref) Link() string { return fmt.Sprintf(linkFormat, r.Feed, r.Entry) }
+
+// RefOf is the reverse of Link.
+func RefOf(link string) (r Ref, err error) {
+	if _, err = fmt.Sscanf(link, linkFormat, &r.Feed, &r.Entry); err != nil {
+		return r, fmt.Errorf("%q is no entry's link", link)
+	}
+	return r, nil
+}

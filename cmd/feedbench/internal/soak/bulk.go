@@ -1,0 +1,92 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/rig"
+	"feedweir/cmd/feedbench/internal/synth"
+	"feedweir/cmd/feedbench/internal/world"
+)
+
+const (
+	bulkFeeds   = 600 // several transactions' worth
+	bulkFolder  = "Bulk"
+	mostChanges = 90 // a feed may be in 100 folders
+)
+
+// bulkChanges adds one folder after another to many paused feeds, with a kill aimed at each change.
+type bulkChanges struct {
+	*soak
+	acknowledged []bool // by round
+	finished     chan struct{}
+}
+
+func newBulkChanges(ctx context.Context, s *soak, r *rig.Rig, library *synth.Library) (part, error) {
+	publisher, err := world.Publish(r, world.Plan{Feeds: bulkFeeds, Hosts: 50, Shape: func(n int) synth.Feed { return library.Feed(2*firstTwin+n, 1, 100) }})
+	if err != nil {
+		return nil, err
+	}
+	return &bulkChanges{soak: s, finished: make(chan struct{})}, rig.Each(ctx, bulkFeeds, 8, func(n int) error {
+		_, err := s.operator.AddFeed(ctx, world.NewFeed{URL: publisher.URL(n), Folders: [][]string{{bulkFolder}}, Paused: true})
+		return err
+	})
+}
+
+func roundFolder(round int) string { return fmt.Sprint("Round ", round) }
+
+func (b *bulkChanges) run(ctx, acting context.Context) {
+	defer close(b.finished)
+	for round := 0; round < mostChanges && rig.Sleep(acting, 5*b.Life); round++ {
+		if err := b.change(ctx, acting, round); err != nil && ctx.Err() == nil {
+			b.record.fault("bulk change %d: %w", round, err)
+		}
+	}
+}
+
+// change asks once, as a repeat could complete what a kill left half done.
+func (b *bulkChanges) change(ctx, acting context.Context, round int) error {
+	var asked int
+	err := b.insist(ctx, acting, func(node int) error { // has the node check the password, which is slow
+		asked = node
+		_, err := b.operator.Count(ctx, node, bulkFolder)
+		return err
+	})
+	b.aimAt(acting, asked, 200*time.Millisecond)
+	begun, refusal := b.operator.ChangeFolder(ctx, asked, bulkFolder, world.Change{AddFolder: []string{roundFolder(round)}})
+	b.acknowledged = append(b.acknowledged, b.answered("a bulk change", refusal))
+	if err != nil || !b.acknowledged[round] {
+		return err
+	}
+	return b.insist(ctx, acting, func(node int) error {
+		rig.Sleep(ctx, 100*time.Millisecond)
+		now, err := b.operator.Progress(ctx, node, begun.ID)
+		switch {
+		case !b.answered("a bulk change's progress", err):
+			return err
+		case now.Finished.IsZero():
+			return fmt.Errorf("it stands at %d of %d feeds", now.Done, now.Feeds)
+		case now.Done != bulkFeeds:
+			b.record.fault("bulk change %d finished at %d of %d feeds", round, now.Done, bulkFeeds)
+		}
+		return nil
+	})
+}
+
+// settle wants each change to have reached every feed, or, if it was not acknowledged, none.
+func (b *bulkChanges) settle(ctx context.Context) error {
+	<-b.finished
+	return rig.Each(ctx, len(b.acknowledged), 1, func(round int) error {
+		return rig.Eventually(ctx, patience, func() error {
+			changed, err := b.operator.Count(ctx, 0, roundFolder(round))
+			if changed != bulkFeeds && (changed != 0 || b.acknowledged[round]) {
+				err = errors.Join(err, fmt.Errorf("bulk change %d reached %d of %d feeds", round, changed, bulkFeeds))
+			}
+			return err
+		})
+	})
+}
+
+func (b *bulkChanges) counts() []count { return []count{{"bulk changes", len(b.acknowledged)}} }

@@ -1,0 +1,104 @@
+package soak
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"syscall"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/rig"
+)
+
+// An aim asks for the next kill to fall on a node within some time. Left to
+// chance, hardly any would interrupt work that takes a few milliseconds.
+type aim struct {
+	node   int
+	within time.Duration
+}
+
+// aimAt returns once the kill is on its way, or there will be no more kills.
+func (s *soak) aimAt(acting context.Context, node int, within time.Duration) {
+	select {
+	case s.aims <- aim{node % len(s.cluster.Nodes), within}:
+	case <-acting.Done():
+	}
+}
+
+// wasCut reports whether a request reached a node, which died before it answered.
+func wasCut(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) }
+
+// churn kills nodes, and starts them again.
+func (s *soak) churn(ctx context.Context, r *rig.Rig) error {
+	dice := rand.New(rand.NewPCG(s.seed, 0))
+	victim, startTook := 0, s.Life
+	for kill := 1; kill <= s.Kills && s.record.verdict() == nil; kill++ {
+		// One kill in five falls in the recovery from the last.
+		if kill > 1 && dice.IntN(5) == 0 {
+			rig.Sleep(ctx, time.Duration(dice.Float64()*float64(startTook)))
+		} else {
+			began := time.Now()
+			if err := s.cluster.Node(victim).AwaitReady(ctx); err != nil {
+				return fmt.Errorf("start %d failed: %w", kill, err)
+			}
+			startTook = time.Since(began)
+			victim = s.awaitVictim(ctx, dice)
+		}
+		if err := s.restart(victim); err != nil {
+			return err
+		}
+		s.known.Store(int64(firstFeeds + kill/killsPerFeed))
+		if kill%100 == 0 {
+			r.Say("%s: %d kills", s.cluster, kill)
+		}
+	}
+	return errors.Join(s.cluster.Node(victim).AwaitReady(ctx), ctx.Err())
+}
+
+// awaitVictim returns when a node is to be killed, and which.
+func (s *soak) awaitVictim(ctx context.Context, dice *rand.Rand) int {
+	life, victim, share := time.Duration(dice.ExpFloat64()*float64(s.Life)), dice.IntN(len(s.cluster.Nodes)), dice.Float64()
+	select {
+	case target := <-s.aims:
+		rig.Sleep(ctx, time.Duration(share*float64(target.within)))
+		return target.node
+	case <-time.After(life):
+	case <-ctx.Done():
+	}
+	return victim
+}
+
+func (s *soak) restart(victim int) error {
+	node := s.cluster.Node(victim)
+	if err := node.Exited(); err != nil {
+		return err
+	}
+	node.Kill()
+	s.readLog(node)
+	s.record.starting(victim)
+	return node.Launch()
+}
+
+func (s *soak) readLog(node *rig.Daemon) {
+	log := node.Log()
+	s.sweeps += bytes.Count(log, []byte("maintenance done"))
+	for line := range bytes.Lines(log) {
+		if bytes.Contains(line, []byte("level=ERROR")) || bytes.Contains(line, []byte("panic")) || bytes.Contains(line, []byte("DATA RACE")) {
+			s.record.fault("a node logged: %s", bytes.TrimSpace(line))
+		}
+	}
+}
+
+// insist repeats a step on one node after another, until it succeeds. While nodes are being killed, that may take long.
+func (s *soak) insist(ctx, acting context.Context, step func(node int) error) error {
+	for {
+		killing := acting.Err() == nil
+		err := rig.Eventually(ctx, patience, func() error { return step(rand.IntN(len(s.cluster.Nodes))) })
+		if err == nil || !killing {
+			return err
+		}
+	}
+}

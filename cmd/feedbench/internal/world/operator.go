@@ -1,0 +1,133 @@
+package world
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/rig"
+)
+
+// An Operator is a program that uses the API.
+type Operator struct {
+	cluster *rig.Cluster
+	token   string
+}
+
+// NewOperator returns one that has the admin password.
+func NewOperator(cluster *rig.Cluster) Operator { return Operator{cluster, cluster.Password} }
+
+// Call sends a node a request under /api/v1, and decodes its reply. Either may be nil.
+func (o Operator) Call(ctx context.Context, node int, method, path string, request, reply any) (err error) {
+	var body []byte
+	if request != nil {
+		if body, err = json.Marshal(request); err != nil {
+			return err
+		}
+	}
+	daemon := o.cluster.Node(node)
+	answer, err := daemon.Do(ctx, method, daemon.URL("/api/v1"+path), body, "Authorization", "Bearer "+o.token, "Content-Type", "application/json")
+	if err == nil && answer.Status/100 != 2 {
+		err = Refusal{answer}
+	} else if err == nil && reply != nil {
+		err = json.Unmarshal(answer.Body, reply)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", method, path, err)
+	}
+	return nil
+}
+
+// create posts a new thing, and returns its id.
+func (o Operator) create(ctx context.Context, node int, path string, thing any) (string, error) {
+	var made struct{ ID string }
+	err := o.Call(ctx, node, http.MethodPost, path, thing, &made)
+	return made.ID, err
+}
+
+// A NewFeed is a feed to add.
+type NewFeed struct {
+	URL     string     `json:"url"`
+	Folders [][]string `json:"folders,omitempty"`
+	Paused  bool       `json:"paused,omitempty"`
+}
+
+// AddFeed returns the feed's id, before its first fetch.
+func (o Operator) AddFeed(ctx context.Context, feed NewFeed) (string, error) {
+	return o.create(ctx, 0, "/feeds", feed)
+}
+
+// A View is some feeds, by id or folder, and a query.
+type View struct {
+	Name    string     `json:"name"`
+	Feeds   []string   `json:"feeds,omitempty"`
+	Folders [][]string `json:"folders,omitempty"`
+	Query   string     `json:"query,omitempty"`
+}
+
+// AddView returns the path at which the view is served.
+func (o Operator) AddView(ctx context.Context, view View) (string, error) {
+	id, err := o.create(ctx, 0, "/views", view)
+	return "/f/" + id, err
+}
+
+// Fetch asks for a poll of up to 1,000 feeds.
+func (o Operator) Fetch(ctx context.Context, ids []string) error {
+	return o.Call(ctx, 0, http.MethodPost, "/bulk", struct {
+		Action string   `json:"action"`
+		IDs    []string `json:"ids"`
+	}{"fetch", ids}, nil)
+}
+
+// Merge makes one feed of two.
+func (o Operator) Merge(ctx context.Context, node int, id, into string) error {
+	return o.Call(ctx, node, http.MethodPost, "/feeds/"+id+"/merge", struct {
+		Into string `json:"into"`
+	}{into}, nil)
+}
+
+// A Progress is how far a bulk change has come.
+type Progress struct {
+	ID          string
+	Feeds, Done int
+	Finished    time.Time
+}
+
+// A Change is what to do to many feeds.
+type Change struct {
+	AddFolder   []string `json:"add_folder,omitempty"`
+	MinInterval string   `json:"min_interval,omitempty"`
+}
+
+// ChangeFolder begins to change every feed of a folder.
+func (o Operator) ChangeFolder(ctx context.Context, node int, folder string, change Change) (begun Progress, err error) {
+	err = o.Call(ctx, node, http.MethodPatch, "/feeds?folder="+url.QueryEscape(folder), change, &begun)
+	return begun, err
+}
+
+// Progress reads how a bulk change stands.
+func (o Operator) Progress(ctx context.Context, node int, id string) (now Progress, err error) {
+	err = o.Call(ctx, node, http.MethodGet, "/bulk/"+id, nil, &now)
+	return now, err
+}
+
+// Count returns the number of feeds in a folder.
+func (o Operator) Count(ctx context.Context, node int, folder string) (int, error) {
+	var list struct{ Total int }
+	err := o.Call(ctx, node, http.MethodGet, "/feeds?per_page=1&folder="+url.QueryEscape(folder), nil, &list)
+	return list.Total, err
+}
+
+// Follow adds a publisher's feeds from first to last to a folder, and returns their ids once each is served.
+func (o Operator) Follow(ctx context.Context, publisher *Publisher, first, last int, folder string) ([]string, error) {
+	ids, node := make([]string, last-first+1), o.cluster.Nodes[0]
+	return ids, rig.Each(ctx, len(ids), 64, func(i int) (err error) {
+		if ids[i], err = o.AddFeed(ctx, NewFeed{URL: publisher.URL(first + i), Folders: [][]string{{folder}}}); err == nil {
+			_, err = node.Get(ctx, node.URL("/f/"+ids[i]), http.StatusOK)
+		}
+		return err
+	})
+}
