@@ -75,7 +75,7 @@ func (s *Server) amend(ctx context.Context, id string, typed store.Settings) (ad
 	added.known = true
 	added.feed, err = s.parts.Poller.Configure(ctx, id, func(settings *store.Settings) error {
 		before := *settings
-		settings.Title = cmp.Or(typed.Title, settings.Title)
+		settings.Title, settings.Charset = cmp.Or(typed.Title, settings.Title), cmp.Or(typed.Charset, settings.Charset)
 		for _, folder := range typed.Folders {
 			if !slices.ContainsFunc(settings.Folders, func(filed []string) bool { return slices.Equal(filed, folder) }) {
 				settings.Folders = append(slices.Clip(settings.Folders), folder)

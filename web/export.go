@@ -20,7 +20,7 @@ type exporter struct {
 	original, credentials bool
 
 	withToken, withPassword, keptHere, unsourced int
-	running                           *importView
+	running                                      *importView
 }
 
 func (e *exporter) addressOf(feed *store.Feed) string {
@@ -76,12 +76,13 @@ func (e *exporter) notes() (notes []string) {
 	return notes
 }
 
+// asked reads an option that may be written as its bare name.
+func asked(query url.Values, name string) bool {
+	return query.Has(name) && query.Get(name) != "false" && query.Get(name) != "0"
+}
+
 func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
-	asked := func(name string) bool {
-		value := r.URL.Query().Get(name)
-		return r.URL.Query().Has(name) && value != "false" && value != "0"
-	}
-	e := exporter{base: s.base(r), original: asked("original"), credentials: asked("credentials")}
+	e := exporter{base: s.base(r), original: asked(r.URL.Query(), "original"), credentials: asked(r.URL.Query(), "credentials")}
 	var err error
 	if e.running, err = s.runningImport(r.Context()); err != nil {
 		return err

@@ -21,6 +21,7 @@ const (
 	actionPause  action = "pause"
 	actionResume action = "resume"
 	actionRemove action = "remove"
+	actionChange action = "change" // only opens the form for it
 )
 
 func (s *Server) act(ctx context.Context, what action, id string) (store.Feed, error) {
@@ -115,6 +116,9 @@ func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
 	back := localPath(r.PostForm.Get("back"), "/admin/feeds")
 	if len(b.IDs) == 0 {
 		return s.redirectWith(w, r, back, notice{toneWarn, "Tick some feeds first."})
+	}
+	if b.Action == actionChange {
+		return s.showBulk(w, r, nil)
 	}
 	onItsPage := strings.HasPrefix(back, "/admin/feeds/")
 	if b.Action == actionRemove {

@@ -62,6 +62,10 @@ func (q *feedQuery) finds(feed *store.Feed) bool {
 	})
 }
 
+func (q *feedQuery) takesState(state store.State, missed bool) bool {
+	return state == q.State || (q.State == "" && state != stateStray) || (q.State == stateMissed && missed)
+}
+
 // A sortKey is all that is held of each feed while a list is put in order.
 type sortKey struct {
 	rank      int64
@@ -147,7 +151,7 @@ func (s *Server) findFeeds(ctx context.Context, list *feedList) (keys []sortKey,
 			continue
 		}
 		s.countIn(list.Counts, &feed, now)
-		if state := s.stateOf(&feed); state == q.State || (q.State == "" && state != stateStray) || (q.State == stateMissed && mayHaveMissed(&feed, now)) {
+		if q.takesState(s.stateOf(&feed), mayHaveMissed(&feed, now)) {
 			keys = append(keys, keyOf(&feed))
 		}
 	}

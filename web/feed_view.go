@@ -113,6 +113,7 @@ type feedDetail struct {
 	feedSummary
 	Format          string    `json:"format"`
 	Size            int64     `json:"size"`
+	CharsetProblem  string    `json:"charset_problem,omitempty"`
 	LastRead        time.Time `json:"last_read"`
 	HostPausedUntil time.Time `json:"host_paused_until,omitzero"`
 	// Posts and Polls count by hour of the week, from Sunday 00:00 UTC.
@@ -176,7 +177,7 @@ type subscriberView struct {
 func (s *Server) describe(r *http.Request, feed *store.Feed) (feedDetail, error) {
 	detail := feedDetail{
 		feedSummary: s.summarise(r, feed),
-		Format:      feed.Edition.Format.String(), Size: int64(feed.Edition.Size), LastRead: feed.Audience.LastRead,
+		Format:      feed.Edition.Format.String(), Size: int64(feed.Edition.Size), LastRead: feed.Audience.LastRead, CharsetProblem: feed.Edition.CharsetProblem,
 		Fetches: []fetchView{}, Latest: []entryView{}, Subscribers: []subscriberView{},
 	}
 	if host := s.hostOf(r.Context(), feed); host.PausedUntil.After(s.store.Now()) {

@@ -32,9 +32,15 @@ func blame(err error, was, typed url.Values, check func(url.Values) error) error
 		return err
 	}
 	trial := maps.Clone(was)
+	causes := func() bool {
+		got := check(trial)
+		return got != nil && got.Error() == err.Error()
+	}
+	if causes() {
+		return err // it is nothing that was typed
+	}
 	for _, field := range slices.Sorted(maps.Keys(typed)) {
-		trial[field] = typed[field]
-		if got := check(trial); got != nil && got.Error() == err.Error() {
+		if trial[field] = typed[field]; causes() {
 			return atField(field, err)
 		}
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"feedweir/store"
@@ -13,9 +14,12 @@ const (
 	jobRetry    = 5 * time.Second
 )
 
-// Run works on imports, this node's and those that others left, until the context ends.
+// Run works on imports and bulk changes, this node's and those that others left, until the context ends.
 func (s *Server) Run(ctx context.Context) {
-	s.work(ctx, "an import is held up", store.TopicImports, s.finishImports)
+	var loops sync.WaitGroup
+	loops.Go(func() { s.work(ctx, "an import is held up", store.TopicImports, s.finishImports) })
+	loops.Go(func() { s.work(ctx, "a bulk change is held up", store.TopicBulkChanges, s.finishBulkChanges) })
+	loops.Wait()
 }
 
 // work calls finish at once, after each event of a topic, and a while after it failed.

@@ -24,6 +24,11 @@ type overview struct {
 	Subscriptions []hubTrouble  `json:"troubled_subscriptions"`
 	HubTroubles   int           `json:"troubled_subscription_count"`
 
+	// Damaged lists the records that this node has found damaged.
+	Damaged []damageView `json:"damaged"`
+	// SharedAddresses counts the addresses that several feeds poll, as happens after a move.
+	SharedAddresses int `json:"shared_addresses"`
+
 	Activity activity  `json:"activity"`
 	Setup    setupView `json:"setup"`
 }
@@ -71,7 +76,8 @@ func (s *Server) viewOverview(r *http.Request) (view overview, err error) {
 		view.Setup.Warnings = append(view.Setup.Warnings,
 			"No hub has ever called back. Check that "+s.config.PublicURL+"/websub/ can be reached from the internet.")
 	}
-	return view, nil
+	view.Damaged, err = s.listDamage(r.Context()) // last, as the surveys may have met some
+	return view, err
 }
 
 func (s *Server) surveyFeeds(r *http.Request, view *overview) error {
@@ -81,7 +87,7 @@ func (s *Server) surveyFeeds(r *http.Request, view *overview) error {
 	missed := shortlist{order: func(a, b *store.Feed) int {
 		return cmp.Or(b.Edition.TurnedOver.Compare(a.Edition.TurnedOver), strings.Compare(a.ID, b.ID))
 	}}
-	now := s.store.Now()
+	now, addresses := s.store.Now(), newTraits()
 	view.States = stateCounts{}
 	for _, state := range listStates() {
 		view.States[state] = 0
@@ -97,7 +103,9 @@ func (s *Server) surveyFeeds(r *http.Request, view *overview) error {
 		if mayHaveMissed(&feed, now) {
 			missed.offer(feed)
 		}
+		addresses.note(&feed, resourceOf(feed.URL))
 	}
+	view.SharedAddresses = len(addresses.shared())
 	view.Feeds, view.Failing, view.Missed = view.States.Total(), s.summariseAll(r, failing.feeds), s.summariseAll(r, missed.feeds)
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/gorilla/mux"
 )
 
-//go:embed templates static openapi.json
+//go:embed templates static openapi*.json
 var files embed.FS
 
 const noticeCookie = "feedweir_notice"
@@ -144,10 +144,4 @@ func serveStatic(w http.ResponseWriter, r *http.Request) error {
 func fingerprint(content []byte) string {
 	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:6])
-}
-
-func serveOpenAPI(w http.ResponseWriter, r *http.Request) error {
-	w.Header().Set("Content-Type", "application/json")
-	http.ServeFileFS(w, r, files, "openapi.json")
-	return nil
 }

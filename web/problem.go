@@ -61,6 +61,9 @@ func problemOf(err error) *problem {
 			return &problem{known.status, err.Error()}
 		}
 	}
+	if errors.Is(err, store.ErrDamaged) {
+		return &problem{http.StatusInternalServerError, "its stored record is damaged; the overview lists it, and what can be done"}
+	}
 	if errors.Is(err, store.ErrNotFound) {
 		return &problem{http.StatusNotFound, "it does not exist, or has been removed"}
 	}

@@ -21,12 +21,13 @@ type route struct {
 
 // apiRoutes need the password as a bearer token.
 func (s *Server) apiRoutes() []route {
-	return []route{
+	return slices.Concat(s.viewAPIRoutes(), s.eventAPIRoutes(), []route{
 		{http.MethodGet, "/metrics", s.metrics()},
 		{http.MethodGet, "/api/v1/openapi.json", serveOpenAPI},
 		{http.MethodGet, "/api/v1/overview", s.getOverview},
 		{http.MethodGet, "/api/v1/feeds", s.getFeeds},
 		{http.MethodPost, "/api/v1/feeds", s.postFeed},
+		{http.MethodPatch, "/api/v1/feeds", s.patchFeeds},
 		{http.MethodGet, "/api/v1/feeds/{id}", s.getFeed},
 		{http.MethodPatch, "/api/v1/feeds/{id}", s.patchFeed},
 		{http.MethodDelete, "/api/v1/feeds/{id}", s.deleteFeed},
@@ -34,6 +35,8 @@ func (s *Server) apiRoutes() []route {
 		{http.MethodPost, "/api/v1/feeds/{id}/pause", s.postAction(actionPause)},
 		{http.MethodPost, "/api/v1/feeds/{id}/resume", s.postAction(actionResume)},
 		{http.MethodPost, "/api/v1/bulk", s.postBulk},
+		{http.MethodGet, "/api/v1/bulk/{id}", s.getBulk},
+		{http.MethodGet, "/api/v1/duplicates", s.getDuplicates},
 		{http.MethodPost, "/api/v1/discover", s.postDiscover},
 		{http.MethodGet, "/api/v1/opml", s.export},
 		{http.MethodPost, "/api/v1/opml", s.postImport},
@@ -48,18 +51,22 @@ func (s *Server) apiRoutes() []route {
 		{http.MethodGet, "/api/v1/maintenance", s.getMaintenance},
 		{http.MethodPost, "/api/v1/maintenance", s.postMaintenance},
 		{http.MethodGet, "/api/v1/backup", s.backup},
-	}
+	})
 }
 
 // pageRoutes need a login.
 func (s *Server) pageRoutes() []route {
-	return []route{
+	return slices.Concat(s.viewPageRoutes(), s.eventPageRoutes(), []route{
 		{http.MethodGet, "/admin/", s.overviewPage},
 		{http.MethodPost, "/admin/logout", s.logOut},
 		{http.MethodGet, "/admin/feeds", s.feedsPage},
 		{http.MethodPost, "/admin/feeds", s.submitAction},
 		{http.MethodGet, "/admin/feeds/{id}", s.feedPage},
 		{http.MethodPost, "/admin/feeds/{id}", s.submitSettings},
+		{http.MethodGet, "/admin/bulk", s.bulkPage},
+		{http.MethodPost, "/admin/bulk", s.submitBulk},
+		{http.MethodGet, "/admin/bulk/{id}", s.bulkProgressPage},
+		{http.MethodGet, "/admin/duplicates", s.duplicatesPage},
 		{http.MethodGet, "/admin/add", s.addPage},
 		{http.MethodPost, "/admin/add", s.submitAdd},
 		{http.MethodGet, "/admin/opml", s.export},
@@ -75,7 +82,7 @@ func (s *Server) pageRoutes() []route {
 		{http.MethodGet, "/admin/maintenance", s.maintenancePage},
 		{http.MethodPost, "/admin/maintenance", s.submitMaintenance},
 		{http.MethodGet, "/admin/backup", s.backup},
-	}
+	})
 }
 
 // openRoutes show nothing of the store.
@@ -99,7 +106,7 @@ func (s *Server) routes() *mux.Router {
 	}
 	mount(s.apiRoutes(), s.needBearer)
 	mount(s.pageRoutes(), s.needLogin)
-	mount(s.openRoutes(), func(open handler) handler { return open })
+	mount(slices.Concat(s.openRoutes(), s.selfGuardedRoutes()), func(open handler) handler { return open })
 
 	unrouted := s.answer(func(w http.ResponseWriter, r *http.Request) error {
 		refuse := func(w http.ResponseWriter, r *http.Request) error { return noRoute(router, w, r) }

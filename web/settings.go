@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/store"
+	"feedweir/store/document"
 	"feedweir/web/internal/mask"
 )
 
@@ -29,6 +31,7 @@ type settingsView struct {
 	MinInterval interval   `json:"min_interval"`
 	MaxInterval interval   `json:"max_interval"`
 	Paused      bool       `json:"paused"`
+	Charset     string     `json:"charset"`
 
 	Username  string       `json:"username"`
 	Password  string       `json:"password"`
@@ -49,7 +52,7 @@ func viewSettings(settings store.Settings) settingsView {
 	request := settings.Request
 	view := settingsView{
 		Title: mask.Text(settings.Title), Folders: [][]string{}, Strategy: settings.Strategy, Urgent: settings.Urgent,
-		MinInterval: interval(settings.MinInterval), MaxInterval: interval(settings.MaxInterval), Paused: settings.Paused,
+		MinInterval: interval(settings.MinInterval), MaxInterval: interval(settings.MaxInterval), Paused: settings.Paused, Charset: settings.Charset,
 		Username: request.Username, Password: mask.Secret(request.Password), Bearer: mask.Secret(request.Bearer),
 		Cookie: mask.Secret(request.Cookie), Headers: []headerView{},
 		UserAgent: request.UserAgent, HTTP1: request.HTTP1, Proxy: mask.URL(request.Proxy),
@@ -68,8 +71,8 @@ func viewSettings(settings store.Settings) settingsView {
 
 // applyTo is the inverse of viewSettings.
 func (v *settingsView) applyTo(settings *store.Settings) error {
-	if err := v.checkNames(); err != nil {
-		return err
+	if err := checkNames(v.Title, nil); err != nil {
+		return err // before it is tidied, which would cut it
 	}
 	old := settings.Request
 	unhide := func(typed, stored string) string {
@@ -103,21 +106,21 @@ func (v *settingsView) applyTo(settings *store.Settings) error {
 	if v.Title != mask.Text(settings.Title) {
 		settings.Title = tidyName(v.Title)
 	}
-	settings.Folders, settings.Strategy = v.Folders, v.Strategy
+	settings.Folders, settings.Strategy, settings.Charset = v.Folders, v.Strategy, v.Charset
 	settings.MinInterval, settings.MaxInterval = time.Duration(v.MinInterval), time.Duration(v.MaxInterval)
 	settings.Urgent, settings.Paused, settings.Request = v.Urgent, v.Paused, request
 	return nil
 }
 
-func (v *settingsView) checkNames() error {
-	if len(v.Folders) > maxFolders {
+func checkNames(title string, folders [][]string) error {
+	if len(folders) > maxFolders {
 		return invalid("a feed may be in at most %d folders", maxFolders)
 	}
-	names := slices.Concat(v.Folders...)
+	names := slices.Concat(folders...)
 	if slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" }) {
 		return invalid("a folder needs a name")
 	}
-	if slices.ContainsFunc(append(names, v.Title), func(name string) bool { return utf8.RuneCountInString(name) > maxName }) {
+	if slices.ContainsFunc(append(names, title), func(name string) bool { return utf8.RuneCountInString(name) > maxName }) {
 		return invalid("a title or a folder's name may have at most %s characters", number(maxName))
 	}
 	return nil
@@ -152,10 +155,10 @@ func (s *Server) applyEdit(settings *store.Settings, change edit) error {
 }
 
 func (s *Server) checkSettings(settings store.Settings) error {
-	if err := s.parts.Poller.CheckSettings(settings); err != nil {
+	if err := cmp.Or(s.parts.Poller.CheckSettings(settings), document.CheckCharset(settings.Charset)); err != nil {
 		return invalid("%s", err)
 	}
-	return nil
+	return checkNames(settings.Title, settings.Folders)
 }
 
 func (s *Server) configure(r *http.Request, id string, change edit) (store.Feed, error) {

@@ -31,7 +31,7 @@ func (v settingsView) FolderNames() (names []string) {
 func (v *settingsView) textFields() map[string]*string {
 	return map[string]*string{
 		"title": &v.Title, "strategy": &v.Strategy, "username": &v.Username, "password": &v.Password,
-		"bearer": &v.Bearer, "cookie": &v.Cookie, "user_agent": &v.UserAgent, "proxy": &v.Proxy,
+		"bearer": &v.Bearer, "cookie": &v.Cookie, "user_agent": &v.UserAgent, "proxy": &v.Proxy, "charset": &v.Charset,
 	}
 }
 
@@ -98,7 +98,7 @@ func (s *Server) settingsForm(form url.Values, refusal error) settingsForm {
 
 // Difficult reports whether any field for a private or difficult feed is filled in.
 func (f settingsForm) Difficult() bool {
-	fields := []string{"username", "password", "bearer", "cookie", "headers", "user_agent", "http1", "proxy"}
+	fields := []string{"username", "password", "bearer", "cookie", "headers", "user_agent", "http1", "proxy", "charset"}
 	return slices.ContainsFunc(fields, func(name string) bool { return f.Form.Get(name) != "" || f.Form.Wrong == name })
 }
 

@@ -140,12 +140,15 @@ func (e *Editor) patch(t *db.Tx, change *Change, id string, patch Patch, rules R
 	}
 	change.Changed++
 	_, err = e.feeds.ChangeWithJournal(t, id, func(feed *model.Feed, journal *model.Journal) error {
-		// Unlike a change to one feed, it asks for no fetch: thousands would get ahead of readers' first ones.
+		mayMend := feed.Poll.Failure != nil && !reflect.DeepEqual(wanted.Request, feed.Settings.Request)
 		feed.Settings, feed.Kept = wanted, true
 		plan := rules.Planner(*feed, *journal)
 		feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety = plan.At, plan.Reason, plan.Safety
 		if wanted.Paused {
 			feed.Poll.Requested = time.Time{}
+		} else if mayMend {
+			// Not as a requested poll, or thousands would get ahead of readers' first fetches.
+			feed.Poll.Planned, feed.Poll.Reason = t.Now, "The feed is tried again with its new settings."
 		}
 		return nil
 	})

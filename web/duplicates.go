@@ -1,0 +1,194 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"feedweir/store"
+)
+
+// A likeness is why feeds look like one.
+type likeness string
+
+const (
+	sameAddress likeness = "address"
+	sameSelf    likeness = "self"
+	sameEntries likeness = "entries"
+)
+
+// comparedEntries is few, as a site's RSS and Atom feeds often differ in length.
+const comparedEntries = 5
+
+// A duplicateGroup is feeds that look like one. The best one to keep is first.
+type duplicateGroup struct {
+	Reason likeness      `json:"reason"`
+	Feeds  []feedSummary `json:"feeds"`
+}
+
+// traits lists the feeds that share each trait. It holds hashes, so that 100,000 feeds cost little.
+type traits struct {
+	seed  maphash.Seed
+	feeds map[uint64][]string
+}
+
+func newTraits() traits { return traits{maphash.MakeSeed(), map[uint64][]string{}} }
+
+// note keeps apart feeds with different credentials, as those see different things.
+func (t traits) note(feed *store.Feed, trait string) {
+	key := maphash.Comparable(t.seed, [2]string{feed.Settings.Request.Identity(), trait})
+	if ids := t.feeds[key]; trait != "" && !feed.Stray() && (len(ids) == 0 || ids[len(ids)-1] != feed.ID) {
+		t.feeds[key] = append(ids, feed.ID)
+	}
+}
+
+// shared returns the groups of more than one feed, in a steady order.
+func (t traits) shared() [][]string {
+	groups := slices.DeleteFunc(slices.Collect(maps.Values(t.feeds)), func(ids []string) bool { return len(ids) < 2 })
+	slices.SortFunc(groups, slices.Compare)
+	return groups
+}
+
+// resourceOf leaves out what seldom tells two addresses apart.
+func resourceOf(address string) string {
+	_, rest, _ := strings.Cut(address, "://")
+	return strings.TrimSuffix(strings.TrimPrefix(rest, "www."), "/")
+}
+
+// A likeFeeds is a duplicateGroup before its feeds are read.
+type likeFeeds struct {
+	reason likeness
+	ids    []string // in order
+}
+
+// findDuplicates returns the surest groups first.
+func (s *Server) findDuplicates(ctx context.Context) (groups []likeFeeds, _ error) {
+	addresses, selves, hints := newTraits(), newTraits(), newTraits()
+	for feed, err := range s.store.Feeds(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		addresses.note(&feed, resourceOf(feed.URL))
+		selves.note(&feed, resourceOf(feed.URL))
+		selves.note(&feed, resourceOf(feed.Edition.Self))
+		if feed.Edition.Entries > 0 {
+			hints.note(&feed, feed.Edition.Title)
+			hints.note(&feed, feed.Edition.LastNew.String())
+		}
+	}
+	entries, err := s.compareEntries(ctx, hints)
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]bool{}
+	list := func(reason likeness, found traits) {
+		for _, ids := range found.shared() {
+			if key := strings.Join(ids, ""); !listed[key] {
+				listed[key], groups = true, append(groups, likeFeeds{reason, ids})
+			}
+		}
+	}
+	list(sameAddress, addresses)
+	list(sameEntries, entries)
+	list(sameSelf, selves)
+	return groups, nil
+}
+
+// compareEntries reads the entries of only those feeds that share a hint with another.
+func (s *Server) compareEntries(ctx context.Context, hints traits) (traits, error) {
+	entries := newTraits()
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(hints.shared()...)))) {
+		feed, err := s.store.Feed(ctx, id)
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return entries, err
+		}
+		headlines, err := s.store.Headlines(ctx, id)
+		if err != nil {
+			return entries, err
+		}
+		var newest []string
+		for _, h := range headlines[:min(len(headlines), comparedEntries)] {
+			// A date outlasts a move to another host, which a link does not.
+			mark := resourceOf(h.Link)
+			if !h.Post.Dated.IsZero() {
+				mark = fmt.Sprint(h.Post.Dated.Unix())
+			}
+			newest = append(newest, h.Title+"\n"+mark)
+		}
+		slices.Sort(newest)
+		entries.note(&feed, strings.TrimSpace(strings.Join(newest, "\n")))
+	}
+	return entries, nil
+}
+
+// maxGroup bounds a page, should a site give thousands of feeds one self link.
+const maxGroup = 20
+
+func (s *Server) viewGroup(r *http.Request, group likeFeeds) (duplicateGroup, error) {
+	view := duplicateGroup{Reason: group.reason, Feeds: []feedSummary{}}
+	for _, id := range group.ids[:min(len(group.ids), maxGroup)] {
+		if feed, err := s.store.Feed(r.Context(), id); err == nil {
+			view.Feeds = append(view.Feeds, s.summarise(r, &feed))
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return view, err
+		}
+	}
+	broken := func(feed feedSummary) int {
+		if feed.State == store.StatePolled || feed.State == store.StatePushed {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(view.Feeds, func(a, b feedSummary) int {
+		return cmp.Or(cmp.Compare(broken(a), broken(b)), cmp.Compare(b.Readers, a.Readers), a.Added.Compare(b.Added))
+	})
+	return view, nil
+}
+
+type duplicateList struct {
+	paging
+	Groups []duplicateGroup `json:"duplicates"`
+}
+
+func (s *Server) listDuplicates(r *http.Request) (list duplicateList, err error) {
+	if list.paging, err = readPaging(r); err != nil {
+		return list, err
+	}
+	groups, err := s.findDuplicates(r.Context())
+	if err != nil {
+		return list, err
+	}
+	list.Groups = []duplicateGroup{}
+	for _, group := range cut(&list.paging, groups) {
+		view, err := s.viewGroup(r, group)
+		if err != nil {
+			return list, err
+		}
+		list.Groups = append(list.Groups, view)
+	}
+	return list, nil
+}
+
+func (s *Server) getDuplicates(w http.ResponseWriter, r *http.Request) error {
+	list, err := s.listDuplicates(r)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, list)
+}
+
+func (s *Server) duplicatesPage(w http.ResponseWriter, r *http.Request) error {
+	list, err := s.listDuplicates(r)
+	if err != nil {
+		return err
+	}
+	return s.render(w, r, "duplicates", page{Title: "Likely duplicates", Section: "feeds", Body: list})
+}
