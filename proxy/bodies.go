@@ -37,14 +37,15 @@ func (h *head) plain() variant { return variant{id: h.feed.id, version: h.versio
 
 // A body is a reply's content, with its own header values ready.
 type body struct {
-	// validators may be newer than the variant's, if the feed changed during the load.
+	// validators may be newer than the variant's, if the feed changed during the
+	// load, or older, if it is one step of a catch-up.
 	validators
 	bytes                         []byte
 	contentType, length, encoding []string
 	older                         store.Version // the archive page that continues it
-	// sameAsWindow marks a catch-up with nothing to add. It has no bytes of its own.
-	sameAsWindow bool
-	senders      *int // guarded by bodyCache.mu
+	// unneeded marks a catch-up with nothing to add, or a delta with too much. It has no bytes.
+	unneeded bool
+	senders  *int // guarded by bodyCache.mu
 }
 
 func (b *body) setBytes(bytes []byte) {
@@ -76,7 +77,7 @@ func (p *Proxy) compress(ctx context.Context, h *head, v variant) (*body, error)
 	c := v.coding
 	v.coding = identity
 	plain, err := p.body(ctx, h, v)
-	if err != nil || plain.sameAsWindow {
+	if err != nil || plain.unneeded {
 		return plain, err
 	}
 	done, err := p.bodies.work(ctx, len(plain.bytes))
@@ -97,6 +98,8 @@ func (p *Proxy) build(ctx context.Context, h *head, v variant) (*body, error) {
 		return nil, err
 	}
 	defer done()
+	ctx, stop := p.whileStoreAnswers(ctx)
+	defer stop()
 	var reading store.Reading
 	switch v.kind {
 	case kindOriginal:
@@ -114,12 +117,19 @@ func (p *Proxy) build(ctx context.Context, h *head, v variant) (*body, error) {
 	if err != nil {
 		return nil, err
 	}
-	edition := &reading.Feed.Edition
-	if v.kind == kindCatchUp && reading.Recovered == 0 && reading.Older == 0 {
-		return &body{validators: validators{version: edition.Version}, sameAsWindow: true}, nil
+	if v.kind == kindArchive {
+		reading.Through = reading.Feed.Edition.Version
+	}
+	partial := reading.Through < reading.Feed.Edition.Version
+	// A delta in steps would keep the newest entries for last, so a catch-up takes its place.
+	if v.kind == kindDelta && partial {
+		return &body{unneeded: true}, nil
+	}
+	if v.kind == kindCatchUp && reading.Recovered == 0 && reading.Older == 0 && !partial {
+		return &body{validators: validators{version: reading.Through}, unneeded: true}, nil
 	}
 	b := &body{
-		validators:  newValidators(v.id, edition.Version),
+		validators:  newValidators(v.id, reading.Through),
 		contentType: []string{reading.Body.Format.ContentType()}, older: reading.Older,
 	}
 	b.setBytes(reading.Body.WithLinks(p.links(v, &reading)))
@@ -140,45 +150,4 @@ func (p *Proxy) links(v variant, reading *store.Reading) document.Links {
 		}
 	}
 	return links
-}
-
-// bodySince returns the window, with whatever a reader at a version has missed.
-func (p *Proxy) bodySince(ctx context.Context, h *head, since store.Version, c coding, base func() string) (b *body, caughtUp bool, err error) {
-	v := h.plain()
-	v.coding = c
-	missed := since != 0 && since < h.archive
-	if !missed {
-		// A window newer than its head may have lost entries that this reader lacks.
-		if b, err = p.body(ctx, h, v); err != nil || since == 0 || b.version == h.version {
-			return b, false, err
-		}
-	}
-	catchUp := v
-	catchUp.kind, catchUp.since, catchUp.base = kindCatchUp, since, base()
-	if b, err = p.body(ctx, h, catchUp); err != nil || !b.sameAsWindow {
-		return b, true, err
-	}
-	checked := b.version
-	if b, err = p.body(ctx, h, v); err != nil || b.version <= checked {
-		return b, false, err
-	}
-	// The feed changed after the check, so entries that the reader lacks may
-	// have left. It keeps its own validators, and so asks for them next time.
-	stale := *b
-	stale.validators = newValidators(v.id, since)
-	return &stale, true, nil
-}
-
-// Render returns what a GET of a feed gives a reader that is at a version, or
-// with zero, one that has none.
-func (p *Proxy) Render(ctx context.Context, id string, since store.Version) (content []byte, contentType string, version store.Version, err error) {
-	h, err := p.head(ctx, id)
-	if err != nil {
-		return nil, "", 0, err
-	}
-	b, _, err := p.bodySince(ctx, h, since, identity, func() string { return p.config.PublicURL })
-	if err != nil {
-		return nil, "", 0, err
-	}
-	return b.bytes, b.contentType[0], b.version, nil
 }

@@ -38,6 +38,8 @@ func newBodyCache(size int64) *bodyCache {
 	}
 }
 
+func (c *bodyCache) close() { c.rest.StopAllGoroutines() }
+
 func (c *bodyCache) size() int64 { return int64(c.windows.WeightedSize() + c.rest.WeightedSize()) }
 
 func (c *bodyCache) forget(window variant) {

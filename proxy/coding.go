@@ -68,18 +68,6 @@ func weighted(item string) (name string, weight float64) {
 	return strings.TrimSpace(name), weight
 }
 
-// wantsDelta reports whether the values of A-IM ask for RFC 3229's feed method.
-func wantsDelta(methods []string) bool {
-	for _, list := range methods {
-		for item := range strings.SplitSeq(list, ",") {
-			if name, weight := weighted(item); strings.EqualFold(name, "feed") && weight > 0 {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // encode compresses a body. A reader waits for it, so huge ones get a faster level.
 func (c coding) encode(plain []byte) ([]byte, error) {
 	huge := len(plain) > 4<<20

@@ -106,6 +106,23 @@ func (p *Proxy) markStoreDown() bool {
 	return true
 }
 
+// whileStoreAnswers returns a context for a read that may rightly take long. It
+// ends early if the store has stopped answering, as that read would never fail by itself.
+func (p *Proxy) whileStoreAnswers(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	check := time.AfterFunc(storePatience, func() {
+		brief, done := context.WithTimeout(ctx, storePatience)
+		defer done()
+		if err := p.store.Ping(brief); err != nil {
+			cancel(err)
+		}
+	})
+	return ctx, func() {
+		check.Stop()
+		cancel(nil)
+	}
+}
+
 func (p *Proxy) newHead(t *tracked, epoch uint64, feed *store.Feed) *head {
 	h := &head{
 		feed: t, epoch: epoch, validators: newValidators(feed.ID, feed.Edition.Version),

@@ -35,6 +35,11 @@ type Config struct {
 	CacheSize  int64
 	IdleAfter  time.Duration
 	Front      Front
+	// NoDeltas answers A-IM: feed like any other request.
+	NoDeltas bool
+	// CORS lists the origins whose web pages may read feeds, each as CheckOrigin
+	// takes it, with commas between them.
+	CORS string
 }
 
 // A Proxy is the http.Handler for /feed, /k and /f.
@@ -42,6 +47,9 @@ type Proxy struct {
 	store  *store.Store
 	config Config
 	log    *slog.Logger
+	// now is the clock that the server's Date header is read from.
+	now     func() time.Time
+	origins origins
 
 	feeds   *otter.Cache[string, *tracked] // by id
 	aliases *otter.Cache[string, alias]    // by what follows /feed, as typed
@@ -64,7 +72,7 @@ func New(s *store.Store, config Config, log *slog.Logger) *Proxy {
 	// What is kept for each feed besides its bodies takes about a kibibyte.
 	tracking := int(max(config.CacheSize/(4<<10), 4096))
 	p := &Proxy{
-		store: s, config: config, log: log,
+		store: s, config: config, log: log, now: time.Now, origins: parseOrigins(config.CORS),
 		feeds: otter.Must(&otter.Options[string, *tracked]{MaximumSize: tracking}),
 		aliases: otter.Must(&otter.Options[string, alias]{
 			MaximumWeight: uint64(tracking) * 512,
@@ -78,7 +86,10 @@ func New(s *store.Store, config Config, log *slog.Logger) *Proxy {
 }
 
 // Close stops following the store.
-func (p *Proxy) Close() { p.stopWatching() }
+func (p *Proxy) Close() {
+	p.stopWatching()
+	p.bodies.close()
+}
 
 func (p *Proxy) notice(event store.Event) {
 	switch event.Topic {
@@ -131,6 +142,9 @@ func Serves(path string) bool {
 // ServeHTTP routes by hand, on the target as it was sent: a router would clean
 // and decode the feed's URL inside it.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if p.origins.grant(w, r) {
+		return
+	}
 	var err error
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
@@ -146,16 +160,16 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *Proxy) serveByID(w http.ResponseWriter, r *http.Request, rest string) error {
-	id, view, _ := strings.Cut(rest, "/")
+	id, part, _ := strings.Cut(rest, "/")
 	h, fetched, err := p.awaitHead(r.Context(), id)
 	if err != nil {
 		return err
 	}
-	x := exchange{w: w, r: r, head: h, fetched: fetched}
-	if page, ok := strings.CutPrefix(view, "archive/"); ok {
+	x := exchange{w: w, r: r, now: p.now(), head: h, fetched: fetched}
+	if page, ok := strings.CutPrefix(part, "archive/"); ok {
 		return p.serveArchive(&x, page)
 	}
-	switch view {
+	switch part {
 	case "":
 		return p.serveFeed(&x)
 	case "original":
@@ -178,5 +192,5 @@ func (p *Proxy) serveByAddress(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return p.serveFeed(&exchange{w: w, r: r, head: h, fetched: fetched, keyed: key != nil})
+	return p.serveFeed(&exchange{w: w, r: r, now: p.now(), head: h, fetched: fetched, keyed: key != nil})
 }

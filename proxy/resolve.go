@@ -11,9 +11,14 @@ import (
 	"feedweir/store"
 )
 
-// firstFetchPatience is under the 30 s after which many readers give up, and
-// over the default --fetch-timeout, so that they hear the cause.
-const firstFetchPatience = 20 * time.Second
+// How long a reader waits for a first fetch, so that it hears a cause before it gives up.
+const (
+	// For one that is still queued, which is our doing. CommaFeed gives up at 10 s.
+	queuedPatience = 8 * time.Second
+	// For one that is under way, which the reader would wait for without us too.
+	// Most give up at 30 s, and the default --fetch-timeout is shorter than this.
+	firstFetchPatience = 20 * time.Second
+)
 
 // An alias remembers which feed a typed address led to.
 type alias struct {
@@ -72,12 +77,20 @@ func (p *Proxy) awaitHead(ctx context.Context, id string) (h *head, fetched bool
 		return h, false, err
 	}
 	_, err = p.together(ctx, "await "+id, func(ctx context.Context) (store.Feed, error) {
-		return p.store.AwaitCopy(ctx, id, firstFetchPatience)
+		feed, err := p.store.AwaitCopy(ctx, id, queuedPatience)
+		if failure := new(store.Failure); errors.As(err, &failure) && underWay(&feed) {
+			return p.store.AwaitCopy(ctx, id, firstFetchPatience-queuedPatience)
+		}
+		return feed, err
 	})
 	if err == nil {
 		h, err = p.head(ctx, id)
 	}
 	return h, true, err
+}
+
+func underWay(feed *store.Feed) bool {
+	return !feed.Poll.Started.IsZero() && feed.Poll.Requested.IsZero() && feed.Poll.Failure == nil
 }
 
 // together runs work once for all who ask at the same time. Any of them may

@@ -57,6 +57,7 @@ func (r *rig) open(config Config) {
 	s, err := badgerdb.Open(r.dir, store.Options{Now: func() time.Time { return time.Unix(0, r.clock.Load()) }})
 	r.must(err)
 	r.Proxy = New(s, config, slog.New(slog.DiscardHandler))
+	r.now = s.Now
 }
 
 func (r *rig) close() {

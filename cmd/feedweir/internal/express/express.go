@@ -60,7 +60,7 @@ func (s *Server) accept(r *ramp) {
 		s.track(c, true)
 		go func() {
 			defer s.track(c, false)
-			if unread := c.serve(); unread == nil || !r.hand(&replayed{netConn, unread}) {
+			if unread := c.serve(); unread == nil || !r.hand(&replayed{netConn, unread, s.Main.WriteTimeout}) {
 				netConn.Close()
 			}
 		}()
@@ -142,7 +142,18 @@ func (r *ramp) Close() error {
 // A replayed is a connection that first gives again what the lane read from it.
 type replayed struct {
 	net.Conn
-	unread []byte
+	unread       []byte
+	writeTimeout time.Duration
+}
+
+func (r *replayed) Write(p []byte) (int, error) {
+	n, err := r.Conn.Write(p)
+	if err != nil {
+		rest := net.Buffers{p[n:]}
+		more, err := persist(r.Conn, &rest, r.writeTimeout, err)
+		return n + int(more), err
+	}
+	return n, nil
 }
 
 func (r *replayed) Read(p []byte) (int, error) {

@@ -134,7 +134,7 @@ func TestEveryWaitHasADeadline(t *testing.T) {
 		"half a head":                 {"GET /fa", true, 10 * time.Second},
 		"half of the second head":     {get("/fast") + "GET /fa", true, 10 * time.Second},
 		"an idle connection":          {get("/fast"), true, 2 * time.Minute},
-		"a client that does not read": {get("/fast"), false, time.Minute},
+		"a client that does not read": {get("/fast"), false, 90 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			listener := pipeListener{conns: make(chan net.Conn)}

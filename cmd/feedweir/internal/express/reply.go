@@ -102,14 +102,25 @@ func (r *reply) send(body []byte) {
 	if len(body) > 0 {
 		r.vector = append(r.vector, body)
 	}
-	switch {
-	case r.err != nil:
-	case len(r.vector) == 1:
-		_, r.err = r.conn.net.Write(r.vector[0])
-	default:
-		_, r.err = r.vector.WriteTo(r.conn.net)
+	if r.err == nil {
+		r.err = r.flush()
 	}
 	clear(r.parts[:]) // the pool must not keep a body alive
+}
+
+func (r *reply) flush() (err error) {
+	if len(r.vector) == 1 {
+		var n int
+		n, err = r.conn.net.Write(r.vector[0])
+		r.vector[0] = r.vector[0][n:]
+	} else {
+		_, err = r.vector.WriteTo(r.conn.net)
+	}
+	if err != nil {
+		r.conn.armed = time.Time{}
+		_, err = persist(r.conn.net, &r.vector, r.conn.server.Main.WriteTimeout, err)
+	}
+	return err
 }
 
 func (r *reply) render(now time.Time) []byte {

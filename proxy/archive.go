@@ -1,0 +1,86 @@
+package proxy
+
+import (
+	"encoding/hex"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"feedweir/store"
+)
+
+func (p *Proxy) serveArchive(x *exchange, name string) error {
+	page, err := strconv.ParseInt(name, 10, 64)
+	if err != nil || page <= 0 || store.Version(page) > x.head.archive {
+		return store.ErrNotFound
+	}
+	v := x.head.plain()
+	v.kind, v.since, v.base, v.coding = kindArchive, store.Version(page), p.base(x.r), negotiate(x.r.Header["Accept-Encoding"])
+	b, err := p.body(x.r.Context(), x.head, v)
+	if err != nil {
+		return err
+	}
+	if !p.bodies.hold(b) {
+		return errCrowded
+	}
+	defer p.bodies.release(b)
+	// A page shares the feed's validators, as its frame and retractions change with the feed.
+	header := x.setHeader(&b.validators)
+	links := []string{link(feedURL(v.base, v.id), "current")}
+	if b.older != 0 {
+		links = append(links, link(archiveURL(v.base, v.id, b.older), "prev-archive"))
+	}
+	header["Link"] = []string{strings.Join(links, ", ")}
+	if p.config.PublicURL == "" {
+		header["Cache-Control"] = valuePrivate // its links come from the request
+	}
+	if x.head.readerVersion(x.r.Header, p.store.Now) >= b.version {
+		p.sendNotModified(x)
+	} else {
+		p.send(x, http.StatusOK, b)
+	}
+	return nil
+}
+
+// serveOriginal asks the store every time: the original may change at any poll, with no new version.
+func (p *Proxy) serveOriginal(x *exchange) error {
+	feed, err := p.store.Feed(x.r.Context(), x.head.feed.id)
+	if err != nil {
+		return err
+	}
+	v := variant{id: feed.ID, kind: kindOriginal, original: feed.Edition.Original.Sum, coding: negotiate(x.r.Header["Accept-Encoding"])}
+	b, err := p.body(x.r.Context(), x.head, v)
+	if err != nil {
+		return err
+	}
+	if !p.bodies.hold(b) {
+		return errCrowded
+	}
+	defer p.bodies.release(b)
+	p.noteVisit(x.head, x.r)
+	x.setHeader(&b.validators)["Link"] = []string{link(feedURL(p.config.PublicURL, feed.ID), "canonical")}
+	if strings.Contains(x.r.Header.Get("If-None-Match"), strings.Trim(b.etag[0], `W/"`)) {
+		p.sendNotModified(x)
+	} else {
+		p.send(x, http.StatusOK, b)
+	}
+	return nil
+}
+
+func originalBody(original store.Original) *body {
+	edition := &original.Feed.Edition
+	b := &body{contentType: []string{originalType(edition)}}
+	b.etag = []string{`W/"` + hex.EncodeToString(edition.Original.Sum[:]) + `"`}
+	b.setBytes(original.Bytes)
+	return b
+}
+
+// originalType names the format that the bytes really have, with the charset that the publisher gave.
+func originalType(edition *store.Edition) string {
+	mediaType, _, _ := strings.Cut(edition.Format.ContentType(), ";")
+	if _, parameters, err := mime.ParseMediaType(edition.Original.ContentType); err == nil && parameters["charset"] != "" {
+		return mime.FormatMediaType(mediaType, map[string]string{"charset": parameters["charset"]})
+	}
+	return mediaType
+}
