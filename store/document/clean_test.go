@@ -56,8 +56,10 @@ func TestRepairsWithinTheRoot(t *testing.T) {
 
 func TestAnUnclosedFieldEndsAtTheNext(t *testing.T) {
 	const rest = `<guid>1</guid><pubDate>today</pubDate>`
+	const media = `<media:content xmlns:media="http://search.yahoo.com/mrss/" url="a:b" medium="image">`
 	testEdits(t, rssItem, []edit{
 		{"media", `<dc:content url="a:b">` + rest, `<dc:content url="a:b"></dc:content>` + rest},
+		{"Media RSS", media + rest, media + `</media:content>` + rest},
 		{"twice", `<dc:a><dc:a>` + rest, `<dc:a></dc:a><dc:a></dc:a>` + rest},
 		{"title", `<title>a<link>a:b</link></item><item><title>b</title>`, `<title>a</title><link>a:b</link></item><item><title>b</title>`},
 		{"HTML", `<description><p>a<svg><title>b</title></svg>` + rest, `<description><p>a<svg><title>b</title></svg></p></description>` + rest},

@@ -52,6 +52,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"bare ampersands":       with("&amp;", "&"),
 		"HTML entities":         with("é", "&eacute;", "–", "&#x2013;"),
 		"names in any case":     with("xmlUrl", "XMLURL", "outline", "Outline", "htmlUrl", "htmlurl"),
+		"no-break spaces":       with(" ", "\u00A0"),
 		"single quotes":         with(`"`, `'`),
 		"title for text":        with("text=", "title="),
 		"url for xmlUrl":        with(`" xmlUrl="https://a`, `" url="https://a`),

@@ -43,7 +43,8 @@ func Read(raw []byte) ([]Entry, error) {
 	}
 	decoded, problem := document.Decode(raw, document.Source{})
 	text := strings.TrimRight(strings.TrimLeft(string(decoded), "\uFEFF"), "\x00\x1a")
-	entries, err := readText(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+	// A list that was copied from a web page has no-break spaces within its tags.
+	entries, err := readText(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00A0", " ").Replace(text))
 	if problem != "" && err == nil {
 		entries = append(entries, Entry{Line: 1, Problem: problem + "; save the file as UTF-8 to get its names right"})
 	}
