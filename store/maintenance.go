@@ -58,7 +58,7 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	step("forget strays", s.forgetStrays(ctx, &sweep))
 	step("count the feeds", catalog.Recount(ctx, s.db))
 	step("forget hosts", other(hosts.Sweep(ctx, s.db)))
-	for _, expiring := range []engine.Table{engine.Hours, engine.Logins, engine.Imports} {
+	for _, expiring := range []engine.Table{engine.Hours, engine.Logins, engine.Imports, engine.Alerts} {
 		step("expire "+string(expiring), other(s.db.Expire(ctx, expiring)))
 	}
 	step("optimise", s.db.Engine.Optimise(ctx))

@@ -46,6 +46,7 @@ type serveCmd struct {
 	MaxInterval       duration  `group:"polling" default:"24h" help:"Most time between polls of a feed, unless its host asks for more."`
 	HostGap           duration  `group:"polling" default:"1s" help:"Least time between requests to one host."`
 	IdleAfter         duration  `group:"polling" default:"90d" help:"Stop polling a feed that nobody has read for this long; 0 for never."`
+	AlertAfter        duration  `group:"polling" default:"3d" help:"How long a feed fails before feed.failing is announced."`
 	MaxFeedSize       byteSize  `group:"polling" default:"64MiB" help:"Largest document, polled or pushed, after decompression."`
 	FetchTimeout      duration  `group:"polling" default:"15s" help:"Longest stall in a fetch. A whole fetch may take eight times this."`
 	AllowNet          []network `group:"polling" placeholder:"CIDR" help:"Private networks that feeds, hubs and subscribers may be on. Repeatable."`
@@ -72,6 +73,7 @@ func (c *serveCmd) Validate() error {
 		{"--min-interval", float64(c.MinInterval)}, {"--maintenance-every", float64(c.MaintenanceEvery)},
 		{"--fetch-timeout", float64(c.FetchTimeout)}, {"--max-feed-size", float64(c.MaxFeedSize)},
 		{"--max-feeds", float64(c.MaxFeeds)}, {"--enrol-limit", float64(c.EnrolLimit)}, {"--eagerness", c.Eagerness},
+		{"--alert-after", float64(c.AlertAfter)},
 	} {
 		if !(flag.value > 0) {
 			return fmt.Errorf("%s must be more than zero", flag.name)

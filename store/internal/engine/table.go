@@ -25,6 +25,9 @@ const (
 	Callbacks     Table = "callbacks"     // tokens of our callbacks
 	Hubs          Table = "hubs"          // publishers' hubs that asked us to wait
 
+	Webhooks Table = "webhooks" // webhook id
+	Alerts   Table = "alerts"   // feed id; what was told of a feed's health
+
 	Keys    Table = "keys"    // reader keys
 	Logins  Table = "logins"  // the operator's logins, and the forms that were sent
 	Imports Table = "imports" // imports and bulk changes
@@ -38,7 +41,7 @@ const (
 func Tables() []Table {
 	return []Table{
 		Feeds, Addresses, Bodies, Originals, Ledgers, Journals, Archive, Hosts, Queue, Outbox, Log, Hours, Meta,
-		Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Keys, Logins, Imports,
+		Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Keys, Logins, Imports,
 		Views, ViewStates, ViewClaims,
 	}
 }
@@ -46,7 +49,7 @@ func Tables() []Table {
 // Timed reports whether the table's records may have a due time.
 func (t Table) Timed() bool {
 	switch t {
-	case Archive, Hosts, Outbox, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Logins, Imports:
+	case Archive, Hosts, Outbox, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Logins, Imports:
 		return true
 	default:
 		return false
