@@ -66,7 +66,7 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 
 func (p *Poller) newAttempt(claim *store.Claim) *attempt {
 	feed, poll := &claim.Feed, &claim.Feed.Poll
-	a := &attempt{claim: claim, request: upstream.Request{URL: feed.URL, Options: feed.Settings.Request, BeforeRedirect: p.slotsFor(claim)}}
+	a := &attempt{claim: claim, request: upstream.Request{URL: feed.URL, Options: feed.Effective().Request, BeforeRedirect: p.slotsFor(claim)}}
 	if p.config.ReportAudience {
 		a.request.Subscribers = max(1, feed.Audience.Count()+feed.Push.Subscribers)
 	}
@@ -149,23 +149,13 @@ func (p *Poller) report(a *attempt, finish *store.Finish, err error) {
 
 // release ends the back-off of the feeds that failed in a host's outage.
 func (p *Poller) release(ctx context.Context, host string, since time.Time) {
-	caught := func(feed *store.Feed) bool { return feed.Poll.Failure != nil && !feed.Poll.FailingSince.Before(since) }
-	for id, err := range p.store.QueuedAt(ctx, host) {
-		var feed store.Feed
-		if err == nil {
-			feed, err = p.store.Feed(ctx, id)
+	err := p.store.Hasten(ctx, host, "Its host works again after an outage.", func(feed *store.Feed) time.Time {
+		if feed.Poll.Failure == nil || feed.Poll.FailingSince.Before(since) {
+			return time.Time{}
 		}
-		if err == nil && caught(&feed) {
-			_, err = p.store.UpdateFeed(ctx, id, func(feed *store.Feed, _ *store.Journal) error {
-				if at := feed.Poll.Started.Add(p.floor(feed)); caught(feed) && at.Before(feed.Poll.Planned) {
-					feed.Poll.Planned, feed.Poll.Reason = at, "Its host works again after an outage."
-				}
-				return nil
-			})
-		}
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			p.log.Debug("could not release a host's feeds; they recover by their own back-off", "host", host, "error", err)
-			return
-		}
+		return feed.Poll.Started.Add(p.floor(feed))
+	})
+	if err != nil {
+		p.log.Debug("could not release a host's feeds; they recover by their own back-off", "host", host, "error", err)
 	}
 }

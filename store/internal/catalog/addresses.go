@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/engine"
@@ -41,7 +42,8 @@ func LockAddress(t *db.Tx, address model.Address, request model.Request) (string
 
 func readdress(t *db.Tx, before, after *model.Feed) error {
 	sameURL := before != nil && after != nil && before.URL == after.URL
-	if sameURL && before.Settings.Request.Identity() == after.Settings.Request.Identity() {
+	recredentialed := sameURL && before.Settings.Request.Identity() != after.Settings.Request.Identity()
+	if sameURL && !recredentialed && slices.Equal(before.Named, after.Named) {
 		return nil
 	}
 	for _, key := range model.AddressKeys(before) {
@@ -59,8 +61,8 @@ func readdress(t *db.Tx, before, after *model.Feed) error {
 		case err != nil:
 		case owner == "":
 			err = addresses.Put(t, key, after.ID)
-		case i == 0 && sameURL:
-			err = ErrDuplicate
+		case i == 0 && recredentialed:
+			err = &DuplicateError{owner}
 		}
 		// A feed that moves to another's address shares it: each keeps its own readers.
 		if err != nil {

@@ -76,7 +76,7 @@ func (c *Catalog) expedite(ctx context.Context, id string) (feed model.Feed, err
 
 // expeditable is false while the fetch is under way, or is backing off after a failure.
 func expeditable(f *model.Feed, now time.Time) bool {
-	return !f.HasCopy() && f.Poll.Requested.IsZero() && !f.Settings.Paused && !f.Poll.Gone && !f.Poll.Planned.After(now)
+	return !f.HasCopy() && !f.IsMerged() && f.Poll.Requested.IsZero() && !f.Settings.Paused && !f.Poll.Gone && !f.Poll.Planned.After(now)
 }
 
 func expedite(f *model.Feed, now time.Time) {

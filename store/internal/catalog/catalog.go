@@ -15,7 +15,7 @@ const (
 	feeds    = db.Table[model.Feed](engine.Feeds)
 	journals = db.Table[model.Journal](engine.Journals)
 
-	feedCount = db.Counter("census") // without strays
+	feedCount = db.Counter("census")
 )
 
 // Topic says that readers of the feed whose id is the signal's key would now get another answer.
@@ -38,18 +38,18 @@ func (c *Catalog) Feed(ctx context.Context, id string) (model.Feed, error) {
 	return feeds.Load(ctx, c.db, id)
 }
 
-// Feeds visits every feed but views, in the order of their ids. The loop's body may use the store.
+// Feeds visits every feed but views and merged ones, in the order of their ids. The loop's body may use the store.
 func (c *Catalog) Feeds(ctx context.Context) iter.Seq2[model.Feed, error] {
 	return func(yield func(model.Feed, error) bool) {
 		for feed, err := range feeds.Walk(ctx, c.db, "") {
-			if !feed.IsView() && !yield(feed, err) {
+			if !feed.IsView() && !feed.IsMerged() && !yield(feed, err) {
 				return
 			}
 		}
 	}
 }
 
-// CountFeeds returns how many feeds there are, without strays.
+// CountFeeds returns how many feeds there are, without strays and merged ones.
 func (c *Catalog) CountFeeds(ctx context.Context) (int, error) {
 	return db.View(ctx, c.db, feedCount.Get)
 }

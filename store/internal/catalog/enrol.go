@@ -31,7 +31,13 @@ func (c *Catalog) Enrol(ctx context.Context, e Enrolment) (feed model.Feed, crea
 
 // Enrol is Catalog.Enrol inside a transaction.
 func (w *Writer) Enrol(t *db.Tx, e Enrolment) (feed model.Feed, created bool, err error) {
+	return w.EnrolAs(t, model.NewID(), e)
+}
+
+// EnrolAs is Enrol with the id that a new feed gets, which must be free.
+func (w *Writer) EnrolAs(t *db.Tx, newID string, e Enrolment) (feed model.Feed, created bool, err error) {
 	e.Settings.Request = model.WithCredentials(e.Address, e.Settings.Request)
+	e.Settings.Request.PlainHeaders = len(e.Settings.Request.Headers) > 0
 	id, err := LockAddress(t, e.Address, e.Settings.Request)
 	if err != nil {
 		return feed, false, err
@@ -51,7 +57,7 @@ func (w *Writer) Enrol(t *db.Tx, e Enrolment) (feed model.Feed, created bool, er
 				return feed, false, err
 			}
 		}
-		feed = newFeed(t, model.NewID(), e)
+		feed = newFeed(t, newID, e)
 		return feed, true, w.admit(t, nil, &feed)
 	case err != nil:
 		return feed, false, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"feedweir/store/internal/db"
+	"feedweir/store/internal/hosts"
 	"feedweir/store/internal/model"
 )
 
@@ -18,14 +19,9 @@ func (c *Catalog) UpdateFeed(ctx context.Context, id string, change func(*model.
 
 // UpdateFeeds is UpdateFeed for every feed that is wanted, several to a commit.
 func (c *Catalog) UpdateFeeds(ctx context.Context, wanted func(*model.Feed) bool, change func(*model.Feed, *model.Journal)) error {
-	var ids []string
-	for feed, err := range c.Feeds(ctx) {
-		if err != nil {
-			return err
-		}
-		if wanted(&feed) {
-			ids = append(ids, feed.ID)
-		}
+	ids, err := c.idsOf(ctx, wanted)
+	if err != nil {
+		return err
 	}
 	return db.InBatches(ctx, c.db, ids, db.BatchSize, func(t *db.Tx, id string) error {
 		_, err := db.OrZero(c.writer.ChangeWithJournal(t, id, func(feed *model.Feed, journal *model.Journal) error {
@@ -36,9 +32,26 @@ func (c *Catalog) UpdateFeeds(ctx context.Context, wanted func(*model.Feed) bool
 	})
 }
 
+func (c *Catalog) idsOf(ctx context.Context, wanted func(*model.Feed) bool) (ids []string, _ error) {
+	for feed, err := range c.Feeds(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if wanted(&feed) {
+			ids = append(ids, feed.ID)
+		}
+	}
+	return ids, nil
+}
+
 // change is the transaction of an operation that needs nothing but the feed and the time.
+// For a merged feed it changes the one that is polled in its place.
 func (c *Catalog) change(ctx context.Context, id string, change func(*model.Feed, time.Time)) (model.Feed, error) {
 	return db.Commit(ctx, c.db, func(t *db.Tx) (model.Feed, error) {
+		id, err := Polled(t, id)
+		if err != nil {
+			return model.Feed{}, err
+		}
 		return c.writer.Change(t, id, func(feed *model.Feed) error {
 			change(feed, t.Now)
 			return nil
@@ -50,7 +63,11 @@ func (c *Catalog) change(ctx context.Context, id string, change func(*model.Feed
 // may run more than once. A feed that is now fetched in another way is fetched
 // at once, as the operator wants to see if that works.
 func (c *Catalog) Configure(ctx context.Context, id string, change func(*model.Settings) error, planner model.Planner) (model.Feed, error) {
-	return c.UpdateFeed(ctx, id, func(feed *model.Feed, journal *model.Journal) error {
+	feed, err := c.Surviving(ctx, id)
+	if err != nil {
+		return feed, err
+	}
+	return c.UpdateFeed(ctx, feed.ID, func(feed *model.Feed, journal *model.Journal) error {
 		before := *feed
 		if err := change(&feed.Settings); err != nil {
 			return err
@@ -85,6 +102,34 @@ func replan(feed *model.Feed, journal *model.Journal, planner model.Planner) {
 	feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety, feed.Poll.Share = plan.At, plan.Reason, plan.Safety, plan.Share
 }
 
+// Hasten brings forward the next poll of each feed in a host's queue for which
+// when returns an earlier time than is planned. Zero leaves a feed alone.
+func (c *Catalog) Hasten(ctx context.Context, host, reason string, when func(*model.Feed) time.Time) error {
+	sooner := func(feed *model.Feed) bool { at := when(feed); return !at.IsZero() && at.Before(feed.Poll.Planned) }
+	var ids []string
+	for id, err := range hosts.NewRegistry(c.db).QueuedAt(ctx, host) {
+		var feed model.Feed
+		if err == nil {
+			feed, err = db.OrZero(c.Feed(ctx, id))
+		}
+		if err != nil {
+			return err
+		}
+		if sooner(&feed) {
+			ids = append(ids, id)
+		}
+	}
+	return db.InBatches(ctx, c.db, ids, db.BatchSize, func(t *db.Tx, id string) error {
+		_, err := db.OrZero(c.writer.Change(t, id, func(feed *model.Feed) error {
+			if sooner(feed) {
+				feed.Poll.Planned, feed.Poll.Reason = when(feed), reason
+			}
+			return nil
+		}))
+		return err
+	})
+}
+
 // Resume makes a paused, gone or idle feed be polled again.
 func (c *Catalog) Resume(ctx context.Context, id string) (model.Feed, error) {
 	return c.change(ctx, id, func(feed *model.Feed, now time.Time) {
@@ -109,7 +154,7 @@ func (c *Catalog) Nudge(ctx context.Context, id string, gap time.Duration) error
 
 // Nudge is Catalog.Nudge for a feed that is being changed.
 func Nudge(f *model.Feed, now time.Time, gap time.Duration) {
-	gap = cmp.Or(f.Settings.MinInterval, gap)
+	gap = cmp.Or(f.Effective().MinInterval, gap)
 	f.Poll.Nudge = model.Earlier(f.Poll.Nudge, model.Later(now, f.Poll.Nudged.Add(gap)))
 }
 

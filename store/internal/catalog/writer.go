@@ -21,9 +21,12 @@ type Writer struct {
 	observers []Observer
 }
 
-// NewWriter returns a writer that keeps the addresses, the hosts' queues, the count and readers' caches in step.
+// NewWriter returns a writer that keeps the addresses, the hosts' settings and queues,
+// the count, readers' caches and merged feeds in step.
 func NewWriter(maxFeeds int) *Writer {
-	return &Writer{maxFeeds, []Observer{exceptViews(readdress), hosts.Requeue, exceptViews(recount), signalReaders}}
+	w := &Writer{maxFeeds: maxFeeds}
+	w.observers = []Observer{exceptViews(inherit), exceptViews(readdress), hosts.Requeue, exceptViews(recount), signalReaders, w.keepMerged}
+	return w
 }
 
 func exceptViews(observer Observer) Observer {
@@ -58,17 +61,27 @@ func LockAtHost(t *db.Tx, id string) (model.Feed, error) { return feeds.Lock(t, 
 
 // Change locks a feed, changes it and saves it.
 func (w *Writer) Change(t *db.Tx, id string, change func(*model.Feed) error) (model.Feed, error) {
-	before, err := Lock(t, id)
+	before, after, err := draft(t, id, change)
 	if err != nil {
 		return model.Feed{}, err
 	}
-	after := before
+	err = w.Save(t, &before, &after)
+	return after, err
+}
+
+// draft is Change up to the saving.
+func draft(t *db.Tx, id string, change func(*model.Feed) error) (before, after model.Feed, err error) {
+	if before, err = Lock(t, id); err != nil {
+		return before, after, err
+	}
+	after = before
 	after.Settings.Request.Headers = slices.Clone(before.Settings.Request.Headers)
 	if err := change(&after); err != nil {
-		return model.Feed{}, err
+		return before, after, err
 	}
-	request := &after.Settings.Request
-	if request.Retired = ""; before.Settings.Request.Private() && !request.Private() && after.Edition.Version > 0 {
+	was, request := &before.Settings.Request, &after.Settings.Request
+	request.PlainHeaders = len(request.Headers) > 0 && (was.PlainHeaders || len(was.Headers) == 0)
+	if request.Retired = ""; was.Private() && !request.Private() && (after.Edition.Version > 0 || after.IsMerged()) {
 		request.Retired = after.ID
 	}
 	if fetchedOtherwise(&before, &after) {
@@ -76,12 +89,12 @@ func (w *Writer) Change(t *db.Tx, id string, change func(*model.Feed) error) (mo
 		after.Poll.Claims++
 		after.Poll.ETag, after.Poll.LastModified = "", ""
 	}
-	return after, w.Save(t, &before, &after)
+	return before, after, nil
 }
 
 // fetchedOtherwise reports whether a change of settings may bring another document.
 func fetchedOtherwise(before, after *model.Feed) bool {
-	a, b := &before.Settings, &after.Settings
+	a, b := before.Effective(), after.Effective()
 	return a.Charset != b.Charset || !reflect.DeepEqual(&a.Request, &b.Request)
 }
 
@@ -107,7 +120,7 @@ func (w *Writer) Save(t *db.Tx, before, after *model.Feed) error {
 	return feeds.Put(t, after.ID, *after)
 }
 
-// Delete removes a feed if it is doomed, and otherwise fails with db.ErrNotFound.
+// Delete removes a feed, with those merged into it, if it is doomed, and otherwise fails with db.ErrNotFound.
 func (w *Writer) Delete(t *db.Tx, id string, doomed func(*model.Feed) bool) error {
 	feed, err := Lock(t, id)
 	if errors.Is(err, db.ErrDamaged) {
@@ -119,7 +132,13 @@ func (w *Writer) Delete(t *db.Tx, id string, doomed func(*model.Feed) bool) erro
 	if !doomed(&feed) {
 		return db.ErrNotFound
 	}
-	return errors.Join(w.notify(t, &feed, nil), feeds.Delete(t, id), journals.Delete(t, id))
+	err = errors.Join(w.notify(t, &feed, nil), feeds.Delete(t, id), journals.Delete(t, id))
+	for _, merged := range feed.Merged {
+		if err == nil {
+			_, err = db.OrZero(merged, w.Delete(t, merged, func(*model.Feed) bool { return true }))
+		}
+	}
+	return err
 }
 
 // unreadable stands in for a damaged feed, which most likely was counted and had
@@ -136,7 +155,7 @@ func (w *Writer) notify(t *db.Tx, before, after *model.Feed) error {
 }
 
 func counted(f *model.Feed) int {
-	if f == nil || f.Stray() {
+	if f == nil || f.Stray() || f.IsMerged() {
 		return 0
 	}
 	return 1

@@ -21,6 +21,7 @@ const (
 	importLists = db.Table[[]ImportItem](engine.Imports) // "list/" and the id, until it is finished
 	importSkips = db.Table[[]Skip](engine.Imports)       // "skips/", the id and a batch's position
 
+	batchSize   = db.BatchSize / 2 // an item may write two feeds
 	keptImports = 7 * 24 * time.Hour
 )
 
@@ -52,7 +53,8 @@ type Import struct {
 // An ImportItem is one feed of a list.
 type ImportItem struct {
 	Line int `cbor:"1,keyasint"`
-	// FeedID names a feed by its address here. Otherwise Address does.
+	// FeedID names a feed by its address here. Otherwise Address does. With both,
+	// a feed that is not here is added under that id, which its readers have.
 	FeedID  string        `cbor:"2,keyasint,omitempty"`
 	Address model.Address `cbor:"3,keyasint,omitzero"`
 	Title   string        `cbor:"4,keyasint,omitempty"`
@@ -114,7 +116,7 @@ func (m *Importer) FinishImport(ctx context.Context, id string) error {
 		err = m.db.Update(ctx, func(t *db.Tx) error {
 			job, err := imports.Lock(t, "import/"+id)
 			if err == nil && job.Finished.IsZero() {
-				err = m.importBatch(t, &job, items[job.Done:min(job.Done+db.BatchSize, len(items))])
+				err = m.importBatch(t, &job, items[job.Done:min(job.Done+batchSize, len(items))])
 			}
 			finished = !job.Finished.IsZero()
 			return err
@@ -152,33 +154,46 @@ func (m *Importer) importBatch(t *db.Tx, job *Import, items []ImportItem) error 
 
 // importItem returns a cause if it skipped the item.
 func (m *Importer) importItem(t *db.Tx, item ImportItem) (created bool, cause string, err error) {
-	id := item.FeedID
-	if id == "" {
-		id, err = catalog.LockAddress(t, item.Address, model.Request{})
-		if err != nil {
-			return false, "", err
-		}
+	named, err := db.OrNil(catalog.Get(t, item.FeedID))
+	switch {
+	case err != nil:
+		return false, "", err
+	case model.IsView(item.FeedID):
+		return false, "it is a view, not a feed", nil
+	case named != nil:
+		return false, "", m.file(t, named, item)
+	case item.Address.URL == "":
+		return false, "it is an address of this feedweir, but no feed has it any more", nil
 	}
-	if id != "" {
-		feed, err := catalog.Get(t, id)
-		switch {
-		case db.Missing(err) && item.FeedID == "": // enrolling rebuilds it
-		case db.Missing(err):
-			return false, "it is an address of this feedweir, but no feed has it any more", nil
-		case err != nil:
-			return false, "", err
-		case !feed.Stray() || item.FeedID != "":
-			_, err = m.feeds.Change(t, id, item.file)
-			return false, "", err
+	id, err := catalog.LockAddress(t, item.Address, model.Request{})
+	if err != nil {
+		return false, "", err
+	}
+	known, err := db.OrNil(catalog.Get(t, id))
+	switch {
+	case err != nil:
+		return false, "", err
+	case known != nil && !known.Stray():
+		if item.FeedID != "" {
+			err = m.feeds.AddID(t, known, item.FeedID)
 		}
+		return false, "", cmp.Or(err, m.file(t, known, item))
 	}
 	// Enrolling past the limit would fail the whole batch.
 	if full, err := m.feeds.Full(t); err != nil || full {
 		return false, catalog.ErrFull.Error(), err
 	}
 	settings := model.Settings{Title: item.Title, SiteURL: item.SiteURL, Folders: item.Folders}
-	_, created, err = m.feeds.Enrol(t, catalog.Enrolment{Address: item.Address, Settings: settings, Kept: true})
+	feed, created, err := m.feeds.EnrolAs(t, cmp.Or(item.FeedID, model.NewID()), catalog.Enrolment{Address: item.Address, Settings: settings, Kept: true})
+	if err == nil && item.FeedID != "" && feed.ID != item.FeedID {
+		err = m.feeds.AddID(t, &feed, item.FeedID)
+	}
 	return created, "", err
+}
+
+func (m *Importer) file(t *db.Tx, feed *model.Feed, item ImportItem) error {
+	_, err := m.feeds.Change(t, cmp.Or(feed.Follows.ID, feed.ID), item.file)
+	return err
 }
 
 // file adds what a list knows to a feed, and overwrites nothing.
@@ -191,11 +206,7 @@ func (item ImportItem) file(feed *model.Feed) error {
 	if settings.SiteURL == "" && item.SiteURL != feed.Edition.SiteURL {
 		settings.SiteURL = item.SiteURL
 	}
-	for _, folder := range item.Folders {
-		if !slices.ContainsFunc(settings.Folders, func(filed []string) bool { return slices.Equal(filed, folder) }) {
-			settings.Folders = append(slices.Clip(settings.Folders), folder)
-		}
-	}
+	settings.Folders = model.JoinFolders(settings.Folders, item.Folders)
 	return nil
 }
 

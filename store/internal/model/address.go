@@ -33,9 +33,9 @@ type Address struct {
 }
 
 var (
-	// Front servers merge slashes, so any number of them follows a scheme.
-	webScheme  = regexp.MustCompile(`(?i)^(?:(?:feed|itpc|pcast|podcast):/*)?(https?):/*`)
-	feedScheme = regexp.MustCompile(`(?i)^(?:feeds?|itpc|pcast|podcast):/+|^feed:|^//`)
+	// Front servers merge slashes, so fewer than two may follow a scheme. A third begins the path.
+	webScheme  = regexp.MustCompile(`(?i)^(?:(?:feed|itpc|pcast|podcast):/*)?(https?):/{0,2}`)
+	feedScheme = regexp.MustCompile(`(?i)^(?:feeds?|itpc|pcast|podcast)://?|^feed:|^//`)
 	anyScheme  = regexp.MustCompile(`(?i)^([a-z][a-z0-9+-]{0,15}):(?:/|[^0-9@/][^@/]*(?:/|$))`)
 	hostName   = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,62})(\.[a-z0-9_-]{1,63})*$`)
 	escape     = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
@@ -192,7 +192,10 @@ func hostOfNormal(normalURL string) string {
 	return host
 }
 
-const keptFormerAddresses = 8
+const (
+	keptFormerAddresses = 8
+	keptNamedAddresses  = 16
+)
 
 // Move makes a feed poll another address. The one that it was enrolled at still finds it.
 func (f *Feed) Move(to Address) {
@@ -201,4 +204,14 @@ func (f *Feed) Move(to Address) {
 		former = slices.Delete(former, 1, 2) // the first is the one that readers have
 	}
 	f.Former, f.URL = slices.Concat(former, []string{f.URL}), to.URL
+}
+
+// Rename is Move to an address that the operator vouches for, which therefore finds the feed.
+func Rename(f *Feed, to Address) {
+	if to.URL != f.URL {
+		f.Move(to)
+	}
+	if !slices.Contains(f.Named, to.URL) {
+		f.Named = slices.Concat(f.Named[max(0, len(f.Named)+1-keptNamedAddresses):], []string{to.URL})
+	}
 }

@@ -16,6 +16,7 @@ const (
 	CauseTooLarge    Cause = "too-large"    // past a limit on size, depth or entries
 	CauseBroken      Cause = "broken"       // the transfer or its coding was damaged
 	CauseNotFeed     Cause = "not-a-feed"
+	CauseLoop        Cause = "loop" // the address leads to this feedweir
 )
 
 // A Failure says why a fetch gave no document.
@@ -24,6 +25,8 @@ type Failure struct {
 	// Message is one plain line that holds no secret, fit for readers and logs.
 	Message string `cbor:"message"`
 	Status  int    `cbor:"status,omitempty"` // the publisher's, if it answered
+	// Certificate is the one that was refused, for the operator to trust or not.
+	Certificate Certificate `cbor:"certificate,omitzero"`
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -17,18 +17,38 @@ type Feed struct {
 	// URL is the address that is polled. Its query may hold a secret.
 	URL string `cbor:"url"`
 	// Former lists the addresses that the feed moved from, the enrolled one first.
-	Former []string  `cbor:"former,omitempty"`
-	Added  time.Time `cbor:"added"`
+	Former []string `cbor:"former,omitempty"`
+	// Named lists the later addresses that the operator gave it. Each of them finds it too.
+	Named []string  `cbor:"named,omitempty"`
+	Added time.Time `cbor:"added"`
 	// Kept marks a feed that the operator added. It is retried and listed even
 	// if it never worked, while a reader's typing slip is forgotten.
 	Kept bool `cbor:"kept,omitempty"`
 
-	Settings Settings  `cbor:"settings"`
-	Edition  Edition   `cbor:"edition"`
-	Poll     PollState `cbor:"poll"`
-	Push     PushState `cbor:"push"`
-	Audience Audience  `cbor:"audience"`
+	// Merged lists the feeds that were merged into this one, and Follows is set on each of those.
+	Merged  []string  `cbor:"merged,omitempty"`
+	Follows Following `cbor:"follows,omitzero"`
+
+	Settings Settings `cbor:"settings"`
+	// Inherited is a copy of its host's settings, so that a poll is planned from one record.
+	Inherited HostSettings `cbor:"inherited,omitzero"`
+	Edition   Edition      `cbor:"edition"`
+	Poll      PollState    `cbor:"poll"`
+	Push      PushState    `cbor:"push"`
+	Audience  Audience     `cbor:"audience"`
 }
+
+// Following is the state of a feed that was merged into another. It is no longer
+// listed, counted or polled, but takes its documents from that one. It keeps its own
+// history, so its readers' validators, subscriptions and entries' ids all stay good.
+type Following struct {
+	ID string `cbor:"id"` // of the feed that stayed
+	// Through is the version of that feed which was last taken in; zero until the first.
+	Through Version `cbor:"through,omitempty"`
+}
+
+// IsMerged reports whether the feed was merged into another.
+func (f *Feed) IsMerged() bool { return f.Follows.ID != "" }
 
 // PushState is what the rest of the program needs to know about a feed's WebSub.
 type PushState struct {
@@ -36,7 +56,7 @@ type PushState struct {
 	Until time.Time `cbor:"until,omitzero"`
 	// Proven says that a push arrived, and no poll has since found what pushes missed.
 	Proven bool `cbor:"proven,omitempty"`
-	// Subscribers counts the subscriptions at our own hub.
+	// Subscribers counts the subscriptions at our own hub, with those of the feeds merged into this one.
 	Subscribers int `cbor:"subscribers,omitempty"`
 }
 
@@ -82,8 +102,10 @@ func (f *Feed) State() State {
 // HasCopy reports whether there is a document to serve.
 func (f *Feed) HasCopy() bool { return f.Edition.Size > 0 }
 
-// Active reports whether the feed is being kept up to date.
-func (f *Feed) Active() bool { return !f.Settings.Paused && !f.Poll.Gone && !f.Poll.Idle }
+// Active reports whether the feed is being kept up to date from its publisher.
+func (f *Feed) Active() bool {
+	return !f.Settings.Paused && !f.Poll.Gone && !f.Poll.Idle && !f.IsMerged()
+}
 
 // Stray reports whether a reader asked for the feed and it has never worked.
 // A stray is retried only when asked for again, and takes no place under MaxFeeds.

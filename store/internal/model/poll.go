@@ -40,14 +40,23 @@ type PollState struct {
 	// DistrustedUntil all do, as the publisher answered 304 when it should not.
 	Audited         time.Time `cbor:"audited,omitzero"`
 	DistrustedUntil time.Time `cbor:"distrusted_until,omitzero"`
-	// MovedTo is where the last Moves polls were permanently redirected.
+	// MovedTo is where the last Moves polls were permanently redirected, or told to go.
 	MovedTo string `cbor:"moved_to,omitempty"`
 	Moves   int    `cbor:"moves,omitempty"`
+	// Search is the one look at the site of a feed that has long been failing.
+	Search Search `cbor:"search,omitzero"`
 
 	// Doubts counts the polls in a row that looked like an outdated copy, and
 	// Flaps how often such doubts lately proved right.
 	Doubts int `cbor:"doubts,omitempty"`
 	Flaps  int `cbor:"flaps,omitempty"`
+}
+
+// A Search is a look for a failing feed's new place. The next success forgets it.
+type Search struct {
+	At time.Time `cbor:"at"`
+	// Found lists the addresses to offer the operator, the likeliest first.
+	Found []string `cbor:"found,omitempty"`
 }
 
 // Awaited is the search for an entry that was announced before the feed showed it.
@@ -63,6 +72,8 @@ func (f *Feed) NextPoll() (at time.Time, reason string) {
 	switch {
 	case f.IsView():
 		return time.Time{}, "A view follows its sources."
+	case f.IsMerged():
+		return time.Time{}, "The feed follows the one that it was merged into."
 	case !poll.Requested.IsZero():
 		return poll.Requested, "Someone is waiting for this fetch."
 	case f.Settings.Paused:

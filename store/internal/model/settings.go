@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -31,6 +32,11 @@ type Request struct {
 	UserAgent string   `cbor:"user_agent,omitempty"`
 	HTTP1     bool     `cbor:"http1,omitempty"`
 	Proxy     string   `cbor:"proxy,omitempty"` // an http, https or socks5 URL
+	// Certificate is the fingerprint of a certificate to trust, whoever signed it; see ParseFingerprint.
+	Certificate string `cbor:"certificate,omitempty"`
+	// PlainHeaders is set by the store, and lets Header.Plain ones leave the feed public.
+	// Format version 1 made a feed private over any header, and such a feed stays so.
+	PlainHeaders bool `cbor:"plain_headers,omitempty"`
 	// Retired is set by the store, and never sent. It stands in for credentials
 	// that were removed, because what they fetched must stay private.
 	Retired string `cbor:"retired,omitempty"`
@@ -42,8 +48,27 @@ type Header struct {
 	Value string `cbor:"value"`
 }
 
-// Private reports whether the request carries credentials. Any extra header
-// counts, as that is where API keys go.
+// Plain reports whether the header is one of those that browsers send to
+// everybody. Any other may be an API key.
+func (h Header) Plain() bool {
+	switch name := strings.ToLower(h.Name); name {
+	case "accept", "accept-charset", "accept-language", "cache-control", "pragma", "priority",
+		"dnt", "sec-gpc", "from", "origin", "upgrade-insecure-requests", "x-requested-with":
+		return true
+	case "referer":
+		return !strings.ContainsAny(h.Value, "?@")
+	default:
+		return strings.HasPrefix(name, "sec-fetch-") || strings.HasPrefix(name, "sec-ch-")
+	}
+}
+
+// Anonymous returns the request without what only the feed's own host may see.
+func (r Request) Anonymous() Request {
+	plain := slices.DeleteFunc(slices.Clone(r.Headers), func(h Header) bool { return !h.Plain() })
+	return Request{Headers: plain, PlainHeaders: true, UserAgent: r.UserAgent, HTTP1: r.HTTP1, Proxy: r.Proxy, Certificate: r.Certificate}
+}
+
+// Private reports whether the request carries credentials.
 func (r Request) Private() bool { return len(r.credentials()) > 0 }
 
 // Identity is equal for requests with equal credentials. It is as secret as they are.
@@ -62,10 +87,22 @@ func (r Request) credentials() []string {
 		all = append(all, "cookie", r.Cookie)
 	}
 	for _, h := range r.Headers {
-		all = append(all, "header", h.Name, h.Value)
+		if !r.PlainHeaders || !h.Plain() {
+			all = append(all, "header", h.Name, h.Value)
+		}
 	}
 	if r.Retired != "" {
 		all = append(all, "retired", r.Retired)
 	}
 	return all
+}
+
+// JoinFolders returns the folders of both lists, each once.
+func JoinFolders(folders, more [][]string) [][]string {
+	for _, folder := range more {
+		if !slices.ContainsFunc(folders, func(filed []string) bool { return slices.Equal(filed, folder) }) {
+			folders = append(slices.Clip(folders), folder)
+		}
+	}
+	return folders
 }

@@ -1,0 +1,25 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"regexp"
+
+	"feedweir/store"
+)
+
+var servedPath = regexp.MustCompile(`/f/([a-z0-9]{26})(?:[/?]|$)`)
+
+// ours reports whether a URL is where this feedweir serves a feed or a view. It goes
+// by the id alone, which is unguessable, and so holds under any host name or front server.
+func (p *Poller) ours(ctx context.Context, url string) (bool, error) {
+	id := servedPath.FindStringSubmatch(url)
+	if id == nil {
+		return false, nil
+	}
+	_, err := p.store.Feed(ctx, id[1])
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -1,0 +1,53 @@
+package poller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"feedweir/store"
+)
+
+// Plan is the store.Planner: it works out a feed's next poll afresh.
+func (p *Poller) Plan(feed store.Feed, journal store.Journal) store.Plan {
+	p.replan(&feed, &journal)
+	return store.Plan{At: feed.Poll.Planned, Reason: feed.Poll.Reason, Safety: feed.Poll.Safety, Share: feed.Poll.Share}
+}
+
+// adoptConfig replans every feed if the flags that plans depend on have
+// changed, so that they take effect now and not up to a day later.
+func (p *Poller) adoptConfig(ctx context.Context) {
+	for {
+		err := p.replanAll(ctx)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		p.log.Warn("could not apply the polling flags to stored feeds yet", "error", err)
+		if !sleep(ctx, time.Minute) {
+			return
+		}
+	}
+}
+
+func (p *Poller) replanAll(ctx context.Context) error {
+	const note = "polling-rules"
+	policy := p.config.Policy
+	rules := fmt.Sprint(policy.Strategy, policy.Min, policy.Max, policy.Eagerness, p.config.Pushes)
+	if stored, err := p.store.Note(ctx, note); err != nil || stored == rules {
+		return err
+	}
+	began, replanned := p.store.Now(), 0
+	err := p.store.ReplanAll(ctx, func(feed *store.Feed) bool {
+		if feed.Added.Before(began) {
+			replanned++
+		}
+		return feed.Added.Before(began)
+	}, p.Plan)
+	if err == nil {
+		err = p.store.SetNote(ctx, note, rules)
+	}
+	if err == nil && replanned > 0 {
+		p.log.Info("applied the polling flags", "feeds", replanned)
+	}
+	return err
+}
