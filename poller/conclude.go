@@ -63,7 +63,7 @@ func (a *attempt) noteSuccess(feed *store.Feed, change store.Change, now time.Ti
 	a.keepValidators(poll, change, now)
 	if change.New > 0 && !change.First {
 		// News that no push brought shows that pushes fail, unless a ping announced it.
-		feed.Push.Proven = a.claim.Nudged
+		feed.Push.Proven = a.claim.Nudged && !feed.Push.Until.IsZero()
 	}
 	remark := a.followMove(feed)
 	switch {

@@ -62,7 +62,7 @@ func readdress(t *db.Tx, before, after *model.Feed) error {
 		case owner == "":
 			err = addresses.Put(t, key, after.ID)
 		case i == 0 && recredentialed:
-			err = &DuplicateError{owner}
+			err = ErrDuplicate
 		}
 		// A feed that moves to another's address shares it: each keeps its own readers.
 		if err != nil {
