@@ -34,6 +34,8 @@ type serveCmd struct {
 	TrustedProxy  []network     `group:"serving" placeholder:"CIDR" help:"Networks whose forwarding headers are believed (default loopback). Repeatable."`
 	EnrolLimit    int           `group:"serving" default:"1000" help:"New feeds that one reader key may add in an hour."`
 	CacheSize     byteSize      `group:"serving" default:"256MiB" help:"Memory for response bodies."`
+	Deltas        bool          `group:"serving" default:"true" negatable:"" help:"Answer A-IM: feed with 226 and only the new entries."`
+	CORS          []string      `group:"serving" name:"cors" placeholder:"ORIGIN" help:"Origins whose web pages may read feeds, such as https://app.example, or * for all. Repeatable."`
 
 	Store            storeFlags `embed:""`
 	MaxFeeds         int        `group:"storage" default:"250000" help:"Most feeds to hold."`
@@ -77,6 +79,11 @@ func (c *serveCmd) Validate() error {
 	} {
 		if !(flag.value > 0) {
 			return fmt.Errorf("%s must be more than zero", flag.name)
+		}
+	}
+	for _, origin := range c.CORS {
+		if err := proxy.CheckOrigin(origin); err != nil {
+			return fmt.Errorf("--cors: %w", err)
 		}
 	}
 	if c.MinInterval > c.MaxInterval {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -91,6 +92,7 @@ func (d *daemon) wire() {
 	d.proxy = proxy.New(d.store, proxy.Config{
 		PublicURL: string(c.PublicURL), Access: c.access(), EnrolLimit: c.EnrolLimit,
 		CacheSize: int64(c.CacheSize), IdleAfter: time.Duration(c.IdleAfter), Front: d.front,
+		NoDeltas: !c.Deltas, CORS: strings.Join(c.CORS, ","),
 	}, d.log)
 	if c.PublicURL != "" {
 		d.websub = websub.New(d.store, d.client, d.proxy, websub.Config{
