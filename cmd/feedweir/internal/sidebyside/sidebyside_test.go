@@ -1,0 +1,132 @@
+package sidebyside
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestSideBySide(t *testing.T) {
+	program := binary(t)
+	stage := &stage{t: t, audience: newAudience(t, chosenReaders(t)), plain: startFeedweir(t, program, false), public: startFeedweir(t, program, true)}
+
+	var first, last uint64
+	if _, err := fmt.Sscanf(cmp.Or(os.Getenv("SIDEBYSIDE_SEEDS"), "1-20"), "%d-%d", &first, &last); err != nil {
+		t.Fatalf("SIDEBYSIDE_SEEDS should be like 100-140: %v", err)
+	}
+	all := stories()
+	for seed := first; seed <= last; seed++ {
+		all = append(all, randomStory(seed))
+	}
+
+	// All stories run at once, so that a reader can refresh all their feeds in one run.
+	for i, story := range all {
+		go func() {
+			defer stage.audience.leave()
+			t.Run(story.name, func(t *testing.T) { stage.play(t, story, i) })
+		}()
+	}
+	stage.audience.attend(len(all))
+}
+
+func chosenReaders(t *testing.T) []reader {
+	names := os.Getenv("SIDEBYSIDE_READERS")
+	chosen := slices.DeleteFunc(slices.Clone(readers), func(r reader) bool {
+		return names != "" && !slices.Contains(strings.Split(strings.ToLower(names), ","), strings.ToLower(r.name))
+	})
+	if len(chosen) == 0 {
+		t.Fatalf("SIDEBYSIDE_READERS names no reader: %s", names)
+	}
+	return chosen
+}
+
+// A stage is what all stories share.
+type stage struct {
+	t        *testing.T
+	audience *audience
+	// A public feedweir takes pushes, and names its own hub in what it serves.
+	plain, public feedweir
+}
+
+const mostSitesInAStory = 10
+
+func (st *stage) play(t *testing.T, story story, number int) {
+	// A story's name decides all that is left to chance in it.
+	seed, proxy := sha256.Sum256([]byte(story.name)), st.plain
+	if seed[0]%3 == 0 || slices.ContainsFunc(story.publishers, func(p publisher) bool { return p.push != "" }) {
+		proxy = st.public
+	}
+	var sites []*site
+	var feeds []*feed
+	var addresses sides[[]string]
+	for i, p := range story.publishers {
+		s := newSite(st.t, p, number*mostSitesInAStory+i, seed)
+		f := proxy.add(t, s)
+		sites, feeds = append(sites, s), append(feeds, f)
+		addresses.direct, addresses.through = append(addresses.direct, s.feedURL()), append(addresses.through, f.address)
+	}
+	if story.view != nil {
+		addresses.through = []string{proxy.addView(t, story.view, feeds)}
+	}
+
+	var verdicts []*verdict
+	for _, r := range st.audience.readers {
+		verdicts = append(verdicts, newVerdict(r, sites, story.view))
+	}
+	// Newsboat keeps a feed's validators only from its second reload on.
+	steps := append([]step{read, read}, story.steps...)
+	for done, step := range steps {
+		if step.change == nil {
+			for i, shelves := range st.audience.read(t, addresses) {
+				verdicts[i].judge(steps[:done+1], shelves)
+			}
+			continue
+		}
+		for i, s := range sites {
+			s.change(step.change)
+			if step.then != nil {
+				step.then(feeds[i], s)
+			}
+			feeds[i].follow(s)
+		}
+	}
+	for i, r := range st.audience.readers {
+		t.Run(r.name, verdicts[i].report)
+	}
+}
+
+// A verdict is the first time in a story that one reader was worse off, if ever.
+type verdict struct {
+	comparisons []*comparison
+	after       []step
+	faults      []string
+}
+
+func newVerdict(r reader, sites []*site, view *view) *verdict {
+	v := new(verdict)
+	for _, s := range sites {
+		v.comparisons = append(v.comparisons, newComparison(r, s, view))
+	}
+	return v
+}
+
+func (v *verdict) judge(after []step, shelves sides[shelf]) {
+	if len(v.faults) > 0 {
+		return
+	}
+	for _, c := range v.comparisons {
+		v.after, v.faults = after, append(v.faults, c.faults(shelves.direct, shelves.through)...)
+	}
+}
+
+func (v *verdict) report(t *testing.T) {
+	const shown = 3
+	if n := len(v.faults); n > 0 {
+		t.Errorf("after %s, %d faults through feedweir (a site begins with posts 0 to %d):\n%s",
+			describe(v.after), n, backlog-1, strings.Join(v.faults[:min(n, shown)], "\n"))
+	}
+}

@@ -1,0 +1,110 @@
+package sidebyside
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+)
+
+// A step is one thing that happens in a story. Feedweir hears of it before the next.
+type step struct {
+	name   string
+	change func(*site)
+	// then is what happens to feedweir besides its usual poll or push.
+	then func(*feed, *site)
+}
+
+// read has every reader refresh, on both sides, and compares what they hold.
+var read = step{name: "read"}
+
+func publish(posts int) step {
+	return step{name: fmt.Sprintf("publish(%d)", posts), change: func(s *site) { s.publish(posts) }}
+}
+
+func edit(place int) step    { return revise("edit", place, func(p *post) { p.Text++ }) }
+func retitle(place int) step { return revise("retitle", place, func(p *post) { p.Title++ }) }
+func redate(place int) step {
+	return revise("redate", place, func(p *post) { p.Published = p.Updated })
+}
+func remove(place int) step { return revise("remove", place, func(p *post) { p.Removed = true }) }
+
+// retract removes a post in a way that leaves no doubt, so whoever missed it must not get it.
+func retract(place int) step {
+	return revise("retract", place, func(p *post) { p.Removed, p.retracted = true, true })
+}
+
+// revise changes the post at a place in the feed, where 0 is the first.
+func revise(verb string, place int, change func(*post)) step {
+	return step{name: fmt.Sprintf("%s(%d)", verb, place), change: func(s *site) { change(s.touch(s.Listed[place])) }}
+}
+
+// editUnlisted edits a post that had left the feed before anyone subscribed.
+var editUnlisted = step{name: "editUnlisted", change: func(s *site) {
+	s.touch(s.posts[0]).Text++
+	s.hub.queue(s.posts[0])
+}}
+
+// move takes the site to a new host, to which the old one redirects for good.
+var move = step{name: "move", then: daysPass, change: func(s *site) {
+	s.moveOn(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, s.Home+r.URL.Path, http.StatusMovedPermanently)
+	})
+}}
+
+// announceMove leaves the old feed as it is, but for a tag that names the new one.
+var announceMove = step{name: "announceMove", then: daysPass, change: func(s *site) {
+	last := s.document()
+	s.moveOn(func(w http.ResponseWriter, r *http.Request) {
+		serve(w, r, strings.Replace(last, "<item>", "<itunes:new-feed-url>"+s.feedURL()+"</itunes:new-feed-url><item>", 1))
+	})
+}}
+
+var closeOldHosts = step{name: "closeOldHosts", change: func(s *site) {
+	for _, old := range s.hosts[:len(s.hosts)-1] {
+		old.farewell = http.NotFound
+	}
+}}
+
+// daysPass gives feedweir the polls that it wants before it believes in a move.
+func daysPass(f *feed, s *site) {
+	for range 3 {
+		f.poll()
+	}
+	f.awaitSubscription(s)
+}
+
+// An outage is how a site answers while it is out of order.
+type outage struct {
+	name   string
+	answer http.HandlerFunc
+}
+
+var (
+	serverError     = outage{"serverError", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }}
+	notFound        = outage{"notFound", http.NotFound}
+	emptyReply      = outage{"emptyReply", func(http.ResponseWriter, *http.Request) {}}
+	hangUp          = outage{"hangUp", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}
+	maintenancePage = outage{"maintenancePage", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "<!DOCTYPE html><title>Back soon</title><p>We are down for maintenance.")
+	}}
+	outages = []outage{serverError, notFound, emptyReply, hangUp, maintenancePage}
+)
+
+func fail(how outage) step {
+	return step{name: "fail(" + how.name + ")", change: func(s *site) { s.outage = how.answer }}
+}
+
+// lag leaves the feed as it is, as a cache would, while the hub goes on pushing.
+var lag = step{name: "lag", change: func(s *site) { s.cached = s.document() }}
+
+// mend ends an outage or a lag.
+var mend = step{name: "mend", change: func(s *site) { s.outage, s.cached = nil, "" }}
+
+func describe(steps []step) string {
+	var names []string
+	for _, s := range steps {
+		names = append(names, s.name)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,69 @@
+package sidebyside
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+)
+
+// A story is what happens to some sites, and when their readers look.
+type story struct {
+	name       string
+	publishers []publisher // each has a site, and each step happens to all of them
+	steps      []step
+	view       *view // what readers get from feedweir in place of the sites' own feeds
+}
+
+func tell(p publisher, plot string, steps ...step) story {
+	return story{name: p.name + "/" + plot, publishers: []publisher{p}, steps: steps}
+}
+
+// stories returns every story that has a name. Between two reads the reader is away.
+func stories() (all []story) {
+	for _, p := range publishers {
+		all = append(all,
+			tell(p, "posts", publish(1), read, publish(3), read, publish(1), read),
+			tell(p, "edits", edit(0), read, retitle(2), read, redate(3), read, publish(1), edit(1), read),
+			tell(p, "removals", remove(2), read, remove(0), read, publish(2), remove(1), read, publish(1), read),
+			tell(p, "move", publish(1), move, read, publish(2), read, closeOldHosts, publish(1), edit(2), read),
+			tell(p, "outage", publish(1), fail(serverError), read, publish(2), fail(maintenancePage), read, mend, read, publish(1), read),
+			tell(p, "absence", publish(4), edit(1), publish(4), retitle(0), publish(4), read, publish(1), read),
+		)
+	}
+	for _, p := range oddPublishers {
+		all = append(all, tell(p, "life", publish(1), read, edit(1), read, publish(4), publish(4), publish(4), read, remove(2), publish(1), read))
+	}
+	return append(all,
+		tell(blog, "a post is taken back unseen", publish(3), retract(1), publish(4), publish(4), read),
+		tell(podcast, "a move that only the feed announces", announceMove, publish(1), read, publish(2), read),
+		tell(channel, "an old video is edited", editUnlisted, read, publish(1), read),
+		tell(channel, "the feed lags behind the push", lag, publish(1), read, mend, read),
+	)
+}
+
+// randomStory makes a story from a seed, to find what no list names.
+func randomStory(seed uint64) story {
+	dice := rand.New(rand.NewPCG(seed, seed))
+	cast := slices.Concat(publishers, publishers, oddPublishers)
+	p := cast[dice.IntN(len(cast))]
+	var steps []step
+	change := func() step {
+		place := dice.IntN(window)
+		changes := []step{publish(1), publish(1), publish(2), publish(4), edit(place), retitle(place), redate(place), remove(place)}
+		return changes[dice.IntN(len(changes))]
+	}
+	for range 4 {
+		for range 1 + dice.IntN(4) {
+			steps = append(steps, change())
+		}
+		switch dice.IntN(8) {
+		case 0:
+			steps = append(steps, move)
+		case 1, 2:
+			steps = append(steps, fail(outages[dice.IntN(len(outages))]), change(), read, mend)
+			continue
+		}
+		steps = append(steps, read)
+	}
+	return story{name: fmt.Sprintf("seed/%d_%s", seed, p.name), publishers: []publisher{p}, steps: append(steps, read)}
+}
