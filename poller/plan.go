@@ -19,7 +19,7 @@ const (
 // policy returns the defaults with a feed's own settings laid over them.
 func (p *Poller) policy(feed *store.Feed) schedule.Policy {
 	policy, own := p.config.Policy, &feed.Settings
-	policy.Urgent = own.Urgent
+	policy.Urgent, policy.Price = own.Urgent, feed.Poll.Share.Price
 	if own.Strategy != "" {
 		policy.Strategy = schedule.Strategy(own.Strategy)
 	}
@@ -85,8 +85,17 @@ func (p *Poller) settle(feed *store.Feed, polled time.Time, plan schedule.Plan, 
 		at = latest
 	}
 	feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety = at, reason, time.Time{}
+	p.share(feed, min(plan.Patience, wait/2), plan.Demand)
 	if p.config.Pushes && !policy.Urgent && h == nil {
 		feed.Poll.Safety = latest
+	}
+}
+
+// share sets what the feed asks of its host. Patience and demand are as in schedule.Plan.
+func (p *Poller) share(feed *store.Feed, patience time.Duration, demand int) {
+	feed.Poll.Share = store.Share{
+		Urgent: feed.Settings.Urgent, Price: feed.Poll.Share.Price,
+		Patience: patience, Demand: min(demand, schedule.PerWeek(p.floor(feed))),
 	}
 }
 
@@ -118,6 +127,8 @@ func (p *Poller) planRetry(feed *store.Feed, failed time.Time, demanded time.Dur
 		wait = time.Second // nobody was bothered, and --allow-net should take effect at once
 	}
 	poll.Planned, poll.Safety = failed.Add(wait), time.Time{}
+	// Retries add no demand, or a short outage would raise the price for a day.
+	p.share(feed, wait/2, max(1, min(poll.Share.Demand, schedule.PerWeek(wait))))
 }
 
 func (p *Poller) backOff(feed *store.Feed, doublings int) time.Duration {
@@ -138,6 +149,12 @@ func (p *Poller) provisionalWait(feed *store.Feed) time.Duration {
 	}
 	// The wait counts from the claim, and the request leaves a little later.
 	return wait + min(wait/20, store.Lease)
+}
+
+// Plan is the store.Planner that plans by the poller's rules.
+func (p *Poller) Plan(feed store.Feed, journal store.Journal) store.Plan {
+	p.replan(&feed, &journal)
+	return store.Plan{At: feed.Poll.Planned, Reason: feed.Poll.Reason, Safety: feed.Poll.Safety, Share: feed.Poll.Share}
 }
 
 // replan sets a feed's next poll afresh, after the rules changed.

@@ -8,8 +8,8 @@ import (
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/history"
 	"feedweir/store/internal/polls"
+	"feedweir/store/internal/ration"
 	"feedweir/store/internal/tally"
-	"feedweir/store/ration"
 )
 
 // ErrSuperseded means that a poll's result came too late to be stored: its feed

@@ -93,7 +93,7 @@ type Plan struct {
 func Next(policy Policy, state State, poll Poll) (Plan, State) {
 	state.learn(poll)
 	if policy.Urgent {
-		return steady(policy.Min, "The feed is marked urgent, so it is polled at the minimum interval.").from(poll.At), state
+		return steady(policy.Min, "The feed is marked urgent, so it is polled at the minimum interval.").within(policy).from(poll.At), state
 	}
 	return state.choose(policy).within(policy).from(poll.At), state
 }
@@ -125,7 +125,7 @@ func (c choice) within(policy Policy) choice {
 	case c.wait < policy.Min:
 		c.wait, c.reason = policy.Min, "The strategy would poll sooner, but the minimum interval holds it back."
 	}
-	c.patience = min(c.patience, c.wait/2)
+	c.patience = max(min(c.patience, c.wait/2), 1)
 	return c
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/model"
-	"feedweir/store/ration"
+	"feedweir/store/internal/ration"
 )
 
 // ErrFull means that the store holds as many feeds as it may.
@@ -77,7 +77,7 @@ func (w *Writer) EnrolAs(t *db.Tx, newID string, e Enrolment) (feed model.Feed, 
 func newFeed(t *db.Tx, id string, e Enrolment) model.Feed {
 	feed := model.Feed{
 		ID: id, URL: e.Address.URL, Added: t.Now, Kept: e.Kept, Settings: e.Settings,
-		Poll:     model.PollState{Planned: t.Now, Reason: "The feed waits for its first fetch.", Share: ration.Share{Lane: ration.First}},
+		Poll:     model.PollState{Planned: t.Now, Reason: "The feed waits for its first fetch.", Share: ration.Share{First: true}},
 		Audience: model.Audience{LastRead: t.Now},
 	}
 	if e.Waiting {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"feedweir/store/internal/model"
+	"feedweir/store/internal/ration"
 )
 
 const (
@@ -19,6 +20,9 @@ const (
 	minSlowdown      = 200 * time.Millisecond
 	maxSlowdown      = 2 * time.Minute
 	slowdownHalfLife = 12 * time.Hour
+
+	// A quota's pace is kept for so long past its reset, as the next is likely the same.
+	quotaGrace = time.Hour
 
 	rateWindow = 6 * time.Hour
 )
@@ -34,6 +38,9 @@ type Host struct {
 	PauseReason string        `cbor:"pause_reason,omitempty"`
 	Slowdown    time.Duration `cbor:"slowdown,omitempty"` // the gap as of SlowedAt
 	SlowedAt    time.Time     `cbor:"slowed_at,omitzero"`
+	// Quota is what its rate-limit headers said at QuotaAt.
+	Quota   ration.Quota `cbor:"quota,omitzero"`
+	QuotaAt time.Time    `cbor:"quota_at,omitzero"`
 
 	Requests    int64     `cbor:"requests,omitempty"`
 	LastRequest time.Time `cbor:"last_request,omitzero"`
@@ -41,8 +48,9 @@ type Host struct {
 
 	NextSlot time.Time `cbor:"next_slot,omitzero"`
 	Flights  []Flight  `cbor:"flights,omitempty"`
-	// Heads is the earliest due time of each priority in the queue; zero if it is empty.
-	Heads [priorities]time.Time `cbor:"heads"`
+	// Heads is when the first poll that a person waits for is due, and the first of the others; zero for none.
+	Heads  [2]time.Time `cbor:"heads"`
+	Ration ration.Queue `cbor:"ration,omitzero"`
 
 	// Outage counts the feeds that began to fail since the last success, from OutageSince on.
 	Outage      int       `cbor:"outage,omitempty"`
@@ -56,8 +64,19 @@ type Flight struct {
 	Until  time.Time `cbor:"until"`
 }
 
-// EffectiveGap returns the least time between request starts, given the default.
+// EffectiveGap returns the least time between the starts of routine polls, given the default.
 func (h *Host) EffectiveGap(standard time.Duration, now time.Time) time.Duration {
+	if h.quotaLapsed(now) {
+		return h.ownGap(standard, now)
+	}
+	return max(h.ownGap(standard, now), h.Quota.Gap())
+}
+
+func (h *Host) quotaLapsed(now time.Time) bool { return now.Sub(h.QuotaAt)-quotaGrace > h.Quota.Reset }
+
+// ownGap is the gap that holds for every request. A quota's does not: a person
+// may use up the requests that remain, where routine polls spread them.
+func (h *Host) ownGap(standard time.Duration, now time.Time) time.Duration {
 	if h.Gap > 0 {
 		standard = h.Gap
 	}
@@ -77,11 +96,20 @@ func (h *Host) recent(now time.Time) float64 {
 
 // CountRequest accounts for a request that starts at a time.
 func (h *Locked) CountRequest(at time.Time, standardGap time.Duration) {
-	// The request leaves a little after its claim, and the next may be quicker off the mark.
-	gap := h.EffectiveGap(standardGap, at)
-	h.NextSlot = at.Add(gap + gap/20)
+	if h.quotaLapsed(at) {
+		h.Quota, h.QuotaAt = ration.Quota{}, time.Time{}
+	}
+	h.NextSlot = at.Add(ration.Spacing(h.ownGap(standardGap, at)))
 	h.Recent, h.LastRequest = h.recent(at)+1, at
 	h.Requests++
+}
+
+// NoteAnswer takes in when a request really left, and what the answer's rate-limit headers said.
+func (h *Locked) NoteAnswer(sent time.Time, quota ration.Quota, standardGap time.Duration, now time.Time) {
+	h.NextSlot = model.Later(h.NextSlot, sent.Add(h.ownGap(standardGap, now)))
+	if quota != (ration.Quota{}) {
+		h.Quota, h.QuotaAt = quota, now
+	}
 }
 
 // ExpireFlights frees the places of the polls whose nodes have died.
@@ -101,23 +129,38 @@ type Pause struct {
 func (h *Locked) Pause(p Pause, standardGap time.Duration, now time.Time) {
 	// Two requests in flight may both be refused, for one offence.
 	if p.Slow && !h.PausedUntil.After(now) {
-		h.Slowdown = min(max(slowdownFactor*h.EffectiveGap(standardGap, now), minSlowdown), maxSlowdown)
+		h.Slowdown = min(max(slowdownFactor*h.ownGap(standardGap, now), minSlowdown), maxSlowdown)
 		h.SlowedAt = now
 	}
 	h.PausedUntil, h.PauseReason = model.Later(h.PausedUntil, now.Add(p.For)), p.Reason
 }
 
 // due returns when the host's next poll may start, or zero if it has none.
-func (h *Host) due() time.Time {
-	due := model.Earlier(h.Heads[requested], h.Heads[routine])
-	if due.IsZero() {
-		return due
+func (h *Host) due() (due time.Time) {
+	for _, head := range h.Ration.Heads {
+		due = model.Earlier(due, model.Later(head.Due, h.opens(head.Tier)))
 	}
-	if len(h.Flights) >= MaxFlights {
+	if !due.IsZero() && len(h.Flights) >= MaxFlights {
 		due = model.Later(due, model.Earlier(h.Flights[0].Until, h.Flights[1].Until))
 	}
-	return model.Later(due, model.Later(h.NextSlot, h.PausedUntil))
+	return due
 }
+
+// opens returns when the gap, the pause and the quota next allow a request of a tier.
+func (h *Host) opens(tier ration.Tier) time.Time {
+	opens := model.Later(h.NextSlot, h.PausedUntil)
+	switch {
+	case h.QuotaAt.IsZero():
+	case tier != ration.Waiting:
+		return model.Later(opens, model.Later(h.QuotaAt, h.LastRequest).Add(h.Quota.Gap()))
+	case h.Quota.Remaining == 0:
+		return model.Later(opens, h.QuotaAt.Add(h.Quota.Gap()))
+	}
+	return opens
+}
+
+// Opens returns when a request outside the queue may next start.
+func (h *Locked) Opens() time.Time { return h.opens(ration.Waiting) }
 
 // Refusal says why the host may not be asked now; nil if it may.
 func (h *Host) Refusal(now time.Time) *model.Failure {

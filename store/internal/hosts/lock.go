@@ -5,6 +5,7 @@ import (
 
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/engine"
+	"feedweir/store/internal/ration"
 )
 
 const hosts = db.Table[Host](engine.Hosts)
@@ -16,8 +17,8 @@ const Topic = db.Topic(engine.Hosts)
 type Locked struct {
 	Host
 	stored engine.Record
-	// staleHeads marks the priorities whose first feed was taken out.
-	staleHeads [priorities]bool
+	// staleHeads marks the tiers whose first feed was taken out.
+	staleHeads []ration.Tier
 }
 
 // buffer holds a transaction's hosts, in the order in which it locked them.
@@ -52,6 +53,7 @@ func adopt(t *db.Tx, name string, record engine.Record) (host *Locked, err error
 	host = &Locked{stored: record}
 	if record.Key != "" {
 		host.Host, err = hosts.Decode(t, record)
+		host.adoptHeads()
 	}
 	if host.Name = name; err != nil {
 		err = host.rebuild(t)

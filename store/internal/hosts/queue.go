@@ -1,61 +1,18 @@
 package hosts
 
 import (
+	"slices"
 	"time"
 
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/engine"
 	"feedweir/store/internal/model"
+	"feedweir/store/internal/ration"
 )
 
-// queue lists each host's feeds by priority and due time. The key says it all,
+// queue lists each host's feeds by tier and due time. The key says it all,
 // so a damaged value does no harm; it is the feed's id again.
 const queue = db.Table[string](engine.Queue)
-
-type priority byte
-
-const (
-	requested priority = iota // a person waits
-	routine
-	priorities
-)
-
-// A Place is where a feed stands in its host's queue. The zero Place is nowhere.
-type Place struct {
-	FeedID   string
-	host     string
-	priority priority
-	micros   int64
-}
-
-// PlaceOf returns the place that a feed, which may be nil, should have.
-func PlaceOf(f *model.Feed) Place {
-	if f == nil {
-		return Place{}
-	}
-	at, _ := f.NextPoll()
-	if at.IsZero() {
-		return Place{}
-	}
-	p := Place{f.ID, f.Host(), routine, db.RoundUp(at).UnixMicro()}
-	if !f.Poll.Requested.IsZero() {
-		p.priority = requested
-	}
-	return p
-}
-
-func (p Place) due() time.Time { return time.UnixMicro(p.micros).UTC() }
-
-func hostPrefix(host string) string { return host + "\x00" }
-
-func (p Place) prefix() string { return hostPrefix(p.host) + string([]byte{byte(p.priority)}) }
-
-func (p Place) key() string { return p.prefix() + engine.NumberKey(uint64(p.micros)) + p.FeedID }
-
-func placeAt(host, key string) Place {
-	rest := key[len(hostPrefix(host)):]
-	return Place{rest[9:], host, priority(rest[0]), int64(engine.KeyNumber(rest[:9]))}
-}
 
 // Requeue moves a feed from the place that it had to the one that it should have.
 func Requeue(t *db.Tx, before, after *model.Feed) error {
@@ -81,7 +38,7 @@ func Requeue(t *db.Tx, before, after *model.Feed) error {
 
 func (h *Locked) enqueued(p Place) {
 	h.Queued++
-	h.Heads[p.priority] = model.Earlier(h.Heads[p.priority], p.due())
+	h.Ration.Add(p.tier, p.due(), p.demand)
 }
 
 // Dequeue takes a place out of its queue.
@@ -90,34 +47,51 @@ func Dequeue(t *db.Tx, p Place) error {
 	if err != nil {
 		return err
 	}
-	host.Queued--
-	if !p.due().After(host.Heads[p.priority]) {
-		host.staleHeads[p.priority] = true
+	host.Ration.Remove(p.tier, p.demand)
+	if host.Queued--; host.Queued == 0 {
+		host.Ration, host.staleHeads = ration.Queue{}, nil // most hosts have one feed, and need no scan
+	} else if !p.due().After(host.Ration.Head(p.tier)) {
+		host.markStale(p.tier)
 	}
 	return queue.Delete(t, p.key())
 }
 
-// Next returns the place whose turn it is now, or the zero Place if none is due.
-func (h *Locked) Next(t *db.Tx) (Place, error) {
-	priority := requested
-	if head := h.Heads[priority]; head.IsZero() || head.After(t.Now) {
-		priority = routine
+func (h *Locked) markStale(tier ration.Tier) {
+	if !slices.Contains(h.staleHeads, tier) {
+		h.staleHeads = append(h.staleHeads, tier)
 	}
-	h.staleHeads[priority] = true
-	p, err := h.first(t, priority)
+}
+
+// Next returns the place whose turn it is now, or the zero Place if none is due.
+func (h *Locked) Next(t *db.Tx, standardGap time.Duration) (Place, error) {
+	tier, due := h.Ration.Next(h.EffectiveGap(standardGap, t.Now), t.Now)
+	if !due {
+		return Place{}, nil
+	}
+	h.markStale(tier)
+	p, err := h.first(t, tier)
 	if err != nil || p.due().After(t.Now) {
 		return Place{}, err
 	}
 	return p, nil
 }
 
-// first returns the earliest place of a priority, or the zero Place. It starts
-// at the known head, because on Badger a scan pays for each deleted key it passes.
-func (h *Locked) first(t *db.Tx, priority priority) (Place, error) {
-	if h.Heads[priority].IsZero() {
+// Serve gives a place the request that starts now, and returns its price.
+func (h *Locked) Serve(p Place, standardGap time.Duration, now time.Time) (price float64) {
+	price = h.Ration.Price(h.EffectiveGap(standardGap, now))
+	h.Ration.Served(p.tier)
+	h.CountRequest(now, standardGap)
+	return price
+}
+
+// first returns the earliest place of a tier, or the zero Place. It starts at
+// the known head, because on Badger a scan pays for each deleted key it passes.
+func (h *Locked) first(t *db.Tx, tier ration.Tier) (Place, error) {
+	due := h.Ration.Head(tier)
+	if due.IsZero() {
 		return Place{}, nil
 	}
-	head := Place{host: h.Name, priority: priority, micros: h.Heads[priority].UnixMicro()}
+	head := Place{host: h.Name, tier: tier, micros: due.UnixMicro()}
 	records, err := db.Records(t, queue.Name(), engine.Range{Prefix: head.prefix(), From: head.key(), Limit: 1})
 	if len(records) == 0 {
 		return Place{}, err
@@ -126,20 +100,27 @@ func (h *Locked) first(t *db.Tx, priority priority) (Place, error) {
 }
 
 func (h *Locked) refreshHeads(t *db.Tx) error {
-	for priority := range priorities {
-		if !h.staleHeads[priority] {
-			continue
-		}
-		p, err := h.first(t, priority)
+	for _, tier := range h.staleHeads {
+		p, err := h.first(t, tier)
 		if err != nil {
 			return err
 		}
-		h.Heads[priority], h.staleHeads[priority] = time.Time{}, false
+		var due time.Time
 		if p != (Place{}) {
-			h.Heads[priority] = p.due()
+			due = p.due()
 		}
+		h.Ration.SetHead(tier, due)
 	}
+	h.staleHeads, h.Heads = nil, [2]time.Time{h.Ration.Head(ration.Waiting), h.Ration.Earliest()}
 	return nil
+}
+
+// adoptHeads reads a record of format version 1, whose queue had two tiers and no Ration.
+func (h *Locked) adoptHeads() {
+	if len(h.Ration.Heads) == 0 {
+		h.Ration.SetHead(ration.Waiting, h.Heads[0])
+		h.Ration.SetHead(ration.Plain, h.Heads[1])
+	}
 }
 
 // rebuild restores what a damaged host's queue tells of it. Its gap and pause are lost.

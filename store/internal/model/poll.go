@@ -3,7 +3,7 @@ package model
 import (
 	"time"
 
-	"feedweir/store/ration"
+	"feedweir/store/internal/ration"
 )
 
 // PollState is what the poller remembers about a feed.

@@ -65,11 +65,11 @@ func (s *Scheduler) ClaimPolls(ctx context.Context, limit int, pace Pace) ([]Cla
 	})
 }
 
-// claimAt takes the first feed from a due host's queue. It returns nil if that
+// claimAt takes the feed whose turn it is at a due host. It returns nil if that
 // feed turns out not to need a poll.
 func (s *Scheduler) claimAt(t *db.Tx, host *hosts.Locked, pace Pace) (*Claim, error) {
 	host.ExpireFlights(t.Now)
-	place, err := host.Next(t)
+	place, err := host.Next(t, pace.HostGap)
 	if err != nil || place == (hosts.Place{}) {
 		return nil, err
 	}
@@ -90,8 +90,8 @@ func (s *Scheduler) claimAt(t *db.Tx, host *hosts.Locked, pace Pace) (*Claim, er
 	case feed.Poll.Requested.IsZero() && unread(&feed, t.Now, pace.IdleAfter):
 		feed.Poll.Idle = true
 	default:
+		feed.Poll.Share.Price = host.Serve(place, pace.HostGap, t.Now)
 		claim = begin(&feed, t.Now, pace)
-		host.CountRequest(t.Now, pace.HostGap)
 		host.Flights = append(host.Flights, claim.flight(t.Now))
 	}
 	return claim, s.feeds.Save(t, before, &feed)

@@ -8,7 +8,7 @@ import (
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/hosts"
 	"feedweir/store/internal/model"
-	"feedweir/store/ration"
+	"feedweir/store/internal/ration"
 )
 
 func (c *Claim) flight(from time.Time) hosts.Flight {
@@ -69,7 +69,7 @@ func (s *Scheduler) ReserveHost(ctx context.Context, name string, claim *Claim, 
 			return failure
 		}
 		host.ExpireFlights(t.Now)
-		if at = model.Later(t.Now, host.NextSlot); at.Sub(t.Now) > patience || (detours && len(host.Flights) >= hosts.MaxFlights) {
+		if at = model.Later(t.Now, host.Opens()); at.Sub(t.Now) > patience || (detours && len(host.Flights) >= hosts.MaxFlights) {
 			at = time.Time{}
 			return nil
 		}
@@ -88,7 +88,7 @@ func (s *Scheduler) ReserveHost(ctx context.Context, name string, claim *Claim, 
 
 // Land ends a claim's flights, and takes in what its host said. Sent is when the
 // request left, or zero if nobody was contacted. It returns the feed's host.
-func Land(t *db.Tx, claim *Claim, sent time.Time, pause *hosts.Pause, standardGap time.Duration, _ ration.Quota) (*hosts.Locked, error) {
+func Land(t *db.Tx, claim *Claim, sent time.Time, pause *hosts.Pause, standardGap time.Duration, quota ration.Quota) (*hosts.Locked, error) {
 	host, err := hosts.Lock(t, claim.Feed.Host())
 	if err == nil {
 		err = changeFlights(t, claim, claim.hosts(), endFlight)
@@ -97,7 +97,7 @@ func Land(t *db.Tx, claim *Claim, sent time.Time, pause *hosts.Pause, standardGa
 		return nil, err
 	}
 	if !sent.IsZero() {
-		host.NextSlot = model.Later(host.NextSlot, sent.Add(host.EffectiveGap(standardGap, t.Now)))
+		host.NoteAnswer(sent, quota, standardGap, t.Now)
 	}
 	if pause == nil {
 		return host, nil
