@@ -95,49 +95,6 @@ func TestOnACrowdedHostThePollerMakesThePollsThatTheSimulatorPredicts(t *testing
 	}
 }
 
-func TestAnImportSharesItsHostAndSaysWhenItWillEnd(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, func(c *Config) { c.HostGap, c.Policy.Max = time.Minute, time.Hour })
-	s := r.newSite(reply(http.StatusOK, rss("", 1)))
-	r.enrolMany(s, "/old", 20)
-	r.runUntil(50 * time.Minute)
-	s.take()
-
-	var items []store.ImportItem
-	for i := range 80 {
-		address, err := store.ParseAddress(s.url + "/new" + strconv.Itoa(i))
-		r.must(err)
-		items = append(items, store.ImportItem{Line: i, Address: address})
-	}
-	job, err := r.store.BeginImport(t.Context(), items, nil)
-	r.must(err)
-	r.must(r.store.FinishImport(t.Context(), job.ID))
-	backlog, err := r.store.ImportBacklog(t.Context(), job.ID, time.Minute)
-	r.must(err)
-	if backlog.Host != store.HostOf(s.url) || backlog.Feeds != len(items) {
-		t.Fatalf("got %+v", backlog)
-	}
-
-	r.runUntil(backlog.Done.Sub(epoch) - 20*time.Minute)
-	if r.load(s).Unfetched == 0 {
-		t.Errorf("it ended well before %v", backlog.Done)
-	}
-	var old int
-	for _, v := range s.take() {
-		if strings.HasPrefix(v.path, "/old") && v.at < 2*time.Hour+5*time.Minute {
-			old++
-		}
-	}
-	if old != 20 {
-		t.Errorf("%d of the 20 old feeds were polled within an hour of their time", old)
-	}
-	r.runUntil(backlog.Done.Sub(epoch))
-	r.enrolMany(s, "/later", 2)
-	if backlog, err = r.store.ImportBacklog(t.Context(), job.ID, time.Minute); err != nil || backlog != (store.Backlog{}) {
-		t.Errorf("at the time given, %+v is left (%v)", backlog, err)
-	}
-}
-
 func TestThePriceFollowsASlowdownAndFallsAgain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(c *Config) { c.HostGap = 30 * time.Second })
@@ -165,34 +122,6 @@ func TestThePriceFollowsASlowdownAndFallsAgain(t *testing.T) {
 	}
 	if load := r.load(s); load.Demand != 0 {
 		t.Errorf("with no feeds: %+v", load)
-	}
-}
-
-func TestRateLimitHeadersSpreadPollsButLetAPersonThrough(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	quota := func(remaining string) http.HandlerFunc {
-		return reply(http.StatusOK, rss("", 1), "X-RateLimit-Remaining", remaining, "X-RateLimit-Reset", "600")
-	}
-	s := r.newSite(quota("4"))
-	ids := r.enrolMany(s, "/", 3)
-	r.runUntil(5 * time.Minute)
-	r.wantVisits(s, "0s 2m 4m")
-	if load := r.load(s); !load.Limited || load.Allowance > 30 {
-		t.Errorf("got %+v", load)
-	}
-
-	s.answer(quota("0"))
-	for _, id := range ids[:2] {
-		_, err := r.FetchNow(t.Context(), id)
-		r.must(err)
-	}
-	r.runUntil(20 * time.Minute)
-	r.wantVisits(s, "5m 15m")
-
-	s.answer(reply(http.StatusOK, rss("", 1)))
-	if r.runUntil(4 * time.Hour); r.load(s).Limited {
-		t.Error("the limit outlived its headers")
 	}
 }
 

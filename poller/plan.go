@@ -18,7 +18,7 @@ const (
 
 // policy returns the defaults with a feed's own settings laid over them.
 func (p *Poller) policy(feed *store.Feed) schedule.Policy {
-	policy, own := p.config.Policy, &feed.Settings
+	policy, own := p.config.Policy, feed.Effective()
 	policy.Urgent, policy.Price = own.Urgent, feed.Poll.Share.Price
 	if own.Strategy != "" {
 		policy.Strategy = schedule.Strategy(own.Strategy)
@@ -149,12 +149,6 @@ func (p *Poller) provisionalWait(feed *store.Feed) time.Duration {
 	}
 	// The wait counts from the claim, and the request leaves a little later.
 	return wait + min(wait/20, store.Lease)
-}
-
-// Plan is the store.Planner that plans by the poller's rules.
-func (p *Poller) Plan(feed store.Feed, journal store.Journal) store.Plan {
-	p.replan(&feed, &journal)
-	return store.Plan{At: feed.Poll.Planned, Reason: feed.Poll.Reason, Safety: feed.Poll.Safety, Share: feed.Poll.Share}
 }
 
 // replan sets a feed's next poll afresh, after the rules changed.

@@ -68,6 +68,7 @@ func (p *Poller) Run(ctx context.Context) {
 	defer work.Wait()
 	work.Go(func() { p.keepClaims(ctx) })
 	work.Go(func() { p.adoptConfig(ctx) })
+	work.Go(func() { p.keepUp(ctx) })
 
 	timer := time.NewTimer(0)
 	defer timer.Stop()

@@ -135,6 +135,11 @@ func (h *Locked) Pause(p Pause, standardGap time.Duration, now time.Time) {
 	h.PausedUntil, h.PauseReason = model.Later(h.PausedUntil, now.Add(p.For)), p.Reason
 }
 
+// Resume lifts the host's pause, and forgets its quota until the next answer.
+func (h *Locked) Resume() {
+	h.PausedUntil, h.PauseReason, h.Quota, h.QuotaAt = time.Time{}, "", ration.Quota{}, time.Time{}
+}
+
 // due returns when the host's next poll may start, or zero if it has none.
 func (h *Host) due() (due time.Time) {
 	for _, head := range h.Ration.Heads {

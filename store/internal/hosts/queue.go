@@ -49,7 +49,7 @@ func Dequeue(t *db.Tx, p Place) error {
 	}
 	host.Ration.Remove(p.tier, p.demand)
 	if host.Queued--; host.Queued == 0 {
-		host.Ration, host.staleHeads = ration.Queue{}, nil // most hosts have one feed, and need no scan
+		host.Ration.Heads, host.staleHeads = nil, nil // most hosts have one feed, and need no scan
 	} else if !p.due().After(host.Ration.Head(p.tier)) {
 		host.markStale(p.tier)
 	}
