@@ -1,10 +1,8 @@
 package document
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"feedweir/store/document/internal/markup"
 )
@@ -110,6 +108,11 @@ func Empty(format Format, title, id string) Body {
 	if format != JSON {
 		text = markup.Declaration + "\n" + text
 	}
+	return frameOf(text)
+}
+
+// frameOf indexes a document that this package wrote.
+func frameOf(text string) Body {
 	doc, err := Parse([]byte(text+"\n"), Source{})
 	if err != nil {
 		return Body{}
@@ -117,10 +120,4 @@ func Empty(format Format, title, id string) Body {
 	return doc.Body
 }
 
-func jsonString(s string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // cannot fail for a string
-	return strings.TrimSuffix(quoted.String(), "\n")
-}
+func jsonString(s string) string { return string(marshal(s)) }

@@ -1,8 +1,8 @@
 // Package document reads, cleans and splices the bytes of RSS, Atom and JSON feeds.
 //
-// Nothing is ever serialised again. Parse makes the few edits that a proxy must,
-// and notes where each entry lies; a Body then builds other documents from those
-// same bytes, without parsing.
+// Parse makes the few edits that a proxy must, and notes where each entry lies;
+// a Body then builds other documents from those same bytes, without parsing.
+// An entry is written anew only for a document of another format.
 package document
 
 import (

@@ -14,8 +14,15 @@ import (
 // its id, else its link. It returns f itself if that is no change, or if earlier
 // has neither. The two may differ in format.
 func (f Fragment) WithIDOf(earlier Fragment) Fragment {
-	was, now := earlier.facts(), f.facts()
-	id := was.knownAs()
+	was := earlier.facts()
+	return f.withID(was.knownAs(), was.permalink)
+}
+
+// WithID returns the entry under another id. A link that its old id stood for stays its link.
+func (f Fragment) WithID(id string) Fragment { return f.withID(id, false) }
+
+func (f Fragment) withID(id string, permalink bool) Fragment {
+	now := f.facts()
 	if id == "" || id == now.knownAs() {
 		return f
 	}
@@ -41,7 +48,7 @@ func (f Fragment) WithIDOf(earlier Fragment) Fragment {
 	switch {
 	case f.Format == Atom:
 		fields = element("id", "", text)
-	case f.Format == RSS && was.permalink:
+	case f.Format == RSS && permalink:
 		fields = element("guid", "", text)
 	case f.Format == RSS:
 		fields = element("guid", ` isPermaLink="false"`, text)
