@@ -19,10 +19,11 @@ func AddressKey(normalURL string, request Request) string {
 	return hex.EncodeToString(digest.Sum(nil)[:20])
 }
 
-// AddressKeys returns the keys that find a feed. A move's target is among them
-// only if it differs in no more than the scheme and "www.". Otherwise a redirect
-// could show a secret address's history to those who ask for a public one, or
-// plant entries under someone else's.
+// AddressKeys returns the keys that find a feed: those of the address that it was
+// enrolled at, and of any that the operator named. A redirect's target is among them
+// only if it differs from one of those in no more than the scheme and "www.". Otherwise
+// a redirect could show a secret address's history to those who ask for a public one,
+// or plant entries under someone else's.
 func AddressKeys(f *Feed) (keys []string) {
 	if f == nil {
 		return nil
@@ -32,9 +33,11 @@ func AddressKeys(f *Feed) (keys []string) {
 		return strings.TrimPrefix(rest, "www.")
 	}
 	all := slices.Concat(f.Former, []string{f.URL})
-	for _, url := range all {
-		if resource(url) == resource(all[0]) {
-			keys = append(keys, AddressKey(url, f.Settings.Request))
+	vouched := slices.Concat(all[:1], f.Named)
+	for _, url := range slices.Concat(vouched, all[1:]) {
+		key := AddressKey(url, f.Settings.Request)
+		if !slices.Contains(keys, key) && slices.ContainsFunc(vouched, func(v string) bool { return resource(v) == resource(url) }) {
+			keys = append(keys, key)
 		}
 	}
 	return keys
