@@ -29,7 +29,7 @@ func (s *Server) enrolment(r *http.Request, typed string, change edit) (e store.
 		return e, nil, atField("url", err)
 	}
 	if t.feedID != "" {
-		feed, err := s.store.Feed(r.Context(), t.feedID)
+		feed, err := s.feedByID(r.Context(), t.feedID)
 		if errors.Is(err, store.ErrNotFound) {
 			return e, nil, atField("url", invalid("it is an address of this feedweir, but no feed has it any more"))
 		} else if err != nil {
@@ -37,7 +37,7 @@ func (s *Server) enrolment(r *http.Request, typed string, change edit) (e store.
 		}
 		existing = &feed
 	}
-	e.Address.URL = t.address.URL
+	e.Address.URL, e.Settings.Request.PlainHeaders = t.address.URL, true
 	return e, existing, s.applyEdit(&e.Settings, func(view *settingsView) error {
 		err := change(view)
 		if t.address.Username != "" || t.address.Password != "" {
@@ -75,6 +75,9 @@ func (s *Server) postFeed(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	} else if !created {
+		if feed, err = s.feedByID(r.Context(), feed.ID); err != nil {
+			return err
+		}
 		return s.writeFeed(w, r, http.StatusOK, &feed)
 	}
 	w.Header().Set("Location", s.prefix()+"/api/v1/feeds/"+feed.ID)
@@ -82,7 +85,12 @@ func (s *Server) postFeed(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) discover(ctx context.Context, e store.Enrolment) ([]discover.Candidate, error) {
-	content, source, err := s.parts.Poller.FetchPage(ctx, e.Address.URL, e.Settings.Request, maxPageSize)
+	inherited, err := s.store.HostSettings(ctx, store.HostOf(e.Address.URL))
+	if err != nil {
+		return nil, err
+	}
+	asFeed := store.Feed{Settings: e.Settings, Inherited: inherited}
+	content, source, err := s.parts.Poller.FetchPage(ctx, e.Address.URL, asFeed.Effective().Request, maxPageSize)
 	if err != nil {
 		return nil, err
 	}

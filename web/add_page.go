@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"feedweir/store"
+	"feedweir/web/internal/discover"
 	"feedweir/web/internal/mask"
 )
 
@@ -18,14 +19,21 @@ type addForm struct {
 	Choices []choice
 	// Twins have the same address, and other credentials than were typed.
 	Twins []feedSummary
-	// Failed says that the address is usable, so it can be added in the hope that it will work.
-	Failed bool
+	// Failure is set if the address is usable, so it can be added in the hope that it will work.
+	Failure *failureView
 }
 
 type choice struct{ URL, Title string }
 
 // Shown returns the address without its secrets.
 func (c choice) Shown() string { return mask.URL(c.URL) }
+
+func choicesOf(found []discover.Candidate) (choices []choice) {
+	for _, candidate := range found {
+		choices = append(choices, choice{strings.ReplaceAll(candidate.URL, " ", "%20"), cmp.Or(candidate.Title, "Untitled feed")})
+	}
+	return choices
+}
 
 // errAsk says that the form has a question for the operator.
 var errAsk = errors.New("the operator must choose")
@@ -45,16 +53,14 @@ func (s *Server) addPage(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) submitAdd(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := withPatience(w, r)
 	defer cancel()
+	trustOffered(r.PostForm)
 	form := addForm{Choices: choicesIn(r.PostForm)}
 	added, err := s.addFromForm(r.WithContext(ctx), &form)
 	err = tooSlow(ctx, err)
 	path := "/admin/feeds/" + added.feed.ID
 	switch p := problemOf(err); {
 	case p != nil || errors.Is(err, errAsk):
-		if _, form.Failed = errors.AsType[*store.Failure](err); form.Failed {
-			p.status = http.StatusUnprocessableEntity // front servers replace a 502 with a page of their own
-		}
-		form.settingsForm = s.settingsForm(r.PostForm, err)
+		form.Failure, form.settingsForm = failureOfTry(err, p), s.settingsForm(r.PostForm, err)
 		return s.render(w, r, "add", page{Title: "Add a feed", Section: "feeds", Problem: p, Asks: true, Body: form})
 	case err != nil:
 		return err
@@ -102,9 +108,7 @@ func (s *Server) addFromForm(r *http.Request, form *addForm) (addition, error) {
 	if err != nil {
 		return added, err
 	}
-	for _, candidate := range found {
-		form.Choices = append(form.Choices, choice{strings.ReplaceAll(candidate.URL, " ", "%20"), cmp.Or(candidate.Title, "Untitled feed")})
-	}
+	form.Choices = choicesOf(found)
 	if len(found) == 0 {
 		return added, &store.Failure{Cause: failure.Cause, Message: failure.Message + ", and it names no feed"}
 	}
@@ -124,7 +128,8 @@ func (s *Server) addFound(r *http.Request, form *addForm, site store.Enrolment, 
 	// A page must not be able to send the site's credentials elsewhere.
 	if given := site.Settings.Request; !given.Private() || originOf(e.Address.URL) != originOf(site.Address.URL) {
 		own := e.Settings.Request
-		site.Settings.Request = store.Request{Username: own.Username, Password: own.Password, UserAgent: given.UserAgent, HTTP1: given.HTTP1, Proxy: given.Proxy}
+		site.Settings.Request = given.Anonymous()
+		site.Settings.Request.Username, site.Settings.Request.Password = own.Username, own.Password
 	}
 	if e.Settings = site.Settings; existing != nil {
 		return s.amend(r.Context(), existing.ID, e.Settings)

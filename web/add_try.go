@@ -94,7 +94,7 @@ func amendRequest(request *store.Request, typed store.Request) {
 	}
 	request.Bearer, request.Cookie = cmp.Or(typed.Bearer, request.Bearer), cmp.Or(typed.Cookie, request.Cookie)
 	request.UserAgent, request.Proxy = cmp.Or(typed.UserAgent, request.UserAgent), cmp.Or(typed.Proxy, request.Proxy)
-	request.HTTP1 = request.HTTP1 || typed.HTTP1
+	request.HTTP1, request.Certificate = request.HTTP1 || typed.HTTP1, cmp.Or(typed.Certificate, request.Certificate)
 	if len(typed.Headers) > 0 {
 		kept := slices.DeleteFunc(slices.Clone(request.Headers), func(old store.Header) bool {
 			return slices.ContainsFunc(typed.Headers, func(h store.Header) bool { return strings.EqualFold(h.Name, old.Name) })

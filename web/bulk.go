@@ -89,6 +89,9 @@ func (s *Server) matchingIDs(ctx context.Context, query url.Values) (ids []strin
 
 // beginBulk returns once the change is stored: a kill after that only delays it.
 func (s *Server) beginBulk(ctx context.Context, ids []string, patch store.Patch) (id string, _ error) {
+	if _, err := s.upkeeper(); err != nil {
+		return "", err
+	}
 	job, err := s.store.BeginBulkChange(ctx, ids, patch)
 	if err != nil {
 		return "", err
@@ -102,19 +105,11 @@ func (s *Server) beginBulk(ctx context.Context, ids []string, patch store.Patch)
 }
 
 func (s *Server) finishBulkChanges(ctx context.Context) error {
-	return s.store.FinishBulkChanges(ctx, store.BulkRules{Check: s.checkSettings, Planner: s.planner()})
-}
-
-// planner leaves each next poll where it is, if the poller is one that cannot plan.
-func (s *Server) planner() store.Planner {
-	if poller, ok := s.parts.Poller.(interface {
-		Plan(store.Feed, store.Journal) store.Plan
-	}); ok {
-		return poller.Plan
+	poller, able := s.parts.Poller.(upkeeper)
+	if !able {
+		return nil // nor can it have begun one
 	}
-	return func(feed store.Feed, _ store.Journal) store.Plan {
-		return store.Plan{At: feed.Poll.Planned, Reason: feed.Poll.Reason, Safety: feed.Poll.Safety}
-	}
+	return s.store.FinishBulkChanges(ctx, store.BulkRules{Check: s.checkSettings, Planner: poller.Plan})
 }
 
 // checkSelection is strict, as a misspelt or empty filter would change every feed.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -129,28 +128,16 @@ func (s *Server) compareEntries(ctx context.Context, hints traits) (traits, erro
 	return entries, nil
 }
 
-// maxGroup bounds a page, should a site give thousands of feeds one self link.
-const maxGroup = 20
+// maxGroup is how many feeds are merged at once. It also bounds a page, should a site give thousands of feeds one self link.
+const maxGroup = 12
 
-func (s *Server) viewGroup(r *http.Request, group likeFeeds) (duplicateGroup, error) {
-	view := duplicateGroup{Reason: group.reason, Feeds: []feedSummary{}}
-	for _, id := range group.ids[:min(len(group.ids), maxGroup)] {
-		if feed, err := s.store.Feed(r.Context(), id); err == nil {
-			view.Feeds = append(view.Feeds, s.summarise(r, &feed))
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return view, err
-		}
+// MergePath leads to the page for merging the group.
+func (g duplicateGroup) MergePath() string {
+	var ids []string
+	for _, feed := range g.Feeds {
+		ids = append(ids, feed.ID)
 	}
-	broken := func(feed feedSummary) int {
-		if feed.State == store.StatePolled || feed.State == store.StatePushed {
-			return 0
-		}
-		return 1
-	}
-	slices.SortFunc(view.Feeds, func(a, b feedSummary) int {
-		return cmp.Or(cmp.Compare(broken(a), broken(b)), cmp.Compare(b.Readers, a.Readers), a.Added.Compare(b.Added))
-	})
-	return view, nil
+	return mergePath(ids)
 }
 
 type duplicateList struct {
@@ -168,11 +155,11 @@ func (s *Server) listDuplicates(r *http.Request) (list duplicateList, err error)
 	}
 	list.Groups = []duplicateGroup{}
 	for _, group := range cut(&list.paging, groups) {
-		view, err := s.viewGroup(r, group)
+		feeds, err := s.bestFirst(r, group.ids[:min(len(group.ids), maxGroup)])
 		if err != nil {
 			return list, err
 		}
-		list.Groups = append(list.Groups, view)
+		list.Groups = append(list.Groups, duplicateGroup{group.reason, feeds})
 	}
 	return list, nil
 }

@@ -21,10 +21,15 @@ const (
 	actionPause  action = "pause"
 	actionResume action = "resume"
 	actionRemove action = "remove"
-	actionChange action = "change" // only opens the form for it
+	// These only open the form for it.
+	actionChange action = "change"
+	actionMerge  action = "merge"
 )
 
 func (s *Server) act(ctx context.Context, what action, id string) (store.Feed, error) {
+	if feed, err := s.store.Feed(ctx, id); err == nil && feed.IsView() {
+		return store.Feed{}, store.ErrNotFound
+	}
 	switch what {
 	case actionFetch:
 		return s.parts.Poller.FetchNow(ctx, id)
@@ -119,6 +124,8 @@ func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
 	}
 	if b.Action == actionChange {
 		return s.showBulk(w, r, nil)
+	} else if b.Action == actionMerge {
+		return s.redirect(w, r, mergePath(b.IDs[:min(len(b.IDs), maxGroup+1)]), "")
 	}
 	onItsPage := strings.HasPrefix(back, "/admin/feeds/")
 	if b.Action == actionRemove {
@@ -136,7 +143,7 @@ func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if b.Action == actionFetch && onItsPage {
-		return s.followFetch(w, r, b.IDs[0])
+		return s.followFetch(w, r, b.IDs[0], "")
 	}
 	verbs := map[action]string{actionFetch: "Queued a fetch of", actionPause: "Paused", actionResume: "Resumed", actionRemove: "Removed"}
 	told := notice{toneGood, verbs[b.Action] + " " + count(result.Done, "feed") + "."}

@@ -14,7 +14,10 @@ import (
 	"feedweir/store"
 )
 
-const maxFolderNames = 500
+const (
+	maxFolderNames = 500
+	maxSearchWords = 16
+)
 
 // A feedQuery selects and orders feeds.
 type feedQuery struct {
@@ -33,14 +36,20 @@ func readFeedQuery(query url.Values) (feedQuery, error) {
 	}
 	q.words = strings.Fields(fold(q.Search))
 	switch {
-	case len(q.words) > 16:
-		return q, invalid("a search may have at most 16 words")
+	case len(q.words) > maxSearchWords:
+		return q, invalid("a search may have at most %d words", maxSearchWords)
 	case q.State != "" && !slices.Contains(listStates(), q.State):
 		return q, invalid("state must be one of %v", listStates())
 	case !slices.Contains(feedSorts(), q.Sort):
 		return q, invalid("sort must be one of %v", feedSorts())
 	}
 	return q, nil
+}
+
+// firstWords cuts a title to a search that finds its like.
+func firstWords(title string) string {
+	words := strings.Fields(title)
+	return strings.Join(words[:min(len(words), 2)], " ")
 }
 
 // finds applies all but the state.
@@ -57,8 +66,10 @@ func (q *feedQuery) finds(feed *store.Feed) bool {
 	text := fold(feed.Settings.Title + "\n" + feed.Edition.Title + "\n" + feed.URL)
 	return !slices.ContainsFunc(q.words, func(word string) bool {
 		// The log names a feed by the start of its id, and a reader by its address here.
-		byID := (len(word) >= len(store.LogID(feed.ID)) && strings.HasPrefix(feed.ID, word)) || strings.HasSuffix(word, "/f/"+feed.ID)
-		return !byID && !strings.Contains(text, word)
+		names := func(id string) bool {
+			return (len(word) >= len(store.LogID(id)) && strings.HasPrefix(id, word)) || strings.HasSuffix(word, "/f/"+id)
+		}
+		return !names(feed.ID) && !slices.ContainsFunc(feed.Merged, names) && !strings.Contains(text, word)
 	})
 }
 

@@ -9,15 +9,22 @@ import (
 )
 
 func (s *Server) feedPage(w http.ResponseWriter, r *http.Request) error {
-	if r.URL.Query().Has("fetching") {
-		return s.fetchingPage(w, r, mux.Vars(r)["id"])
+	switch feed, err := s.store.Feed(r.Context(), mux.Vars(r)["id"]); {
+	case err != nil:
+		return err
+	case feed.IsView():
+		return s.redirect(w, r, "/admin/views/"+feed.ID, "")
+	case feed.IsMerged():
+		return s.redirect(w, r, "/admin/feeds/"+feed.Follows.ID, "That feed was merged into this one.")
+	case r.URL.Query().Has("fetching"):
+		return s.fetchingPage(w, r, feed.ID, occasion(r.URL.Query().Get("fetching")))
 	}
 	return s.showFeed(w, r, nil)
 }
 
 // showFeed shows the settings as they were typed, if they were refused.
 func (s *Server) showFeed(w http.ResponseWriter, r *http.Request, refusal error) error {
-	feed, err := s.store.Feed(r.Context(), mux.Vars(r)["id"])
+	feed, err := s.feedByID(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}

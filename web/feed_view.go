@@ -38,6 +38,8 @@ type feedSummary struct {
 
 	Failure  *failureView `json:"failure,omitempty"`
 	Settings settingsView `json:"settings"`
+	// NewAddresses are feeds that the site of a long failing feed names, the likeliest first.
+	NewAddresses []string `json:"new_addresses,omitempty"`
 
 	Missed bool `json:"-"` // TurnedOver is recent
 	Due    bool `json:"-"` // NextPoll has passed
@@ -52,14 +54,6 @@ func (f feedSummary) Label() string {
 	return address
 }
 
-type failureView struct {
-	Cause   store.Cause `json:"cause"`
-	Message string      `json:"message"`
-	Status  int         `json:"status,omitempty"`
-	Since   time.Time   `json:"since,omitzero"`
-	Count   int         `json:"count"`
-}
-
 func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 	now := s.store.Now()
 	summary := feedSummary{
@@ -72,7 +66,11 @@ func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 	summary.NextPoll, summary.NextReason = s.nextPoll(feed, s.hostOf(r.Context(), feed))
 	summary.Due = !summary.NextPoll.IsZero() && !summary.NextPoll.After(now)
 	if failure := feed.Poll.Failure; failure != nil {
-		summary.Failure = &failureView{failure.Cause, failure.Message, failure.Status, feed.Poll.FailingSince, feed.Poll.Failures}
+		summary.Failure = viewFailure(failure)
+		summary.Failure.Since, summary.Failure.Count = feed.Poll.FailingSince, feed.Poll.Failures
+	}
+	for _, address := range feed.Poll.Search.Found {
+		summary.NewAddresses = append(summary.NewAddresses, mask.URL(address))
 	}
 	return summary
 }
@@ -111,11 +109,14 @@ func linkOf(feed *store.Feed, link string) string {
 // A feedDetail is all that is shown of one feed.
 type feedDetail struct {
 	feedSummary
-	Format          string    `json:"format"`
-	Size            int64     `json:"size"`
-	CharsetProblem  string    `json:"charset_problem,omitempty"`
-	LastRead        time.Time `json:"last_read"`
-	HostPausedUntil time.Time `json:"host_paused_until,omitzero"`
+	Format          string        `json:"format"`
+	Size            int64         `json:"size"`
+	CharsetProblem  string        `json:"charset_problem,omitempty"`
+	LastRead        time.Time     `json:"last_read"`
+	HostPausedUntil time.Time     `json:"host_paused_until,omitzero"`
+	Effective       effectiveView `json:"effective"`
+	// Merged lists the proxy addresses of the feeds that were merged into this one.
+	Merged []string `json:"merged,omitempty"`
 	// Posts and Polls count by hour of the week, from Sunday 00:00 UTC.
 	Posts   store.Week  `json:"posts_by_hour"`
 	Polls   store.Week  `json:"polls_by_hour"`
@@ -178,12 +179,15 @@ func (s *Server) describe(r *http.Request, feed *store.Feed) (feedDetail, error)
 	detail := feedDetail{
 		feedSummary: s.summarise(r, feed),
 		Format:      feed.Edition.Format.String(), Size: int64(feed.Edition.Size), LastRead: feed.Audience.LastRead, CharsetProblem: feed.Edition.CharsetProblem,
-		Fetches: []fetchView{}, Latest: []entryView{}, Subscribers: []subscriberView{},
+		Fetches: []fetchView{}, Latest: []entryView{}, Subscribers: []subscriberView{}, Effective: s.viewEffective(feed),
+	}
+	for _, id := range feed.Merged {
+		detail.Merged = append(detail.Merged, s.base(r)+"/f/"+id)
 	}
 	if host := s.hostOf(r.Context(), feed); host.PausedUntil.After(s.store.Now()) {
 		detail.HostPausedUntil = host.PausedUntil
 	}
-	return detail, errors.Join(s.describePast(r.Context(), feed, &detail), s.describeWebSub(r.Context(), &detail))
+	return detail, errors.Join(s.describePast(r.Context(), feed, &detail), s.describeWebSub(r.Context(), feed, &detail))
 }
 
 func (s *Server) describePast(ctx context.Context, feed *store.Feed, detail *feedDetail) error {
@@ -205,17 +209,19 @@ func (s *Server) describePast(ctx context.Context, feed *store.Feed, detail *fee
 	return err
 }
 
-func (s *Server) describeWebSub(ctx context.Context, detail *feedDetail) error {
+func (s *Server) describeWebSub(ctx context.Context, feed *store.Feed, detail *feedDetail) error {
 	if subscription, err := s.store.Subscription(ctx, detail.ID); err == nil {
 		detail.Subscription = new(viewSubscription(subscription))
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	for subscriber, err := range s.store.Subscribers(ctx, detail.ID) {
-		if err != nil {
-			return err
+	for _, id := range append([]string{feed.ID}, feed.Merged...) {
+		for subscriber, err := range s.store.Subscribers(ctx, id) {
+			if err != nil {
+				return err
+			}
+			detail.Subscribers = append(detail.Subscribers, subscriberView(subscriber))
 		}
-		detail.Subscribers = append(detail.Subscribers, subscriberView(subscriber))
 	}
 	return nil
 }
@@ -229,7 +235,7 @@ func (s *Server) writeFeed(w http.ResponseWriter, r *http.Request, status int, f
 }
 
 func (s *Server) getFeed(w http.ResponseWriter, r *http.Request) error {
-	feed, err := s.store.Feed(r.Context(), mux.Vars(r)["id"])
+	feed, err := s.feedByID(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}

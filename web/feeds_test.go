@@ -78,7 +78,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{"GET /overview?range=year", ``, 400, "day, week or month"},
 		{"POST /bulk", `{"action":"burn"}`, 400, "action must be"},
 		{"POST /keys", `{"name":" "}`, 400, "needs a name"},
-		{"PATCH /hosts/a.example", `{"gap":"2h"}`, 400, "at most 1h"},
+		{"PATCH /hosts/a.example", `{"gap":"2h"}`, 400, "at most an hour"},
 		{"PATCH /hosts/a%20b", `{"gap":"2s"}`, 400, "not the name of a host"},
 	} {
 		method, path, _ := strings.Cut(c.call, " ")
@@ -145,6 +145,6 @@ func TestHostsShowPausesAndTakeAGap(t *testing.T) {
 	r.page("/admin/hosts").says("It answered 429. Requests resume in 60 min.", "Slowed to a gap of 4 s.")
 	r.page("/admin/feeds/" + id).says("slow.example asked us to wait.")
 	r.submit("/admin/hosts", "name", "slow.example", "gap", "1m").want(http.StatusSeeOther)
-	r.api(http.MethodGet, "/hosts?q=slow", "").says(`"gap":"1m","effective_gap":"1m"`)
-	r.api(http.MethodPatch, "/hosts/SLOW.example", `{"gap":""}`).says(`"name":"slow.example"`, `"gap":"","effective_gap":"1s"`)
+	r.api(http.MethodGet, "/hosts?q=slow", "").says(`"gap":"1m"`, `"effective_gap":"1m"`)
+	r.api(http.MethodPatch, "/hosts/SLOW.example", `{"gap":""}`).says(`"name":"slow.example"`, `"gap":""`, `"effective_gap":"1s"`)
 }

@@ -21,6 +21,7 @@ func templateFuncs(prefix string, now func() time.Time) template.FuncMap {
 			return prefix + "/admin/static/" + name + "?v=" + fingerprint(content), err
 		},
 		"relative": func(t time.Time) string { return relative(t, now()) },
+		"hostPath": hostPath,
 		"random":   rand.Text,
 		"number":   number[int],
 		"number64": number[int64],

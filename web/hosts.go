@@ -2,8 +2,11 @@ package web
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -13,27 +16,26 @@ import (
 	"feedweir/store"
 )
 
-const maxHostGap = time.Hour
-
 type hostView struct {
 	Name         string    `json:"name"`
 	Feeds        int       `json:"polled_feeds"`
 	Requests     int64     `json:"requests"`
 	PerHour      float64   `json:"requests_per_hour"`
 	LastRequest  time.Time `json:"last_request,omitzero"`
-	Gap          interval  `json:"gap"`
 	EffectiveGap interval  `json:"effective_gap"`
 	Slowed       bool      `json:"slowed"`
 	PausedUntil  time.Time `json:"paused_until,omitzero"`
 	PauseReason  string    `json:"pause_reason,omitempty"`
+	hostSettingsView
 }
 
-func (s *Server) viewHost(host *store.Host) hostView {
+func (s *Server) viewHost(host *store.Host, settings store.HostSettings) hostView {
 	now := s.store.Now()
 	gap := host.EffectiveGap(s.config.HostGap, now)
 	view := hostView{
 		Name: host.Name, Feeds: host.Queued, Requests: host.Requests, PerHour: math.Round(10*host.PerHour(now)) / 10,
-		LastRequest: host.LastRequest, Gap: interval(host.Gap), EffectiveGap: interval(gap), Slowed: gap > cmp.Or(host.Gap, s.config.HostGap),
+		LastRequest: host.LastRequest, EffectiveGap: interval(gap), Slowed: gap > cmp.Or(host.Gap, s.config.HostGap),
+		hostSettingsView: viewHostSettings(host.Gap, settings),
 	}
 	if host.PausedUntil.After(now) {
 		view.PausedUntil, view.PauseReason = host.PausedUntil, host.PauseReason
@@ -46,6 +48,8 @@ type hostList struct {
 	Hosts      []hostView `json:"hosts"`
 	DefaultGap interval   `json:"default_gap"`
 	Search     string     `json:"-"`
+	// Unknown is the search as a host's name, to be set up if nothing is found.
+	Unknown string `json:"-"`
 }
 
 // listHosts puts those that asked us to wait first, and then the busiest.
@@ -55,12 +59,22 @@ func (s *Server) listHosts(r *http.Request) (list hostList, err error) {
 	}
 	list.DefaultGap, list.Search = interval(s.config.HostGap), r.URL.Query().Get("q")
 	all, search := []hostView{}, strings.ToLower(strings.TrimSpace(list.Search))
+	settings, err := s.store.AllHostSettings(r.Context())
+	if err != nil {
+		return list, err
+	}
 	for host, err := range s.store.Hosts(r.Context()) {
 		if err != nil {
 			return list, err
 		}
 		if strings.Contains(host.Name, search) {
-			all = append(all, s.viewHost(&host))
+			all = append(all, s.viewHost(&host, settings[host.Name]))
+		}
+		delete(settings, host.Name)
+	}
+	for name, unused := range settings {
+		if strings.Contains(name, search) {
+			all = append(all, s.viewHost(&store.Host{Name: name}, unused))
 		}
 	}
 	slices.SortFunc(all, func(a, b hostView) int {
@@ -70,22 +84,37 @@ func (s *Server) listHosts(r *http.Request) (list hostList, err error) {
 	return list, nil
 }
 
-// setHostGap also takes a host with no feed yet, so that its gap can be set before an import.
-func (s *Server) setHostGap(r *http.Request, typed string, gap interval) (hostView, error) {
+// hostName returns the name that a typed host is stored under.
+func hostName(typed string) (string, error) {
 	name := store.HostOf("https://" + typed)
 	if name == "" || strings.ContainsAny(typed, "/@?#") {
-		return hostView{}, invalid("that is not the name of a host")
-	} else if time.Duration(gap) > maxHostGap {
-		return hostView{}, invalid("a host's gap may be at most %s", interval(maxHostGap))
+		return "", invalid("that is not the name of a host")
 	}
 	if strings.HasSuffix(typed, ":443") {
 		name += ":443" // as plain HTTP on that port is named
 	}
-	if err := s.store.SetHostGap(r.Context(), name, time.Duration(gap)); err != nil {
+	return name, nil
+}
+
+func hostPath(name string) string { return "/admin/hosts/" + url.PathEscape(name) }
+
+// describeHost gives a blank view of a host that is not known yet.
+func (s *Server) describeHost(ctx context.Context, name string) (hostView, error) {
+	host, err := s.store.Host(ctx, name)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return hostView{}, err
 	}
-	host, err := s.store.Host(r.Context(), name)
-	return s.viewHost(&host), err
+	host.Name = name
+	settings, err := s.store.HostSettings(ctx, name)
+	return s.viewHost(&host, settings), err
+}
+
+func (s *Server) writeHost(w http.ResponseWriter, r *http.Request, name string) error {
+	host, err := s.describeHost(r.Context(), name)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, host)
 }
 
 func (s *Server) getHosts(w http.ResponseWriter, r *http.Request) error {
@@ -96,48 +125,35 @@ func (s *Server) getHosts(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, http.StatusOK, list)
 }
 
-func (s *Server) patchHost(w http.ResponseWriter, r *http.Request) error {
-	change, err := readJSON[struct {
-		Gap *interval `json:"gap"`
-	}](w, r)
-	if err != nil {
-		return err
-	} else if change.Gap == nil {
-		return invalid(`the gap is missing; "" means the default`)
-	}
-	host, err := s.setHostGap(r, mux.Vars(r)["name"], *change.Gap)
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, host)
-}
-
 func (s *Server) hostsPage(w http.ResponseWriter, r *http.Request) error {
-	return s.showHosts(w, r, nil)
-}
-
-func (s *Server) showHosts(w http.ResponseWriter, r *http.Request, p *problem) error {
 	list, err := s.listHosts(r)
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, "hosts", page{Title: "Hosts", Section: "hosts", Problem: p, Body: list})
+	list.Unknown, _ = hostName(strings.TrimSpace(list.Search)) // a search that names no host offers none
+	return s.render(w, r, "hosts", page{Title: "Hosts", Section: "hosts", Body: list})
 }
 
-func (s *Server) submitHost(w http.ResponseWriter, r *http.Request) error {
-	if err := readForm(w, r); err != nil {
+func (s *Server) resumeHost(w http.ResponseWriter, r *http.Request) (name string, err error) {
+	if name, err = hostName(mux.Vars(r)["name"]); err != nil {
+		return "", err
+	}
+	allowTime(w, formTime)
+	return name, s.store.ResumeHost(r.Context(), name)
+}
+
+func (s *Server) postHostResume(w http.ResponseWriter, r *http.Request) error {
+	name, err := s.resumeHost(w, r)
+	if err != nil {
 		return err
 	}
-	var gap interval
-	var host hostView
-	err := gap.UnmarshalText([]byte(r.PostForm.Get("gap")))
-	if err == nil {
-		host, err = s.setHostGap(r, r.PostForm.Get("name"), gap)
-	}
-	if p := problemOf(err); p != nil {
-		return s.showHosts(w, r, p)
-	} else if err != nil {
+	return s.writeHost(w, r, name)
+}
+
+func (s *Server) submitHostResume(w http.ResponseWriter, r *http.Request) error {
+	name, err := s.resumeHost(w, r)
+	if err != nil {
 		return err
 	}
-	return s.redirect(w, r, r.URL.RequestURI(), "The gap for "+host.Name+" is now "+cmp.Or(host.EffectiveGap.String(), "none")+".")
+	return s.redirect(w, r, hostPath(name), "Requests go on, and the host’s failing feeds are tried again at its usual pace.")
 }

@@ -106,6 +106,7 @@ func TestEveryCallAnswersAsDocumented(t *testing.T) {
 		"keys": decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"a"}`)).ID,
 	}
 	r.awaitPoll(ids["feeds"])
+	ids["bulk"] = decode[bulkView](r.api(http.MethodPatch, "/feeds?all", `{"urgent":false}`)).ID
 	feed := reflect.TypeFor[feedDetail]()
 	for _, c := range []struct {
 		call, body, says string
@@ -120,6 +121,10 @@ func TestEveryCallAnswersAsDocumented(t *testing.T) {
 		{"POST /feeds/{id}/resume", "", `"state":"polled"`, feed},
 		{"POST /feeds/{id}/fetch", "", "Someone is waiting", feed},
 		{"POST /bulk", `{"action":"pause","ids":[]}`, `"done":0`, reflect.TypeFor[bulkResult]()},
+		{"PATCH /feeds", `{"urgent":false}`, `"skipped":0`, reflect.TypeFor[bulkView]()},
+		{"GET /bulk/{id}", "", `"feeds":1`, reflect.TypeFor[bulkView]()},
+		{"GET /duplicates", "", `"duplicates":[]`, reflect.TypeFor[duplicateList]()},
+		{"POST /hosts/{name}/resume", "", `"slowed":false`, reflect.TypeFor[hostView]()},
 		{"POST /discover", `{"url":"` + publisher.url + `"}`, `"url":"` + publisher.url + `/feed"`, nil},
 		{"GET /opml", "", `text="Notes"`, nil},
 		{"POST /opml", publisher.url + "/feed", `"feeds":1`, reflect.TypeFor[importDetail]()},
@@ -138,7 +143,11 @@ func TestEveryCallAnswersAsDocumented(t *testing.T) {
 	} {
 		method, route, _ := strings.Cut(c.call, " ")
 		id := ids[strings.Split(route, "/")[1]]
-		got := r.api(method, strings.NewReplacer("{id}", id, "{name}", id).Replace(route), c.body).says(c.says)
+		target := strings.NewReplacer("{id}", id, "{name}", id).Replace(route)
+		if c.call == "PATCH /feeds" {
+			target += "?all"
+		}
+		got := r.api(method, target, c.body).says(c.says)
 		var op operation
 		r.must(json.Unmarshal(document.Paths["/api/v1"+route][strings.ToLower(method)], &op))
 		response, documented := op.Responses[strconv.Itoa(got.Code)]
@@ -150,4 +159,5 @@ func TestEveryCallAnswersAsDocumented(t *testing.T) {
 		}
 	}
 	document.compare(t, "NewFeed", document.Components.Schemas["NewFeed"], reflect.TypeFor[addRequest]())
+	document.compare(t, "Patch", document.Components.Schemas["Patch"], reflect.TypeFor[patchView]())
 }

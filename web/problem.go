@@ -44,6 +44,9 @@ func problemOf(err error) *problem {
 	if failure, ok := errors.AsType[*store.Failure](err); ok {
 		return &problem{http.StatusBadGateway, failure.Message}
 	}
+	if duplicate, ok := errors.AsType[*store.DuplicateError](err); ok {
+		return &problem{http.StatusConflict, err.Error() + "; its id begins with " + store.LogID(duplicate.FeedID)}
+	}
 	if throttled, ok := errors.AsType[*access.Throttled](err); ok {
 		return &problem{http.StatusTooManyRequests, throttled.Error()}
 	}
@@ -56,6 +59,7 @@ func problemOf(err error) *problem {
 		{store.ErrFull, http.StatusForbidden},
 		{store.ErrDiskFull, http.StatusInsufficientStorage},
 		{store.ErrDuplicate, http.StatusConflict},
+		{store.ErrCannotMerge, http.StatusConflict},
 	} {
 		if errors.Is(err, known.err) {
 			return &problem{known.status, err.Error()}

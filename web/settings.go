@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/store"
-	"feedweir/store/document"
 	"feedweir/web/internal/mask"
 )
 
@@ -41,6 +39,8 @@ type settingsView struct {
 	UserAgent string       `json:"user_agent"`
 	HTTP1     bool         `json:"http1"`
 	Proxy     string       `json:"proxy"`
+	// Certificate is the fingerprint of one to trust, whoever signed it.
+	Certificate string `json:"trusted_certificate"`
 }
 
 type headerView struct {
@@ -55,7 +55,7 @@ func viewSettings(settings store.Settings) settingsView {
 		MinInterval: interval(settings.MinInterval), MaxInterval: interval(settings.MaxInterval), Paused: settings.Paused, Charset: settings.Charset,
 		Username: request.Username, Password: mask.Secret(request.Password), Bearer: mask.Secret(request.Bearer),
 		Cookie: mask.Secret(request.Cookie), Headers: []headerView{},
-		UserAgent: request.UserAgent, HTTP1: request.HTTP1, Proxy: mask.URL(request.Proxy),
+		UserAgent: request.UserAgent, HTTP1: request.HTTP1, Proxy: mask.URL(request.Proxy), Certificate: request.Certificate,
 	}
 	if request.Password == "" || mask.LooksRandom(request.Username) {
 		view.Username = mask.Secret(request.Username) // some services take their token as the user name
@@ -64,7 +64,10 @@ func viewSettings(settings store.Settings) settingsView {
 		view.Folders = append(view.Folders, append([]string{}, folder...))
 	}
 	for _, header := range request.Headers {
-		view.Headers = append(view.Headers, headerView{header.Name, mask.Secret(header.Value)})
+		if !request.PlainHeaders || !header.Plain() {
+			header.Value = mask.Secret(header.Value)
+		}
+		view.Headers = append(view.Headers, headerView(header))
 	}
 	return view
 }
@@ -84,12 +87,13 @@ func (v *settingsView) applyTo(settings *store.Settings) error {
 	request := store.Request{
 		Username: unhide(v.Username, old.Username), Password: unhide(v.Password, old.Password),
 		Bearer: unhide(v.Bearer, old.Bearer), Cookie: unhide(v.Cookie, old.Cookie),
-		UserAgent: v.UserAgent, HTTP1: v.HTTP1, Proxy: v.Proxy, Retired: old.Retired,
+		UserAgent: v.UserAgent, HTTP1: v.HTTP1, Retired: old.Retired, PlainHeaders: old.PlainHeaders,
 	}
-	if v.Proxy == mask.URL(old.Proxy) {
-		request.Proxy = old.Proxy
-	} else if strings.Contains(v.Proxy, mask.Hidden+"@") {
-		return invalid("the proxy has changed, so type its user name and password again")
+	var err error
+	if request.Proxy, err = unmaskProxy(v.Proxy, old.Proxy); err != nil {
+		return err
+	} else if request.Certificate, err = store.ParseFingerprint(v.Certificate); err != nil {
+		return invalid("%s", err)
 	}
 	unused := slices.Clone(old.Headers)
 	for _, header := range v.Headers {
@@ -110,6 +114,15 @@ func (v *settingsView) applyTo(settings *store.Settings) error {
 	settings.MinInterval, settings.MaxInterval = time.Duration(v.MinInterval), time.Duration(v.MaxInterval)
 	settings.Urgent, settings.Paused, settings.Request = v.Urgent, v.Paused, request
 	return nil
+}
+
+func unmaskProxy(typed, stored string) (string, error) {
+	if typed == mask.URL(stored) {
+		return stored, nil
+	} else if strings.Contains(typed, mask.Hidden+"@") {
+		return "", invalid("the proxy has changed, so type its user name and password again")
+	}
+	return typed, nil
 }
 
 func checkNames(title string, folders [][]string) error {
@@ -155,14 +168,36 @@ func (s *Server) applyEdit(settings *store.Settings, change edit) error {
 }
 
 func (s *Server) checkSettings(settings store.Settings) error {
-	if err := cmp.Or(s.parts.Poller.CheckSettings(settings), document.CheckCharset(settings.Charset)); err != nil {
+	if err := s.parts.Poller.CheckSettings(settings); err != nil {
 		return invalid("%s", err)
 	}
 	return checkNames(settings.Title, settings.Folders)
 }
 
-func (s *Server) configure(r *http.Request, id string, change edit) (store.Feed, error) {
-	return s.parts.Poller.Configure(r.Context(), id, func(settings *store.Settings) error { return s.applyEdit(settings, change) })
+// changeFeed applies the body of a PATCH: the address and the settings together, or neither.
+func (s *Server) changeFeed(r *http.Request, body []byte) (store.Feed, error) {
+	feed, err := s.feedByID(r.Context(), mux.Vars(r)["id"])
+	if err != nil {
+		return feed, err
+	}
+	named := addRequest{URL: mask.URL(feed.URL)}
+	if err := decodeJSON(body, &named); err != nil {
+		return feed, err
+	}
+	change := func(view *settingsView) error {
+		request := addRequest{settingsView: *view}
+		err := decodeJSON(body, &request)
+		*view = request.settingsView
+		return err
+	}
+	if named.URL == mask.URL(feed.URL) {
+		return s.parts.Poller.Configure(r.Context(), feed.ID, func(settings *store.Settings) error { return s.applyEdit(settings, change) })
+	}
+	to, err := s.newAddress(r, &feed, named.URL)
+	if err != nil {
+		return feed, err
+	}
+	return s.moveFeed(r, feed.ID, to, change)
 }
 
 func (s *Server) patchFeed(w http.ResponseWriter, r *http.Request) error {
@@ -170,7 +205,7 @@ func (s *Server) patchFeed(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	feed, err := s.configure(r, mux.Vars(r)["id"], func(view *settingsView) error { return decodeJSON(body, view) })
+	feed, err := s.changeFeed(r, body)
 	if err != nil {
 		return err
 	}

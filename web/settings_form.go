@@ -32,6 +32,7 @@ func (v *settingsView) textFields() map[string]*string {
 	return map[string]*string{
 		"title": &v.Title, "strategy": &v.Strategy, "username": &v.Username, "password": &v.Password,
 		"bearer": &v.Bearer, "cookie": &v.Cookie, "user_agent": &v.UserAgent, "proxy": &v.Proxy, "charset": &v.Charset,
+		"certificate": &v.Certificate,
 	}
 }
 
@@ -98,7 +99,7 @@ func (s *Server) settingsForm(form url.Values, refusal error) settingsForm {
 
 // Difficult reports whether any field for a private or difficult feed is filled in.
 func (f settingsForm) Difficult() bool {
-	fields := []string{"username", "password", "bearer", "cookie", "headers", "user_agent", "http1", "proxy", "charset"}
+	fields := []string{"username", "password", "bearer", "cookie", "headers", "user_agent", "http1", "proxy", "charset", "certificate"}
 	return slices.ContainsFunc(fields, func(name string) bool { return f.Form.Get(name) != "" || f.Form.Wrong == name })
 }
 
@@ -112,7 +113,12 @@ func (s *Server) blameSetting(err error, settings store.Settings, typed url.Valu
 }
 
 func (s *Server) submitSettings(w http.ResponseWriter, r *http.Request) error {
-	feed, err := s.parts.Poller.Configure(r.Context(), mux.Vars(r)["id"], func(settings *store.Settings) error {
+	feed, err := s.feedByID(r.Context(), mux.Vars(r)["id"])
+	if err != nil {
+		return err
+	}
+	trustOffered(r.PostForm)
+	feed, err = s.parts.Poller.Configure(r.Context(), feed.ID, func(settings *store.Settings) error {
 		before, shown := *settings, viewSettings(*settings)
 		typed := overlay(shown.form(), r.PostForm, "folders", "headers")
 		return s.blameSetting(s.applyEdit(settings, formEdit(typed)), before, typed)
@@ -121,6 +127,9 @@ func (s *Server) submitSettings(w http.ResponseWriter, r *http.Request) error {
 		return s.showFeed(w, r, err)
 	} else if err != nil {
 		return err
+	}
+	if r.PostForm.Has("trust") && !feed.Settings.Paused {
+		return s.followFetch(w, r, feed.ID, afterTrust)
 	}
 	return s.redirect(w, r, "/admin/feeds/"+feed.ID, "Saved.")
 }

@@ -124,7 +124,7 @@ func (e *Editor) advance(t *db.Tx, o *order, rules Rules) (finished bool, _ erro
 
 func (e *Editor) patch(t *db.Tx, change *Change, id string, patch Patch, rules Rules) error {
 	feed, err := catalog.Lock(t, id)
-	if db.Missing(err) {
+	if db.Missing(err) || feed.IsMerged() || feed.IsView() {
 		change.skip(id, "the feed is no longer here")
 		return nil
 	} else if err != nil {
@@ -143,7 +143,7 @@ func (e *Editor) patch(t *db.Tx, change *Change, id string, patch Patch, rules R
 		mayMend := feed.Poll.Failure != nil && !reflect.DeepEqual(wanted.Request, feed.Settings.Request)
 		feed.Settings, feed.Kept = wanted, true
 		plan := rules.Planner(*feed, *journal)
-		feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety = plan.At, plan.Reason, plan.Safety
+		feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety, feed.Poll.Share = plan.At, plan.Reason, plan.Safety, plan.Share
 		if wanted.Paused {
 			feed.Poll.Requested = time.Time{}
 		} else if mayMend {

@@ -1,0 +1,67 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"feedweir/store"
+)
+
+func TestFeedsInheritTheirHostsSettings(t *testing.T) {
+	publisher := newSite(t, map[string]string{"/": linking("/later"), "/own": rss("Own", "a"), "/later": rss("Later", "a")})
+	r := newRig(t, rigOptions{}).polling()
+	host := store.HostOf(publisher.url)
+	r.page("/admin/hosts?q=" + host).says("Set up " + host)
+	own := r.fetched(publisher.url+"/own", `"user_agent":"Mine"`)
+	r.follow(r.formOf(r.page(hostPath(host)), "Save").send("user_agent", "Hosts", "min_interval", "2 hours")).says("Saved.")
+	r.page("/admin/feeds/"+own).says("2 h from the host", "1 day by default", "Mine from the feed")
+	r.follow(r.submit("/admin/add", "url", publisher.url)).says("Hosts from the host")
+	for _, request := range append(publisher.requests("/"), publisher.requests("/later")...) {
+		if got := request.Get("User-Agent"); got != "Hosts" {
+			t.Errorf("a request went out as %q", got)
+		}
+	}
+	r.api(http.MethodPatch, "/hosts/"+host, `{"min_interval":""}`).says(`"user_agent":"Hosts"`)
+	r.api(http.MethodGet, "/feeds/"+own, "").says(`"min_interval":{"value":"1h","from":"default"}`)
+}
+
+func TestHostFormLosesNothing(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: "a.example", For: time.Hour, Slow: true}, time.Second))
+	stale := r.formOf(r.page("/admin/hosts/a.example"), "Save")
+	r.api(http.MethodPatch, "/hosts/a.example", `{"proxy":"http://bob:S3CRET@proxy.example:3128","http1":true}`).want(http.StatusOK)
+	for field, typed := range map[string]string{"gap": "2 h", "min_interval": "soon", "proxy": "gopher://x"} {
+		if got := stale.send("user_agent", "Typed", field, typed).want(http.StatusBadRequest).marks(field, ""); !strings.Contains(got.Body.String(), `value="Typed"`) {
+			t.Errorf("refusing %s lost the rest", field)
+		}
+	}
+	saved := r.follow(stale.send("user_agent", "Typed")).says("asked us to slow down")
+	r.follow(r.formOf(saved, "Save").send("gap", "30 sec"))
+	got, err := r.store.HostSettings(t.Context(), "a.example")
+	r.must(err)
+	if got != (store.HostSettings{UserAgent: "Typed", HTTP1: true, Proxy: "http://bob:S3CRET@proxy.example:3128"}) {
+		t.Errorf("got %+v", got)
+	}
+	if hosts := r.api(http.MethodGet, "/hosts", "").says(`"gap":"30s"`).text(); strings.Contains(hosts+saved.Body.String(), "S3CRET") {
+		t.Error("the proxy's password is shown")
+	}
+}
+
+func TestHostsPauseCanBeLifted(t *testing.T) {
+	publisher := newSite(t, map[string]string{"/": rss("Notes", "a")})
+	r := newRig(t, rigOptions{})
+	host, id := store.HostOf(publisher.url), r.add(publisher.url)
+	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: host, For: day, Reason: "it answered 429"}, 0))
+	r.polling().follow(r.formOf(r.page(hostPath(host)), "Lift the pause").send()).says("Requests go on")
+	r.awaitPoll(id)
+	r.api(http.MethodPost, "/hosts/unknown.example/resume", "").want(http.StatusNotFound)
+}
+
+func TestHeaderThatIsNoSecretIsShownAndLeavesTheFeedPublic(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	id := r.add("https://a.example/", `"headers":[{"name":"Accept-Language","value":"de"}]`)
+	r.follow(r.formOf(r.page("/admin/feeds/"+id), "Save").send("title", "Saved again")).says("Accept-Language: de")
+	r.api(http.MethodGet, "/feeds/"+id, "").says(`"private":false`)
+}
