@@ -102,6 +102,16 @@ func (f Fragment) read() Item {
 // Text returns the item's content without markup, on one line.
 func (i Item) Text() string { return plainText(i.ContentHTML) }
 
+// Paragraphs returns the item's content without markup, a line for each block.
+func (i Item) Paragraphs() (paragraphs []string) {
+	for block := range strings.SplitSeq(shownText(i.ContentHTML), paragraphEnd) {
+		if line := oneLine(block); line != "" {
+			paragraphs = append(paragraphs, line)
+		}
+	}
+	return paragraphs
+}
+
 // contentSum returns the Content of the Entry that f was.
 func contentSum(f Fragment) Sum {
 	doc, err := Parse(Empty(f.Format, "", "").Splice([]Fragment{f}).Bytes, Source{})

@@ -53,6 +53,12 @@ func TestAnItemWithoutIDOrLinkIsKnownByItsContent(t *testing.T) {
 	equal(t, "id", doc.Body.Entry(0).Item().ID, fmt.Sprintf("%x", doc.Entries[0].Key))
 }
 
+func TestParagraphsAreTheBlocksOfTheContent(t *testing.T) {
+	item := Item{ContentHTML: "<h2>One</h2><p>t<b>w</b>o\n &amp; <script>x</script>three<br><br>four"}
+	equal(t, "paragraphs", item.Paragraphs(), []string{"One", "two & three", "four"})
+	equal(t, "text", item.Text(), "One two & three four")
+}
+
 func TestADamagedEntrySpoilsNoOther(t *testing.T) {
 	good := parse(t, rssItem(`<guid>1</guid><title>t</title>`)).Body.Entry(0)
 	for _, damaged := range []Fragment{

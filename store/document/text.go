@@ -31,13 +31,19 @@ func (k textKind) plain(text string) string {
 }
 
 // plainText returns the words that a browser would show of some HTML, on one line.
-func plainText(markup string) string {
+func plainText(markup string) string { return oneLine(shownText(markup)) }
+
+// paragraphEnd is the character that Unicode has for it.
+const paragraphEnd = "\u2029"
+
+// shownText is plainText with its spaces as they are, and a paragraphEnd around each block.
+func shownText(markup string) string {
 	var text bytes.Buffer
 	hidden := false
 	for tokens := html.NewTokenizer(strings.NewReader(markup)); ; {
 		switch kind := tokens.Next(); kind {
 		case html.ErrorToken:
-			return oneLine(text.String())
+			return text.String()
 		case html.TextToken:
 			if !hidden {
 				text.Write(tokens.Text())
@@ -49,7 +55,7 @@ func plainText(markup string) string {
 				hidden = kind != html.EndTagToken
 			case atom.Br, atom.P, atom.Div, atom.Li, atom.Dt, atom.Dd, atom.Td, atom.Th, atom.Hr, atom.Pre, atom.Img, atom.Blockquote,
 				atom.Figcaption, atom.Section, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
-				text.WriteByte(' ')
+				text.WriteString(paragraphEnd)
 			default:
 				tokens.NextIsNotRawText() // the inside of a noscript or an iframe is markup too
 			}

@@ -52,7 +52,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"bare ampersands":       with("&amp;", "&"),
 		"HTML entities":         with("é", "&eacute;", "–", "&#x2013;"),
 		"names in any case":     with("xmlUrl", "XMLURL", "outline", "Outline", "htmlUrl", "htmlurl"),
-		"no-break spaces":       with(" ", "\u00A0"),
+		"no-break spaces":       with("<outline ", "<outline\u00A0", `" `, "\"\u00A0\u00A0"),
 		"single quotes":         with(`"`, `'`),
 		"title for text":        with("text=", "title="),
 		"url for xmlUrl":        with(`" xmlUrl="https://a`, `" url="https://a`),
@@ -121,7 +121,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 }
 
 func TestWhatIsWrittenIsReadBack(t *testing.T) {
-	name := rapid.StringMatching(`[a<&"'é>]([ -~ü語\t]{0,8}[a;])?`)
+	name := rapid.StringMatching(`[a<&"'é>]([ -~ü語\t\xA0]{0,8}[a;])?`)
 	entry := rapid.Custom(func(t *rapid.T) Entry {
 		folder := rapid.SliceOfN(rapid.OneOf(name, rapid.Just("same")), 0, 3).Draw(t, "folder")
 		return Entry{URL: name.Draw(t, "url"), Title: name.Draw(t, "title"), SiteURL: name.Draw(t, "site"), Folder: folder}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ const (
 
 var errTooMany = fmt.Errorf("the list has more than %d entries", maxEntries)
 
+// beforeAttribute finds the no-break spaces that part attributes in a list that was copied from a web page.
+var beforeAttribute = regexp.MustCompile(`\x{A0}+([\w:]+=["']|/?>)`)
+
 // An Entry is one place in a list where a feed stands, or should.
 type Entry struct {
 	Line                int
@@ -43,8 +47,7 @@ func Read(raw []byte) ([]Entry, error) {
 	}
 	decoded, problem := document.Decode(raw, document.Source{})
 	text := strings.TrimRight(strings.TrimLeft(string(decoded), "\uFEFF"), "\x00\x1a")
-	// A list that was copied from a web page has no-break spaces within its tags.
-	entries, err := readText(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00A0", " ").Replace(text))
+	entries, err := readText(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
 	if problem != "" && err == nil {
 		entries = append(entries, Entry{Line: 1, Problem: problem + "; save the file as UTF-8 to get its names right"})
 	}
@@ -60,7 +63,7 @@ func readText(text string) ([]Entry, error) {
 	case start[0] == '{' || start[0] == '[':
 		return nil, errors.New("the file is JSON; export the subscriptions as OPML")
 	case start[0] == '<' || strings.Contains(start, "<opml"):
-		return readOutlines(text)
+		return readOutlines(beforeAttribute.ReplaceAllString(text, " $1"))
 	default:
 		return readLines(text)
 	}
