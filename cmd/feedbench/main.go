@@ -17,6 +17,7 @@ import (
 	"feedweir/cmd/feedbench/internal/compare"
 	"feedweir/cmd/feedbench/internal/disk"
 	"feedweir/cmd/feedbench/internal/events"
+	"feedweir/cmd/feedbench/internal/miniflux"
 	"feedweir/cmd/feedbench/internal/push"
 	"feedweir/cmd/feedbench/internal/rig"
 	"feedweir/cmd/feedbench/internal/scale"
@@ -32,38 +33,40 @@ type commands struct {
 	Engines    []rig.Engine `default:"badger,postgres" enum:"badger,postgres" help:"The stores to measure, where that matters."`
 	Seed       uint64       `default:"1" help:"Seed of the feeds, the requests and the faults."`
 
-	All     everything      `cmd:"" default:"withargs" help:"Run all that follows but compare, with any of their flags. This is the default."`
-	Serve   serving.Options `cmd:"" help:"Race nginx, Varnish and a bare handler under wrk."`
-	Scale   scale.Options   `cmd:"" help:"Enrol and poll many feeds, and restart with all of them overdue."`
-	Growth  scale.Growth    `cmd:"" help:"Idle with 100 feeds, and grow one document and one feed's history."`
-	Push    push.Options    `cmd:"" help:"Time pushes on their way to subscribers."`
-	Events  events.Options  `cmd:"" help:"Time pushes on their way to streams, and read the change log by cursor."`
-	Views   views.Options   `cmd:"" help:"Serve views, time an entry into a large one, and poll beside many."`
-	Bulk    bulk.Options    `cmd:"" help:"Time readers while many feeds are changed at once."`
-	Disk    disk.Options    `cmd:"" help:"Watch disk use over months of updates."`
-	Stress  stress.Options  `cmd:"" help:"Add slow readers, stalled publishers, huge documents and idle connections."`
-	Soak    soak.Options    `cmd:"" help:"Kill nodes at random, and check that nothing acknowledged is lost."`
-	Compare compare.Options `cmd:"" help:"Measure a few key figures by turns with another feedweir."`
-	Bare    serving.Bare    `cmd:"" hidden:""`
+	All      everything       `cmd:"" default:"withargs" help:"Run all that follows but compare, with any of their flags. This is the default."`
+	Serve    serving.Options  `cmd:"" help:"Race nginx, Varnish and a bare handler under wrk."`
+	Scale    scale.Options    `cmd:"" help:"Enrol and poll many feeds, and restart with all of them overdue."`
+	Growth   scale.Growth     `cmd:"" help:"Idle with 100 feeds, and grow one document and one feed's history."`
+	Push     push.Options     `cmd:"" help:"Time pushes on their way to subscribers."`
+	Events   events.Options   `cmd:"" help:"Time pushes on their way to streams, and read the change log by cursor."`
+	Views    views.Options    `cmd:"" help:"Serve views, time an entry into a large one, and poll beside many."`
+	Bulk     bulk.Options     `cmd:"" help:"Time readers while many feeds are changed at once."`
+	Disk     disk.Options     `cmd:"" help:"Watch disk use over months of updates."`
+	Stress   stress.Options   `cmd:"" help:"Add slow readers, stalled publishers, huge documents and idle connections."`
+	Miniflux miniflux.Options `cmd:"" help:"Have Miniflux and feedweir poll the same feeds."`
+	Soak     soak.Options     `cmd:"" help:"Kill nodes at random, and check that nothing acknowledged is lost."`
+	Compare  compare.Options  `cmd:"" help:"Measure a few key figures by turns with another feedweir."`
+	Bare     serving.Bare     `cmd:"" hidden:""`
 }
 
 type everything struct {
-	Serve  serving.Options `embed:""`
-	Scale  scale.Options   `embed:""`
-	Growth scale.Growth    `embed:""`
-	Push   push.Options    `embed:""`
-	Events events.Options  `embed:"" prefix:"events-"`
-	Views  views.Options   `embed:"" prefix:"views-"`
-	Bulk   bulk.Options    `embed:""`
-	Disk   disk.Options    `embed:""`
-	Stress stress.Options  `embed:""`
-	Soak   soak.Options    `embed:""`
+	Serve    serving.Options  `embed:""`
+	Scale    scale.Options    `embed:""`
+	Growth   scale.Growth     `embed:""`
+	Push     push.Options     `embed:""`
+	Events   events.Options   `embed:"" prefix:"events-"`
+	Views    views.Options    `embed:"" prefix:"views-"`
+	Bulk     bulk.Options     `embed:""`
+	Disk     disk.Options     `embed:""`
+	Stress   stress.Options   `embed:""`
+	Miniflux miniflux.Options `embed:""`
+	Soak     soak.Options     `embed:""`
 }
 
 // Run goes on past a part that fails.
 func (e everything) Run(ctx context.Context, r *rig.Rig) (err error) {
 	for _, part := range []func(context.Context, *rig.Rig) error{
-		e.Serve.Run, e.Scale.Run, e.Growth.Run, e.Push.Run, e.Events.Run, e.Views.Run, e.Bulk.Run, e.Disk.Run, e.Stress.Run, e.Soak.Run,
+		e.Serve.Run, e.Scale.Run, e.Growth.Run, e.Push.Run, e.Events.Run, e.Views.Run, e.Bulk.Run, e.Disk.Run, e.Stress.Run, e.Miniflux.Run, e.Soak.Run,
 	} {
 		if ctx.Err() == nil {
 			err = errors.Join(err, r.Within(func(r *rig.Rig) error { return part(ctx, r) }))

@@ -120,6 +120,7 @@ func TestEveryPartRuns(t *testing.T) {
 		"scale --sizes=40 --restore-above=1 --restarts=1 --window=3s":                                  {"Scale: enrolment", "PostgreSQL, 3 nodes"},
 		"--engines=badger growth --idle=1ms --documents=1 --history=1100":                              {"Idle with 100 feeds", "| 1,100 "},
 		"--engines=postgres push --pushes=3 --subscribers=20 --fanouts=1":                              {"PostgreSQL, 1 node", "PostgreSQL, 3 nodes"},
+		"--engines=badger miniflux --followed=10":                                                      {"| Miniflux ", "| feedweir on Badger "},
 		"--engines=badger disk --count=5 --days=6 --day=200ms":                                         {"to day 6", "Badger"},
 		"stress --slow-readers=4 --stalled=4 --huge=2 --huge-size=1 --idle-connections=20 --hold=50ms": {"all together"},
 	} {
@@ -131,6 +132,7 @@ func TestSenselessFlagsAreRefused(t *testing.T) {
 	t.Parallel()
 	for _, args := range []string{
 		"serve --rounds=0", "scale --sizes=0", "growth --documents=0", "push --pushes=0", "disk --days=1", "stress --huge=0", "soak --kills=0",
+		"events --streams=0", "views --sources=0", "bulk --changed=0", "miniflux --followed=0",
 	} {
 		if _, err := bench(t, binary, args); err == nil || !strings.Contains(err.Error(), "must be") {
 			t.Errorf("%s: got %v, want a refusal", args, err)

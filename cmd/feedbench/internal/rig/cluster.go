@@ -32,7 +32,7 @@ type Cluster struct {
 	Password string
 
 	rig      *Rig
-	database *database // nil on Badger
+	database *Database // nil on Badger
 }
 
 // Cluster starts one node, and its database if it needs one.
@@ -67,7 +67,7 @@ func (r *Rig) RestoredCluster(ctx context.Context, engine Engine, backup string,
 func (r *Rig) cluster(ctx context.Context, engine Engine, first *Daemon) (c *Cluster, err error) {
 	c = &Cluster{rig: r}
 	if engine == Postgres {
-		if c.database, err = r.startPostgres(ctx); err != nil {
+		if c.database, err = r.Database(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +100,7 @@ func (c *Cluster) Spread(ctx context.Context) (bool, error) {
 
 func (c *Cluster) add(ctx context.Context, node *Daemon) error {
 	if c.database != nil {
-		node.database = c.database.url
+		node.database = c.database.URL
 	}
 	if node.backup != "" {
 		if err := node.run("restore", node.backup); err != nil {
@@ -149,10 +149,10 @@ func (c *Cluster) CPU() (total time.Duration) {
 	return total
 }
 
-// Disk returns the space that the data takes. PostgreSQL's empty catalogues and its log, whose size is a setting, are left out.
+// Disk returns the space that the data takes.
 func (c *Cluster) Disk() int64 {
 	if c.database == nil {
 		return diskUse(c.Nodes[0].data)
 	}
-	return diskUse(c.database.tables) - c.database.empty
+	return c.database.Disk()
 }

@@ -13,15 +13,17 @@ import (
 	"syscall"
 )
 
-type database struct {
+// A Database is a PostgreSQL server.
+type Database struct {
 	*Process
-	url    string
+	URL string
+
 	tables string
 	empty  int64
 }
 
-// startPostgres runs a server with its default settings, which only listens on a socket in its private folder.
-func (r *Rig) startPostgres(ctx context.Context) (*database, error) {
+// Database runs a server with its default settings, which only listens on a socket in its private folder.
+func (r *Rig) Database(ctx context.Context) (*Database, error) {
 	initdb, err := Find("initdb")
 	if err == nil {
 		initdb, err = filepath.EvalSymlinks(initdb)
@@ -43,13 +45,16 @@ func (r *Rig) startPostgres(ctx context.Context) (*database, error) {
 	if output, err := create.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("initdb: %w\n%s", err, output)
 	}
-	d := &database{url: "postgres:///postgres?user=bench&port=5432&host=" + url.QueryEscape(dir), tables: filepath.Join(dir, "base")}
+	d := &Database{URL: "postgres:///postgres?user=bench&port=5432&host=" + url.QueryEscape(dir), tables: filepath.Join(dir, "base")}
 	d.empty = diskUse(d.tables)
 	if d.Process, err = r.Start(serve, syscall.SIGQUIT); err != nil {
 		return nil, err
 	}
 	return d, d.AwaitLog(ctx, "ready to accept connections")
 }
+
+// Disk returns the space that the data takes. The empty catalogues and the log, whose size is a setting, are left out.
+func (d *Database) Disk() int64 { return diskUse(d.tables) - d.empty }
 
 // avoidRoot hands a folder and commands to nobody, as PostgreSQL refuses to run as root.
 func avoidRoot(dir string, commands ...*exec.Cmd) error {

@@ -90,9 +90,8 @@ func (x *run) measure(ctx context.Context, r *rig.Rig, library *synth.Library) (
 
 // fill starts a cluster that holds every feed, and polls each as often as it can.
 func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err error) {
-	restless := []string{trial.NoMaintenance, "--min-interval=1s", "--max-interval=1s"}
 	if x.backup != "" {
-		x.cluster, err = r.RestoredCluster(ctx, engine, x.backup, restless...)
+		x.cluster, err = r.RestoredCluster(ctx, engine, x.backup, trial.Restless()...)
 		return err
 	}
 	if x.cluster, err = r.Cluster(ctx, engine, trial.NoMaintenance); err != nil {
@@ -102,13 +101,7 @@ func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err erro
 		return err
 	}
 	r.Say("making every feed overdue")
-	node := x.cluster.Nodes[0]
-	node.Kill()
-	node.Flags = restless
-	if err := node.Start(ctx); err != nil {
-		return err
-	}
-	return node.AwaitLog(ctx, "applied the polling flags")
+	return trial.MakeRestless(ctx, x.cluster.Nodes[0])
 }
 
 func (x *run) enrol(ctx context.Context) error {

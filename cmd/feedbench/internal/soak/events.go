@@ -101,19 +101,22 @@ func (e *eventReaders) received(id string, event world.Event, err error) {
 
 func (e *eventReaders) settle(ctx context.Context) error {
 	// A killed node's webhook waits for its lease, and then has every event since to send in turn.
-	return rig.Eventually(ctx, 3*patience, func() error {
-		e.mu.Lock()
-		cursor, stream, webhook := e.cursor, e.stream, e.webhook
-		e.mu.Unlock()
-		if err := errors.Join(e.record.misordered(cursor), parting("the stream", stream, cursor), parting("the webhook", webhook, cursor)); err != nil {
-			e.record.fault("%w", err)
-			return nil // no wait would mend it
-		}
-		if len(stream) != len(cursor) || len(webhook) != len(cursor) {
-			return fmt.Errorf("the cursor has %d events, the stream %d and the webhook %d", len(cursor), len(stream), len(webhook))
-		}
-		return e.record.unannounced(cursor)
-	})
+	return rig.Eventually(ctx, 3*patience, e.shortfall)
+}
+
+// shortfall says what the three have yet to get. What no wait would mend, it notes as a fault.
+func (e *eventReaders) shortfall() error {
+	e.mu.Lock()
+	cursor, stream, webhook := e.cursor, e.stream, e.webhook
+	e.mu.Unlock()
+	if err := errors.Join(e.record.misordered(cursor), parting("the stream", stream, cursor), parting("the webhook", webhook, cursor)); err != nil {
+		e.record.fault("%w", err)
+		return nil
+	}
+	if len(stream) != len(cursor) || len(webhook) != len(cursor) {
+		return fmt.Errorf("the cursor has %d events, the stream %d and the webhook %d", len(cursor), len(stream), len(webhook))
+	}
+	return e.record.unannounced(cursor)
 }
 
 // parting tells where a list of events first differs from the cursor's.

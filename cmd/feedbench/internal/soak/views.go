@@ -107,7 +107,7 @@ func (r *viewReader) take(document []byte) error {
 			return fmt.Errorf("entry %v, or its id, is listed twice", ref)
 		case r.ids[ref] != "" && r.ids[ref] != item.GUID:
 			return fmt.Errorf("entry %v came as %q, and again as %q", ref, r.ids[ref], item.GUID)
-		case len(r.sources) == 1 && !bytes.Contains(document, r.publisher.Feed(ref.Feed).AppendEntry(nil, ref.Entry)):
+		case len(r.sources) == 1 && !bytes.Contains(document, r.record.feeds[ref.Feed].AppendEntry(nil, ref.Entry)):
 			return fmt.Errorf("entry %v is altered", ref)
 		}
 		listed[ref], ids[item.GUID], r.ids[ref] = true, true, item.GUID

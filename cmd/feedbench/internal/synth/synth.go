@@ -3,6 +3,7 @@
 package synth
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -53,6 +54,8 @@ type Feed struct {
 	EntrySize int
 	// Ranked makes it a front page, whose entries come, go and return in no order of date.
 	Ranked bool
+	// Site is the link in its head. By default that is at the host of its entries, which does not exist.
+	Site string
 	// Hub and Self are advertised if they are set.
 	Hub, Self string
 }
@@ -105,8 +108,8 @@ func (f Feed) list(numbers []int) []byte {
 	out := make([]byte, 0, (len(numbers)+1)*(f.EntrySize+450))
 	out = fmt.Appendf(out, `<?xml version="1.0" encoding="UTF-8"?>
 <rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom"><channel>
-<title>Feed %[1]d</title><link>https://site%[1]d.example/</link><description>A synthetic feed.</description>
-`, f.Number)
+<title>Feed %d</title><link>%s</link><description>A synthetic feed.</description>
+`, f.Number, cmp.Or(f.Site, fmt.Sprintf("https://site%d.example/", f.Number)))
 	if f.Hub != "" {
 		out = fmt.Appendf(out, "<atom:link rel=\"hub\" href=%q/><atom:link rel=\"self\" href=%q/>\n", f.Hub, f.Self)
 	}

@@ -41,6 +41,19 @@ func Time(nanoseconds float64) string { return report.Time(time.Duration(nanosec
 // NoMaintenance is the flag that keeps a pass from falling into some laps and not into others.
 const NoMaintenance = "--maintenance-every=36500d"
 
+// Restless returns the flags of a node that polls each feed as often as it can.
+func Restless() []string { return []string{NoMaintenance, "--min-interval=1s", "--max-interval=1s"} }
+
+// MakeRestless restarts a node with those flags, and waits until they apply to every feed.
+func MakeRestless(ctx context.Context, node *rig.Daemon) error {
+	node.Kill()
+	node.Flags = Restless()
+	if err := node.Start(ctx); err != nil {
+		return err
+	}
+	return node.AwaitLog(ctx, "applied the polling flags")
+}
+
 // Polls is a node that polls its feeds only when it is asked to.
 type Polls struct {
 	Operator  world.Operator
