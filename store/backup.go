@@ -9,8 +9,12 @@ import (
 
 // Backup writes one consistent snapshot of everything, while the store goes on
 // working. It holds credentials and keys in the clear. If Backup fails, what it
-// wrote has no end, and CheckBackup and Restore refuse it.
+// wrote has no end, and CheckBackup and Restore refuse it. A store that has
+// lost data gives no backup, lest that take the place of a good one.
 func (s *Store) Backup(ctx context.Context, w io.Writer) error {
+	if err := s.Verify(ctx); err != nil {
+		return err
+	}
 	return backup.Write(ctx, s.db.Engine, w)
 }
 

@@ -146,6 +146,7 @@ var (
 	ErrBusy     = db.ErrBusy
 
 	ErrDiskFull = engine.ErrDiskFull
+	ErrLost     = engine.ErrLost
 
 	ErrBadAddress = model.ErrBadAddress
 

@@ -117,6 +117,13 @@ func (s *Store) Size(ctx context.Context) (int64, error) { return s.db.Engine.Si
 // only serves, removes and maintains what it holds. That ends once there is room.
 func (s *Store) Writable() error { return s.db.Engine.Writable() }
 
+// Lost returns an ErrLost, in words for the operator, once the store has found
+// that acknowledged commits are gone. That ends when the operator accepts it.
+func (s *Store) Lost() error { return s.db.Engine.Lost() }
+
+// Verify checks the files of the embedded store, and then is Lost.
+func (s *Store) Verify(ctx context.Context) error { return s.db.Engine.Verify(ctx) }
+
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
 	_, err := s.CountFeeds(ctx)

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
@@ -18,7 +17,12 @@ import (
 )
 
 type backupCmd struct {
-	File   string      `arg:"" help:"Where to write the backup, or - for standard output."`
+	File   string       `arg:"" help:"Where to write the backup, or - for standard output."`
+	Source backupSource `embed:""`
+}
+
+// A backupSource is a store, or the daemon that has it open.
+type backupSource struct {
 	Store  storeFlags  `embed:""`
 	Daemon daemonFlags `embed:""`
 }
@@ -28,7 +32,7 @@ func (c *backupCmd) Run(ctx context.Context, con console) error {
 	var from string
 	save := func(w io.Writer) (err error) {
 		var backup io.ReadCloser
-		if backup, from, err = c.source(ctx); err != nil {
+		if backup, from, err = c.Source.open(ctx); err != nil {
 			return err
 		}
 		summary, err = store.CheckBackup(io.TeeReader(backup, w))
@@ -52,8 +56,8 @@ func (c *backupCmd) Run(ctx context.Context, con console) error {
 	return nil
 }
 
-// source reads the store itself where it can, and otherwise asks the daemon.
-func (c *backupCmd) source(ctx context.Context) (_ io.ReadCloser, name string, err error) {
+// open reads the store itself where it can, and otherwise asks the daemon.
+func (c *backupSource) open(ctx context.Context) (_ io.ReadCloser, name string, err error) {
 	if c.Daemon.URL != "" {
 		return c.askDaemon(ctx)
 	}
@@ -81,7 +85,7 @@ func (c *backupCmd) source(ctx context.Context) (_ io.ReadCloser, name string, e
 	return backup, name, nil
 }
 
-func (c *backupCmd) askDaemon(ctx context.Context) (_ io.ReadCloser, name string, _ error) {
+func (c *backupSource) askDaemon(ctx context.Context) (_ io.ReadCloser, name string, _ error) {
 	name = "the daemon at " + cmp.Or(string(c.Daemon.URL), string(c.Daemon.Listen))
 	response, err := c.Daemon.call(ctx, http.MethodGet, "/api/v1/backup", nil)
 	if err != nil {
@@ -112,35 +116,9 @@ func (b backupStream) Close() error {
 }
 
 func describeBackup(summary store.BackupSummary) string {
-	return english.Plural(summary.Feeds, "feed", "") + " in " + english.Plural(summary.Records, "record", "")
-}
-
-// replaceFile leaves either the file as it was, or all that write wrote, for its owner's eyes only.
-func replaceFile(name string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		name = target
+	text := english.Plural(summary.Feeds, "feed", "") + " in " + english.Plural(summary.Records, "record", "")
+	if summary.Damaged > 0 {
+		text += fmt.Sprintf(" (%d damaged)", summary.Damaged)
 	}
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a plain file; to write to a pipe or a device, use - and redirect the output", name)
-	}
-	dir := filepath.Dir(name)
-	partial, err := os.CreateTemp(dir, filepath.Base(name)+".*.partial")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(partial.Name())
-	if err = write(partial); err == nil {
-		err = partial.Sync()
-	}
-	if err := errors.Join(err, partial.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(partial.Name(), name); err != nil {
-		return err
-	}
-	if folder, err := os.Open(dir); err == nil {
-		_ = folder.Sync() // not every system can
-		folder.Close()
-	}
-	return nil
+	return text
 }

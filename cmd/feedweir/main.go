@@ -25,6 +25,7 @@ type commands struct {
 	Simulate simulateCmd `cmd:"" help:"Replay the polling strategies over traces or feed files, and score them."`
 	Backup   backupCmd   `cmd:"" help:"Write a backup of everything. The daemon may be running."`
 	Restore  restoreCmd  `cmd:"" help:"Load a backup into a new folder or an empty database."`
+	Check    checkCmd    `cmd:"" help:"Verify the store, or a backup. The daemon may be running."`
 	Import   importCmd   `cmd:"" help:"Add the feeds of an OPML file to the running daemon."`
 	Export   exportCmd   `cmd:"" help:"Print the running daemon's feeds as OPML."`
 	Version  versionCmd  `cmd:"" help:"Print the version."`

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -17,6 +18,7 @@ import (
 type maintenance struct {
 	store            *store.Store
 	every, retention time.Duration
+	backupDir        string // empty for no backups
 	log              *slog.Logger
 
 	running atomic.Bool
@@ -30,8 +32,11 @@ type pass struct {
 	err   error
 }
 
-func newMaintenance(s *store.Store, every, retention time.Duration, log *slog.Logger) *maintenance {
-	return &maintenance{store: s, every: every, retention: retention, log: log, wanted: make(chan struct{}, 1)}
+func newMaintenance(s *store.Store, c *serveCmd, log *slog.Logger) *maintenance {
+	return &maintenance{
+		store: s, log: log, wanted: make(chan struct{}, 1),
+		every: time.Duration(c.MaintenanceEvery), retention: time.Duration(c.Retention), backupDir: c.BackupDir,
+	}
 }
 
 // trigger calls start, each second, with probability 1 s / mean.
@@ -74,6 +79,11 @@ func (m *maintenance) maintain(ctx context.Context) {
 	sweep, err := m.store.Maintain(ctx, m.retention)
 	if errors.Is(err, store.ErrBusy) || ctx.Err() != nil {
 		return
+	}
+	if m.backupDir != "" {
+		if failure := backUpInto(ctx, m.store, m.backupDir); failure != nil && ctx.Err() == nil {
+			err = errors.Join(err, fmt.Errorf("back up into --backup-dir: %w", failure))
+		}
 	}
 	m.last.Store(&pass{time.Now(), sweep, err})
 	if err != nil {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -68,6 +70,11 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 	if err := d.wireAdmin(ctx, con); err != nil {
 		return err
 	}
+	if c.BackupDir != "" {
+		if err := os.MkdirAll(c.BackupDir, 0o700); err != nil {
+			return fmt.Errorf("--backup-dir: %w", err)
+		}
+	}
 	d.announce(listener)
 	return d.serve(ctx, listener)
 }
@@ -99,7 +106,7 @@ func (d *daemon) wire() {
 			PublicURL: string(c.PublicURL), MaxPushSize: int64(c.MaxFeedSize), NudgeGap: time.Duration(c.MinInterval),
 		}, d.log)
 	}
-	d.maintenance = newMaintenance(d.store, time.Duration(c.MaintenanceEvery), time.Duration(c.Retention), d.log)
+	d.maintenance = newMaintenance(d.store, c, d.log)
 }
 
 // announce logs what a person needs next.
@@ -118,7 +125,7 @@ func (d *daemon) announce(listener net.Listener) {
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.maintenance.run, d.migrate, d.watchDisk, d.saveCounts} {
+	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.maintenance.run, d.verify, d.migrate, d.watchDisk, d.saveCounts} {
 		workers.Go(func() { loop(working) })
 	}
 	if d.websub != nil {
@@ -141,6 +148,13 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	workers.Wait()
 	d.saveLastCounts(context.WithoutCancel(ctx))
 	return err
+}
+
+// verify says so if the store has lost data. What is left is served all the same.
+func (d *daemon) verify(ctx context.Context) {
+	if err := d.store.Verify(ctx); err != nil && ctx.Err() == nil {
+		d.log.Error("the store is not whole", "error", err)
+	}
 }
 
 // migrate brings an earlier release's records up to date, while they are served.

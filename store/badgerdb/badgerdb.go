@@ -43,6 +43,8 @@ type database struct {
 
 	writer   chan struct{} // full while someone writes
 	waiting  line
+	commits  uint64   // the writer's to change
+	count    *os.File // where they are acknowledged
 	floors   atomic.Pointer[dueFloors]
 	listener func(engine.Signal)
 	// reading is held by every view, as closing Badger under one would panic.
@@ -84,23 +86,47 @@ func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, e
 	if err := g.checkStart(dir); err != nil {
 		return nil, fmt.Errorf("cannot open the data folder %s: %w", dir, err)
 	}
-	db, err := badger.Open(tuned(dir, log))
-	// A kill can leave an empty log file, which fails one Open and is removed by
-	// it. Badger flattens its errors, so only their text tells.
-	for try := 0; try < 8 && err != nil && strings.Contains(err.Error(), emptyLogFile); try++ {
-		db, err = badger.Open(tuned(dir, log))
-	}
-	if err != nil && strings.Contains(err.Error(), "Another process is using this Badger database") {
-		return nil, fmt.Errorf("the data folder %s is %w: stop that one, or choose another folder with --data", dir, ErrInUse)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %s", dir, firstLine(err.Error()))
+	db, err := openBadger(dir, log)
+	if err != nil {
+		return nil, err
 	}
 	d := &database{db: db, dir: dir, gauge: g, writer: make(chan struct{}, 1), listener: func(engine.Signal) {}}
 	d.floors.Store(&dueFloors{})
-	if err := d.checkFormat(); err != nil {
+	if err = d.checkFormat(); err == nil {
+		err = d.accountForCommits()
+	}
+	if err != nil {
+		d.count.Close()
 		return nil, errors.Join(fmt.Errorf("data folder %s: %w", dir, err), db.Close())
 	}
 	return d, nil
+}
+
+func openBadger(dir string, log *slog.Logger) (db *badger.DB, _ error) {
+	options := tuned(dir, log)
+	suspects, err := setAsideBrokenLogs(dir)
+	if err == nil {
+		err = checkTables(options)
+	}
+	if err == nil {
+		db, err = badger.Open(options)
+	}
+	// A kill can leave an empty log file, which fails one Open and is removed by
+	// it. Badger flattens its errors, so only their text tells.
+	for try := 0; try < 8 && err != nil && strings.Contains(err.Error(), emptyLogFile); try++ {
+		db, err = badger.Open(options)
+	}
+	switch {
+	case err == nil:
+		return db, nil
+	case strings.Contains(err.Error(), "Another process is using this Badger database"):
+		for _, path := range suspects {
+			os.Remove(path) // we only caught that one in the middle of a write
+		}
+		return nil, fmt.Errorf("the data folder %s is %w: stop that one, or choose another folder with --data", dir, ErrInUse)
+	default:
+		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %s; if its files are damaged, %s", dir, firstLine(err.Error()), advice)
+	}
 }
 
 // checkFormat refuses a newer format, and marks an older one as ours, so that its release refuses it from now on.
@@ -149,5 +175,6 @@ func (d *database) Close() error {
 		return nil
 	}
 	defer d.reading.Unlock()
+	d.count.Close()
 	return d.db.Close()
 }

@@ -2,6 +2,7 @@ package badgerdb
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
 	"sync"
@@ -110,10 +111,15 @@ func (d *database) attempt(jobs []*job) (ran int, failure, err error) {
 			}
 			jobs[ran].signals, floors, written = t.signals, t.floors, written+t.written
 		}
-		return nil
+		if written == 0 {
+			return nil
+		}
+		return txn.Set([]byte(commitsKey), binary.AppendUvarint(nil, d.commits+1))
 	})
 	if err == nil {
-		d.floors.Store(&floors)
+		if d.floors.Store(&floors); written > 0 {
+			d.acknowledge(d.commits + 1)
+		}
 	} else if failure == nil {
 		ran = max(ran, 1) // a closed database runs none
 	}

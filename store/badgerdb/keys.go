@@ -9,14 +9,16 @@ import (
 // The layout of Badger's keys and values:
 //
 //	format                           the format version, in decimal
+//	commits                          how many there have been, as a varint
 //	r <table> 0 <key>                <due, if the table is timed> <first chunk>
 //	c <table> 0 <key> <number>       a later chunk; the record's user meta counts them
 //	d <table> 0 <due> <key>          nothing; this is the index of due times
 //
 // A due time is eight big-endian bytes of Unix microseconds, zero for none.
 const (
-	formatKey = "format"
-	dueSize   = 8
+	formatKey  = "format"
+	commitsKey = "commits"
+	dueSize    = 8
 	// chunkSize splits values, as none may be larger than a value log file.
 	chunkSize = 8 << 20
 )

@@ -18,6 +18,10 @@ func (d *database) Optimise(ctx context.Context) error {
 	if err := d.gauge.fits(0); err != nil {
 		return err
 	}
+	// Compacting would give damaged blocks a sound checksum.
+	if err := d.verifyTables(); err != nil {
+		return err
+	}
 	if err := d.flush(); err != nil {
 		return fmt.Errorf("flush: %w", err)
 	}

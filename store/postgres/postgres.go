@@ -150,6 +150,10 @@ func (d *database) Shared() bool { return true }
 // Writable leaves the disk to the server, which refuses writes safely by itself.
 func (d *database) Writable() error { return nil }
 
+// Lost and Verify leave the files to the server, which reports damage in its own errors.
+func (d *database) Lost() error                  { return nil }
+func (d *database) Verify(context.Context) error { return nil }
+
 // Optimise frees the space of dead rows for reuse, without locking anyone out.
 func (d *database) Optimise(ctx context.Context) error {
 	conn, err := d.acquire(ctx, d.readers)

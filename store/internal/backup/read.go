@@ -21,13 +21,15 @@ var ErrBadBackup = errors.New("the backup is not whole")
 // A Summary says what a backup holds.
 type Summary struct {
 	Feeds, Records int
+	Damaged        int // records that were damaged already in the store
 }
 
 // Check reads a backup to its end, and fails unless this release could restore it.
-func Check(r io.Reader) (Summary, error) { return readBackup(r, nil) }
+func Check(r io.Reader) (Summary, error) {
+	return readBackup(r, func(db.Write) error { return nil })
+}
 
-// readBackup hands each record to load, if there is one. Only at the end is it
-// known whether they were sound.
+// readBackup hands each record to load. Only at the end is it known whether they were sound.
 func readBackup(r io.Reader, load func(db.Write) error) (summary Summary, err error) {
 	defer func() {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -48,18 +50,20 @@ func readBackup(r io.Reader, load func(db.Write) error) (summary Summary, err er
 			return summary, readBackupEnd(buffered, digest.Sum(nil))
 		}
 		w, err := head.readNames(in)
-		if err == nil && load == nil {
-			_, err = io.CopyN(io.Discard, in, int64(head.ValueSize))
-		} else if err == nil {
-			if w.Value, err = readExactly(in, int64(head.ValueSize)); err == nil {
-				err = load(w)
-			}
+		if err == nil {
+			w.Value, err = readExactly(in, int64(head.ValueSize))
+		}
+		if err == nil {
+			err = load(w)
 		}
 		if err != nil {
 			return summary, err
 		}
 		if summary.Records++; w.Table == engine.Feeds {
 			summary.Feeds++
+		}
+		if !db.Intact(w.Value) {
+			summary.Damaged++
 		}
 	}
 }

@@ -80,12 +80,13 @@ func seal[T any](value T) ([]byte, error) {
 	return sealed, nil
 }
 
-func intact(sealed []byte) bool {
+// Intact reports whether a stored value passes its checksum.
+func Intact(sealed []byte) bool {
 	return len(sealed) > sealSize && binary.BigEndian.Uint32(sealed) == crc32.Checksum(sealed[crc32.Size:], sharedCodec().crc)
 }
 
 func unseal[T any](sealed []byte) (value T, err error) {
-	if !intact(sealed) {
+	if !Intact(sealed) {
 		return value, ErrDamaged
 	}
 	c, plain := sharedCodec(), sealed[sealSize:]

@@ -18,6 +18,9 @@ const FormatVersion = 2
 // ErrNotFound means that a table has no record with the given key.
 var ErrNotFound = errors.New("not found")
 
+// ErrLost means that commits which were acknowledged are gone or damaged.
+var ErrLost = errors.New("the store has lost data")
+
 // CheckFormat refuses data that a later release wrote.
 func CheckFormat(found int) error {
 	if found > FormatVersion {
@@ -108,6 +111,11 @@ type Engine interface {
 	Shared() bool
 	// Writable returns an ErrDiskFull while Update refuses ordinary writes.
 	Writable() error
+	// Lost returns an ErrLost, with advice, from when the engine finds that it
+	// lost data until the operator accepts that.
+	Lost() error
+	// Verify checks the engine's own files, and then is Lost.
+	Verify(ctx context.Context) error
 	// Optimise reclaims space. It is safe to interrupt.
 	Optimise(ctx context.Context) error
 	// Size returns the bytes that the data takes on disk.

@@ -1,0 +1,177 @@
+package badgerdb
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dustin/go-humanize/english"
+
+	"feedweir/store/internal/engine"
+)
+
+// Our own files in Badger's folder.
+const (
+	// countFile counts the commits, as commitsKey does inside Badger. It is
+	// written after each, so it may lag behind, but leads only if some were lost.
+	countFile = "COMMITS"
+	// lossFile says what was lost, until the operator deletes it.
+	lossFile = "LOST"
+	// A log that breaks is copied to a suspect before Badger cuts it. If that lost something, the copy stays.
+	suspectSuffix = ".suspect"
+	damagedSuffix = ".damaged"
+)
+
+const advice = "restore a backup into a new folder"
+
+// setAsideBrokenLogs copies the logs that opening would cut, and returns the copies' paths.
+func setAsideBrokenLogs(dir string) (copies []string, _ error) {
+	memtables, valueLogs, err := logsToCut(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Concat(memtables, valueLogs) {
+		path := filepath.Join(dir, name)
+		breaks, err := logBreaks(path)
+		if err == nil && breaks {
+			copies, err = append(copies, path+suspectSuffix), copyUsed(path, path+suspectSuffix)
+		}
+		// A kill tears only the log that was being written.
+		if err == nil && breaks && slices.Contains(memtables[:max(0, len(memtables)-1)], name) {
+			err = noteLoss(dir, "the log "+name+" is damaged")
+		}
+		if err != nil {
+			return copies, err
+		}
+	}
+	return copies, nil
+}
+
+// copyUsed copies a file without its last zeros, which are most of a log.
+func copyUsed(from, to string) error {
+	data, err := os.ReadFile(from)
+	for len(data) > 0 && data[len(data)-1] == 0 {
+		data = data[:len(data)-1]
+	}
+	return cmp.Or(err, os.WriteFile(to, data, 0o600))
+}
+
+// accountForCommits finds out whether opening lost anything, and starts counting commits.
+func (d *database) accountForCommits() (err error) {
+	if d.count, err = os.OpenFile(filepath.Join(d.dir, countFile), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	// Those of an earlier start count too, as it may have been killed just here.
+	suspects, err := fs.Glob(os.DirFS(d.dir), "*"+suspectSuffix)
+	if err != nil {
+		return err
+	}
+	var lostValues int
+	err = d.db.View(func(txn *badger.Txn) (err error) {
+		if len(suspects) > 0 {
+			lostValues = countLostValues(txn)
+		}
+		d.commits, err = storedCommits(txn)
+		return err
+	})
+	if acknowledged := d.acknowledged(); err == nil && acknowledged > d.commits {
+		err = noteLoss(d.dir, "the last "+english.Plural(int(acknowledged-d.commits), "commit is", "commits are")+" gone")
+	}
+	if err == nil && lostValues > 0 {
+		err = noteLoss(d.dir, english.Plural(lostValues, "record is", "records are")+" gone from the value log")
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range suspects {
+		if path := filepath.Join(d.dir, name); d.Lost() != nil {
+			err = errors.Join(err, os.Rename(path, strings.TrimSuffix(path, suspectSuffix)+damagedSuffix))
+		} else {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	d.acknowledge(d.commits)
+	return err
+}
+
+func storedCommits(txn *badger.Txn) (commits uint64, _ error) {
+	item, err := txn.Get([]byte(commitsKey))
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	err = item.Value(func(value []byte) error {
+		commits, _ = binary.Uvarint(value)
+		return nil
+	})
+	return commits, err
+}
+
+// countLostValues relies on Badger handing back an unreadable value as an empty one.
+func countLostValues(txn *badger.Txn) (lost int) {
+	it := txn.NewIterator(badger.IteratorOptions{})
+	defer it.Close()
+	for it.Rewind(); it.Valid(); it.Next() {
+		if it.Item().ValueSize() == 0 {
+			continue
+		}
+		var size int
+		if err := it.Item().Value(func(value []byte) error { size = len(value); return nil }); err != nil || size == 0 {
+			lost++
+		}
+	}
+	return lost
+}
+
+// acknowledge follows a durable commit. The count is written twice, the second
+// time inverted, so that damage to this file raises no alarm. It needs no sync.
+func (d *database) acknowledge(commits uint64) {
+	d.commits = commits
+	_, _ = d.count.WriteAt(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, commits), ^commits), 0) // it may lag
+}
+
+func (d *database) acknowledged() uint64 {
+	var count [2]uint64
+	if binary.Read(d.count, binary.BigEndian, &count) != nil || count[0] != ^count[1] {
+		return 0
+	}
+	return count[0]
+}
+
+func noteLoss(dir, what string) error {
+	known := losses(dir)
+	if slices.Contains(known, what) {
+		return nil
+	}
+	return os.WriteFile(filepath.Join(dir, lossFile), []byte(strings.Join(append(known, what), "\n")+"\n"), 0o600)
+}
+
+func losses(dir string) []string {
+	text, _ := os.ReadFile(filepath.Join(dir, lossFile)) // it is seldom there
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+}
+
+func (d *database) Lost() error {
+	known := losses(d.dir)
+	if len(known) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w (%s): %s, or delete %s to go on with what is left",
+		engine.ErrLost, strings.Join(known, "; "), advice, filepath.Join(d.dir, lossFile))
+}
+
+func (d *database) Verify(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return cmp.Or(d.verifyTables(), d.Lost())
+}
