@@ -26,6 +26,14 @@ type Stored struct {
 	Archived func(key document.Sum) document.Fragment
 }
 
+// relocated reports whether the copy came from another address than the feed now has.
+func (s *Stored) relocated() bool {
+	if s.Ledger.Address == 0 { // format version 1 did not note it
+		return s.Feed.HasCopy() && (len(s.Feed.Named) > 0 || s.Feed.IsMerged())
+	}
+	return s.Ledger.Address != hash(s.Feed.URL)
+}
+
 // An Archived is an entry that left a feed's body.
 type Archived struct {
 	Key      document.Sum      `cbor:"1,keyasint"`
@@ -119,7 +127,7 @@ type sourced struct {
 func newComparison(old *Stored, doc *document.Document, now time.Time, from origin) *comparison {
 	c := &comparison{
 		old: old, doc: doc, now: now, origin: from,
-		relocated: old.Ledger.Address != 0 && old.Ledger.Address != hash(old.Feed.URL),
+		relocated: old.relocated(),
 		retracted: make(map[document.Sum]retraction, len(old.Ledger.Retracted)),
 		returned:  map[document.Sum]bool{},
 	}

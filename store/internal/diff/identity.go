@@ -175,7 +175,7 @@ func (c *comparison) recognise() {
 	// Some hubs make up ids for what they push.
 	m.by(link, func(at int, _ *Entry) bool { return at < len(held) && held[at].Pushed && c.origin != push })
 	dated := m.by(link|title|date, nil)
-	if c.origin != wholePoll || 2*kept > len(m.fresh) {
+	if c.origin == push || 2*kept > len(m.fresh) {
 		return
 	}
 

@@ -53,6 +53,7 @@ func (c *comparison) merge() *Result {
 		gone := c.retracted[e.Key].Tombstone
 		if gone {
 			c.remove(e)
+			c.Change.NeedsFetch = true // an older entry may have moved up into the publisher's window
 		}
 		return gone
 	})

@@ -84,6 +84,9 @@ func unstableFeed(f *fixture, spoil instability) {
 	journal, err := f.Journal(f.t.Context(), f.id)
 	f.must(err)
 	want(f, "posts taught to the schedule", len(journal.Unlearned), 7)
+
+	cut := spoil(atom("8 7 6 5"), f.Now().Add(time.Hour))
+	want(f, "new in a document that is cut off", f.poll(cut[:strings.LastIndex(cut, "</entry>")]).New, 1)
 }
 
 func recurringPosts(f *fixture) {

@@ -85,6 +85,7 @@ func weakPush(f *fixture) {
 func pushedTombstone(f *fixture) {
 	f.poll(atom("3 2 1"))
 	want(f, "retracted", f.push(atom("-3")).Retracted, 1)
+	want(f, "a poll looks for what took its place", !f.feed().Poll.Nudge.IsZero(), true)
 	f.push(atom("3"))
 	f.poll(atom("4 3 2"))
 	f.shows("4 2")
