@@ -12,6 +12,7 @@ import (
 	"feedweir/store/internal/history"
 	"feedweir/store/internal/hosts"
 	"feedweir/store/internal/push"
+	"feedweir/store/internal/views"
 )
 
 // keptStrays is how long a failed first fetch is remembered past its back-off.
@@ -55,6 +56,7 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	step("prune the change log", other(changelog.Prune(ctx, s.db, retention)))
 	sweep.Entries, err = history.Prune(ctx, s.historyRoom, retention)
 	step("prune the archive", err)
+	step("prune the ids and links that views remember", other(views.Prune(ctx, s.viewsRoom, retention)))
 	step("forget strays", s.forgetStrays(ctx, &sweep))
 	step("count the feeds", catalog.Recount(ctx, s.db))
 	step("forget hosts", other(hosts.Sweep(ctx, s.db)))

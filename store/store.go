@@ -25,6 +25,7 @@ import (
 	"feedweir/store/internal/polls"
 	"feedweir/store/internal/push"
 	"feedweir/store/internal/tally"
+	"feedweir/store/internal/views"
 )
 
 // Options configure a Store. The zero value works.
@@ -48,6 +49,7 @@ type Store struct {
 	*accountsRoom
 	*importsRoom
 	*bulkRoom
+	*viewsRoom
 	*tallyRoom
 
 	db    *db.DB
@@ -64,6 +66,7 @@ type (
 	accountsRoom = accounts.Accounts
 	importsRoom  = imports.Importer
 	bulkRoom     = bulk.Editor
+	viewsRoom    = views.Keeper
 	tallyRoom    = tally.Counter
 )
 
@@ -95,6 +98,7 @@ func New(e engine.Engine, options Options) *Store {
 		accountsRoom: accounts.New(d),
 		importsRoom:  imports.New(d, feeds),
 		bulkRoom:     bulk.New(d, feeds),
+		viewsRoom:    views.New(d, feeds),
 		tallyRoom:    tally.NewCounter(d),
 
 		db: d, feeds: feeds,

@@ -128,6 +128,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.maintenance.run, d.verify, d.migrate, d.watchDisk, d.saveCounts} {
 		workers.Go(func() { loop(working) })
 	}
+	workers.Go(func() { d.store.FollowViews(working, time.Duration(d.flags.IdleAfter)) })
 	if d.websub != nil {
 		workers.Go(func() { d.websub.Run(working) })
 	}
