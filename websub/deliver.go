@@ -36,8 +36,8 @@ func (s *Service) deliveries(results chan<- store.DeliveryResult) queue[store.De
 	}
 }
 
-// deliver sends a subscriber its feed as it is now (§7), however many versions
-// it missed. A kill before the result is stored has it sent again.
+// deliver sends a subscriber what it lacks of its feed (§7), or the first step
+// of that, which leaves the next one owed. A kill before the result is stored has it sent again.
 func (s *Service) deliver(ctx context.Context, d *store.Delivery) store.DeliveryResult {
 	result := store.DeliveryResult{Ticket: d.Ticket, Wait: crowdedWait/2 + rand.N(crowdedWait)}
 	leave, ok := s.underway.enter(d.Ticket, store.HostOf(d.Callback))

@@ -25,18 +25,21 @@ const (
 	maxVerifyToken = 1024
 )
 
-// takeIntent takes a reader's request to subscribe or unsubscribe (§5.1).
+// takeIntent takes a reader's request to subscribe or unsubscribe (§5.1), or a publisher's ping.
 func (s *Service) takeIntent(w http.ResponseWriter, r *http.Request) error {
 	form, err := readForm(w, r)
 	if err != nil {
 		return err
+	}
+	if form.Get("hub.mode") == modePublish {
+		return s.takePing(w, r, form)
 	}
 	intent, err := parseIntent(form)
 	if err != nil {
 		return err
 	}
 	// The topic comes first, so that only a reader of some feed can have us look names up.
-	feedID, ours := strings.CutPrefix(decodeUnreserved(intent.Topic), decodeUnreserved(s.config.PublicURL)+topicPath)
+	feedID, ours := s.feedOfTopic(intent.Topic)
 	if !ours {
 		return unknownTopic()
 	}
@@ -58,6 +61,10 @@ func (s *Service) takeIntent(w http.ResponseWriter, r *http.Request) error {
 	// A kill from here on leaves the request to be verified by the next process.
 	w.WriteHeader(http.StatusAccepted)
 	return nil
+}
+
+func (s *Service) feedOfTopic(topic string) (id string, ours bool) {
+	return strings.CutPrefix(decodeUnreserved(topic), decodeUnreserved(s.config.PublicURL)+topicPath)
 }
 
 func unknownTopic() error {
@@ -92,7 +99,7 @@ func parseIntent(form url.Values) (store.Intent, error) {
 	intent.Callback, _, _ = strings.Cut(form.Get("hub.callback"), "#")
 	switch {
 	case mode != modeSubscribe && mode != modeUnsubscribe:
-		return intent, badRequest("hub.mode must be subscribe or unsubscribe, in an application/x-www-form-urlencoded body")
+		return intent, badRequest("hub.mode must be subscribe, unsubscribe or publish, in an application/x-www-form-urlencoded body")
 	case intent.Topic == "" || len(intent.Topic) > store.MaxURLLength:
 		return intent, badRequest(`hub.topic must be the feed's rel="self" link`)
 	case webURL(intent.Callback) == nil || strings.Contains(intent.Callback, " "):

@@ -37,6 +37,7 @@ type setback int
 const (
 	unavailable setback = iota // the hub is down or busy
 	unverified                 // it accepted, and never called
+	rejected                   // 400, which is also how PuSHPress says that our callback was slow
 	refused
 )
 
@@ -46,6 +47,8 @@ func (s setback) backOff() backOff {
 		return backOff{5 * time.Second, time.Hour}
 	case unverified:
 		return backOff{time.Minute, 24 * time.Hour}
+	case rejected:
+		return backOff{30 * time.Second, 7 * 24 * time.Hour}
 	default:
 		return backOff{6 * time.Hour, 7 * 24 * time.Hour}
 	}
@@ -61,6 +64,10 @@ func (m machine) catchUp() {
 	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool { return !c.Until.After(m.Now) })
 	if offer := discover(m.Feed); !offer.Equal(m.Offer) {
 		m.adopt(offer)
+	}
+	if m.Missed {
+		m.Missed = false
+		m.recheck()
 	}
 }
 
@@ -85,7 +92,7 @@ func (m machine) isDue(attempt store.Attempt) bool {
 }
 
 func (m machine) plan(at time.Time) {
-	m.Attempt.At, m.Attempt.Booked, m.Accepted = at, false, false
+	m.Attempt.At, m.Attempt.Booked, m.Accepted, m.Rechecking = at, false, false, false
 }
 
 // adopt leaves what a feed no longer offers. It starts afresh if our hub is
@@ -120,9 +127,14 @@ func (m machine) subscribe(callbackBase string) (*request, error) {
 		return nil, err
 	}
 	// Asking again keeps the callback, so that a late verification still counts.
+	// So does a recheck, or a hub that still knows us would push everything twice.
 	// A renewal gets a new one (§8.2), and only then a new secret.
+	phase := store.PhaseAsking
+	if m.Rechecking {
+		phase = store.PhaseActive
+	}
 	i := slices.IndexFunc(m.Callbacks, func(c store.Callback) bool {
-		return c.Phase == store.PhaseAsking && c.Hub == m.Hub && c.URL == callbackBase+c.Token
+		return c.Phase == phase && c.Hub == m.Hub && c.URL == callbackBase+c.Token
 	})
 	if i < 0 {
 		token := strings.ToLower(rand.Text())
@@ -132,7 +144,9 @@ func (m machine) subscribe(callbackBase string) (*request, error) {
 			Hub: m.Hub, Topic: m.Offer.Topic, Phase: store.PhaseAsking,
 		})
 	}
-	m.Callbacks[i].Until = m.Now.Add(askingLife)
+	if c := &m.Callbacks[i]; c.Phase == store.PhaseAsking {
+		c.Until = m.Now.Add(askingLife)
+	}
 	// This is committed before the request leaves, so a crash loop cannot hammer the hub.
 	m.plan(m.Now.Add(max(answerWait, unavailable.backOff().after(m.Failures))))
 	m.Attempt.Sent++
@@ -164,7 +178,7 @@ func (m machine) answered(r *request, a answer) error {
 	switch c := m.Callback(r.Token); {
 	case c == nil:
 	case r.mode == modeUnsubscribe:
-		if a.problem == "" || a.setback == refused {
+		if a.problem == "" || a.setback >= rejected {
 			c.Farewell.At = time.Time{}
 		}
 	case c.Phase != store.PhaseAsking || r.number != m.Attempt.Sent || c.Hub != m.Hub:
@@ -182,7 +196,7 @@ func (m machine) answered(r *request, a answer) error {
 
 // fail moves on to the next hub at once, and backs off after the last.
 func (m machine) fail(kind setback, problem string) {
-	m.Problem, m.Refused = problem, kind == refused
+	m.Problem, m.Refused = problem, kind >= rejected
 	waits := m.Failures
 	m.Failures++
 	// A hub that still pushes is not left over an outage.

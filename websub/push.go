@@ -55,7 +55,7 @@ func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string)
 	if !ok || !hmac.Equal(mac.Sum(nil), claimed) {
 		// It gets a good push's answer (§7.1.2), so guessing teaches nothing.
 		s.drop(record.FeedID, callback, "its signature was wrong")
-	} else if err := s.accept(context.WithoutCancel(ctx), &record, &raw, r.Header.Get("Content-Type")); err != nil {
+	} else if err := s.accept(context.WithoutCancel(ctx), &record, &raw, r.Header); err != nil {
 		return err
 	}
 	// A kill before this line leaves the hub to retry, and a repeat is harmless.
@@ -65,18 +65,18 @@ func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string)
 }
 
 // accept stores a push whose signature is good, even if its hub has stopped waiting.
-func (s *Service) accept(ctx context.Context, record *store.SubscriptionRecord, raw *spool, contentType string) error {
+func (s *Service) accept(ctx context.Context, record *store.SubscriptionRecord, raw *spool, header http.Header) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	content, err := raw.decoded(s.config.MaxPushSize)
-	defer content.close()
 	// What cannot be decoded comes empty, which the store takes as a reason to fetch.
-	if err != nil && !errors.Is(err, errTooLarge) && !errors.Is(err, errUnreadable) {
-		return err
+	var content store.Content = store.Bytes(nil)
+	if plain, err := s.decoder.Decode(ctx, header, raw.reader()); err == nil {
+		defer plain.Close()
+		content = plain
 	}
 	feed, err := s.store.Feed(ctx, record.FeedID)
 	if err == nil && feed.Active() {
-		arrival := store.Arrival{Content: content, Source: document.Source{URL: feed.URL, ContentType: contentType}}
+		arrival := store.Arrival{Content: content, Source: document.Source{URL: feed.URL, ContentType: header.Get("Content-Type")}}
 		_, err = s.store.AcceptPush(ctx, feed.ID, arrival, s.config.NudgeGap)
 	} else if err == nil {
 		err = store.ErrNotFound // we are about to unsubscribe
@@ -90,7 +90,7 @@ func (s *Service) accept(ctx context.Context, record *store.SubscriptionRecord, 
 	// without a lease must, as that takes back what it seemed to prove.
 	if now := s.store.Now(); now.Sub(record.LastPush) >= time.Second || record.Lease(now).Token == "" {
 		s.complain(ctx, "could not note a push", s.change(ctx, feed.ID, func(m machine) error {
-			m.LastPush, m.LastCall = m.Now, m.Now
+			m.LastPush, m.LastCall, m.Rechecks = m.Now, m.Now, 0
 			return nil
 		}))
 	}

@@ -115,6 +115,8 @@ func (r *request) judge(reply reply, now time.Time) answer {
 		}
 	case status == http.StatusConflict:
 		a.setback = unverified // how version 0.3 says that the callback failed
+	case status == http.StatusBadRequest:
+		a.setback = rejected
 	case status < http.StatusInternalServerError && status != http.StatusRequestTimeout:
 		a.setback = refused
 	}

@@ -8,9 +8,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"sync"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 const (
@@ -26,7 +23,7 @@ var (
 	errUnreadable = errors.New("the push is damaged")
 )
 
-// A spool holds a push's body. It is a store.Content.
+// A spool holds a push's body. Nothing is decoded before its signature is known to be good.
 type spool struct {
 	head []byte
 	rest *os.File // nil if head is all
@@ -35,15 +32,14 @@ type spool struct {
 	mayUseDisk func() error
 }
 
-// diskPlace returns a function that waits for one of maxOnDisk places, the
-// first time that it is called, and one that gives the place back.
+// diskPlace returns a function that waits for one of maxOnDisk places, and one that gives the place back.
 func (s *Service) diskPlace(ctx context.Context) (take func() error, leave func()) {
 	var taken bool
-	take = sync.OnceValue(func() error {
+	take = func() error {
 		err := s.disk.Acquire(ctx, 1)
 		taken = err == nil
 		return err
-	})
+	}
 	return take, func() {
 		if taken {
 			s.disk.Release(1)
@@ -87,40 +83,11 @@ func (b blamed) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// decoded undoes gzip, believing the bytes over any label. It returns s itself
-// if there is none, and an empty spool with any error.
-func (s *spool) decoded(limit int64) (*spool, error) {
-	if !bytes.HasPrefix(s.head, []byte("\x1f\x8b")) {
-		return s, nil
-	}
-	source, err := gzip.NewReader(s.reader())
-	if err != nil {
-		return &spool{}, errUnreadable
-	}
-	plain := spool{mayUseDisk: s.mayUseDisk}
-	if err := plain.fill(source, limit); err != nil {
-		plain.close()
-		return &spool{}, err
-	}
-	return &plain, nil
-}
-
 func (s *spool) reader() io.Reader {
 	if s.rest == nil {
 		return bytes.NewReader(s.head)
 	}
 	return io.MultiReader(bytes.NewReader(s.head), io.NewSectionReader(s.rest, 0, s.size-maxInMemory))
-}
-
-func (s *spool) Size() int64 { return s.size }
-
-func (s *spool) Bytes() ([]byte, error) {
-	if s.rest == nil {
-		return s.head, nil
-	}
-	all := make([]byte, s.size)
-	_, err := io.ReadFull(s.reader(), all)
-	return all, err
 }
 
 // close may be repeated.

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"feedweir/poller/upstream"
 	"feedweir/store"
 )
 
@@ -49,7 +50,9 @@ type Client interface {
 // A Renderer makes the documents that are delivered. In the daemon it is the proxy.
 type Renderer interface {
 	// Render returns what a GET of the feed does, plus the entries that came
-	// and went after a version. Nobody may change the body.
+	// and went after a version; or of a large feed, only what came or changed. If
+	// that is too much at once, the version that it returns is not yet the feed's.
+	// Nobody may change the body.
 	Render(ctx context.Context, id string, since store.Version) (body []byte, contentType string, version store.Version, err error)
 }
 
@@ -61,6 +64,7 @@ type Service struct {
 	config   Config
 	log      *slog.Logger
 
+	decoder         upstream.PushDecoder
 	limits          store.HubLimits
 	underway        *underway
 	disk, rendering *semaphore.Weighted
@@ -73,6 +77,7 @@ func New(s *store.Store, client Client, renderer Renderer, config Config, log *s
 	return &Service{
 		store: s, client: client, renderer: renderer, config: config, log: log,
 		limits:   store.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
+		decoder:  upstream.NewPushDecoder(config.MaxPushSize),
 		underway: newUnderway(),
 		disk:     semaphore.NewWeighted(maxOnDisk), rendering: semaphore.NewWeighted(maxRendering),
 		forgeries: rate.Sometimes{Interval: time.Minute},
@@ -86,7 +91,7 @@ func (s *Service) Run(ctx context.Context) {
 	results := make(chan store.DeliveryResult, maxDeliveries)
 	for _, loop := range []func(context.Context){
 		s.outbox().run, s.subscriptions().run, s.verifications().run, s.deliveries(results).run,
-		func(ctx context.Context) { s.keepResults(ctx, results) }, s.keepClaims, s.adoptPublicURL,
+		func(ctx context.Context) { s.keepResults(ctx, results) }, s.keepClaims, s.adoptPublicURL, s.watchAbsences,
 	} {
 		work.Go(func() { loop(ctx) })
 	}

@@ -122,7 +122,7 @@ func TestTheHubRefusesInPlainWords(t *testing.T) {
 		status       int
 		words        string
 	}{
-		{"hub.mode", "publish", http.StatusBadRequest, "hub.mode"},
+		{"hub.mode", "list", http.StatusBadRequest, "hub.mode"},
 		{"hub.topic", "", http.StatusBadRequest, "hub.topic"},
 		{"hub.topic", f.node.url + "/f/unknown", http.StatusNotFound, "not a feed of this hub"},
 		{"hub.topic", f.publisher.url + "/feed", http.StatusNotFound, "not a feed of this hub"},

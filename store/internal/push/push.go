@@ -21,5 +21,6 @@ type State struct {
 // New returns the WebSub state of a database, which from then on hears of every change to a feed.
 func New(d *db.DB, feeds *catalog.Writer) *State {
 	feeds.Observe(noteChange)
+	feeds.Observe(noteMissedPush)
 	return &State{d, feeds}
 }

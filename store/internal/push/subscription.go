@@ -59,6 +59,14 @@ type SubscriptionRecord struct {
 	// BriefLeases counts the very short leases that were granted in a row.
 	BriefLeases int `cbor:"brief,omitempty"`
 
+	// Missed says that a poll has just found what no push brought.
+	Missed bool `cbor:"missed,omitempty"`
+	// Rechecking says that Attempt only asks again for the lease that we have.
+	// Rechecks counts those since the last push, and Rechecked is the latest.
+	Rechecking bool      `cbor:"rechecking,omitempty"`
+	Rechecks   int       `cbor:"rechecks,omitempty"`
+	Rechecked  time.Time `cbor:"rechecked,omitzero"`
+
 	LastCall time.Time `cbor:"last_call,omitzero"` // when a hub last reached a callback
 	LastPush time.Time `cbor:"last_push,omitzero"`
 }

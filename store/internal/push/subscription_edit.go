@@ -162,3 +162,21 @@ func reviewOffer(t *db.Tx, feedID string, offer Offer) error {
 	t.Signal(TopicSubscriptions, "")
 	return subscriptions.PutDue(t, feedID, record, t.Now)
 }
+
+// noteMissedPush makes a subscription due when a poll finds news that its hub did not bring.
+func noteMissedPush(t *db.Tx, before, after *model.Feed) error {
+	if before == nil || after == nil || !before.HasCopy() || after.Push.Proven || !after.Push.Until.After(t.Now) {
+		return nil
+	}
+	polled := after.Poll.Succeeded.After(before.Poll.Succeeded)
+	if news := before.Push.Proven || after.Edition.LastNew.After(before.Edition.LastNew); !polled || !news {
+		return nil
+	}
+	record, err := db.OrNil(subscriptions.Lock(t, after.ID))
+	if record == nil {
+		return err
+	}
+	record.Missed = true
+	t.Signal(TopicSubscriptions, "")
+	return subscriptions.PutDue(t, after.ID, *record, t.Now)
+}
