@@ -19,6 +19,7 @@ import (
 	"feedweir/store/internal/catalog"
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/engine"
+	"feedweir/store/internal/events"
 	"feedweir/store/internal/history"
 	"feedweir/store/internal/hosts"
 	"feedweir/store/internal/imports"
@@ -46,6 +47,7 @@ type Store struct {
 	*historyRoom
 	*pollsRoom
 	*pushRoom
+	*eventsRoom
 	*accountsRoom
 	*importsRoom
 	*bulkRoom
@@ -63,6 +65,7 @@ type (
 	historyRoom  = history.History
 	pollsRoom    = polls.Scheduler
 	pushRoom     = push.State
+	eventsRoom   = events.Log
 	accountsRoom = accounts.Accounts
 	importsRoom  = imports.Importer
 	bulkRoom     = bulk.Editor
@@ -95,6 +98,7 @@ func New(e engine.Engine, options Options) *Store {
 		historyRoom:  history.New(d, feeds),
 		pollsRoom:    polls.NewScheduler(d, feeds),
 		pushRoom:     push.New(d, feeds),
+		eventsRoom:   events.New(d, feeds),
 		accountsRoom: accounts.New(d),
 		importsRoom:  imports.New(d, feeds),
 		bulkRoom:     bulk.New(d, feeds),

@@ -15,12 +15,40 @@ import (
 
 const maxKeyName = 100
 
+// scopeNames has each scope's name at the place of its bit.
+func scopeNames() []string { return []string{"read", "events"} }
+
 // A keyView is a store.Key, with the API's names.
 type keyView struct {
 	ID       string    `json:"id"`
 	Name     string    `json:"name"`
 	Created  time.Time `json:"created"`
 	LastUsed time.Time `json:"last_used,omitzero"`
+	Scopes   []string  `json:"scopes"`
+}
+
+func viewKey(key store.Key) keyView {
+	view := keyView{ID: key.ID, Name: key.Name, Created: key.Created, LastUsed: key.LastUsed}
+	for bit, name := range scopeNames() {
+		if key.Scopes.Has(1 << bit) {
+			view.Scopes = append(view.Scopes, name)
+		}
+	}
+	return view
+}
+
+// Allows reports whether the key has a scope.
+func (k keyView) Allows(scope string) bool { return slices.Contains(k.Scopes, scope) }
+
+func parseScopes(names []string) (scopes store.Scopes, _ error) {
+	for _, name := range names {
+		bit := slices.Index(scopeNames(), name)
+		if bit < 0 {
+			return 0, invalid("%.40q is not a scope; the scopes are read and events", name)
+		}
+		scopes |= 1 << bit
+	}
+	return cmp.Or(scopes, store.ScopeRead), nil
 }
 
 // A newKey is shown once.
@@ -28,11 +56,17 @@ type newKey struct {
 	keyView
 	Secret string `json:"key"`
 	// Prefix goes before a feed's address.
-	Prefix string `json:"feed_prefix"`
+	Prefix    string `json:"feed_prefix"`
+	EventsURL string `json:"-"`
 }
 
 type keyRequest struct {
 	Name string `json:"name"`
+}
+
+type newKeyRequest struct {
+	keyRequest
+	Scopes []string `json:"scopes"`
 }
 
 func keyName(typed string) (string, error) {
@@ -43,13 +77,17 @@ func keyName(typed string) (string, error) {
 	return name, nil
 }
 
-func (s *Server) makeKey(r *http.Request, typed string) (newKey, error) {
+func (s *Server) makeKey(r *http.Request, typed string, allowed []string) (newKey, error) {
 	name, err := keyName(typed)
 	if err != nil {
 		return newKey{}, err
 	}
-	key, secret, err := s.store.CreateKey(r.Context(), name)
-	return newKey{keyView(key), secret, s.base(r) + "/k/" + secret + "/feed/"}, err
+	scopes, err := parseScopes(allowed)
+	if err != nil {
+		return newKey{}, err
+	}
+	key, secret, err := s.store.CreateScopedKey(r.Context(), name, scopes)
+	return newKey{viewKey(key), secret, s.base(r) + "/k/" + secret + "/feed/", s.base(r) + eventsPath}, err
 }
 
 func (s *Server) renameKey(r *http.Request, typed string) (store.Key, error) {
@@ -66,7 +104,7 @@ func (s *Server) listKeys(r *http.Request) ([]keyView, error) {
 		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, keyView(key))
+		keys = append(keys, viewKey(key))
 	}
 	slices.SortFunc(keys, func(a, b keyView) int { return cmp.Or(b.Created.Compare(a.Created), strings.Compare(a.ID, b.ID)) })
 	return keys, nil
@@ -83,11 +121,11 @@ func (s *Server) getKeys(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) postKey(w http.ResponseWriter, r *http.Request) error {
-	request, err := readJSON[keyRequest](w, r)
+	request, err := readJSON[newKeyRequest](w, r)
 	if err != nil {
 		return err
 	}
-	key, err := s.makeKey(r, request.Name)
+	key, err := s.makeKey(r, request.Name, request.Scopes)
 	if err != nil {
 		return err
 	}
@@ -103,7 +141,7 @@ func (s *Server) patchKey(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, keyView(key))
+	return writeJSON(w, http.StatusOK, viewKey(key))
 }
 
 func (s *Server) deleteKey(w http.ResponseWriter, r *http.Request) error {
@@ -142,7 +180,7 @@ func (s *Server) submitKey(w http.ResponseWriter, r *http.Request) error {
 	if err := readForm(w, r); err != nil {
 		return err
 	}
-	key, err := s.makeKey(r, r.PostForm.Get("name"))
+	key, err := s.makeKey(r, r.PostForm.Get("name"), strings.Fields(r.PostForm.Get("scopes")))
 	return s.showKeys(w, r, key, err)
 }
 

@@ -102,6 +102,7 @@ func (s *Server) collectCounters(out chan<- prometheus.Metric) {
 	delay := describeMetric("entry_delay_seconds", "Time from an entry's own date until it was found.")
 	out <- prometheus.MustNewConstHistogram(delay, found, float64(t.DelaySeconds), buckets)
 	out <- gauge(describeMetric("cache_bytes", "Memory taken by cached response bodies."), s.parts.Proxy.CacheBytes())
+	out <- gauge(describeMetric("event_followers", "Streams and long polls of events that are open."), s.followers.Load())
 	out <- gauge(describeMetric("build_info", "The version of feedweir.", "version"), 1, s.config.Version)
 }
 
@@ -126,4 +127,26 @@ func (s *Server) collectStore(out chan<- prometheus.Metric) {
 		out <- gauge(feeds, counts[state], string(state))
 	}
 	out <- gauge(describeMetric("feeds_turned_over", "Feeds that may have missed entries in the last week."), counts[stateMissed])
+	if err := s.collectWebhooks(ctx, out); err != nil {
+		s.log.Warn("could not read the webhooks for metrics", "error", err)
+	}
+}
+
+func (s *Server) collectWebhooks(ctx context.Context, out chan<- prometheus.Metric) error {
+	lag := describeMetric("webhook_lag_seconds", "How long a webhook's oldest undelivered event has waited.", "webhook")
+	failures := describeMetric("webhook_failures", "A webhook's failed attempts in a row.", "webhook")
+	counts := map[webhookState]int{webhookActive: 0, webhookFailing: 0, webhookDisabled: 0}
+	for hook, err := range s.store.Webhooks(ctx) {
+		if err != nil {
+			return err
+		}
+		counts[stateOfWebhook(&hook)]++
+		out <- prometheus.MustNewConstMetric(lag, prometheus.GaugeValue, hook.Lag(s.store.Now()).Seconds(), hook.ID)
+		out <- gauge(failures, hook.Failures, hook.ID)
+	}
+	states := describeMetric("webhooks", "Webhooks by state.", "state")
+	for state, n := range counts {
+		out <- gauge(states, n, string(state))
+	}
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"feedweir/store"
@@ -73,6 +74,7 @@ type Parts struct {
 	Proxy       Proxy
 	Front       Front
 	Maintenance Maintenance
+	Webhooks    Webhooks
 }
 
 // A Server answers /, /admin, /api and /metrics.
@@ -86,7 +88,9 @@ type Server struct {
 	origins *http.CrossOriginProtection
 	states  *recentCounts
 	pages   *pages
-	router  http.Handler
+	// followers counts the streams and long polls that are open.
+	followers *atomic.Int64
+	router    http.Handler
 	// submissions has a func() (*heldReply, error) for each form that is acting, or just has.
 	submissions *sync.Map
 }
@@ -100,6 +104,7 @@ func New(parts Parts, config Config) (*Server, error) {
 	s := &Server{
 		parts: parts, store: parts.Store, config: config, log: config.Log, public: public,
 		gate: access.NewGate(parts.Store), origins: http.NewCrossOriginProtection(), submissions: new(sync.Map),
+		followers: new(atomic.Int64),
 	}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)

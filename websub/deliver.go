@@ -25,7 +25,7 @@ const (
 
 func (s *Service) deliveries(results chan<- store.DeliveryResult) queue[store.Delivery] {
 	return queue[store.Delivery]{
-		service: s, name: "deliveries", topic: store.TopicDeliveries, width: maxDeliveries,
+		courier: &s.courier, name: "deliveries", topic: store.TopicDeliveries, width: maxDeliveries,
 		nextDue: s.store.NextDeliveryDue, claim: s.store.ClaimDeliveries,
 		do: func(ctx context.Context, d store.Delivery) {
 			select {
@@ -112,19 +112,6 @@ func (s *Service) keepResults(ctx context.Context, results <-chan store.Delivery
 				batch = append(batch, <-results)
 			}
 			s.complain(ctx, "could not store deliveries, so they will be repeated", s.store.FinishDeliveries(ctx, batch))
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// keepClaims renews the claims of slow deliveries.
-func (s *Service) keepClaims(ctx context.Context) {
-	const every = store.Lease / 4
-	for {
-		select {
-		case <-time.After(every):
-			s.complain(ctx, "could not extend deliveries", s.store.ExtendDeliveries(ctx, s.underway.olderThan(every)))
 		case <-ctx.Done():
 			return
 		}

@@ -33,8 +33,8 @@ func (r reply) statusName() string {
 	return strings.TrimSpace(fmt.Sprintf("%d %s", r.status, http.StatusText(r.status)))
 }
 
-// exchange makes one request to a hub or a subscriber. Its errors quote no URL.
-func (s *Service) exchange(ctx context.Context, method, address string, header http.Header, body []byte) (reply, error) {
+// exchange makes one request to a hub, a subscriber or a webhook. Its errors quote no URL.
+func (c *courier) exchange(ctx context.Context, method, address string, header http.Header, body []byte) (reply, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
@@ -42,7 +42,7 @@ func (s *Service) exchange(ctx context.Context, method, address string, header h
 		return reply{}, errors.New("its address is not a URL")
 	}
 	request.Header = header
-	response, err := s.client.Do(request)
+	response, err := c.client.Do(request)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
 		return reply{}, errors.New("it did not answer in time")
 	} else if err != nil {

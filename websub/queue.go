@@ -10,7 +10,7 @@ import (
 
 // A queue does one kind of the store's due work, each job in a goroutine of its own.
 type queue[Job any] struct {
-	service *Service
+	courier *courier
 	name    string
 	topic   store.Topic // says that work is due sooner
 	width   int         // the most jobs under way
@@ -21,7 +21,7 @@ type queue[Job any] struct {
 }
 
 func (q queue[Job]) run(ctx context.Context) {
-	wake, stop := q.service.store.Wakeups(q.topic)
+	wake, stop := q.courier.store.Wakeups(q.topic)
 	defer stop()
 	var work sync.WaitGroup
 	defer work.Wait()
@@ -37,7 +37,7 @@ func (q queue[Job]) run(ctx context.Context) {
 	for failing := false; ctx.Err() == nil; {
 		wait, err := q.pass(ctx, q.width-len(busy), start)
 		if !failing {
-			q.service.complain(ctx, "WebSub's "+q.name+" are held up", err)
+			q.courier.complain(ctx, "the "+q.name+" are held up", err)
 		}
 		if failing = err != nil; failing {
 			wait = time.Second
@@ -60,7 +60,7 @@ func (q queue[Job]) pass(ctx context.Context, room int, start func(Job)) (time.D
 	if err != nil || due.IsZero() {
 		return longestSleep, err
 	}
-	if wait := due.Sub(q.service.store.Now()); wait > 0 {
+	if wait := due.Sub(q.courier.store.Now()); wait > 0 {
 		return min(wait, longestSleep), nil
 	}
 	if room == 0 {
@@ -79,7 +79,7 @@ func (q queue[Job]) pass(ctx context.Context, room int, start func(Job)) (time.D
 // outbox is the queue that feeds the others. Its claims are the whole of its work.
 func (s *Service) outbox() queue[struct{}] {
 	return queue[struct{}]{
-		service: s, name: "changes", topic: store.TopicChanges, width: 1,
+		courier: &s.courier, name: "changes", topic: store.TopicChanges, width: 1,
 		nextDue: s.store.NextChangeDue,
 		claim: func(ctx context.Context, _ int) ([]struct{}, error) {
 			for {

@@ -12,7 +12,7 @@ const maxRequests = 1024
 
 func (s *Service) subscriptions() queue[string] {
 	return queue[string]{
-		service: s, name: "subscriptions", topic: store.TopicSubscriptions, width: maxRequests,
+		courier: &s.courier, name: "subscriptions", topic: store.TopicSubscriptions, width: maxRequests,
 		nextDue: s.store.NextSubscriptionDue, claim: s.store.ClaimSubscriptions, do: s.tend,
 	}
 }

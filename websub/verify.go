@@ -23,7 +23,7 @@ const (
 
 func (s *Service) verifications() queue[store.Verification] {
 	return queue[store.Verification]{
-		service: s, name: "verifications", topic: store.TopicVerifications, width: maxVerifications,
+		courier: &s.courier, name: "verifications", topic: store.TopicVerifications, width: maxVerifications,
 		nextDue: s.store.NextVerificationDue, claim: s.store.ClaimVerifications, do: s.verify,
 	}
 }

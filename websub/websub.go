@@ -1,5 +1,6 @@
 // Package websub speaks WebSub both ways: it subscribes to publishers' hubs,
-// and is the hub for every feed that we serve.
+// and is the hub for every feed that we serve. It also sends webhooks, with the
+// machinery that the hub delivers with.
 //
 // All that must last is in the store, so any node may take any request, and
 // may be killed at any instant. Section numbers are those of the W3C
@@ -10,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"sync"
@@ -58,15 +58,12 @@ type Renderer interface {
 
 // A Service is both the subscriber and the hub.
 type Service struct {
-	store    *store.Store
-	client   Client
+	courier
 	renderer Renderer
 	config   Config
-	log      *slog.Logger
 
 	decoder         upstream.PushDecoder
 	limits          store.HubLimits
-	underway        *underway
 	disk, rendering *semaphore.Weighted
 	// forgeries keeps whoever knows a callback from flooding the log.
 	forgeries rate.Sometimes
@@ -75,11 +72,10 @@ type Service struct {
 // New returns a service. It answers requests at once, and acts on them once it is Run.
 func New(s *store.Store, client Client, renderer Renderer, config Config, log *slog.Logger) *Service {
 	return &Service{
-		store: s, client: client, renderer: renderer, config: config, log: log,
-		limits:   store.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
-		decoder:  upstream.NewPushDecoder(config.MaxPushSize),
-		underway: newUnderway(),
-		disk:     semaphore.NewWeighted(maxOnDisk), rendering: semaphore.NewWeighted(maxRendering),
+		courier: newCourier(s, client, log), renderer: renderer, config: config,
+		limits:  store.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
+		decoder: upstream.NewPushDecoder(config.MaxPushSize),
+		disk:    semaphore.NewWeighted(maxOnDisk), rendering: semaphore.NewWeighted(maxRendering),
 		forgeries: rate.Sometimes{Interval: time.Minute},
 	}
 }
@@ -91,7 +87,9 @@ func (s *Service) Run(ctx context.Context) {
 	results := make(chan store.DeliveryResult, maxDeliveries)
 	for _, loop := range []func(context.Context){
 		s.outbox().run, s.subscriptions().run, s.verifications().run, s.deliveries(results).run,
-		func(ctx context.Context) { s.keepResults(ctx, results) }, s.keepClaims, s.adoptPublicURL, s.watchAbsences,
+		func(ctx context.Context) { s.keepResults(ctx, results) },
+		func(ctx context.Context) { s.keepClaims(ctx, s.store.ExtendDeliveries) },
+		s.adoptPublicURL, s.watchAbsences,
 	} {
 		work.Go(func() { loop(ctx) })
 	}
@@ -137,24 +135,4 @@ func (s *Service) route(w http.ResponseWriter, r *http.Request) error {
 	default:
 		return s.takeIntent(w, r)
 	}
-}
-
-// complain logs a failure of our own, unless it only comes of stopping.
-func (s *Service) complain(ctx context.Context, message string, err error) {
-	if err != nil && ctx.Err() == nil {
-		s.log.Error(message, "error", err)
-	}
-}
-
-// A backOff is a wait that doubles with each failure, from first up to longest.
-type backOff struct{ first, longest time.Duration }
-
-// after returns the wait that follows so many earlier ones, with up to a tenth of jitter.
-func (b backOff) after(waits int) time.Duration {
-	wait := b.first
-	for ; waits > 0 && wait < b.longest; waits-- {
-		wait *= 2
-	}
-	wait = min(wait, b.longest)
-	return wait + rand.N(wait/10)
 }

@@ -12,7 +12,7 @@ import (
 // wireAdmin sets up the operator's side, and shows a password that it had to make.
 func (d *daemon) wireAdmin(ctx context.Context, con console) (err error) {
 	c := d.flags
-	d.web, err = web.New(web.Parts{Store: d.store, Poller: d.poller, Proxy: d.proxy, Front: d.front, Maintenance: d.maintenance}, web.Config{
+	d.web, err = web.New(web.Parts{Store: d.store, Poller: d.poller, Proxy: d.proxy, Front: d.front, Maintenance: d.maintenance, Webhooks: d.webhooks}, web.Config{
 		PublicURL: string(c.PublicURL), Version: version(), KeysNeeded: c.access() == proxy.AccessKey, Log: d.log,
 		HostGap: time.Duration(c.HostGap), MinInterval: time.Duration(c.MinInterval), MaxInterval: time.Duration(c.MaxInterval),
 	})

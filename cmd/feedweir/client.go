@@ -51,8 +51,16 @@ func (f daemonFlags) call(ctx context.Context, method, path string, body io.Read
 	if json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&problem) != nil || problem.Detail == "" {
 		return nil, fmt.Errorf("%s answered %s, which is not an answer of feedweir's API: check --listen or --url", where, response.Status)
 	}
-	return nil, errors.New(problem.Detail)
+	return nil, apiError{response.StatusCode, problem.Detail}
 }
+
+// An apiError is the daemon's answer to a request that it did not carry out.
+type apiError struct {
+	status int
+	detail string
+}
+
+func (e apiError) Error() string { return e.detail }
 
 func (f daemonFlags) client() (base string, _ *http.Client) {
 	dialer := &net.Dialer{Timeout: 10 * time.Second}

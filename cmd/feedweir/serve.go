@@ -34,6 +34,7 @@ type daemon struct {
 	poller      *poller.Poller
 	proxy       *proxy.Proxy
 	websub      *websub.Service // nil without a public URL
+	webhooks    *websub.Webhooks
 	web         *web.Server
 	maintenance *maintenance
 }
@@ -106,6 +107,7 @@ func (d *daemon) wire() {
 			PublicURL: string(c.PublicURL), MaxPushSize: int64(c.MaxFeedSize), NudgeGap: time.Duration(c.MinInterval),
 		}, d.log)
 	}
+	d.webhooks = websub.NewWebhooks(d.store, d.client, d.log)
 	d.maintenance = newMaintenance(d.store, c, d.log)
 }
 
@@ -125,7 +127,7 @@ func (d *daemon) announce(listener net.Listener) {
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.maintenance.run, d.verify, d.migrate, d.watchDisk, d.saveCounts} {
+	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.webhooks.Run, d.watchHealth, d.maintenance.run, d.verify, d.migrate, d.watchDisk, d.saveCounts} {
 		workers.Go(func() { loop(working) })
 	}
 	workers.Go(func() { d.store.FollowViews(working, time.Duration(d.flags.IdleAfter)) })

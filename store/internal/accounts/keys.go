@@ -2,6 +2,7 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -22,19 +23,37 @@ type Accounts struct{ db *db.DB }
 // New returns the accounts of a database.
 func New(d *db.DB) *Accounts { return &Accounts{d} }
 
-// A Key lets a reader use /feed. Only a digest of its secret is stored. The
+// Scopes is a set of things that a key allows. The values are stored.
+type Scopes uint8
+
+// The scopes.
+const (
+	ScopeRead   Scopes = 1 << iota // /feed
+	ScopeEvents                    // the events of public feeds
+)
+
+// Has reports whether a scope is in the set. A key that states none has ScopeRead.
+func (s Scopes) Has(scope Scopes) bool { return cmp.Or(s, ScopeRead)&scope != 0 }
+
+// A Key lets a reader or a program in. Only a digest of its secret is stored. The
 // secret is random, so a fast hash protects it as well as a slow one would.
 type Key struct {
 	ID       string    `cbor:"id"`
 	Name     string    `cbor:"name"`
 	Created  time.Time `cbor:"created"`
 	LastUsed time.Time `cbor:"last_used,omitzero"`
+	Scopes   Scopes    `cbor:"scopes,omitempty"`
 }
 
-// CreateKey makes a key, and returns its secret this once.
+// CreateKey is CreateScopedKey for a reader.
 func (a *Accounts) CreateKey(ctx context.Context, name string) (key Key, secret string, err error) {
+	return a.CreateScopedKey(ctx, name, ScopeRead)
+}
+
+// CreateScopedKey makes a key, and returns its secret this once.
+func (a *Accounts) CreateScopedKey(ctx context.Context, name string, scopes Scopes) (key Key, secret string, err error) {
 	secret = model.NewID()
-	key = Key{ID: model.Digest(secret), Name: name, Created: a.db.Now()}
+	key = Key{ID: model.Digest(secret), Name: name, Created: a.db.Now(), Scopes: scopes}
 	return key, secret, a.db.Update(ctx, func(t *db.Tx) error { return keys.Put(t, key.ID, key) })
 }
 

@@ -36,10 +36,32 @@ const (
 	EntryRetracted EventType = "entry.retracted"
 )
 
+// What can happen to a feed.
+const (
+	FeedFailing   EventType = "feed.failing"
+	FeedRecovered EventType = "feed.recovered"
+	FeedGone      EventType = "feed.gone"
+	FeedMoved     EventType = "feed.moved"
+	FeedSilent    EventType = "feed.silent"
+)
+
+// WebhookTest is sent on request, and never logged.
+const WebhookTest EventType = "webhook.test"
+
+// Health describes a turn in a feed's health. It holds no secret.
+type Health struct {
+	Message string      `cbor:"1,keyasint" json:"message"`
+	Since   time.Time   `cbor:"2,keyasint,omitzero" json:"since,omitzero"` // when the trouble or the quiet began
+	Cause   model.Cause `cbor:"3,keyasint,omitempty" json:"cause,omitempty"`
+	From    string      `cbor:"4,keyasint,omitempty" json:"from,omitempty"`
+	To      string      `cbor:"5,keyasint,omitempty" json:"to,omitempty"`
+}
+
 // An Event is one thing that happened.
 type Event struct {
-	Type  EventType    `cbor:"1,keyasint"`
-	Entry document.Sum `cbor:"2,keyasint,omitzero"` // its key, if the event is about an entry
+	Type   EventType    `cbor:"1,keyasint"`
+	Entry  document.Sum `cbor:"2,keyasint,omitzero"`  // its key, if the event is about an entry
+	Health *Health      `cbor:"3,keyasint,omitempty"` // if it is about the feed
 	// Next is the place just after the event, and so also names it. Read sets it.
 	Next Cursor `cbor:"-"`
 }
@@ -52,12 +74,17 @@ type Record struct {
 	Version model.Version `cbor:"3,keyasint,omitempty"` // the feed's, after the change
 	Private bool          `cbor:"4,keyasint,omitempty"` // the feed had credentials
 	Events  []Event       `cbor:"5,keyasint,omitempty"`
+	// Repeats is the feed that this one was merged into, if that has logged the same change.
+	Repeats string `cbor:"6,keyasint,omitempty"`
 }
 
 // Append logs a change to a feed, which is given as it is after the change.
 func Append(t *db.Tx, feed *model.Feed, events ...Event) error {
 	t.Signal(Topic, "")
 	record := Record{FeedID: feed.ID, At: t.Now, Version: feed.Edition.Version, Private: feed.Settings.Request.Private()}
+	if feed.IsMerged() && feed.Follows.Through != 0 {
+		record.Repeats = feed.Follows.ID
+	}
 	if len(events) == 0 {
 		return records.Append(t, record)
 	}
@@ -79,20 +106,21 @@ var (
 type Page struct {
 	Records []Record // the first and the last may hold only some of their events
 	Next    Cursor   // where to go on
+	More    bool     // the limit was reached, so the log may go on
 }
 
 // Read returns what follows a cursor: up to limit events, in up to limit records.
 func Read(r db.Reader, from Cursor, limit int) (Page, error) {
-	page, seen := Page{Next: from}, false
+	page, seen, most := Page{Next: from}, 0, limit
 	for stored, err := range r.Scan(records.Name(), engine.Range{From: engine.NumberKey(from.record), Limit: limit}) {
 		if err != nil {
 			return Page{}, err
 		}
 		number := engine.KeyNumber(stored.Key)
-		if !seen && from != (Cursor{}) && number != from.record {
+		if seen == 0 && from != (Cursor{}) && number != from.record {
 			return Page{}, ErrCursorExpired
 		}
-		seen = true
+		seen++
 		record, damage := records.Decode(r, stored)
 		first := min(page.Next.event, len(record.Events))
 		end := min(first+limit, len(record.Events))
@@ -107,7 +135,8 @@ func Read(r db.Reader, from Cursor, limit int) (Page, error) {
 			break
 		}
 	}
-	if seen {
+	if seen > 0 {
+		page.More = limit == 0 || seen == most
 		return page, nil
 	}
 	end, err := End(r)
@@ -124,6 +153,29 @@ func End(r db.Reader) (Cursor, error) {
 		return Cursor{record: 1}, err
 	}
 	return Cursor{record: engine.KeyNumber(last[0].Key) + 1}, nil
+}
+
+// At returns the place before the first record that is kept from a time on.
+func At(r db.Reader, at time.Time) (Cursor, error) {
+	oldest, err1 := db.Records(r, records.Name(), engine.Range{Limit: 1})
+	end, err2 := End(r)
+	if err := errors.Join(err1, err2); err != nil || len(oldest) == 0 {
+		return end, err
+	}
+	low, high := engine.KeyNumber(oldest[0].Key), end.record
+	for low < high {
+		middle := low + (high-low)/2
+		record, err := db.OrZero(records.Get(r, engine.NumberKey(middle)))
+		if err != nil {
+			return Cursor{}, err
+		}
+		if record.At.Before(at) {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return Cursor{record: low}, nil
 }
 
 // Prune deletes the records that are past the retention, oldest first, and
