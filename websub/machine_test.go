@@ -56,7 +56,8 @@ func TestEveryKindOfBadHubIsAskedEverLessOften(t *testing.T) {
 		state       store.SubscriptionState
 	}{
 		{"down", status(http.StatusBadGateway), day, 50, 70, store.SubscriptionFailing},
-		{"refusing", status(http.StatusBadRequest), 30 * day, 14, 18, store.SubscriptionRefused},
+		{"refusing", status(http.StatusNotFound), 30 * day, 14, 18, store.SubscriptionRefused},
+		{"rejecting", status(http.StatusBadRequest), 30 * day, 32, 38, store.SubscriptionRefused},
 		{"denying what it verified", func(w *world) func(http.ResponseWriter, sent) {
 			return func(_ http.ResponseWriter, r sent) {
 				w.callBack(r, modeSubscribe, day)

@@ -65,7 +65,7 @@ func TestARealNtfyShowsOurMessages(t *testing.T) {
 		t.Skip("ntfy is not installed")
 	}
 	server := freeAddress(t)
-	runInBackground(t, exec.Command(program, "serve", "--listen-http", server), new(syncBuffer))
+	runInBackground(t, exec.Command(program, "serve", "--listen-http", server, "--visitor-request-limit-exempt-hosts", "127.0.0.1"), new(syncBuffer))
 	eventually(t, "ntfy listens", func() bool {
 		_, err := trySend(http.MethodGet, "http://"+server+"/v1/health", "")
 		return err == nil
