@@ -1,8 +1,8 @@
 package poller
 
 import (
+	"cmp"
 	"errors"
-	"strings"
 	"time"
 
 	"feedweir/store"
@@ -19,14 +19,19 @@ func (p *Poller) conclude(a *attempt, feed *store.Feed, journal *store.Journal, 
 	if a.audit {
 		feed.Poll.Audited = now
 	}
-	if failure := a.failure(change); failure != nil {
+	switch failure := a.failure(change); {
+	case a.trial && (failure != nil || change.Doubted):
+		fetch.Outcome, fetch.Message = store.OutcomeFailed, noteFailedTrial(feed, failure, now)
+		p.replan(feed, journal)
+	case failure != nil:
 		fetch.Outcome, fetch.Message = store.OutcomeFailed, failure.Message
 		noteFailure(feed, failure, now)
+		a.noteLeads(feed, now)
 		p.planRetry(feed, now, a.reply.Wait)
-	} else {
+	default:
 		previous := feed.Poll.Succeeded
 		fetch.Outcome, fetch.Message = a.noteSuccess(feed, change, now)
-		p.plan(feed, journal, now, a.haste(change, now.Sub(previous)))
+		p.plan(feed, journal, now, a.haste(feed, change, now.Sub(previous)))
 	}
 	journal.Record(fetch)
 }
@@ -38,6 +43,8 @@ func (a *attempt) failure(change store.Change) *store.Failure {
 	failure := &store.Failure{Cause: store.CauseNotFeed, Message: change.Rejected.Error(), Status: a.reply.Status}
 	if errors.Is(change.Rejected, document.ErrLimit) {
 		failure.Cause = store.CauseTooLarge
+	} else if len(a.named) > 0 && !a.claim.Feed.Settings.Request.Private() {
+		failure.Message += namesFeed + withoutSecrets(a.named[0])
 	}
 	return failure
 }
@@ -47,7 +54,7 @@ func noteFailure(feed *store.Feed, failure *store.Failure, now time.Time) {
 	if poll.Failures++; poll.Failures == 1 {
 		poll.FailingSince = now
 	}
-	poll.Failure, poll.Gone, poll.MovedTo, poll.Moves = failure, failure.Cause == store.CauseGone, "", 0
+	poll.Failure, poll.Gone, poll.MovedTo, poll.Moves = failure, failure.Cause == store.CauseGone && !awaitsTrial(poll), "", 0
 }
 
 // noteSuccess returns the outcome, and a remark for the operator if there is one.
@@ -55,6 +62,8 @@ func (a *attempt) noteSuccess(feed *store.Feed, change store.Change, now time.Ti
 	poll := &feed.Poll
 	lied := a.provesLie(feed, change)
 	poll.Failure, poll.Failures, poll.FailingSince, poll.Gone, poll.Succeeded = nil, 0, time.Time{}, false, now
+	poll.Search = store.Search{}
+	learned := a.learnWorkarounds(poll, now)
 	noteDoubt(poll, change)
 	if change.Doubted {
 		return store.OutcomeDoubted, "The document was empty or older than our copy. It is believed if it keeps coming."
@@ -65,7 +74,7 @@ func (a *attempt) noteSuccess(feed *store.Feed, change store.Change, now time.Ti
 		// News that no push brought shows that pushes fail, unless a ping announced it.
 		feed.Push.Proven = a.claim.Nudged && !feed.Push.Until.IsZero()
 	}
-	remark := a.followMove(feed)
+	remark := cmp.Or(a.followMove(feed), a.followAnnouncement(feed, change, now), learned)
 	switch {
 	case lied:
 		poll.DistrustedUntil = now.Add(distrustFor)
@@ -134,35 +143,13 @@ func (a *attempt) provesLie(feed *store.Feed, change store.Change) bool {
 	return a.audit && change.New > 0 && backdated
 }
 
-// followMove adopts a permanent redirect's target once it has repeated and
-// has given a feed. It returns a remark if it did.
-func (a *attempt) followMove(feed *store.Feed) string {
-	seen, moves := feed.Poll.MovedTo, feed.Poll.Moves
-	feed.Poll.MovedTo, feed.Poll.Moves = "", 0
-	to, err := store.ParseAddress(a.reply.URL)
-	if !a.reply.Permanent || err != nil || to.URL == feed.URL {
-		return ""
-	}
-	downgrade := strings.HasPrefix(feed.URL, "https:") && !strings.HasPrefix(to.URL, "https:")
-	if feed.Settings.Request.Private() && (downgrade || store.HostOf(to.URL) != feed.Host()) {
-		return "" // adopting it would send the credentials there
-	}
-	if seen != to.URL {
-		moves = 0
-	}
-	if moves == 0 || a.reply.NotModified {
-		feed.Poll.MovedTo, feed.Poll.Moves = to.URL, moves+1
-		return ""
-	}
-	feed.Move(to)
-	return "The feed moved for good, and is now polled at its new address."
-}
-
 // haste returns a reason to poll sooner than the strategy would, if there is one.
-func (a *attempt) haste(change store.Change, sinceLast time.Duration) *haste {
+func (a *attempt) haste(feed *store.Feed, change store.Change, sinceLast time.Duration) *haste {
 	switch {
 	case change.Doubted:
 		return &haste{0, "The last document looked outdated, so it is checked again soon."}
+	case awaitsTrial(&feed.Poll):
+		return &haste{0, "The feed names a new address, which is checked soon."}
 	case change.TurnedOver:
 		return &haste{sinceLast / 3, "Every entry of the last document was new, so the feed is polled sooner."}
 	case a.claim.Nudged && !change.Changed:

@@ -23,3 +23,12 @@ func (p *Poller) ours(ctx context.Context, url string) (bool, error) {
 	}
 	return err == nil, err
 }
+
+// refuseLoop fails a fetch that has come back to this feedweir, whose copy would never change again.
+func (p *Poller) refuseLoop(ctx context.Context, url string) error {
+	loop, err := p.ours(ctx, url)
+	if !loop {
+		return err
+	}
+	return &store.Failure{Cause: store.CauseLoop, Message: "the address leads back to this feedweir, which cannot poll itself; give the feed an address that the publisher does not redirect here"}
+}

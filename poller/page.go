@@ -16,7 +16,7 @@ func (p *Poller) FetchPage(ctx context.Context, url string, options store.Reques
 	if err := p.slotsFor(nil)(ctx, store.HostOf(url)); err != nil {
 		return nil, source, err
 	}
-	reply := p.fetcher.Fetch(ctx, upstream.Request{URL: url, Options: options, BeforeRedirect: p.slotsFor(nil)})
+	reply := p.fetcher.Fetch(ctx, upstream.Request{URL: url, Options: options, Vet: p.refuseLoop, BeforeRedirect: p.slotsFor(nil)})
 	p.count(&reply, false)
 	if pause := pauseOf(&reply); pause != nil {
 		err = p.store.PauseHost(ctx, *pause, p.config.HostGap)

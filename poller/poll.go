@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"feedweir/poller/upstream"
@@ -25,7 +26,11 @@ const (
 type attempt struct {
 	claim   *store.Claim
 	request upstream.Request
-	audit   bool // the request is unconditional to test the publisher's 304s
+	audit   bool     // the request is unconditional to test the publisher's 304s
+	probe   bool     // it uses every workaround, as the usual one keeps failing
+	trial   bool     // it goes to the address that the feed announced
+	stuck   bool     // the feed's own address is one of ours
+	named   []string // the feeds that the reply names, if it is a web page
 	reply   upstream.Reply
 	took    time.Duration
 }
@@ -35,7 +40,7 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 		return // this process was frozen since the claim, and another node may have polled
 	}
 	a := p.newAttempt(claim)
-	a.reply = p.fetcher.Fetch(ctx, a.request)
+	a.reply = p.fetch(ctx, a)
 	a.took = p.store.Now().Sub(claim.Feed.Poll.Started)
 	result := store.PollResult{
 		Sent: a.reply.Sent, Pause: pauseOf(&a.reply), HostGap: p.config.HostGap,
@@ -43,8 +48,12 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 			p.conclude(a, feed, journal, change)
 		},
 	}
+	if store.HostOf(a.reply.URL) == claim.Feed.Host() {
+		result.Quota = a.reply.Quota
+	}
 	if body := a.reply.Body; body != nil {
 		defer body.Close()
+		a.named = p.namedFeeds(ctx, &claim.Feed, &a.reply)
 		source := document.Source{URL: a.reply.URL, ContentType: a.reply.ContentType}
 		result.Arrival = &store.Arrival{Content: body, Source: source, Hubs: a.reply.Hubs, Self: a.reply.Self}
 	}
@@ -62,14 +71,36 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 	if !finish.OutageSince.IsZero() {
 		p.release(ctx, claim.Feed.Host(), finish.OutageSince)
 	}
+	if err == nil && claim.Feed.Poll.Search.At.IsZero() && !finish.Feed.Poll.Search.At.IsZero() {
+		p.search(ctx, &finish.Feed)
+	}
+}
+
+// fetch makes the attempt's request, unless that would come back to this feedweir.
+func (p *Poller) fetch(ctx context.Context, a *attempt) upstream.Reply {
+	if host := store.HostOf(a.request.URL); host != a.claim.Feed.Host() {
+		if err := a.request.BeforeRedirect(ctx, host); err != nil {
+			return upstream.Reply{URL: a.request.URL, Failure: &store.Failure{Cause: store.CauseTimeout, Message: "its host could not be asked just now"}}
+		}
+	}
+	reply := p.fetcher.Fetch(ctx, a.request)
+	a.stuck = !a.trial && reply.Sent.IsZero() && reply.Failure != nil && reply.Failure.Cause == store.CauseLoop
+	return reply
 }
 
 func (p *Poller) newAttempt(claim *store.Claim) *attempt {
 	feed, poll := &claim.Feed, &claim.Feed.Poll
-	a := &attempt{claim: claim, request: upstream.Request{URL: feed.URL, Options: feed.Effective().Request, BeforeRedirect: p.slotsFor(claim)}}
+	a := &attempt{claim: claim, request: upstream.Request{
+		URL: feed.URL, Options: feed.Effective().Request, Vet: p.refuseLoop, BeforeRedirect: p.slotsFor(claim),
+	}}
 	if p.config.ReportAudience {
 		a.request.Subscribers = max(1, feed.Audience.Count()+feed.Push.Subscribers)
 	}
+	if a.trial = dueForTrial(feed); a.trial {
+		a.request.URL = poll.Announced.URL
+		return a
+	}
+	a.chooseWorkarounds()
 	// Once a move has repeated, only a whole document shows that its target is a feed.
 	conditional := feed.HasCopy() && poll.Moves < 2 && !poll.DistrustedUntil.After(poll.Started) &&
 		(poll.ETag != "" || poll.LastModified != "")
@@ -114,7 +145,7 @@ func pauseOf(reply *upstream.Reply) *store.Pause {
 }
 
 func (p *Poller) count(reply *upstream.Reply, rejected bool) {
-	if reply.Sent.IsZero() && reply.Failure != nil && reply.Failure.Cause == store.CauseRefused {
+	if reply.Sent.IsZero() && reply.Failure != nil && (reply.Failure.Cause == store.CauseRefused || reply.Failure.Cause == store.CauseLoop) {
 		return
 	}
 	tally := store.Tally{UpstreamRequests: 1, UpstreamBytes: reply.WireBytes}
@@ -137,7 +168,8 @@ func (p *Poller) report(a *attempt, finish *store.Finish, err error) {
 	case err != nil:
 		p.log.Error("could not store a poll", "feed", id, "host", host, "error", err)
 	case feed.Poll.Failures == 1:
-		p.log.Warn("fetch failed", "feed", id, "host", host, "cause", feed.Poll.Failure.Message)
+		cause, _, _ := strings.Cut(feed.Poll.Failure.Message, namesFeed) // the log holds no address
+		p.log.Warn("fetch failed", "feed", id, "host", host, "cause", cause)
 	case finish.Change.TurnedOver:
 		p.log.Warn("every entry was new, so some may have been missed", "feed", id, "host", host)
 	case feed.Poll.Failures == 0 && before.Poll.Failures > 0:

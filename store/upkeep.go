@@ -18,16 +18,23 @@ type (
 	Levels         = model.Levels
 	Certificate    = model.Certificate
 	Search         = model.Search
+	Announcement   = model.Announcement
+	Workarounds    = model.Workarounds
 	DuplicateError = catalog.DuplicateError
 )
 
 // Their values.
 const (
-	LevelFeed    = model.LevelFeed
-	LevelHost    = model.LevelHost
-	LevelDefault = model.LevelDefault
-	CauseLoop    = model.CauseLoop
-	TopicUpkeep  = catalog.TopicUpkeep
+	LevelFeed     = model.LevelFeed
+	LevelHost     = model.LevelHost
+	LevelDefault  = model.LevelDefault
+	Unconditional = model.Unconditional
+	Unnegotiated  = model.Unnegotiated
+	Tolerant      = model.Tolerant
+	Patient       = model.Patient
+	Challenged    = model.Challenged
+	CauseLoop     = model.CauseLoop
+	TopicUpkeep   = catalog.TopicUpkeep
 )
 
 // ErrCannotMerge is wrapped by the errors that say why two feeds must stay apart.

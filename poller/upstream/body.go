@@ -57,17 +57,26 @@ func (b *Body) reader() io.Reader {
 	return io.NewSectionReader(b.file, 0, b.size)
 }
 
-// head returns the first bytes, enough to tell what kind of data they begin.
-func (b *Body) head() []byte {
-	head := make([]byte, 512)
-	n, _ := io.ReadFull(b.reader(), head) // a bad file fails again when it is used
+// Head returns up to size of the first bytes.
+func (b *Body) Head(size int64) []byte {
+	if b.file == nil {
+		return b.memory[:min(size, b.size)]
+	}
+	head := make([]byte, size)
+	n, _ := b.file.ReadAt(head, 0) // a bad file fails again when it is used
 	return head[:n]
 }
 
-// A spool fills a Body.
-type spool struct{ body *Body }
+// A spool fills a Body, up to what any layer of it may hold.
+type spool struct {
+	body    *Body
+	decoder decoder
+}
 
 func (s spool) Write(p []byte) (int, error) {
+	if s.body.size+int64(len(p)) > s.decoder.maxCoded {
+		return 0, s.decoder.tooLarge()
+	}
 	if err := s.body.append(p); err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err // readers need not see our paths

@@ -3,7 +3,9 @@ package upstream
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 
 	"github.com/andybalholm/brotli"
@@ -26,17 +28,16 @@ const (
 	deflateCoding coding = "deflate"
 )
 
-const (
-	magicLength = 4
-	// maxZstdWindow is twice what RFC 9659 lets a server use, and the most
-	// that brotli's format allows.
-	maxZstdWindow = 16 << 20
-)
+// maxZstdWindow is twice what RFC 9659 lets a server use, and the most that brotli's format allows.
+const maxZstdWindow = 16 << 20
+
+// stray is what PHP often lets slip out ahead of its compressed output.
+const stray = " \t\r\n"
 
 // sniff names the coding whose magic number begins head.
 func sniff(head []byte) coding {
 	switch {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+	case bytes.HasPrefix(bytes.TrimLeft(head, stray), []byte("\x1f\x8b")):
 		return gzipCoding
 	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
 		return zstdCoding
@@ -44,77 +45,63 @@ func sniff(head []byte) coding {
 	return identity
 }
 
-func (c coding) hasMagic() bool { return c == gzipCoding || c == zstdCoding }
+func (c coding) lacksMagic() bool { return c == brotliCoding || c == deflateCoding }
 
-// decode hands use a reader of what source decodes to.
-func (c coding) decode(source *bufio.Reader, use func(io.Reader) error) error {
+// decode writes what source decodes to.
+func (c coding) decode(to io.Writer, source io.Reader) (err error) {
 	switch c {
 	case gzipCoding:
-		return use(&gzipMembers{source: source})
-	case brotliCoding:
-		return use(brotli.NewReader(source))
+		return decodeGzip(to, bufio.NewReader(source))
 	case zstdCoding:
-		return decodeZstd(source, use)
+		return decodeZstd(to, source)
+	case brotliCoding:
+		source = brotli.NewReader(source)
 	case deflateCoding:
 		// The name means zlib's framing, but some servers leave that out.
-		if head, _ := source.Peek(2); len(head) < 2 || head[0]&0x0f != 8 || (int(head[0])<<8|int(head[1]))%31 != 0 {
-			return use(flate.NewReader(source))
-		}
-		plain, err := zlib.NewReader(source)
-		if err != nil {
+		buffered := bufio.NewReader(source)
+		if head, _ := buffered.Peek(2); len(head) < 2 || head[0]&0x0f != 8 || (int(head[0])<<8|int(head[1]))%31 != 0 {
+			source = flate.NewReader(buffered)
+		} else if source, err = zlib.NewReader(buffered); err != nil {
 			return err
 		}
-		return use(plain)
-	default:
-		return use(source)
 	}
+	_, err = io.Copy(to, source)
+	return err
 }
 
-func decodeZstd(source io.Reader, use func(io.Reader) error) error {
+func decodeZstd(to io.Writer, source io.Reader) error {
 	plain, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true),
 		zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderMaxMemory(maxZstdWindow))
 	if err != nil {
 		return err
 	}
 	defer plain.Close()
-	err = use(plain)
+	_, err = io.Copy(to, plain)
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		return fail(store.CauseTooLarge, "the body's zstd data needs a window of more than %s", byteSize(maxZstdWindow))
 	}
 	return err
 }
 
-// gzipMembers reads gzip members until something else follows, and skips that:
-// page caches append their comments to a body that is already compressed.
-type gzipMembers struct {
-	source *bufio.Reader
-	member gzip.Reader
-	inside bool
-}
-
-func (g *gzipMembers) Read(p []byte) (int, error) {
-	if !g.inside {
-		head, err := g.source.Peek(magicLength)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return 0, err
+// decodeGzip is as forgiving as curl, where gzip.Reader is not: page caches append
+// comments to a body that is compressed already, and PHP may exit before the checksum.
+func decodeGzip(to io.Writer, source *bufio.Reader) error {
+	var header gzip.Reader
+	plain := flate.NewReader(source)
+	for head, _ := source.Peek(sniffLength); sniff(head) == gzipCoding; head, _ = source.Peek(sniffLength) {
+		_, _ = source.Discard(len(head) - len(bytes.TrimLeft(head, stray))) // they were peeked, so it cannot fail
+		if err := header.Reset(source); err != nil {
+			return err
 		}
-		if sniff(head) != gzipCoding {
-			if _, err := io.Copy(io.Discard, g.source); err != nil {
-				return 0, err
-			}
-			return 0, io.EOF
+		sum := crc32.NewIEEE()
+		_ = plain.(flate.Resetter).Reset(source, nil) // it cannot fail
+		if _, err := io.Copy(io.MultiWriter(to, sum), plain); err != nil {
+			return err
 		}
-		if err := g.member.Reset(g.source); errors.Is(err, io.EOF) {
-			return 0, io.ErrUnexpectedEOF
-		} else if err != nil {
-			return 0, err
+		var trailer struct{ Sum, Size uint32 }
+		if binary.Read(source, binary.LittleEndian, &trailer) == nil && trailer.Sum != sum.Sum32() {
+			return gzip.ErrChecksum
 		}
-		g.member.Multistream(false)
-		g.inside = true
 	}
-	n, err := g.member.Read(p)
-	if errors.Is(err, io.EOF) {
-		g.inside, err = false, nil
-	}
-	return n, err
+	return nil
 }

@@ -1,8 +1,6 @@
 package upstream
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -22,12 +20,11 @@ const (
 	maxLayers = 4
 	// maxUnpacking bounds how many decoders hold a large window at once.
 	maxUnpacking = 4
+	sniffLength  = 512
 )
 
 // A decoder reads bodies, believing their bytes over their Content-Encoding.
-//
-// Gzip, whose window is small, is undone as it arrives. Anything else is
-// stored first, so that a slow transfer never holds a window of megabytes.
+// A body is stored before it is decoded, so that a slow transfer never holds a window of megabytes.
 type decoder struct {
 	maxSize int64
 	// maxCoded leaves room for what a coding adds to incompressible data.
@@ -45,29 +42,11 @@ func (d decoder) read(ctx context.Context, response *http.Response) (*Body, erro
 	if response.ContentLength > d.maxCoded {
 		return nil, d.tooLarge()
 	}
-	labels := labelledCodings(response.Header)
-	wire := bufio.NewReader(d.limit(response.Body))
-	// PHP often lets a line end slip out ahead of its compressed output.
-	const strayLength = 4
-	head, err := wire.Peek(strayLength + magicLength)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if rest := bytes.TrimLeft(head, " \t\r\n"); len(rest) < len(head) && sniff(rest) == gzipCoding {
-		_, _ = wire.Discard(len(head) - len(rest)) // they were peeked, so it cannot fail
-		head = rest
-	}
-	arriving := identity
-	// Brotli has no magic number, and can happen to begin with gzip's.
-	if sniff(head) == gzipCoding && (len(labels) == 0 || labels[0] != brotliCoding) {
-		arriving = gzipCoding
-		labels = withoutLeading(labels, gzipCoding)
-	}
-	body, err := d.spool(arriving, wire)
+	body, err := d.spool(identity, response.Body)
 	if err != nil {
 		return nil, err
 	}
-	if body, err = d.unwrap(ctx, body, labels, arriving != identity); err == nil {
+	if body, err = d.unwrap(ctx, body, labelledCodings(response.Header)); err == nil {
 		err = d.checkSize(body)
 	}
 	if err != nil {
@@ -77,63 +56,61 @@ func (d decoder) read(ctx context.Context, response *http.Response) (*Body, erro
 	return body, nil
 }
 
-// unwrap takes off the codings that the labels name, outermost first, and any
-// that the bytes show. Even with an error it returns a body to close.
-func (d decoder) unwrap(ctx context.Context, body *Body, labels []coding, decoded bool) (*Body, error) {
-	var unmet coding // a label that the bytes did not bear out
-	for layers := 0; body.size > 0; {
-		head := body.head()
-		next := sniff(head)
+// unwrap takes off one coding after another: the one that the bytes show, or
+// else the next that the labels name. Even with an error it returns a body to close.
+func (d decoder) unwrap(ctx context.Context, body *Body, labels []coding) (*Body, error) {
+	for layers := 0; body.size > 0; layers++ {
+		head := body.Head(sniffLength)
+		shown, guess := sniff(head), identity
 		// Plain text is not even tried: some of it is valid deflate, by chance.
-		guess := len(labels) > 0 && !labels[0].hasMagic() && !isPlainText(head)
-		if len(labels) > 0 {
-			if guess {
-				next = labels[0]
-			}
-			unmet, labels = labels[0], labels[1:]
+		if i := slices.IndexFunc(labels, coding.lacksMagic); i >= 0 && !isPlainText(head) {
+			guess = labels[i]
 		}
-		if next == identity {
-			if len(labels) == 0 {
-				break
-			}
-			continue
-		}
-		if layers++; layers > maxLayers {
+		if shown != identity && layers == maxLayers {
 			return body, fail(store.CauseTooLarge, "the body is compressed more than %d times over", maxLayers)
 		}
-		inner, err := d.unpack(ctx, next, body)
-		if _, damaged := errors.AsType[damage](err); damaged && guess {
-			continue // the label may be false
-		}
-		if err != nil {
+		inner, used, err := d.unpack(ctx, body, shown, guess)
+		switch {
+		case err != nil:
 			return body, err
+		case inner != nil:
+			body.Close()
+			body = inner
+			if i := slices.Index(labels, used); i >= 0 {
+				labels = slices.Delete(labels, i, i+1)
+			}
+		case shown != identity:
+			return body, damage{shown}
+		case len(labels) > 0 && (layers == 0 || guess != identity) && !looksLikeText(head):
+			return body, damage{cmp.Or(guess, labels[0])}
+		default:
+			return body, nil
 		}
-		body.Close()
-		body, decoded = inner, true
-	}
-	if unmet != identity && body.size > 0 && !looksLikeText(body.head()) && (!decoded || !unmet.hasMagic()) {
-		return body, damage{unmet}
 	}
 	return body, nil
 }
 
-func (d decoder) unpack(ctx context.Context, c coding, body *Body) (*Body, error) {
-	select {
-	case d.unpacking <- struct{}{}:
-		defer func() { <-d.unpacking }()
-		return d.spool(c, bufio.NewReader(body.reader()))
-	case <-ctx.Done():
-		return nil, ctx.Err()
+// unpack returns what the first of the codings that fits decodes a body to, or nil if none does.
+func (d decoder) unpack(ctx context.Context, body *Body, codings ...coding) (*Body, coding, error) {
+	for _, c := range slices.DeleteFunc(codings, func(c coding) bool { return c == identity }) {
+		select {
+		case d.unpacking <- struct{}{}:
+		case <-ctx.Done():
+			return nil, c, ctx.Err()
+		}
+		inner, err := d.spool(c, body.reader())
+		<-d.unpacking
+		if _, damaged := errors.AsType[damage](err); !damaged {
+			return inner, c, err
+		}
 	}
+	return nil, identity, nil
 }
 
 // spool stores what source decodes to.
-func (d decoder) spool(c coding, source *bufio.Reader) (*Body, error) {
+func (d decoder) spool(c coding, source io.Reader) (*Body, error) {
 	body := &Body{}
-	err := c.decode(source, func(plain io.Reader) error {
-		_, err := io.Copy(spool{body}, d.limit(plain))
-		return err
-	})
+	err := c.decode(spool{body, d}, source)
 	if err == nil {
 		return body, nil
 	}
@@ -156,23 +133,6 @@ func (d decoder) checkSize(body *Body) error {
 
 func (d decoder) tooLarge() *store.Failure {
 	return fail(store.CauseTooLarge, "the feed is larger than %s (--max-feed-size)", byteSize(d.maxSize))
-}
-
-func (d decoder) limit(r io.Reader) io.Reader { return &limited{source: r, decoder: d} }
-
-// limited fails once its source has given more than any layer may hold.
-type limited struct {
-	source  io.Reader
-	decoder decoder
-	read    int64
-}
-
-func (l *limited) Read(p []byte) (int, error) {
-	n, err := l.source.Read(p)
-	if l.read += int64(n); l.read > l.decoder.maxCoded {
-		return 0, l.decoder.tooLarge()
-	}
-	return n, err
 }
 
 // damage is the error of bytes that are not what a coding would write.
@@ -198,13 +158,6 @@ func labelledCodings(header http.Header) []coding {
 	}
 	slices.Reverse(labels)
 	return labels[:min(len(labels), maxLayers)]
-}
-
-func withoutLeading(labels []coding, c coding) []coding {
-	if len(labels) > 0 && labels[0] == c {
-		return labels[1:]
-	}
-	return labels
 }
 
 func isPlainText(head []byte) bool {

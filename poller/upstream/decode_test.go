@@ -53,10 +53,11 @@ func fetchLabelled(t *testing.T, config Config, label, body string) Reply {
 func TestTheBytesCountForMoreThanTheLabel(t *testing.T) {
 	bodies := map[string]string{
 		"plain": feed, "gzip": pack(feed, "gzip"), "zstd": pack(feed, "zstd"),
-		"double gzip":           pack(feed, "gzip", "gzip"),
-		"gzip members":          pack(feed[:9], "gzip") + pack(feed[9:], "gzip"),
-		"a line end, then gzip": "\r\n" + pack(feed, "gzip"),
-		"gzip then junk":        pack(feed, "gzip") + "\n<!-- cached -->",
+		"double gzip":            pack(feed, "gzip", "gzip"),
+		"gzip members":           pack(feed[:9], "gzip") + pack(feed[9:], "gzip"),
+		"a line end, then gzip":  "\r\n" + pack(feed, "gzip"),
+		"gzip without a trailer": pack(feed, "gzip")[:len(pack(feed, "gzip"))-8],
+		"gzip then junk":         pack(feed, "gzip") + "\n<!-- cached -->",
 	}
 	for name, body := range bodies {
 		for _, label := range []string{"", "gzip", "X-GZIP", "gzip, gzip", "br", "zstd", "deflate", "identity", "utf-8"} {
@@ -102,7 +103,7 @@ func TestAnyStackOfCodingsDecodesAndNoCutOneDoes(t *testing.T) {
 			t.Fatalf("decoded to %q, %v", got, err)
 		}
 		cut := body[:rapid.IntRange(1, len(body)-1).Draw(t, "cut")]
-		if got, err := decodeString(t.Context(), d, label, cut); err == nil && strings.Contains(got, "<rss>") {
+		if got, err := decodeString(t.Context(), d, label, cut); err == nil && got != content && strings.Contains(got, "<rss>") {
 			t.Fatalf("a cut body decoded to %q", got)
 		}
 	})
@@ -113,6 +114,9 @@ func TestDamagedCodingsAreBroken(t *testing.T) {
 	for _, label := range []string{"gzip", "br", "zstd", "deflate"} {
 		body := pack(long, label)
 		for name, damaged := range map[string]string{"half": body[:len(body)/2], "no end": body[:len(body)-1], "noise": "\x01\x02\xfe\x03" + body[4:]} {
+			if label == "gzip" && name == "no end" {
+				damaged = body[:len(body)-10] // the 8 bytes of its trailer may be missing
+			}
 			t.Run(label+" "+name, func(t *testing.T) {
 				wantFailure(t, fetchLabelled(t, Config{}, label, damaged), store.CauseBroken, label+" data is damaged")
 			})
@@ -131,7 +135,7 @@ func TestTheSizeLimitIsExactAndAppliesAfterDecoding(t *testing.T) {
 		label := strings.Join(codings, ",")
 		wantBody(t, fetchLabelled(t, config, label, pack(full, codings...)), full)
 		for _, over := range []string{"<", full} {
-			wantFailure(t, fetchLabelled(t, config, label, pack(full+over, codings...)), store.CauseTooLarge, "1 MiB (--max-feed-size)")
+			wantFailure(t, fetchLabelled(t, config, label, pack(full+over, codings...)), store.CauseTooLarge, "1.0 MiB (--max-feed-size)")
 		}
 	}
 }

@@ -27,7 +27,7 @@ type exchange struct {
 	stall    time.Duration
 	deadline time.Time
 	watchdog *time.Timer
-	// redirected says that the request follows a redirect.
+	// redirected says that the request comes straight after another of its fetch.
 	redirected bool
 
 	body      io.ReadCloser // the response's
@@ -37,6 +37,8 @@ type exchange struct {
 	sent   time.Time
 	writes int
 	http2  bool
+	// handshaking is set from the start of a TLS handshake until the connection is there.
+	handshaking bool
 }
 
 type exchangeKey struct{}
@@ -44,7 +46,7 @@ type exchangeKey struct{}
 func newExchange(ctx context.Context, stall time.Duration, deadline time.Time) *exchange {
 	e := &exchange{stall: stall, deadline: deadline}
 	ctx = httptrace.WithClientTrace(context.WithValue(ctx, exchangeKey{}, e), &httptrace.ClientTrace{
-		TLSHandshakeStart: e.progress,
+		TLSHandshakeStart: e.startHandshake,
 		GotConn:           e.gotConn,
 		WroteHeaders:      e.wroteHeaders,
 	})
@@ -132,8 +134,26 @@ func (e *exchange) expire() {
 	if time.Now().Before(e.deadline) {
 		e.cancel(fail(store.CauseTimeout, "timed out: the host was silent for %v (--fetch-timeout)", e.stall))
 	} else {
-		e.cancel(fail(store.CauseTimeout, "timed out: the transfer took over %v (%d times --fetch-timeout)", stallsPerFetch*e.stall, stallsPerFetch))
+		e.cancel(fail(store.CauseTimeout, "timed out: the transfer took over %d times --fetch-timeout", stallsPerFetch))
 	}
+}
+
+func (e *exchange) startHandshake() {
+	e.progress()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.handshaking = true
+}
+
+// remedy returns the workaround for a failure of the exchange, if it looks like the server's way with protocols.
+func (e *exchange) remedy(failure *store.Failure) store.Workarounds {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	badHandshake := e.handshaking && failure.Cause == store.CauseUnreachable && failure.Certificate == store.Certificate{}
+	if badHandshake || (failure.Cause == store.CauseBroken && (e.http2 || e.body == nil)) {
+		return store.Tolerant
+	}
+	return 0
 }
 
 func (e *exchange) gotConn(info httptrace.GotConnInfo) {
@@ -145,6 +165,7 @@ func (e *exchange) gotConn(info httptrace.GotConnInfo) {
 	secured, ok := info.Conn.(*tls.Conn)
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.handshaking = false
 	e.http2 = ok && secured.ConnectionState().NegotiatedProtocol == "h2"
 }
 

@@ -2,8 +2,6 @@ package upstream
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +10,8 @@ import (
 	"os"
 	"strings"
 	"syscall"
+
+	"github.com/dustin/go-humanize"
 
 	"feedweir/store"
 )
@@ -50,8 +50,8 @@ func explain(err error) *store.Failure {
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
 		return fail(store.CauseTimeout, "timed out waiting for the host (--fetch-timeout)")
 	}
-	if problem := tlsProblem(err); problem != "" {
-		return fail(store.CauseUnreachable, "%s", problem)
+	if failure := tlsFailure(err); failure != nil {
+		return failure
 	}
 	switch text := err.Error(); {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed),
@@ -60,7 +60,7 @@ func explain(err error) *store.Failure {
 	case strings.Contains(text, "headers exceeded"), strings.Contains(text, "header list larger"):
 		return fail(store.CauseTooLarge, "the reply's headers are larger than %s", byteSize(maxHeaderBytes))
 	case strings.Contains(text, "http2:"), strings.Contains(text, "stream error"), strings.Contains(text, "connection error"):
-		return fail(store.CauseBroken, "the HTTP/2 exchange failed; the feed's HTTP/1.1 option may help")
+		return fail(store.CauseBroken, "the HTTP/2 exchange failed")
 	case strings.Contains(text, "HTTP/1.x transport connection broken"):
 		return fail(store.CauseBroken, "the host's answer is not valid HTTP")
 	}
@@ -68,28 +68,6 @@ func explain(err error) *store.Failure {
 		return fail(store.CauseUnreachable, "could not connect: %v", call.Err) // the system's fixed words
 	}
 	return fail(store.CauseUnreachable, "the request could not be sent")
-}
-
-func tlsProblem(err error) string {
-	if _, ok := errors.AsType[x509.HostnameError](err); ok {
-		return "the host's TLS certificate is for another name"
-	}
-	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return "the host's TLS certificate is not signed by a trusted authority"
-	}
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		return "the host's TLS certificate has expired or is not yet valid"
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "the host's TLS certificate is not valid"
-	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return "the host does not speak TLS on that port"
-	}
-	if strings.Contains(err.Error(), "tls: ") {
-		return "the TLS handshake with the host failed"
-	}
-	return ""
 }
 
 // statusFailure explains a final status that brought no document.
@@ -106,8 +84,6 @@ func statusFailure(host string, status int, header http.Header) *store.Failure {
 		cause, note = store.CauseBroken, ", though the whole feed was asked for"
 	case http.StatusNotModified:
 		note = " to a request that was not conditional"
-	case http.StatusUnauthorized:
-		note = ": the feed's credentials are missing or wrong"
 	case http.StatusProxyAuthRequired:
 		note = ": the outbound proxy wants another user name or password"
 	case http.StatusForbidden:
@@ -126,13 +102,4 @@ func statusName(status int) string {
 	return strings.TrimSpace(fmt.Sprintf("%d %s", status, http.StatusText(status)))
 }
 
-func byteSize(n int64) string {
-	switch {
-	case n%(1<<20) == 0:
-		return fmt.Sprintf("%d MiB", n>>20)
-	case n%(1<<10) == 0:
-		return fmt.Sprintf("%d KiB", n>>10)
-	default:
-		return fmt.Sprintf("%d bytes", n)
-	}
-}
+func byteSize(n int64) string { return humanize.IBytes(uint64(n)) }

@@ -1,18 +1,15 @@
 package upstream
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"net/url"
-	"slices"
 	"time"
 
 	"feedweir/store"
 )
 
 const (
-	maxRedirects = 10
+	maxRedirects = 20 // as in browsers
 	// The wildcard matters: many servers label their feeds wrongly.
 	accept = "application/atom+xml, application/rss+xml, application/feed+json, application/rdf+xml;q=0.9, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5"
 )
@@ -25,7 +22,17 @@ type Request struct {
 	ETag, LastModified string
 	// Subscribers is reported in the User-Agent, unless it is 0.
 	Subscribers int
-	// BeforeRedirect, if set, is called before a redirect is followed, with its
+	// Workarounds are used from the start. Others are tried if the answer blames
+	// the request, or with Insist after any failure that one might mend.
+	Workarounds store.Workarounds
+	Insist      bool
+	// Indirect holds the validators back until a document has sent the fetch on.
+	// They are the feed's, and a page that points to it would answer 304 for ever.
+	Indirect bool
+	// Vet, if set, sees each URL before it is asked for, and the feed's own
+	// address in an answer that came from a feedweir. An error ends the fetch.
+	Vet func(ctx context.Context, url string) error
+	// BeforeRedirect, if set, is called before each request but the first, with its
 	// host as store.HostOf names it. An error ends the fetch, and a
 	// *store.Failure becomes the reply's. Time spent in it counts towards the
 	// whole fetch, but is no stall.
@@ -44,6 +51,12 @@ type Reply struct {
 	URL string
 	// Permanent reports that redirects led to URL, all of them 301 or 308.
 	Permanent bool
+	// Indirect reports that a document, and not a redirect, led part of the way.
+	Indirect bool
+	// Workarounds are those that the last request used.
+	Workarounds store.Workarounds
+	// Quota is what the rate-limit headers of URL's host said.
+	Quota store.Quota
 	// ETag and LastModified are the validators to send next time: those of the
 	// request, where a 304 omits them. They are empty on failure.
 	ContentType, ETag, LastModified string
@@ -65,17 +78,33 @@ type Reply struct {
 // Fetch makes one GET, follows its redirects and reads the answer.
 func (c *Client) Fetch(ctx context.Context, request Request) Reply {
 	f := fetch{client: c, request: request, deadline: time.Now().Add(stallsPerFetch * c.timeout)}
+	f.reply.Workarounds = request.Workarounds
 	f.reply.Failure = f.run(ctx)
 	return f.reply
 }
 
 // A fetch is the state of one call of Fetch.
 type fetch struct {
-	client   *Client
-	request  Request // loses its secrets when a redirect leaves their host
-	deadline time.Time
-	visited  []string
-	reply    Reply
+	client     *Client
+	request    Request // loses its secrets when a redirect leaves their host
+	deadline   time.Time
+	visited    []string       // each URL that sent the fetch on, with the cookies that it got
+	cookies    http.CookieJar // nil until one is set
+	cookieSent string         // in the last request
+	login      login
+	reply      Reply
+}
+
+// An outcome is what one request came to.
+type outcome struct {
+	failure *store.Failure
+	// remedy is what the failure itself calls for, if anything.
+	remedy store.Workarounds
+	// again says that the same URL is to be asked with the login that it demanded.
+	again bool
+	// location is where the answer sends the fetch.
+	location  string
+	permanent bool
 }
 
 func (f *fetch) run(ctx context.Context) *store.Failure {
@@ -91,146 +120,41 @@ func (f *fetch) run(ctx context.Context) *store.Failure {
 	if !hasLogin(*options) && options.Bearer == "" {
 		options.Username, options.Password = address.Username, address.Password
 	}
-	for {
-		location, failure := f.ask(ctx)
-		if location != "" {
-			location, failure = f.resolve(location)
+	failure := f.vet(ctx, address.URL)
+	for failure == nil {
+		o := f.ask(ctx)
+		if o.failure != nil {
+			o.failure.Status = f.reply.Status
 		}
-		if failure != nil {
-			failure.Status = f.reply.Status
-		}
-		if location == "" {
-			return failure
-		}
-		if failure := f.follow(ctx, location); failure != nil {
-			return failure
+		switch {
+		case o.location != "":
+			failure = f.follow(ctx, o)
+		case !o.again && !f.workAround(o):
+			return o.failure
+		case f.await(ctx, f.reply.URL) != nil:
+			return o.failure
 		}
 	}
+	return failure
 }
 
-// ask requests reply.URL. It returns where that redirects to, if it does.
-func (f *fetch) ask(ctx context.Context) (location string, _ *store.Failure) {
-	target, err := url.Parse(f.reply.URL)
-	if err != nil {
-		return "", notWebURL()
-	}
-	request := &http.Request{Method: http.MethodGet, URL: target, Header: f.header()}
-	exchange := newExchange(ctx, f.client.timeout, f.deadline)
-	exchange.redirected = len(f.visited) > 0
-	response, failure := exchange.send(f.client.transports, route{proxy: f.request.Options.Proxy, http1: f.request.Options.HTTP1}, request)
-	if f.reply.Sent.IsZero() {
-		f.reply.Sent = exchange.sentAt()
-	}
-	if failure != nil {
-		return "", failure
-	}
-	defer response.Body.Close()
-	defer func() { f.reply.WireBytes += exchange.bodyBytes }()
-
-	f.reply.Status = response.StatusCode
-	switch response.StatusCode {
-	case http.StatusOK, http.StatusNonAuthoritativeInfo:
-		if f.reply.Body, err = f.client.decoder.read(ctx, response); err != nil {
-			return "", explain(err)
-		}
-		f.describe(target, response.Header)
-		return "", nil
-	case http.StatusNotModified:
-		if request.Header.Get("If-None-Match") == "" && request.Header.Get("If-Modified-Since") == "" {
-			break
-		}
-		f.reply.NotModified = true
-		f.reply.ETag, f.reply.LastModified = f.request.ETag, f.request.LastModified
-		f.describe(target, response.Header)
-		return "", nil
-	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-		exchange.discard()
-		if location = response.Header.Get("Location"); location == "" {
-			return "", fail(store.CauseRedirect, "the publisher answered %s but named no new address", statusName(response.StatusCode))
-		}
-		return location, nil
-	}
-	exchange.discard()
-	failure = statusFailure(target.Hostname(), response.StatusCode, response.Header)
-	if f.reply.Wait = hostPause(response.StatusCode, response.Header, time.Now()); f.reply.Wait > 0 {
-		failure.Cause = store.CauseRateLimited
-		failure.Message += "; its host is left alone for " + f.reply.Wait.Round(time.Second).String()
-	}
-	return "", failure
-}
-
-func (f *fetch) header() http.Header {
-	options := f.request.Options
-	header := http.Header{
-		"Accept":          {accept},
-		"Accept-Encoding": {"gzip, br, zstd"},
-		"User-Agent":      {cmp.Or(options.UserAgent, f.client.userAgent(f.request.Subscribers))},
-	}
-	set := func(name, value string) {
-		if value != "" {
-			header.Set(name, value)
-		}
-	}
-	set("If-None-Match", validator(f.request.ETag))
-	set("If-Modified-Since", validator(f.request.LastModified))
-	set("Cookie", options.Cookie)
-	if hasLogin(options) {
-		set("Authorization", basicAuth(options.Username, options.Password))
-	} else if options.Bearer != "" {
-		set("Authorization", "Bearer "+options.Bearer)
-	}
-	for _, extra := range options.Headers {
-		header.Del(extra.Name)
-	}
-	for _, extra := range options.Headers {
-		header.Add(extra.Name, extra.Value)
-	}
-	return header
-}
-
-// describe takes from an accepted answer's header what the poller keeps.
-func (f *fetch) describe(target *url.URL, header http.Header) {
-	r := &f.reply
-	r.ContentType = header.Get("Content-Type")
-	r.ETag = cmp.Or(validator(header.Get("Etag")), r.ETag)
-	r.LastModified = cmp.Or(validator(header.Get("Last-Modified")), r.LastModified)
-	r.Fresh, r.HasFresh = freshness(header, time.Now())
-	r.Hubs, r.Self = webSubLinks(target, header.Values("Link"))
-}
-
-// resolve returns the URL that a redirect leads to, if it is worth following.
-func (f *fetch) resolve(location string) (string, *store.Failure) {
-	f.visited = append(f.visited, f.reply.URL)
-	to, ok := redirectTarget(f.reply.URL, location)
-	switch {
-	case !ok:
-		return "", fail(store.CauseRedirect, "the publisher redirects to something that is not a usable http or https URL")
-	case slices.Contains(f.visited, to):
-		// With no cookies, asking again could only get the same answer.
-		return "", fail(store.CauseRedirect, "the publisher redirects in a loop")
-	case len(f.visited) > maxRedirects:
-		return "", fail(store.CauseRedirect, "the publisher redirects more than %d times", maxRedirects)
-	}
-	return to, nil
-}
-
-// follow moves the fetch on to where its last answer redirected.
-func (f *fetch) follow(ctx context.Context, to string) *store.Failure {
-	from := f.reply.URL
-	if f.request.BeforeRedirect != nil {
-		ctx, cancel := context.WithDeadline(ctx, f.deadline)
-		defer cancel()
-		if err := f.request.BeforeRedirect(ctx, store.HostOf(to)); err != nil {
+func (f *fetch) vet(ctx context.Context, url string) *store.Failure {
+	if f.request.Vet != nil && url != "" {
+		if err := f.request.Vet(ctx, url); err != nil {
 			return explain(err)
 		}
 	}
-	if !secretsMayFollow(from, to) {
-		// For good: a stranger must not pick what is asked for in our name.
-		options := f.request.Options
-		f.request.Options = store.Request{UserAgent: options.UserAgent, HTTP1: options.HTTP1, Proxy: options.Proxy}
+	return nil
+}
+
+// await waits for the turn of a further request.
+func (f *fetch) await(ctx context.Context, url string) *store.Failure {
+	if f.request.BeforeRedirect != nil {
+		ctx, cancel := context.WithDeadline(ctx, f.deadline)
+		defer cancel()
+		if err := f.request.BeforeRedirect(ctx, store.HostOf(url)); err != nil {
+			return explain(err)
+		}
 	}
-	permanent := f.reply.Status == http.StatusMovedPermanently || f.reply.Status == http.StatusPermanentRedirect
-	f.reply.Permanent = permanent && (f.reply.Permanent || len(f.visited) == 1)
-	f.reply.URL, f.reply.Status = to, 0
 	return nil
 }

@@ -78,7 +78,7 @@ func TestStatusesThatBringNoDocument(t *testing.T) {
 		"not found":         {404, nil, store.CauseNotFound, "404 Not Found", 0},
 		"gone":              {410, nil, store.CauseGone, "410 Gone", 0},
 		"bare 429":          {429, nil, store.CauseRateLimited, "429", 10 * time.Minute},
-		"429 with a time":   {429, []string{"Retry-After", "30"}, store.CauseRateLimited, "30s", 30 * time.Second},
+		"429 with a time":   {429, []string{"Retry-After", "30"}, store.CauseRateLimited, "left alone", 30 * time.Second},
 		"bare 503":          {503, nil, store.CauseStatus, "503", 0},
 		"503 with a time":   {503, []string{"Retry-After", "9999999"}, store.CauseRateLimited, "503", 48 * time.Hour},
 		"500 with a time":   {500, []string{"Retry-After", "30"}, store.CauseStatus, "500", 0},
@@ -140,7 +140,7 @@ func TestHostsThatCannotBeReached(t *testing.T) {
 	}{
 		"closed port":  {closed.URL, nil, nil, "connection refused"},
 		"unknown name": {named(plain.URL, "feeds.test"), nil, nil, "not in DNS"},
-		"untrusted":    {secure.URL, nil, nil, "trusted authority"},
+		"untrusted":    {secure.URL, nil, nil, "self-signed"},
 		"wrong name":   {named(secure.URL, "feeds.test"), []*httptest.Server{secure}, []string{"127.0.0.1"}, "another name"},
 		"no TLS":       {"https://" + plain.Listener.Addr().String(), nil, nil, "does not speak TLS"},
 	} {
@@ -177,7 +177,7 @@ func TestStallsAndTricklesTimeOut(t *testing.T) {
 		"header":      {serve(t, silent).URL, "", "silent for 250ms"},
 		"body":        {serve(t, stalled).URL, "", "silent for 250ms"},
 		"HTTP/2 body": {secure.URL, "", "--fetch-timeout"},
-		"trickle":     {serve(t, trickle).URL, "", "over 2s"},
+		"trickle":     {serve(t, trickle).URL, "", "over 8 times"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -45,15 +45,12 @@ func hostPause(status int, header http.Header, now time.Time) time.Duration {
 func freshness(header http.Header, now time.Time) (time.Duration, bool) {
 	var lifetime time.Duration
 	var stated bool
-	for _, line := range header.Values("Cache-Control") {
-		// Semicolons are a common slip.
-		for directive := range splitOutsideQuotes(line, ",;") {
-			switch name, value := cutParameter(directive); {
-			case name == "no-store", name == "no-cache" && value == "":
-				return 0, true
-			case name == "max-age" && !stated:
-				lifetime, stated = parseSeconds(value)
-			}
+	for name, value := range parameters(strings.Join(header.Values("Cache-Control"), ",")) {
+		switch {
+		case name == "no-store", name == "no-cache" && value == "":
+			return 0, true
+		case name == "max-age" && !stated:
+			lifetime, stated = parseSeconds(value)
 		}
 	}
 	if expires := header.Get("Expires"); !stated && expires != "" {

@@ -1,8 +1,11 @@
 package upstream
 
 import (
+	"cmp"
 	"iter"
+	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,56 +14,60 @@ import (
 
 const maxHubs = 8
 
-// webSubLinks finds the hubs and the first self address in Link headers
-// (RFC 8288). It keeps only http and https URLs.
-func webSubLinks(base *url.URL, lines []string) (hubs []string, self string) {
-	for _, line := range lines {
-		for reference, parameters := range links(line) {
-			relations := relationsOf(parameters)
-			isHub, isSelf := slices.Contains(relations, "hub"), slices.Contains(relations, "self")
-			if !isHub && !isSelf {
-				continue
-			}
-			target := absolute(base, reference)
-			if isHub && target != "" && len(hubs) < maxHubs && !slices.Contains(hubs, target) {
-				hubs = append(hubs, target)
-			}
-			if isSelf && self == "" {
-				self = target
+// A value's grammar is looser here than in the RFCs, and than libraries take it:
+// servers quote with the wrong marks, and part directives with semicolons.
+var (
+	linkValue = regexp.MustCompile(`<([^>]*)>((?:"(?:\\.|[^"\\])*"|[^,<])*)`)
+	listItem  = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|[^,])+`)
+	parameter = regexp.MustCompile(`([^\s,;="]+)\s*(?:=\s*((?:"(?:\\.|[^"\\])*"|[^,;])*))?|"(?:\\.|[^"\\])*"`)
+)
+
+// parameters yields each name of a list in lower case, and its value without quotes.
+func parameters(list string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, match := range parameter.FindAllStringSubmatch(list, -1) {
+			if !yield(strings.ToLower(match[1]), strings.Trim(match[2], " \t\"'")) {
+				return
 			}
 		}
 	}
-	return hubs, self
 }
 
-// links yields each link's target and the parameters that follow it.
-func links(line string) iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for rest := line; ; {
-			_, rest, _ = strings.Cut(rest, "<")
-			reference, after, ok := strings.Cut(rest, ">")
-			if !ok {
-				return
-			}
-			end := indexOutsideQuotes(after, ",<")
-			if !yield(strings.TrimSpace(reference), after[:end]) {
-				return
-			}
-			rest = after[end:]
+// linksOf returns the http and https URLs that have a relation in Link headers (RFC 8288), each once.
+func linksOf(base *url.URL, lines []string, relation string) (targets []string) {
+	for _, link := range linkValue.FindAllStringSubmatch(strings.Join(lines, ","), -1) {
+		if !slices.Contains(relationsOf(link[2]), relation) {
+			continue
+		}
+		if target := absolute(base, strings.TrimSpace(link[1])); target != "" && len(targets) < maxHubs && !slices.Contains(targets, target) {
+			targets = append(targets, target)
 		}
 	}
+	return targets
+}
+
+// webSubLinks finds the hubs and the first self address.
+func webSubLinks(base *url.URL, lines []string) (hubs []string, self string) {
+	return linksOf(base, lines, "hub"), cmp.Or(linksOf(base, lines, "self")...)
+}
+
+// servedAt returns the address that a feedweir gives for the feed in its answer, or "" for any other answer.
+func servedAt(base *url.URL, header http.Header) string {
+	if !strings.Contains(strings.Join(header.Values("Cache-Status"), ","), "feedweir") {
+		return ""
+	}
+	return cmp.Or(linksOf(base, header.Values("Link"), "canonical")...)
 }
 
 // relationsOf returns the words of the first rel. A link with an anchor has
 // none, as it speaks of another resource.
-func relationsOf(parameters string) []string {
-	var relations []string
-	for parameter := range splitOutsideQuotes(parameters, ";") {
-		switch name, value := cutParameter(parameter); {
+func relationsOf(list string) (relations []string) {
+	for name, value := range parameters(list) {
+		switch {
 		case name == "anchor" && value != "":
 			return nil
 		case name == "rel" && relations == nil:
-			relations = strings.Fields(strings.ToLower(strings.Trim(value, "'")))
+			relations = strings.Fields(strings.ToLower(value))
 		}
 	}
 	return relations
@@ -81,40 +88,4 @@ func absolute(base *url.URL, reference string) string {
 		return ""
 	}
 	return reference
-}
-
-// cutParameter splits name=value, giving the name in lower case and the value
-// without its quotes.
-func cutParameter(parameter string) (name, value string) {
-	name, value, _ = strings.Cut(parameter, "=")
-	return strings.ToLower(strings.TrimSpace(name)), strings.Trim(value, " \t\"")
-}
-
-func splitOutsideQuotes(s, separators string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for rest := s; ; {
-			end := indexOutsideQuotes(rest, separators)
-			if !yield(rest[:end]) || end == len(rest) {
-				return
-			}
-			rest = rest[end+1:]
-		}
-	}
-}
-
-// indexOutsideQuotes finds the first separator that is not in a quoted string,
-// or else the end of s.
-func indexOutsideQuotes(s, separators string) int {
-	quoted := false
-	for i := 0; i < len(s); i++ {
-		switch {
-		case quoted && s[i] == '\\':
-			i++
-		case s[i] == '"':
-			quoted = !quoted
-		case !quoted && strings.IndexByte(separators, s[i]) >= 0:
-			return i
-		}
-	}
-	return len(s)
 }

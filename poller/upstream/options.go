@@ -30,7 +30,7 @@ func CheckOptions(options store.Request) error {
 		}
 	}
 	if strings.Contains(options.Username, ":") {
-		return errors.New("the user name holds a colon, which Basic authentication cannot carry")
+		return errors.New("the user name holds a colon, which a login cannot carry")
 	}
 	if hasLogin(options) && options.Bearer != "" {
 		return errors.New("give either a user name and password or a bearer token, not both")
@@ -49,6 +49,9 @@ func CheckOptions(options store.Request) error {
 		if !validHeaderValue(header.Value) {
 			return badValue("the header " + header.Name)
 		}
+	}
+	if fingerprint, err := store.ParseFingerprint(options.Certificate); err != nil || fingerprint != options.Certificate {
+		return errors.New("the trusted certificate is not a SHA-256 fingerprint of 64 lower-case hex digits")
 	}
 	if options.Proxy == "" {
 		return nil

@@ -31,7 +31,7 @@ func quotaOf(header http.Header, now time.Time) (tightest store.Quota) {
 	// The IETF's drafts have `"name";r=5;t=60` for each limit, and before that `remaining=5, reset=60`.
 	for _, line := range header.Values("Ratelimit") {
 		consider(parameterOf(line, "remaining"), parameterOf(line, "reset"))
-		for limit := range splitOutsideQuotes(line, ",") {
+		for _, limit := range listItem.FindAllString(line, -1) {
 			consider(parameterOf(limit, "r"), parameterOf(limit, "t"))
 		}
 	}
@@ -42,8 +42,8 @@ func quotaOf(header http.Header, now time.Time) (tightest store.Quota) {
 }
 
 func parameterOf(list, wanted string) string {
-	for parameter := range splitOutsideQuotes(list, ",;") {
-		if name, value := cutParameter(parameter); name == wanted {
+	for name, value := range parameters(list) {
+		if name == wanted {
 			return value
 		}
 	}

@@ -1,12 +1,82 @@
 package upstream
 
 import (
+	"context"
+	"errors"
+	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
+	"feedweir/poller/discover"
 	"feedweir/store"
+	"feedweir/store/document"
 )
+
+// signpostSize is how much of a body is searched for where it points.
+const signpostSize = 16 << 10
+
+var (
+	feedRoot = regexp.MustCompile(`<(?:rss|feed|rdf:RDF)[\s>]|jsonfeed\.org`)
+	moveTag  = regexp.MustCompile(`(?i)newLocation|new-?feed-?url`)
+)
+
+func isRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
+
+// signpost returns where a body points, if it is no feed but a redirect by other means.
+func signpost(body *Body, from string, header http.Header) (location string, permanent bool) {
+	head, source := body.Head(signpostSize), document.Source{URL: from, ContentType: header.Get("Content-Type")}
+	if body.size <= signpostSize && moveTag.Match(head) {
+		_, err := document.Parse(head, source)
+		if moved, ok := errors.AsType[*document.MovedError](err); ok {
+			return moved.To, true
+		}
+	}
+	location = discover.Refresh(head, header.Get("Refresh"))
+	if to, _ := redirectTarget(from, location); to == from && header.Get("Set-Cookie") == "" {
+		return "", false // a page that only reloads itself
+	}
+	return location, false
+}
+
+// follow moves the fetch on to where its last answer sent it, if that is worth asking.
+func (f *fetch) follow(ctx context.Context, o outcome) *store.Failure {
+	from := f.reply.URL
+	to, ok := redirectTarget(from, o.location)
+	if ok && !secretsMayFollow(from, to) && hasSecrets(f.request.Options) {
+		// For good: a stranger must not pick what is asked for in our name.
+		// The cookies go too, as they may stand for the login.
+		f.request.Options, f.cookies, f.login.withheld = f.request.Options.Anonymous(), nil, true
+	}
+	var failure *store.Failure
+	switch f.visited = append(f.visited, from+" "+f.cookieSent); {
+	case !ok:
+		failure = fail(store.CauseRedirect, "the publisher redirects to something that is not a usable http or https URL")
+	case slices.Contains(f.visited, to+" "+f.cookieFor(to)):
+		// With the same cookies, asking again could only get the same answer.
+		failure = fail(store.CauseRedirect, "the publisher redirects in a loop")
+	case len(f.visited) > maxRedirects:
+		failure = fail(store.CauseRedirect, "the publisher redirects more than %d times", maxRedirects)
+	default:
+		failure = f.vet(ctx, to)
+	}
+	if failure != nil {
+		failure.Status = f.reply.Status
+		return failure
+	}
+	if failure := f.await(ctx, to); failure != nil {
+		return failure
+	}
+	if named, err := url.Parse(o.location); err == nil && named.User != nil && !hasSecrets(f.request.Options) {
+		// The publisher gave this login for that address. It is not stored, so the move is not either.
+		f.request.Options.Username, o.permanent = named.User.Username(), false
+		f.request.Options.Password, _ = named.User.Password()
+	}
+	f.reply.Permanent = o.permanent && (f.reply.Permanent || len(f.visited) == 1)
+	f.reply.URL, f.reply.Status, f.login.answer = to, 0, ""
+	return nil
+}
 
 // escapeOrOdd matches an escape, or what browsers take in a path although
 // net/url would refuse it or re-encode the whole path over it.
@@ -37,6 +107,12 @@ func redirectTarget(from, location string) (string, bool) {
 		return "", false
 	}
 	return address.URL, true
+}
+
+// hasSecrets is false for a request that is private only for what it once fetched.
+func hasSecrets(options store.Request) bool {
+	options.Retired, options.PlainHeaders = "", true
+	return options.Private()
 }
 
 // secretsMayFollow reports whether a redirect stays on its host and port, and

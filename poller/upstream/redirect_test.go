@@ -33,7 +33,7 @@ func bounce(from, to string) string { return from + "/?to=" + url.QueryEscape(to
 func TestAMoveIsPermanentOnlyIfEveryHopIs(t *testing.T) {
 	server, client := serve(t, hops), newClient(t, Config{})
 	for path, want := range map[string]bool{
-		"/": false, "/301": true, "/308/301": true, strings.Repeat("/301", 10): true,
+		"/": false, "/301": true, "/308/301": true, strings.Repeat("/301", 20): true,
 		"/302": false, "/303": false, "/307/301": false, "/301/302": false, "/301/302/301": false,
 	} {
 		reply := client.Fetch(t.Context(), Request{URL: server.URL + path})
@@ -49,7 +49,7 @@ func TestRedirectsThatLeadNowhere(t *testing.T) {
 	var seen record[*http.Request]
 	loop := serve(t, recording(&seen, answer(302, "", "Location", "/"+secret)))
 	for url, words := range map[string]string{
-		server.URL + strings.Repeat("/301", 11): "more than 10",
+		server.URL + strings.Repeat("/301", 21): "more than 20",
 		bounce(server.URL, "file:///"+secret):   "not a usable",
 		bounce(server.URL, "http://["+secret):   "not a usable",
 		loop.URL:                                "loop",

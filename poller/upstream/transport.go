@@ -33,6 +33,10 @@ const (
 type route struct {
 	proxy string // empty for the global setting
 	http1 bool
+	// tolerant is for servers that the standard library's strictness shuts out; see tolerate.
+	tolerant bool
+	// certificate is the fingerprint of one to trust. It comes with the host that any other must be valid for.
+	certificate, host string
 	// forward hands an HTTP proxy the request instead of asking for a tunnel.
 	forward bool
 }
@@ -52,7 +56,9 @@ type transports struct {
 
 func newTransports(guard guard, proxy string, timeout time.Duration) *transports {
 	return &transports{
-		guard: guard, proxy: proxy, timeout: timeout, tls: &tls.Config{}, maxKept: maxKeptConns,
+		guard: guard, proxy: proxy, timeout: timeout, maxKept: maxKeptConns,
+		// IIS renegotiates to ask for a client's certificate, even where it needs none.
+		tls:     &tls.Config{Renegotiation: tls.RenegotiateOnceAsClient},
 		byRoute: map[route]*http.Transport{},
 		open:    map[*countedConn]struct{}{},
 	}
@@ -133,7 +139,7 @@ func (t *transports) build(via route) (*http.Transport, error) {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(!via.http1)
-	return &http.Transport{
+	transport := &http.Transport{
 		// Proxy is the one hook that runs before each attempt and can stop it.
 		Proxy: func(request *http.Request) (*url.URL, error) {
 			return forwardTo, exchangeOf(request).checkResend()
@@ -148,7 +154,7 @@ func (t *transports) build(via route) (*http.Transport, error) {
 			}
 			return t.count(conn)
 		},
-		TLSClientConfig:        t.tls.Clone(),
+		TLSClientConfig:        trusting(t.tls, via.certificate, via.host),
 		TLSHandshakeTimeout:    t.timeout,
 		Protocols:              &protocols,
 		DisableCompression:     true,
@@ -161,7 +167,11 @@ func (t *transports) build(via route) (*http.Transport, error) {
 			SendPingTimeout:           t.timeout,
 			WriteByteTimeout:          t.timeout,
 		},
-	}, nil
+	}
+	if via.tolerant {
+		tolerate(transport)
+	}
+	return transport, nil
 }
 
 func (t *transports) count(conn net.Conn) (net.Conn, error) {

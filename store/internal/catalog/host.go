@@ -148,7 +148,7 @@ func (c *Catalog) ResumeHost(ctx context.Context, name string) error {
 	return errors.Join(err, c.db.Update(ctx, func(t *db.Tx) error {
 		host, err := hosts.Lock(t, name)
 		if err == nil {
-			host.PausedUntil, host.PauseReason = time.Time{}, ""
+			host.Resume()
 		}
 		return err
 	}))

@@ -76,9 +76,10 @@ func (m *Importer) BeginImport(ctx context.Context, items []ImportItem, skips []
 	if err != nil {
 		return job, err
 	}
+	busiest := busiestHosts(items)
 	return job, m.db.Update(ctx, func(t *db.Tx) error {
 		t.Signal(TopicImports, job.ID)
-		return errors.Join(t.Apply(list), saveSkips(t, job.ID, -1, skips), imports.Put(t, "import/"+job.ID, job))
+		return errors.Join(t.Apply(list), saveSkips(t, job.ID, -1, skips), noteHosts(t, job.ID, busiest), imports.Put(t, "import/"+job.ID, job))
 	})
 }
 

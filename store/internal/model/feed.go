@@ -8,6 +8,8 @@ import (
 	"encoding/hex"
 	"strings"
 	"time"
+
+	"feedweir/store/document"
 )
 
 // A Feed is everything small that is known about one feed.
@@ -58,6 +60,11 @@ type PushState struct {
 	Proven bool `cbor:"proven,omitempty"`
 	// Subscribers counts the subscriptions at our own hub, with those of the feeds merged into this one.
 	Subscribers int `cbor:"subscribers,omitempty"`
+}
+
+// ForgetHubs ends the feed's subscription. Its next document is read afresh, even if the bytes are the same.
+func (f *Feed) ForgetHubs() {
+	f.Push.Proven, f.Edition.Hubs, f.Edition.Original.Sum = false, nil, document.Sum{}
 }
 
 // A State sums a feed up in one word.

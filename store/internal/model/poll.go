@@ -40,9 +40,17 @@ type PollState struct {
 	// DistrustedUntil all do, as the publisher answered 304 when it should not.
 	Audited         time.Time `cbor:"audited,omitzero"`
 	DistrustedUntil time.Time `cbor:"distrusted_until,omitzero"`
-	// MovedTo is where the last Moves polls were permanently redirected, or told to go.
+	// MovedTo is where the last Moves polls were permanently redirected.
 	MovedTo string `cbor:"moved_to,omitempty"`
 	Moves   int    `cbor:"moves,omitempty"`
+	// Announced is the new address that the feed's own document names.
+	Announced Announcement `cbor:"announced,omitzero"`
+	// Workarounds are those that the server proved to need, and are kept until WorkaroundsUntil.
+	// Once that has passed, the next poll finds out whether it still needs any.
+	Workarounds      Workarounds `cbor:"workarounds,omitempty"`
+	WorkaroundsUntil time.Time   `cbor:"workarounds_until,omitzero"`
+	// Indirect says that the last poll was sent on by a document, such as a page with a meta refresh.
+	Indirect bool `cbor:"indirect,omitempty"`
 	// Search is the one look at the site of a feed that has long been failing.
 	Search Search `cbor:"search,omitzero"`
 
@@ -51,6 +59,26 @@ type PollState struct {
 	Doubts int `cbor:"doubts,omitempty"`
 	Flaps  int `cbor:"flaps,omitempty"`
 }
+
+// An Announcement is a move that a feed tells of in its document, as podcasts do.
+type Announcement struct {
+	URL string `cbor:"url"`
+	// Seen counts the polls that told of it since URL was last tried, and Tried is when that was.
+	Seen  int       `cbor:"seen,omitempty"`
+	Tried time.Time `cbor:"tried,omitzero"`
+}
+
+// Workarounds is a set of ways to ask a server that cannot take the usual request. The values are stored.
+type Workarounds uint8
+
+// The workarounds.
+const (
+	Unconditional Workarounds = 1 << iota // no validators
+	Unnegotiated                          // any type, and no compression
+	Tolerant                              // HTTP/1.1, older TLS, and repairs to the reply's header
+	Patient                               // a longer wait for a silent host
+	Challenged                            // the password only in answer to a challenge
+)
 
 // A Search is a look for a failing feed's new place. The next success forgets it.
 type Search struct {

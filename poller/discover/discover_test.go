@@ -1,0 +1,38 @@
+package discover
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"feedweir/store/document"
+)
+
+func TestFeeds(t *testing.T) {
+	source := document.Source{URL: "https://a.example/blog/", ContentType: "text/html; charset=windows-1252"}
+	for page, want := range map[string]string{
+		"<LINK REL='Alternate home' TYPE='Application/RSS+XML; charset=x' HREF=' rss#x ' title='Caf\xe9'>": "[{https://a.example/blog/rss Café}]",
+		`<base href="//cdn.example/x/"><link rel=alternate type=application/feed+json href="f?a=1&amp;b">`: "[{https://cdn.example/x/f?a=1&b }]",
+		`<link rel=feed href=/a><link rel=feed href=/a><a href=/b.rss>`:                                    "[{https://a.example/a }]",
+		`<link rel=alternate type=text/xml href=/feed.xml>`:                                                "[{https://a.example/feed.xml }]",
+		`<a href=/feedback>x</a><a href="/feed/">RSS</a>`:                                                  "[{https://a.example/feed/ }]",
+		`<link rel=alternate type=application/json href=/wp-json/wp/v2/pages/2>`:                           "[]",
+		`<link rel=alternate hreflang=fr href=/fr/><link rel=feed href="javascript:x()">`:                  "[]",
+		`<!-- <link rel=feed href=/a> --><script>"<link rel=feed href=/b>"</script>`:                       "[]",
+	} {
+		if got := fmt.Sprint(Feeds([]byte(page), source)); got != want {
+			t.Errorf("%s gave %s, want %s", page, got, want)
+		}
+	}
+}
+
+func FuzzOnlyWebAddressesAreFound(f *testing.F) {
+	f.Add([]byte(`<base href=//b><link rel=feed href=a><a href=x.rss>`))
+	f.Fuzz(func(t *testing.T, page []byte) {
+		for i, found := range Feeds(page, document.Source{URL: "https://a.example/"}) {
+			if i >= maxCandidates || !strings.HasPrefix(found.URL, "http") {
+				t.Fatalf("candidate %d is %+v", i, found)
+			}
+		}
+	})
+}

@@ -1,0 +1,104 @@
+package poller
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"feedweir/store"
+)
+
+const (
+	movedRemark = "The feed moved for good, and is now polled at its new address."
+	// retrialAfter is how long an announced address that did not work is left alone.
+	retrialAfter = 24 * time.Hour
+)
+
+// mayMove is false if to poll an address would send it the feed's credentials, or send them in the clear.
+func mayMove(feed *store.Feed, to string) bool {
+	downgrade := strings.HasPrefix(feed.URL, "https:") && !strings.HasPrefix(to, "https:")
+	return !feed.Settings.Request.Private() || (!downgrade && store.HostOf(to) == feed.Host())
+}
+
+// followMove adopts a permanent redirect's target once it has repeated and
+// has given a feed. It returns a remark if it did.
+func (a *attempt) followMove(feed *store.Feed) string {
+	seen, moves := feed.Poll.MovedTo, feed.Poll.Moves
+	feed.Poll.MovedTo, feed.Poll.Moves = "", 0
+	to, err := store.ParseAddress(a.reply.URL)
+	if a.trial || !a.reply.Permanent || err != nil || to.URL == feed.URL {
+		return ""
+	}
+	if !mayMove(feed, to.URL) {
+		return ""
+	}
+	if seen != to.URL {
+		moves = 0
+	}
+	if moves == 0 || a.reply.NotModified {
+		feed.Poll.MovedTo, feed.Poll.Moves = to.URL, moves+1
+		return ""
+	}
+	feed.Move(to)
+	feed.Poll.Indirect = false
+	return movedRemark
+}
+
+// followAnnouncement gives an address that the document names the care of a 301:
+//
+//	poll 1  the old address names the new one
+//	poll 2  it does again, answers 304, or fails
+//	poll 3  the trial: the new address is asked, and adopted if it gives a feed
+//
+// After a failed trial, polls go on at the old address.
+func (a *attempt) followAnnouncement(feed *store.Feed, change store.Change, now time.Time) (remark string) {
+	announced := &feed.Poll.Announced
+	to, err := store.ParseAddress(change.MovedTo)
+	switch {
+	case a.trial && (a.reply.URL == feed.URL || to.URL == feed.URL):
+		announced.Seen, announced.Tried = 0, now // it is only another name for this address
+		feed.Poll.ETag, feed.Poll.LastModified = "", ""
+	case a.trial:
+		feed.Move(store.Address{URL: announced.URL})
+		*announced = store.Announcement{}
+		return movedRemark
+	case a.reply.NotModified && announced.URL == "":
+	case a.reply.NotModified || (err == nil && to.URL == announced.URL):
+		announced.Seen++
+	case err != nil || to.URL == feed.URL || to.URL == a.reply.URL || slices.Contains(feed.Former, to.URL):
+		*announced = store.Announcement{}
+	default:
+		*announced = store.Announcement{URL: to.URL, Seen: 1}
+	}
+	if announced.URL == "" || mayMove(feed, announced.URL) {
+		return ""
+	}
+	announced.Seen, feed.Poll.Search.Found = 0, []string{announced.URL}
+	return "The feed names a new address, which is not followed, as its credentials would go there too."
+}
+
+// awaitsTrial reports whether an announced address has yet to be tried for the first time.
+func awaitsTrial(poll *store.PollState) bool {
+	return poll.Announced.Seen > 0 && poll.Announced.Tried.IsZero()
+}
+
+func dueForTrial(feed *store.Feed) bool {
+	poll, announced := &feed.Poll, &feed.Poll.Announced
+	repeated := announced.Seen > 1 || (announced.URL != "" && poll.Failure != nil)
+	// The old address is asked between two trials, however seldom the feed is polled.
+	rested := announced.Tried.IsZero() || (poll.Started.Sub(announced.Tried) >= retrialAfter && (announced.Seen > 1 || poll.Failures%2 == 0))
+	return repeated && rested && mayMove(feed, announced.URL)
+}
+
+// noteFailedTrial returns the remark on an announced address that gave no feed, or an outdated one.
+func noteFailedTrial(feed *store.Feed, failure *store.Failure, now time.Time) string {
+	feed.Poll.Announced.Seen, feed.Poll.Announced.Tried = 0, now
+	if feed.Poll.Failure != nil {
+		feed.Poll.Failures++
+	}
+	cause := "its document is empty or older than our copy"
+	if failure != nil {
+		cause = failure.Message
+	}
+	return "The feed names a new address, but stays where it is: " + cause
+}

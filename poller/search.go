@@ -1,0 +1,87 @@
+package poller
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"time"
+
+	"feedweir/poller/discover"
+	"feedweir/poller/upstream"
+	"feedweir/store"
+	"feedweir/store/document"
+)
+
+const (
+	// searchAfter failures in a row take about 32 hours at the default intervals.
+	searchAfter = 8
+	maxPageSize = 4 << 20
+	maxOffers   = 5
+
+	// namesFeed comes before an address in a failure's message.
+	namesFeed = "; the page names a feed at "
+)
+
+var (
+	pageStart = regexp.MustCompile(`(?i)<(?:!doctype html|html|head|link\s+rel|meta\s)|(<(?:rss|feed|rdf:RDF)[\s>]|^\W*\{)`)
+	// A short word, as in ?feed=rss2, is no token.
+	longValue = regexp.MustCompile(`([?&][^=&]*=)[^&]{9,}`)
+)
+
+func withoutSecrets(url string) string { return longValue.ReplaceAllString(url, "$1…") }
+
+// namedFeeds returns the feeds that a reply names, if it is a web page.
+func (p *Poller) namedFeeds(ctx context.Context, feed *store.Feed, reply *upstream.Reply) []string {
+	if start := pageStart.FindSubmatch(reply.Body.Head(1 << 10)); start == nil || start[1] != nil {
+		return nil
+	}
+	source := document.Source{URL: reply.URL, ContentType: reply.ContentType}
+	return p.offers(ctx, feed, discover.Feeds(reply.Body.Head(maxPageSize/16), source))
+}
+
+// offers returns the candidates that a feed could move to.
+func (p *Poller) offers(ctx context.Context, feed *store.Feed, candidates []discover.Candidate) (urls []string) {
+	for _, candidate := range candidates {
+		address, err := store.ParseAddress(candidate.URL)
+		if err != nil || address.URL == feed.URL || slices.Contains(urls, address.URL) || len(urls) == maxOffers {
+			continue
+		}
+		if loop, _ := p.ours(ctx, address.URL); !loop {
+			urls = append(urls, address.URL)
+		}
+	}
+	return urls
+}
+
+// noteLeads keeps what a failed poll shows of where the feed may be, and marks
+// the start of a search. The mark comes first, so that no crash repeats one.
+func (a *attempt) noteLeads(feed *store.Feed, now time.Time) {
+	poll := &feed.Poll
+	switch {
+	case a.stuck:
+		feed.ForgetHubs() // they are our own
+		poll.Search.Found = feed.Former[max(0, len(feed.Former)-1):]
+	case len(a.named) > 0:
+		poll.Search.Found = a.named
+	case poll.Failures >= searchAfter && poll.Search.At.IsZero() && len(poll.Search.Found) == 0 &&
+		poll.Failure.Cause != store.CauseRateLimited && siteOf(feed) != "":
+		poll.Search.At = now
+	}
+}
+
+func siteOf(feed *store.Feed) string { return cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL) }
+
+// search looks at a feed's site for its new place. It only offers what it finds:
+// a domain that changed hands names feeds too.
+func (p *Poller) search(ctx context.Context, feed *store.Feed) {
+	page, source, err := p.FetchPage(ctx, siteOf(feed), feed.Effective().Request.Anonymous(), maxPageSize)
+	found := p.offers(ctx, feed, discover.Feeds(page, source))
+	if err == nil && len(found) > 0 {
+		p.log.Info("the site of a failing feed names another address; see the feed's page", "feed", store.LogID(feed.ID), "host", feed.Host())
+		err = p.store.NoteFound(ctx, feed.ID, store.Search{At: feed.Poll.Search.At, Found: found})
+	}
+	if err != nil {
+		p.log.Debug("could not search a failing feed's site", "feed", store.LogID(feed.ID), "error", err)
+	}
+}

@@ -1,0 +1,73 @@
+package poller
+
+import (
+	"strings"
+	"time"
+
+	"feedweir/poller/upstream"
+	"feedweir/store"
+)
+
+const (
+	// keptWorkarounds is short, as a server that merely hiccuped may seem to need one.
+	keptWorkarounds = 7 * 24 * time.Hour
+	probing         = store.Unconditional | store.Unnegotiated | store.Tolerant | store.Patient
+)
+
+// chooseWorkarounds finds out what a server cannot take, at no cost to one that is simply down.
+// For a server that answers 500 to any If-None-Match:
+//
+//	polls 1, 2  fail
+//	poll 3      probes: its one request uses every workaround, and works
+//	poll 4      insists: it fails, asks again without validators, and keeps that workaround
+//
+// Had the server only been down, poll 4 would have worked, and kept none.
+func (a *attempt) chooseWorkarounds() {
+	poll := &a.claim.Feed.Poll
+	a.request.Workarounds, a.request.Indirect = poll.Workarounds, poll.Indirect
+	switch {
+	case poll.Failure != nil:
+		if a.probe = poll.Failures%2 == 0 && upstream.Mendable(poll.Failure); a.probe {
+			a.request.Workarounds |= probing
+		}
+	case !poll.WorkaroundsUntil.IsZero() && !poll.WorkaroundsUntil.After(poll.Started):
+		a.request.Workarounds, a.request.Insist = poll.Workarounds&store.Challenged, true
+	}
+}
+
+// learnWorkarounds keeps those that a successful poll needed. It returns a remark if any is new.
+func (a *attempt) learnWorkarounds(poll *store.PollState, now time.Time) string {
+	used, had := a.reply.Workarounds, poll.Workarounds
+	switch poll.Indirect = a.reply.Indirect; {
+	case a.probe:
+		poll.WorkaroundsUntil = now
+		return ""
+	case used == 0:
+		poll.WorkaroundsUntil = time.Time{}
+	case used != had || a.request.Insist:
+		poll.WorkaroundsUntil = now.Add(keptWorkarounds)
+	}
+	if poll.Workarounds = used; used&^had == 0 {
+		return ""
+	}
+	return "The server cannot take the usual request, so it is asked " + describe(used) + "."
+}
+
+func describe(used store.Workarounds) string {
+	var ways []string
+	for _, w := range []struct {
+		store.Workarounds
+		way string
+	}{
+		{store.Unconditional, "without validators"},
+		{store.Unnegotiated, "for any type, uncompressed"},
+		{store.Tolerant, "over HTTP/1.1, with older TLS and odd headers allowed"},
+		{store.Patient, "with a longer timeout"},
+		{store.Challenged, "with Digest authentication"},
+	} {
+		if used&w.Workarounds != 0 {
+			ways = append(ways, w.way)
+		}
+	}
+	return strings.Join(ways, ", and ")
+}
