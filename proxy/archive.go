@@ -21,30 +21,32 @@ func (p *Proxy) serveArchive(x *exchange, name string) error {
 	if err != nil {
 		return err
 	}
-	if !p.bodies.hold(b) {
-		return errCrowded
-	}
-	defer p.bodies.release(b)
-	// A page shares the feed's validators, as its frame and retractions change with the feed.
-	header := x.setHeader(&b.validators)
 	links := []string{link(feedURL(v.base, v.id), "current")}
 	if b.older != 0 {
 		links = append(links, link(archiveURL(v.base, v.id, b.older), "prev-archive"))
 	}
-	header["Link"] = []string{strings.Join(links, ", ")}
-	if p.config.PublicURL == "" {
-		header["Cache-Control"] = valuePrivate // its links come from the request
+	// A page shares the feed's validators, as its frame and retractions change with the feed.
+	return p.sendUnlessHeld(x, b, x.head.readerVersion(x.r.Header, p.store.Now) >= b.version, func(header http.Header) {
+		if header["Link"] = []string{strings.Join(links, ", ")}; p.config.PublicURL == "" {
+			markPrivate(header) // its links come from the request
+		}
+	})
+}
+
+func (p *Proxy) sendUnlessHeld(x *exchange, b *body, held bool, adjust func(http.Header)) error {
+	if !held {
+		return p.send(x, http.StatusOK, b, adjust)
 	}
-	if x.head.readerVersion(x.r.Header, p.store.Now) >= b.version {
-		p.sendNotModified(x)
-	} else {
-		p.send(x, http.StatusOK, b)
-	}
+	adjust(p.setHeader(x, &b.validators))
+	p.sendNotModified(x)
 	return nil
 }
 
 // serveOriginal asks the store every time: the original may change at any poll, with no new version.
 func (p *Proxy) serveOriginal(x *exchange) error {
+	if store.IsView(x.head.feed.id) {
+		return refusal{http.StatusNotFound, "a view has no original: it is made from its sources"}
+	}
 	feed, err := p.store.Feed(x.r.Context(), x.head.feed.id)
 	if err != nil {
 		return err
@@ -54,18 +56,11 @@ func (p *Proxy) serveOriginal(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	if !p.bodies.hold(b) {
-		return errCrowded
-	}
-	defer p.bodies.release(b)
 	p.noteVisit(x.head, x.r)
-	x.setHeader(&b.validators)["Link"] = []string{link(feedURL(p.config.PublicURL, feed.ID), "canonical")}
-	if strings.Contains(x.r.Header.Get("If-None-Match"), strings.Trim(b.etag[0], `W/"`)) {
-		p.sendNotModified(x)
-	} else {
-		p.send(x, http.StatusOK, b)
-	}
-	return nil
+	held := strings.Contains(x.r.Header.Get("If-None-Match"), strings.Trim(b.etag[0], `W/"`))
+	return p.sendUnlessHeld(x, b, held, func(header http.Header) {
+		header["Link"] = []string{link(feedURL(p.config.PublicURL, feed.ID), "canonical")}
+	})
 }
 
 func originalBody(original store.Original) *body {

@@ -18,6 +18,8 @@ const (
 	kindWindow   kind = iota // the publisher's window
 	kindCatchUp              // that, and what left it since a version
 	kindDelta                // only what came or changed since a version
+	kindDelivery             // a delta for a subscriber, who takes it in steps
+	kindHistory              // one page of all that is kept
 	kindArchive              // one page of what left
 	kindOriginal             // the last polled document, as it came
 )
@@ -30,7 +32,13 @@ type variant struct {
 	since            store.Version // or the archive's page
 	base             string        // of the links in it; empty for none
 	original         document.Sum
+	shape            shape
 	coding           coding
+}
+
+// shared reports whether the body is one that all of a feed's readers get.
+func (v *variant) shared() bool {
+	return (v.kind == kindWindow || v.kind == kindOriginal) && !v.shape.chosen()
 }
 
 func (h *head) plain() variant { return variant{id: h.feed.id, version: h.version, archive: h.archive} }
@@ -43,64 +51,80 @@ type body struct {
 	bytes                         []byte
 	contentType, length, encoding []string
 	older                         store.Version // the archive page that continues it
+	next                          string        // the address of the next page of history
 	// unneeded marks a catch-up with nothing to add, or a delta with too much. It has no bytes.
 	unneeded bool
-	senders  *int // guarded by bodyCache.mu
+	empty    bool // it has no entries
+	window   bool // it is the feed as all its readers get it
+	transfer *transfer
 }
 
 func (b *body) setBytes(bytes []byte) {
-	b.bytes, b.length, b.senders = bytes, []string{strconv.Itoa(len(bytes))}, new(int)
+	b.bytes, b.length, b.transfer = bytes, []string{strconv.Itoa(len(bytes))}, new(transfer)
+}
+
+// encoded returns the body in a coding.
+func (b *body) encoded(c coding) (*body, error) {
+	if c == identity || b.unneeded {
+		return b, nil
+	}
+	bytes, err := c.encode(b.bytes)
+	encoded := *b
+	encoded.setBytes(bytes)
+	encoded.encoding = []string{c.String()}
+	return &encoded, err
 }
 
 // body returns a variant, and builds it if it is not in memory. Readers who miss together share one build.
 func (p *Proxy) body(ctx context.Context, h *head, v variant) (*body, error) {
-	cache := p.bodies.windows
-	if v.kind != kindWindow && v.kind != kindOriginal {
-		cache = p.bodies.rest
-	}
+	cache := p.bodies.cacheOf(&v)
 	if b, ok := cache.GetIfPresent(v); ok {
 		return b, nil
 	}
 	return cache.Get(ctx, v, otter.LoaderFunc[variant, *body](func(ctx context.Context, v variant) (*body, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		return p.bodies.lingering.findOr(v, func() (*body, error) {
-			if v.coding == identity {
-				return p.build(ctx, h, v)
-			}
-			return p.compress(ctx, h, v)
-		})
+		return p.bodies.lingering.findOr(v, func() (*body, error) { return p.load(ctx, h, v) })
 	}))
 }
 
-func (p *Proxy) compress(ctx context.Context, h *head, v variant) (*body, error) {
-	c := v.coding
-	v.coding = identity
-	plain, err := p.body(ctx, h, v)
-	if err != nil || plain.unneeded {
-		return plain, err
+// load builds and compresses a body in one turn, so that those who wait for theirs hold no memory.
+func (p *Proxy) load(ctx context.Context, h *head, v variant) (*body, error) {
+	plain := v
+	plain.coding = identity
+	work := func(ctx context.Context) (b *body, err error) {
+		cache, held := p.bodies.cacheOf(&v), false
+		if b, held = cache.GetIfPresent(plain); !held {
+			if b, err = p.build(ctx, plain); err != nil {
+				return nil, err
+			}
+			// With it, any coding can be served while the store is away.
+			if v != plain && v.shared() {
+				cache.Set(plain, b)
+			}
+		}
+		return b.encoded(v.coding)
 	}
-	done, err := p.bodies.work(ctx, len(plain.bytes))
+	if v.shape.chosen() {
+		return p.filtering(ctx, h.feed, work)
+	}
+	lanes := p.bodies.restLanes
+	if v.shared() {
+		lanes = p.bodies.windowLanes
+	}
+	done, err := lanes.turn(ctx, h.size)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	encoded, err := c.encode(plain.bytes)
-	b := *plain
-	b.setBytes(encoded)
-	b.encoding = []string{c.String()}
-	return &b, err
+	return work(ctx)
 }
 
-func (p *Proxy) build(ctx context.Context, h *head, v variant) (*body, error) {
-	done, err := p.bodies.work(ctx, h.size)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
+func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 	ctx, stop := p.whileStoreAnswers(ctx)
 	defer stop()
 	var reading store.Reading
+	var nextPage string
 	switch v.kind {
 	case kindOriginal:
 		original, err := p.store.Original(ctx, v.id)
@@ -109,16 +133,16 @@ func (p *Proxy) build(ctx context.Context, h *head, v variant) (*body, error) {
 		reading, err = p.store.Read(ctx, v.id)
 	case kindCatchUp:
 		reading, err = p.store.CatchUp(ctx, v.id, v.since)
-	case kindDelta:
+	case kindDelta, kindDelivery:
 		reading, err = p.store.Delta(ctx, v.id, v.since)
+	case kindHistory:
+		reading, nextPage, err = p.readHistory(ctx, v.id, v.shape)
 	case kindArchive:
 		reading, err = p.store.ArchivePage(ctx, v.id, v.since)
+		reading.Through = reading.Feed.Edition.Version
 	}
 	if err != nil {
 		return nil, err
-	}
-	if v.kind == kindArchive {
-		reading.Through = reading.Feed.Edition.Version
 	}
 	partial := reading.Through < reading.Feed.Edition.Version
 	// A delta in steps would keep the newest entries for last, so a catch-up takes its place.
@@ -128,17 +152,33 @@ func (p *Proxy) build(ctx context.Context, h *head, v variant) (*body, error) {
 	if v.kind == kindCatchUp && reading.Recovered == 0 && reading.Older == 0 && !partial {
 		return &body{validators: validators{version: reading.Through}, unneeded: true}, nil
 	}
+	if reading.Body, err = v.shape.apply(ctx, reading.Body); err != nil {
+		return nil, err
+	}
 	b := &body{
 		validators:  newValidators(v.id, reading.Through),
-		contentType: []string{reading.Body.Format.ContentType()}, older: reading.Older,
+		contentType: []string{reading.Body.Format.ContentType()}, older: reading.Older, empty: reading.Body.Len() == 0,
 	}
-	b.setBytes(reading.Body.WithLinks(p.links(v, &reading)))
+	b.window = v.shared()
+	links := p.links(v, &reading)
+	if next := v.shape; nextPage != "" {
+		next.page = nextPage
+		links.Next, b.next = next.url(v.base, v.id), next.url(v.base, v.id)
+	}
+	b.setBytes(reading.Body.WithLinks(links))
 	return b, nil
 }
 
 // links returns the links of ours that a body gets. With the hub off, the
 // window gets none, so that it stays the publisher's bytes.
 func (p *Proxy) links(v variant, reading *store.Reading) document.Links {
+	if v.shape != (shape{}) {
+		// The hub and the archive would give the feed as it is, so only the address is named.
+		if p.config.PublicURL == "" {
+			return document.Links{}
+		}
+		return document.Links{Self: v.shape.url(p.config.PublicURL, v.id)}
+	}
 	links := document.Links{PrevArchive: archiveURL(v.base, v.id, reading.Older)}
 	if v.kind == kindArchive {
 		links.Self, links.Current, links.Archive = archiveURL(v.base, v.id, v.since), feedURL(v.base, v.id), true

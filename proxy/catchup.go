@@ -15,52 +15,71 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	p.noteVisit(h, x.r)
 	since := h.readerVersion(request, p.store.Now)
 	if since >= h.version { // later, if another node is a moment ahead of us
-		x.setHeader(&h.validators)
+		p.setHeader(x, &h.validators)
 		p.sendNotModified(x)
 		return nil
 	}
-	c := negotiate(request["Accept-Encoding"])
-	err := p.serveSince(x, since, c)
+	window := h.plain()
+	window.shape, window.coding = x.shape, negotiate(request["Accept-Encoding"])
+	if x.shape.history {
+		return p.serveHistory(x, window)
+	}
+	err := p.serveSince(x, window, since)
 	if err == nil || since == 0 || errors.Is(err, store.ErrNotFound) || x.r.Context().Err() != nil {
 		return err
 	}
-	// With the store away, or no memory to spare, the window may still be at
+	// With the store away, or no room to spare, the window may still be at
 	// hand. The reader keeps its validators, and so asks for the rest next time.
-	window := h.plain()
-	if _, held := p.bodies.windows.GetIfPresent(window); !held && !errors.Is(err, errCrowded) {
-		return err
-	}
-	window.coding = c
-	b, err := p.body(x.r.Context(), h, window)
-	if err != nil {
-		return err
-	}
-	old := newValidators(h.feed.id, since)
-	x.setHeader(&old)["Cache-Control"] = valuePrivate
-	p.send(x, http.StatusOK, b)
-	return nil
-}
-
-func (p *Proxy) serveSince(x *exchange, since store.Version, c coding) error {
-	if since != 0 && !p.config.NoDeltas && takesDelta(x.r.Header) {
-		v := x.head.plain()
-		v.kind, v.since, v.base, v.coding = kindDelta, since, p.base(x.r), c
-		if b, err := p.body(x.r.Context(), x.head, v); err != nil {
+	b, held := p.bodies.cacheOf(&window).GetIfPresent(window)
+	if !held {
+		plain := window
+		plain.coding = identity
+		if _, held = p.bodies.windows.GetIfPresent(plain); !held && !errors.Is(err, errCrowded) {
 			return err
-		} else if !b.unneeded {
-			return p.sendPersonal(x, http.StatusIMUsed, b)
+		}
+		if b, err = p.body(x.r.Context(), h, window); err != nil {
+			return err
 		}
 	}
-	b, caughtUp, err := p.bodySince(x.r.Context(), x.head, since, c, func() string { return p.base(x.r) })
+	return p.send(x, http.StatusOK, b.under(newValidators(h.feed.id, since)), markPrivate)
+}
+
+// under returns the body with other validators.
+func (b *body) under(v validators) *body {
+	other := *b
+	other.validators = v
+	return &other
+}
+
+func markPrivate(header http.Header) { header["Cache-Control"] = valuePrivate }
+
+func markDelta(header http.Header) {
+	header["Cache-Control"], header["Im"] = valueDelta, []string{"feed"}
+}
+
+func (p *Proxy) serveSince(x *exchange, window variant, since store.Version) error {
+	if wanted := since != 0 && !p.config.NoDeltas && takesDelta(x.r.Header); wanted || (since != 0 && x.shape.query != "") {
+		v := window
+		v.kind, v.since, v.base = kindDelta, since, p.base(x.r)
+		switch b, err := p.body(x.r.Context(), x.head, v); {
+		case err != nil:
+			return err
+		case b.empty && x.shape.query != "": // all that is new was filtered out
+			p.setHeader(x, &b.validators)
+			p.sendNotModified(x)
+			return nil
+		case wanted && !b.unneeded:
+			return p.send(x, http.StatusIMUsed, b, markDelta)
+		}
+	}
+	b, caughtUp, err := p.bodySince(x.r.Context(), x.head, window, since, func() string { return p.base(x.r) })
 	if err != nil {
 		return err
 	}
 	if caughtUp {
-		return p.sendPersonal(x, http.StatusOK, b)
+		return p.send(x, http.StatusOK, b, markPrivate)
 	}
-	x.setHeader(&b.validators)
-	p.send(x, http.StatusOK, b)
-	return nil
+	return p.send(x, http.StatusOK, b, nil)
 }
 
 // takesDelta reports whether a request asks for RFC 3229's feed method, and means it.
@@ -85,24 +104,8 @@ func fromFeedparser(header http.Header) bool {
 		strings.Contains(agent, "feedparser") || strings.Contains(agent, "rss2email")
 }
 
-// sendPersonal sends a catch-up or a delta, if there is memory to spare for it.
-func (p *Proxy) sendPersonal(x *exchange, status int, b *body) error {
-	if !p.bodies.hold(b) {
-		return errCrowded
-	}
-	defer p.bodies.release(b)
-	header := x.setHeader(&b.validators)
-	if header["Cache-Control"] = valuePrivate; status == http.StatusIMUsed {
-		header["Cache-Control"], header["Im"] = valueDelta, []string{"feed"}
-	}
-	p.send(x, status, b)
-	return nil
-}
-
 // bodySince returns the window, with the next step of what a reader at a version has missed.
-func (p *Proxy) bodySince(ctx context.Context, h *head, since store.Version, c coding, base func() string) (b *body, caughtUp bool, err error) {
-	v := h.plain()
-	v.coding = c
+func (p *Proxy) bodySince(ctx context.Context, h *head, v variant, since store.Version, base func() string) (b *body, caughtUp bool, err error) {
 	missed := since != 0 && since < h.archive
 	if !missed {
 		// A window newer than its head may have lost entries that this reader lacks.
@@ -121,19 +124,29 @@ func (p *Proxy) bodySince(ctx context.Context, h *head, since store.Version, c c
 	}
 	// The feed changed after the check, so entries that the reader lacks may
 	// have left. It keeps its own validators, and so asks for them next time.
-	stale := *b
-	stale.validators = newValidators(v.id, since)
-	return &stale, true, nil
+	return b.under(newValidators(v.id, since)), true, nil
 }
 
+// largestDelivery is under the 3 MiB at which FreshRSS cuts a delivery, and still answers 2xx.
+const largestDelivery = 3<<20 - 64<<10
+
 // Render returns what a GET of a feed gives a reader that is at a version, or
-// with zero, one that has none, and the version that this brings it to.
+// with zero, one that has none, and the version that this brings it to. If that
+// is too large for a delivery, it has only the entries that are new or changed.
 func (p *Proxy) Render(ctx context.Context, id string, since store.Version) (content []byte, contentType string, version store.Version, err error) {
 	h, err := p.head(ctx, id)
 	if err != nil {
 		return nil, "", 0, err
 	}
-	b, _, err := p.bodySince(ctx, h, since, identity, func() string { return p.config.PublicURL })
+	var b *body
+	if h.size <= largestDelivery || since == 0 {
+		b, _, err = p.bodySince(ctx, h, h.plain(), since, func() string { return p.config.PublicURL })
+	}
+	if err == nil && since != 0 && (b == nil || len(b.bytes) > largestDelivery) {
+		v := h.plain()
+		v.kind, v.since, v.base = kindDelivery, since, p.config.PublicURL
+		b, err = p.body(ctx, h, v)
+	}
 	if err != nil {
 		return nil, "", 0, err
 	}

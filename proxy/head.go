@@ -27,6 +27,7 @@ type tracked struct {
 	head    atomic.Pointer[head]
 	loading sync.Mutex
 	visit   visit
+	filters allowance
 }
 
 // A head is all that it takes to answer a conditional request. It never changes.

@@ -113,14 +113,13 @@ func TestWithNoRoomForACatchUpTheReaderKeepsItsPlace(t *testing.T) {
 	r.poll(path[3:], large(3, 2))
 	r.poll(path[3:], large(4, 3))
 
-	var slow body
-	slow.setBytes(make([]byte, r.config.CacheSize))
-	want(t, "room for the first, however large", r.bodies.hold(&slow), true)
+	memory, disk := &r.bodies.outgoing.memory, &r.bodies.outgoing.disk
+	memory.used, disk.used = memory.limit, disk.limit
 	crowded := r.get(path, "If-None-Match", etag)
 	want(t, "entries", len(r.itemsIn(crowded)), 2)
 	want(t, "the ETag", crowded.Header().Get("ETag"), etag)
 	want(t, "the original", r.get(path+"/original").Code, http.StatusGatewayTimeout)
-	r.bodies.release(&slow)
+	disk.used = 0
 	want(t, "entries once there is room", len(r.itemsIn(r.get(path, "If-None-Match", etag))), 3)
 }
 

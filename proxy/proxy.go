@@ -171,6 +171,11 @@ func (p *Proxy) serveByID(w http.ResponseWriter, r *http.Request, rest string) e
 	}
 	switch part {
 	case "":
+		if r.URL.RawQuery != "" {
+			if x.shape, err = parseShape(r.URL.RawQuery, x.now); err != nil {
+				return err
+			}
+		}
 		return p.serveFeed(&x)
 	case "original":
 		return p.serveOriginal(&x)
@@ -188,9 +193,15 @@ func (p *Proxy) serveByAddress(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	h, fetched, err := p.resolve(r.Context(), typed, key)
-	if err != nil {
+	x := exchange{w: w, r: r, keyed: key != nil}
+	if parameters := ownParameters(typed); parameters != "" {
+		if x.shape, err = parseShape(parameters, p.now()); err != nil {
+			return err
+		}
+	}
+	if x.head, x.fetched, err = p.resolve(r.Context(), typed, key); err != nil {
 		return err
 	}
-	return p.serveFeed(&exchange{w: w, r: r, now: p.now(), head: h, fetched: fetched, keyed: key != nil})
+	x.now = p.now()
+	return p.serveFeed(&x)
 }

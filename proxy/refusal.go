@@ -27,11 +27,12 @@ var (
 func (p *Proxy) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	var answer refusal
 	var failure *store.Failure
+	var badQuery *store.QueryError
 	switch {
 	case errors.As(err, &answer):
 	case errors.As(err, &failure):
 		answer = refusal{statusOf(failure.Cause), failure.Message}
-	case errors.Is(err, store.ErrBadAddress):
+	case errors.Is(err, store.ErrBadAddress), errors.Is(err, store.ErrBadPage), errors.As(err, &badQuery):
 		answer = refusal{http.StatusBadRequest, err.Error()}
 	case errors.Is(err, store.ErrFull):
 		answer = refusal{http.StatusForbidden, store.ErrFull.Error()}

@@ -2,7 +2,10 @@ package proxy
 
 import (
 	"errors"
+	"io"
 	"net/http"
+	"runtime"
+	"slices"
 	"time"
 )
 
@@ -25,6 +28,7 @@ const (
 	// A large body is written in pieces, each with a deadline of its own, so
 	// that no timeout for a whole reply cuts a slow reader off.
 	writePiece    = 512 << 10
+	filePiece     = 32 << 10
 	writePatience = 30 * time.Second
 )
 
@@ -34,12 +38,13 @@ type exchange struct {
 	r       *http.Request
 	now     time.Time
 	head    *head
+	shape   shape
 	fetched bool // the reader waited for the publisher
 	keyed   bool // it showed a key, which a shared cache would not check
 }
 
 // setHeader sets what a 304 and a full reply have in common.
-func (x *exchange) setHeader(v *validators) http.Header {
+func (p *Proxy) setHeader(x *exchange, v *validators) http.Header {
 	header := x.w.Header()
 	header["Etag"], header["Last-Modified"] = v.etag, v.lastModified
 	// Quick changes take a version ahead of the clock, where no date may be.
@@ -47,7 +52,9 @@ func (x *exchange) setHeader(v *validators) http.Header {
 	if int64(v.version) > x.now.Unix() {
 		header["Last-Modified"] = []string{x.now.UTC().Format(http.TimeFormat)}
 	}
-	header["Link"] = x.head.link
+	if header["Link"] = x.head.link; x.shape != (shape{}) {
+		header["Link"] = []string{link(x.shape.url(p.config.PublicURL, x.head.feed.id), "canonical")}
+	}
 	if header["Vary"] == nil {
 		header["Vary"] = valueVary
 	}
@@ -67,30 +74,62 @@ func (p *Proxy) sendNotModified(x *exchange) {
 	x.w.WriteHeader(http.StatusNotModified)
 }
 
-func (p *Proxy) send(x *exchange, status int, b *body) {
+// send answers with a body, unless there is no room to. Adjust, if not nil, may change the usual headers.
+func (p *Proxy) send(x *exchange, status int, b *body, adjust func(http.Header)) error {
+	var file io.ReaderAt
+	large := len(b.bytes) > writePiece && x.r.Method != http.MethodHead
+	if large {
+		switch held, release, err := p.bodies.outgoing.hold(b); {
+		case err == nil:
+			defer release()
+			file = held
+		case !b.window: // which the cache holds anyway
+			return err
+		}
+	}
 	p.requests.Add(1)
-	header := x.w.Header()
+	header := p.setHeader(x, &b.validators)
 	header["Content-Type"], header["Content-Length"] = b.contentType, b.length
 	header["X-Content-Type-Options"], header["Content-Security-Policy"] = valueNoSniff, valueSandbox
 	if b.encoding != nil {
 		header["Content-Encoding"] = b.encoding
 	}
-	x.w.WriteHeader(status)
-	if x.r.Method == http.MethodHead {
-		return
+	if adjust != nil {
+		adjust(header)
 	}
-	for rest := b.bytes; len(rest) > 0; {
-		if len(b.bytes) > writePiece {
-			err := http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(writePatience))
-			if err != nil && !errors.Is(err, http.ErrNotSupported) {
-				return
+	x.w.WriteHeader(status)
+	switch {
+	case file != nil:
+		p.writeFile(x, io.NewSectionReader(file, 0, int64(len(b.bytes))))
+	case large:
+		for piece := range slices.Chunk(b.bytes, writePiece) {
+			if !p.writePatiently(x, piece) {
+				break
 			}
 		}
-		n, err := x.w.Write(rest[:min(len(rest), writePiece)])
+		runtime.KeepAlive(b) // for the next reader to find it lingering
+	case x.r.Method != http.MethodHead:
+		n, _ := x.w.Write(b.bytes) // it fails if the reader has left
 		p.bytesSent.Add(int64(n))
-		if err != nil {
-			return // the reader left
-		}
-		rest = rest[n:]
 	}
+	return nil
+}
+
+func (p *Proxy) writeFile(x *exchange, file io.Reader) {
+	for piece := make([]byte, filePiece); ; {
+		if n, _ := file.Read(piece); n == 0 || !p.writePatiently(x, piece[:n]) {
+			return
+		}
+	}
+}
+
+// writePatiently reports whether the reader is still there.
+func (p *Proxy) writePatiently(x *exchange, piece []byte) bool {
+	err := http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(writePatience))
+	if err != nil && !errors.Is(err, http.ErrNotSupported) {
+		return false
+	}
+	n, err := x.w.Write(piece)
+	p.bytesSent.Add(int64(n))
+	return err == nil
 }

@@ -87,3 +87,17 @@ func fromQuery(query string) (string, error) {
 		return url.PathUnescape(value)
 	}
 }
+
+// ownParameters returns the parameters beside url that are meant for us. A feed's URL in the path keeps them all.
+func ownParameters(typed string) string {
+	query, ok := strings.CutPrefix(strings.TrimPrefix(typed, "/"), "?")
+	if !ok || !strings.Contains(query, "&") {
+		return ""
+	}
+	before, rest, _ := strings.Cut("&"+query, "&url=")
+	value, after, _ := strings.Cut(rest, "&")
+	if strings.Contains(value, "?") && !escapedWhole.MatchString(value) {
+		return before
+	}
+	return before + "&" + after
+}

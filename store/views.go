@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+
 	"feedweir/store/internal/history"
 	"feedweir/store/internal/model"
 	"feedweir/store/internal/query"
@@ -38,3 +40,11 @@ func ParseQuery(text string) (*Query, error) { return query.Parse(text) }
 
 // IsView reports whether an id is a view's.
 func IsView(id string) bool { return model.IsView(id) }
+
+// NoteVisits records that feeds were read just now, and wakes those that were idle. To read a view is to read its sources.
+func (s *Store) NoteVisits(ctx context.Context, visits []Visit) error {
+	if err := s.catalogRoom.NoteVisits(ctx, visits); err != nil {
+		return err
+	}
+	return views.VisitSources(ctx, s.viewsRoom, visits)
+}

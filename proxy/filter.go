@@ -1,0 +1,130 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"feedweir/store"
+	"feedweir/store/document"
+)
+
+// Anyone who has a feed's address can ask for any number of filters and pages of
+// history. So these have a lane and a cache of their own, and each feed an allowance.
+const (
+	filterPatience = 10 * time.Second // for the turn in the lane, and again for the work
+	// A feed's filters may take a tenth of the time, and this much at once.
+	filterShare = 10
+	filterBurst = 20 * time.Second
+)
+
+var (
+	errFilterSlow  = refusal{http.StatusUnprocessableEntity, "this filter takes too long on this feed; simplify it, or save it as a view"}
+	errFiltersMany = refusal{http.StatusGatewayTimeout, "too many different filters were asked for; try again shortly, or save this one as a view"}
+)
+
+// An allowance is the time that may be spent on one feed's filters.
+type allowance struct {
+	mu       sync.Mutex
+	paidUpAt time.Time
+}
+
+func (a *allowance) left(now time.Time) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.paidUpAt.Sub(now) < filterShare*filterBurst
+}
+
+func (a *allowance) spend(from, to time.Time) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.paidUpAt.Before(to) {
+		a.paidUpAt = to
+	}
+	a.paidUpAt = a.paidUpAt.Add(filterShare * to.Sub(from))
+}
+
+// filtering runs work in the filters' lane, at the cost of a feed's allowance.
+func (p *Proxy) filtering(ctx context.Context, feed *tracked, work func(context.Context) (*body, error)) (*body, error) {
+	waiting, stop := context.WithTimeout(ctx, filterPatience)
+	defer stop()
+	if !feed.filters.left(p.now()) || p.bodies.filters.Acquire(waiting, 1) != nil {
+		return nil, errFiltersMany
+	}
+	defer p.bodies.filters.Release(1)
+	start := p.now()
+	if !feed.filters.left(start) {
+		return nil, errFiltersMany
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, filterPatience, errFilterSlow)
+	defer cancel()
+	b, err := work(ctx)
+	if feed.filters.spend(start, p.now()); err != nil && errors.Is(context.Cause(ctx), errFilterSlow) {
+		return nil, errFilterSlow
+	}
+	return b, err
+}
+
+// apply gives a document this shape's entries and format.
+func (s *shape) apply(ctx context.Context, b document.Body) (document.Body, error) {
+	if s.query != "" && !s.history {
+		query, err := store.ParseQuery(s.query)
+		var kept []document.Fragment
+		for i := 0; i < b.Len() && err == nil; i, err = i+1, ctx.Err() {
+			if entry := b.Entry(i); query.Keeps(new(entry.Item())) {
+				kept = append(kept, entry)
+			}
+		}
+		if err != nil {
+			return b, err
+		}
+		b = b.Splice(kept)
+	}
+	if s.json {
+		b = b.JSONFeed()
+	}
+	return b, nil
+}
+
+// readHistory returns a page of history as a document, and the name of the next if there is one.
+func (p *Proxy) readHistory(ctx context.Context, id string, s shape) (reading store.Reading, next string, _ error) {
+	query, err := store.ParseQuery(s.query)
+	if err != nil {
+		return reading, "", err
+	}
+	selection := store.Selection{Query: query, Page: s.page}
+	if s.since != 0 {
+		selection.Since = time.Unix(s.since, 0)
+	}
+	found, err := p.store.Browse(ctx, id, selection)
+	if err != nil {
+		return reading, "", err
+	}
+	frame := found.Frame
+	if s.json {
+		frame = frame.Splice(nil).JSONFeed()
+	}
+	entries := make([]document.Fragment, len(found.Entries))
+	for i, entry := range found.Entries {
+		entries[i] = entry.Fragment.In(frame.Format) // the feed may have changed its format since
+	}
+	return store.Reading{Feed: found.Feed, Body: frame.Splice(entries), Through: found.Feed.Edition.Version}, found.Next, nil
+}
+
+func (p *Proxy) serveHistory(x *exchange, v variant) error {
+	v.kind, v.base = kindHistory, p.base(x.r)
+	b, err := p.body(x.r.Context(), x.head, v)
+	if err != nil {
+		return err
+	}
+	return p.send(x, http.StatusOK, b, func(header http.Header) {
+		if b.next != "" {
+			header["Link"] = []string{header["Link"][0] + ", " + link(b.next, "next")}
+		}
+		if p.config.PublicURL == "" {
+			markPrivate(header) // its links come from the request
+		}
+	})
+}

@@ -1,0 +1,87 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync"
+)
+
+// Slow readers keep a body alive long after it has left the cache, and each may
+// have another. So large bodies are sent from memory only while they fit in a
+// budget, and past that from temporary files.
+type outgoing struct {
+	mu           sync.Mutex
+	memory, disk budget
+}
+
+// A budget takes one body however large.
+type budget struct{ used, limit int64 }
+
+func (b *budget) take(size int64) bool {
+	fits := b.used == 0 || b.used+size <= b.limit
+	if fits {
+		b.used += size
+	}
+	return fits
+}
+
+// A transfer is the sending of one body to all who read it at once. It is guarded by outgoing.mu.
+type transfer struct {
+	senders int
+	spool   *spool // nil while it is sent from memory
+}
+
+type spool struct {
+	written sync.Once
+	file    *os.File
+	err     error
+}
+
+// hold makes room to send a body, and returns its file if that is not in memory. Release must follow.
+func (o *outgoing) hold(b *body) (file io.ReaderAt, release func(), _ error) {
+	t, size := b.transfer, int64(len(b.bytes))
+	o.mu.Lock()
+	if t.senders == 0 && !o.memory.take(size) {
+		if !o.disk.take(size) {
+			o.mu.Unlock()
+			return nil, nil, errCrowded
+		}
+		t.spool = new(spool)
+	}
+	t.senders++
+	s := t.spool
+	o.mu.Unlock()
+
+	release = func() { o.release(t, size) } // which must not refer to b
+	if s == nil {
+		return nil, release, nil
+	}
+	if s.written.Do(func() { s.write(b.bytes) }); s.err != nil {
+		release()
+		return nil, nil, errors.Join(errCrowded, s.err)
+	}
+	return s.file, release, nil
+}
+
+func (s *spool) write(content []byte) {
+	if s.file, s.err = os.CreateTemp("", "feedweir-reply-"); s.err == nil {
+		_ = os.Remove(s.file.Name()) // now, so that a kill leaves nothing; where that fails, release does it
+		_, s.err = s.file.Write(content)
+	}
+}
+
+func (o *outgoing) release(t *transfer, size int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch t.senders--; {
+	case t.senders > 0:
+	case t.spool == nil:
+		o.memory.used -= size
+	default:
+		if file := t.spool.file; file != nil {
+			_, _ = file.Close(), os.Remove(file.Name()) // nothing in it is needed
+		}
+		o.disk.used, t.spool = o.disk.used-size, nil
+	}
+}
