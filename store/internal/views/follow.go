@@ -67,7 +67,7 @@ func (k *Keeper) followAlone(ctx context.Context, idleAfter time.Duration) error
 	}
 	grown, stop := k.db.Wakeups(func(signal db.Signal) bool { return signal.Topic == changelog.Topic })
 	defer stop()
-	f, err := NewFollower(ctx, k)
+	f, err := newFollower(ctx, k)
 	for err == nil {
 		var built int
 		if built, err = f.Pass(ctx); built == 0 {
@@ -87,8 +87,8 @@ func (k *Keeper) followAlone(ctx context.Context, idleAfter time.Duration) error
 	return err
 }
 
-// A Follower reads the log, and builds the views that it concerns.
-type Follower struct {
+// A follower reads the log, and builds the views that it concerns.
+type follower struct {
 	*Keeper
 	index index
 	todo  map[string]*backlog // by view
@@ -99,10 +99,10 @@ type Follower struct {
 	savedAt       time.Time
 }
 
-// NewFollower goes on where the last one stopped.
-func NewFollower(ctx context.Context, k *Keeper) (*Follower, error) {
-	f := &Follower{Keeper: k, index: newIndex(), todo: map[string]*backlog{}, failing: map[string]time.Time{}, savedAt: k.db.Now()}
-	return db.View(ctx, k.db, func(r db.Reader) (_ *Follower, err error) {
+// newFollower goes on where the last one stopped.
+func newFollower(ctx context.Context, k *Keeper) (*follower, error) {
+	f := &follower{Keeper: k, index: newIndex(), todo: map[string]*backlog{}, failing: map[string]time.Time{}, savedAt: k.db.Now()}
+	return db.View(ctx, k.db, func(r db.Reader) (_ *follower, err error) {
 		if err = f.index.load(r); err != nil {
 			return nil, err
 		}
@@ -117,7 +117,7 @@ func NewFollower(ctx context.Context, k *Keeper) (*Follower, error) {
 }
 
 // skipToEnd does without the log, by having every view look at all of its sources.
-func (f *Follower) skipToEnd(r db.Reader) (err error) {
+func (f *follower) skipToEnd(r db.Reader) (err error) {
 	if err = f.index.load(r); err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (f *Follower) skipToEnd(r db.Reader) (err error) {
 	return err
 }
 
-func (f *Follower) backlogOf(id string) *backlog {
+func (f *follower) backlogOf(id string) *backlog {
 	if f.todo[id] == nil {
 		f.todo[id] = &backlog{feeds: map[string]*logged{}}
 	}
@@ -136,7 +136,7 @@ func (f *Follower) backlogOf(id string) *backlog {
 }
 
 // Pass reads the log to its end, builds the views that are behind, and counts them.
-func (f *Follower) Pass(ctx context.Context) (built int, _ error) {
+func (f *follower) Pass(ctx context.Context) (built int, _ error) {
 	for more := true; more; {
 		var err error
 		if more, err = db.View(ctx, f.db, f.readPage); err != nil {
@@ -153,7 +153,7 @@ func (f *Follower) Pass(ctx context.Context) (built int, _ error) {
 	return built, nil
 }
 
-func (f *Follower) readPage(r db.Reader) (more bool, _ error) {
+func (f *follower) readPage(r db.Reader) (more bool, _ error) {
 	page, err := changelog.Read(r, f.cursor, logPage)
 	if errors.Is(err, changelog.ErrCursorExpired) || errors.Is(err, changelog.ErrCursorAhead) {
 		return false, f.skipToEnd(r)
@@ -170,7 +170,7 @@ func (f *Follower) readPage(r db.Reader) (more bool, _ error) {
 }
 
 // note adds a record to the backlog of each view that it may concern.
-func (f *Follower) note(r db.Reader, record *changelog.Record) error {
+func (f *follower) note(r db.Reader, record *changelog.Record) error {
 	if model.IsView(record.FeedID) {
 		if record.Version != 0 {
 			return nil
@@ -199,7 +199,7 @@ func (f *Follower) note(r db.Reader, record *changelog.Record) error {
 }
 
 // buildAll keeps in the backlog a view that fails, so that it holds up no other and misses nothing.
-func (f *Follower) buildAll(ctx context.Context) (built int) {
+func (f *follower) buildAll(ctx context.Context) (built int) {
 	type outcome struct {
 		id      string
 		sources []string

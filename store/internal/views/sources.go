@@ -17,9 +17,6 @@ import (
 
 const allFeeds = db.Table[model.Feed](engine.Feeds)
 
-// viewPrefix selects the views among all feeds.
-const viewPrefix = "0"
-
 // sourcesOf returns the feeds that a view names, and those in its folders.
 func sourcesOf(r db.Reader, v *View) (sources []model.Feed, _ error) {
 	named := make(map[string]bool, len(v.Feeds))
@@ -80,15 +77,18 @@ func errNoFeed(id string) error {
 }
 
 // belongs reports whether a feed is one of the view's sources now. A source that
-// is merged into another feed stands in for that one, as readers know its entries' ids.
+// is merged into another feed stands in for that one, as readers know its
+// entries' ids, unless the view has both.
 func (b *build) belongs(feed *model.Feed) (bool, error) {
 	follows := func(id string) bool { _, ok := b.state.Sources[id]; return ok }
 	switch {
+	case feed.IsMerged() && (b.named[feed.Follows.ID] || follows(feed.Follows.ID)):
+		return false, nil
 	case b.named[feed.ID]:
 		return true, nil
 	case feed.IsMerged():
 		survivor, err := db.OrZero(catalog.Get(b.reader, feed.Follows.ID))
-		return follows(feed.ID) && !follows(survivor.ID) && b.view.covers(&survivor), err
+		return follows(feed.ID) && b.view.covers(&survivor), err
 	default:
 		return b.view.covers(feed) && (follows(feed.ID) || !slices.ContainsFunc(feed.Merged, follows)), nil
 	}
@@ -153,7 +153,7 @@ func VisitSources(ctx context.Context, k *Keeper, visits []catalog.Visit) error 
 func (k *Keeper) keepPushedViewsFresh(ctx context.Context, every time.Duration) {
 	for ticker := time.NewTicker(every); ctx.Err() == nil; {
 		var visits []catalog.Visit
-		for feed := range allFeeds.Walk(ctx, k.db, viewPrefix) {
+		for feed := range allFeeds.Walk(ctx, k.db, model.ViewMark) {
 			if feed.Push.Subscribers > 0 {
 				visits = append(visits, catalog.Visit{FeedID: feed.ID})
 			}

@@ -44,7 +44,7 @@ func (k *Keeper) noteChange(t *db.Tx, before, after *model.Feed) error {
 		return nil
 	case after == nil:
 		return changelog.Append(t, before)
-	case before.Settings.Request.Private() != after.Settings.Request.Private(),
+	case before.Settings.Request.Private() != after.Settings.Request.Private(), before.IsMerged() != after.IsMerged(),
 		!slices.EqualFunc(before.Settings.Folders, after.Settings.Folders, slices.Equal):
 		return changelog.Append(t, after)
 	}
