@@ -14,13 +14,16 @@ import (
 // noticeHeader repeats an export's comments, for a client that does not read the file.
 const noticeHeader = "Feedweir-Notice"
 
+// viewsFolder keeps views apart from the feeds whose entries they repeat.
+const viewsFolder = "Views"
+
 // An exporter chooses each feed's address, and counts what the operator should be told.
 type exporter struct {
 	base                  string
 	original, credentials bool
 
-	withToken, withPassword, keptHere, unsourced int
-	running                                      *importView
+	withToken, withPassword, keptHere, unsourced, views int
+	running                                             *importView
 }
 
 func (e *exporter) addressOf(feed *store.Feed) string {
@@ -73,6 +76,9 @@ func (e *exporter) notes() (notes []string) {
 	if e.unsourced > 0 {
 		notes = append(notes, "The publisher's address is left out for "+count(e.unsourced, "feed")+" with credentials or a token, which only a backup can bring back.")
 	}
+	if e.views > 0 {
+		notes = append(notes, "The folder "+viewsFolder+" has the feedweir address of "+count(e.views, "view")+", which only a backup can bring back.")
+	}
 	return notes
 }
 
@@ -108,6 +114,13 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
 		for _, entry.Folder = range feed.Settings.Folders {
 			entries = append(entries, entry)
 		}
+	}
+	for view, err := range s.store.Views(r.Context()) {
+		if err != nil {
+			return err
+		}
+		e.views++
+		entries = append(entries, opml.Entry{URL: e.base + "/f/" + view.ID, Title: mask.Text(view.Name), Folder: []string{viewsFolder}})
 	}
 	w.Header().Set("Content-Type", "text/x-opml; charset=utf-8")
 	w.Header().Set("Content-Disposition", `attachment; filename="feedweir.opml"`)

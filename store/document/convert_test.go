@@ -66,6 +66,19 @@ func TestAMergedEntryNamesItsSource(t *testing.T) {
 	}
 }
 
+func TestSourceTitle(t *testing.T) {
+	for feed, want := range map[string]string{
+		rssItem(`<title>a</title><source url="a:b">A &amp; B</source>`):          "A & B",
+		atomEntry(`<title>a</title><source><id/><title>B</title></source>`):      "B",
+		atomEntry(`<source><id>1</id></source><title>a</title>`):                 "",
+		atomEntry(`<source/><x><title>a</title></x>`):                            "",
+		jsonFeed(`{"title":"a","_source":{"title":"B"}}`):                        "B",
+		rssItem(`<title>a</title><description><source>b</source></description>`): "",
+	} {
+		equal(t, feed, parse(t, feed).Body.Entry(0).SourceTitle(), want)
+	}
+}
+
 func TestAnUndatedEntryIsDatedForAtom(t *testing.T) {
 	merged := merge(Atom, fragments(parse(t, rssItem(`<title>a</title>`)).Body))
 	equal(t, "updated", merged.Entry(0).Item().Modified, mergedAt)

@@ -72,13 +72,11 @@ func (f Fragment) withJSONSource(from Origin) Fragment {
 }
 
 func (f Fragment) withXMLSource(from Origin) Fragment {
+	if _, named := f.toSource(); named {
+		return f
+	}
 	tag := startTag(f.Bytes)
 	prefix := prefixOf(tag.Name)
-	for w := markup.Walk(f.Bytes); w.Depth > 0; w.Next() {
-		if w.Kind == markup.StartTag && w.Depth == 2 && string(w.Name) == prefix+"source" {
-			return f
-		}
-	}
 	w := newEntryWriter("")
 	if f.Format == Atom {
 		w.open(prefix + "source")
@@ -96,4 +94,32 @@ func (f Fragment) withXMLSource(from Origin) Fragment {
 		f.Bytes = slices.Concat(f.Bytes[:end], w.text, f.Bytes[end:])
 	}
 	return f
+}
+
+// SourceTitle returns the title of the feed that the entry says it came from, if it does.
+func (f Fragment) SourceTitle() string {
+	if f.Format == JSON {
+		return oneLine(jsonRoot(f.Bytes).Get("_source.title").Str)
+	}
+	w, found := f.toSource()
+	if !found {
+		return ""
+	}
+	for title := prefixOf(w.Name) + "title"; f.Format == Atom && (w.Kind != markup.StartTag || string(w.Name) != title); {
+		if !w.Next() || w.Depth < 2 || w.Depth == 2 && w.Kind == markup.StartTag {
+			return ""
+		}
+	}
+	return oneLine(leadingText(w.Scanner))
+}
+
+// toSource walks an XML entry up to its source's start tag.
+func (f Fragment) toSource() (_ *markup.Walker, found bool) {
+	w := markup.Walk(f.Bytes)
+	for name := prefixOf(w.Name) + "source"; w.Depth > 0; w.Next() {
+		if w.Kind == markup.StartTag && w.Depth == 2 && string(w.Name) == name {
+			return w, true
+		}
+	}
+	return nil, false
 }
