@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -47,6 +48,24 @@ func (r *rig) publish(traces []replay.Trace) http.HandlerFunc {
 	}
 }
 
+// loopUntil makes the passes that Run would, and moves the clock in place of its sleeps.
+func (r *rig) loopUntil(end time.Time) {
+	r.t.Helper()
+	for {
+		var polls sync.WaitGroup
+		_, err := r.startDue(r.t.Context(), &polls)
+		r.must(err)
+		polls.Wait()
+		due, err := r.store.NextPollDue(r.t.Context())
+		r.must(err)
+		if due.IsZero() || due.After(end) {
+			r.clock.Store(end.UnixNano())
+			return
+		}
+		r.clock.Store(due.UnixNano())
+	}
+}
+
 func (r *rig) load(s *site) store.HostLoad {
 	r.t.Helper()
 	host, err := r.store.Host(r.t.Context(), store.HostOf(s.url))
@@ -69,10 +88,10 @@ func TestOnACrowdedHostThePollerMakesThePollsThatTheSimulatorPredicts(t *testing
 	traces := crowd(24, days)
 	s := r.newSite(r.publish(traces))
 	for _, trace := range traces {
-		r.runUntil(trace.Enrolled.Sub(epoch))
+		r.loopUntil(trace.Enrolled)
 		r.enrol(s.url + "/" + trace.Feed)
 	}
-	r.runUntil(days * day)
+	r.loopUntil(epoch.Add(days * day))
 
 	got := []string{"feed,time"}
 	for _, v := range s.take()[1:] { // the first came at its enrolment, and is not listed
@@ -92,6 +111,49 @@ func TestOnACrowdedHostThePollerMakesThePollsThatTheSimulatorPredicts(t *testing
 	}
 	if load := r.load(s); load.Demand < 2*load.Allowance || load.Price < 4 {
 		t.Errorf("the host is not crowded: %+v", load)
+	}
+}
+
+func TestAnImportSharesItsHostAndSaysWhenItWillEnd(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(c *Config) { c.HostGap, c.Policy.Max = time.Minute, time.Hour })
+	s := r.newSite(reply(http.StatusOK, rss("", 1)))
+	r.enrolMany(s, "/old", 20)
+	r.runUntil(50 * time.Minute)
+	s.take()
+
+	var items []store.ImportItem
+	for i := range 80 {
+		address, err := store.ParseAddress(s.url + "/new" + strconv.Itoa(i))
+		r.must(err)
+		items = append(items, store.ImportItem{Line: i, Address: address})
+	}
+	job, err := r.store.BeginImport(t.Context(), items, nil)
+	r.must(err)
+	r.must(r.store.FinishImport(t.Context(), job.ID))
+	backlog, err := r.store.ImportBacklog(t.Context(), job.ID, time.Minute)
+	r.must(err)
+	if backlog.Host != store.HostOf(s.url) || backlog.Feeds != len(items) {
+		t.Fatalf("got %+v", backlog)
+	}
+
+	r.runUntil(backlog.Done.Sub(epoch) - 20*time.Minute)
+	if r.load(s).Unfetched == 0 {
+		t.Errorf("it ended well before %v", backlog.Done)
+	}
+	var old int
+	for _, v := range s.take() {
+		if strings.HasPrefix(v.path, "/old") && v.at < 2*time.Hour+5*time.Minute {
+			old++
+		}
+	}
+	if old != 20 {
+		t.Errorf("%d of the 20 old feeds were polled within an hour of their time", old)
+	}
+	r.runUntil(backlog.Done.Sub(epoch))
+	r.enrolMany(s, "/later", 2)
+	if backlog, err = r.store.ImportBacklog(t.Context(), job.ID, time.Minute); err != nil || backlog != (store.Backlog{}) {
+		t.Errorf("at the time given, %+v is left (%v)", backlog, err)
 	}
 }
 
@@ -122,6 +184,34 @@ func TestThePriceFollowsASlowdownAndFallsAgain(t *testing.T) {
 	}
 	if load := r.load(s); load.Demand != 0 {
 		t.Errorf("with no feeds: %+v", load)
+	}
+}
+
+func TestRateLimitHeadersSpreadPollsButLetAPersonThrough(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	quota := func(remaining string) http.HandlerFunc {
+		return reply(http.StatusOK, rss("", 1), "X-RateLimit-Remaining", remaining, "X-RateLimit-Reset", "600")
+	}
+	s := r.newSite(quota("4"))
+	ids := r.enrolMany(s, "/", 3)
+	r.runUntil(5 * time.Minute)
+	r.wantVisits(s, "0s 2m 4m")
+	if load := r.load(s); !load.Limited || load.Allowance > 30 {
+		t.Errorf("got %+v", load)
+	}
+
+	s.answer(quota("0"))
+	for _, id := range ids[:2] {
+		_, err := r.FetchNow(t.Context(), id)
+		r.must(err)
+	}
+	r.runUntil(20 * time.Minute)
+	r.wantVisits(s, "5m 15m")
+
+	s.answer(reply(http.StatusOK, rss("", 1)))
+	if r.runUntil(4 * time.Hour); r.load(s).Limited {
+		t.Error("the limit outlived its headers")
 	}
 }
 

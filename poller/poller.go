@@ -4,6 +4,7 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -17,9 +18,9 @@ import (
 	"feedweir/store"
 )
 
-// maxInFlight bounds the polls under way. Most of them only wait, and each
-// host gets at most two, so it takes thousands of stalled hosts to use them up.
-const maxInFlight = 4096
+// Most polls under way only wait, and each host gets at most two, so it takes
+// thousands of stalled hosts to use up defaultMaxInFlight.
+const defaultMaxInFlight = 4096
 
 // Config is how to poll, unless a feed's settings say otherwise.
 type Config struct {
@@ -32,6 +33,8 @@ type Config struct {
 	ReportAudience bool
 	// Pushes says that WebSub is on, so that a pushed feed may be polled less.
 	Pushes bool
+	// MaxInFlight bounds the polls under way; zero for the default.
+	MaxInFlight int
 	// Jitter returns a random duration below its argument; nil for the default.
 	Jitter func(time.Duration) time.Duration
 }
@@ -57,6 +60,7 @@ func New(s *store.Store, fetcher Fetcher, config Config, log *slog.Logger) *Poll
 	if config.Jitter == nil {
 		config.Jitter = rand.N[time.Duration]
 	}
+	config.MaxInFlight = cmp.Or(config.MaxInFlight, defaultMaxInFlight)
 	return &Poller{store: s, fetcher: fetcher, config: config, log: log, inFlight: map[*store.Claim]struct{}{}}
 }
 
@@ -123,7 +127,7 @@ func (p *Poller) pace() store.Pace {
 func (p *Poller) room() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return maxInFlight - len(p.inFlight)
+	return p.config.MaxInFlight - len(p.inFlight)
 }
 
 func (p *Poller) start(ctx context.Context, claim *store.Claim, work *sync.WaitGroup) {

@@ -172,7 +172,7 @@ func (h *Host) Refusal(now time.Time) *model.Failure {
 	if !h.PausedUntil.After(now) {
 		return nil
 	}
-	return &model.Failure{Cause: model.CauseRateLimited, Message: h.Name + " asked us to wait until " + h.PausedUntil.Format(time.RFC3339)}
+	return &model.Failure{Cause: model.CauseRateLimited, Message: h.Name + " asked us to wait until " + h.PausedUntil.UTC().Format("15:04 UTC on 2 January")}
 }
 
 // NoteOutcome returns the start of the outage that a success ends, if any. Only
