@@ -1,9 +1,6 @@
 package schedule
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // The numbers below were tuned on half of the traces; see docs/scheduling.md.
 const (
@@ -19,19 +16,21 @@ const (
 	// What is assumed of a feed before its posts say otherwise, in posts. Most
 	// feeds are quiet, so the rate's prior is spread over up to priorDays more
 	// than a day. That is no guide to a feed whose entries have no dates.
-	priorRate, priorDays = 0.25, 7.0
+	priorRate, priorDays = 0.25, 14.0
 	priorUndatedRate     = 0.5
-	priorAnyTime         = 0.3
+	priorAnyTime         = 0.2
 	priorWeekend         = 7.0
-	priorWeekday         = 5.0
+	priorWeekday         = 15.0
 	priorRhythm          = 5.0
 
 	usualWeekendShare = 0.1
+	// A weekly show needs a far weaker prior for its weekdays. There are showOdds of them to each other feed.
+	priorShowWeekday, showOdds = 0.7, 0.2
 	// anyTimeShare of posts is expected at any hour, however firm the habit.
 	anyTimeShare = 0.02
 
-	// What a blur keeps from slot to slot: it reaches about 30 minutes, or 2½ hours.
-	nearBlur, farBlur = 0.55, 0.9
+	// What a blur keeps from slot to slot: it reaches about 30 minutes, or 3 hours.
+	nearBlur, farBlur = 0.55, 0.915
 	// chancePosts is how much of a slot's weight may be mere chance.
 	chancePosts = 0.7
 	// With vaguePosts known, times of day are blurred near and far in equal parts.
@@ -169,30 +168,4 @@ func (h *history) timesOfDay(start int64) (shares profile, quietest int) {
 		}
 	}
 	return shares, quietest
-}
-
-// weekdays says how busy the feed's day that begins at dawn is, and those
-// after it, where 1 is average. A weekday leans on the others of its sort,
-// working day or weekend.
-func (h *history) weekdays(dawn int64) (factors [planDays + 1]float64) {
-	var byDay [7]float64
-	for i, t := range h.posts {
-		byDay[mod(t+h.lag-dawn-1, week)/day] += h.weights[i]
-	}
-	const firstSaturday = 2 // of Unix time
-	saturday := mod(firstSaturday-(dawn+day/2)/day, 7)
-	weekend := []int64{saturday, (saturday + 1) % 7}
-	weekendShare := (byDay[weekend[0]] + byDay[weekend[1]] + priorWeekend*usualWeekendShare) / (h.total + priorWeekend)
-	prior := priorWeekday
-	if h.watched < 14 {
-		prior += 2 * h.total // some weekdays have hardly been watched
-	}
-	for d := range factors {
-		usual := (1 - weekendShare) / 5
-		if slices.Contains(weekend, int64(d)) {
-			usual = weekendShare / 2
-		}
-		factors[d] = 7 * (byDay[d] + prior*usual) / (h.total + prior)
-	}
-	return factors
 }
