@@ -27,7 +27,8 @@ func (d *daemon) server() *express.Server {
 			MaxHeaderBytes: 32 << 10,
 			ErrorLog:       slog.NewLogLogger(d.log.Handler(), slog.LevelWarn),
 		},
-		Takes: func(r *http.Request) bool { return proxy.Serves(withoutPrefix(r, prefix).URL.Path) },
+		MaxConns: connectionBudget(),
+		Takes:    func(r *http.Request) bool { return proxy.Serves(withoutPrefix(r, prefix).URL.Path) },
 	}
 }
 

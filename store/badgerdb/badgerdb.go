@@ -43,8 +43,8 @@ type database struct {
 
 	writer   chan struct{} // full while someone writes
 	waiting  line
-	commits  uint64   // the writer's to change
-	count    *os.File // where they are acknowledged
+	progress progress // the writer's to change
+	witness  *os.File // the progressFile
 	floors   atomic.Pointer[dueFloors]
 	listener func(engine.Signal)
 	// reading is held by every view, as closing Badger under one would panic.
@@ -96,7 +96,7 @@ func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, e
 		err = d.accountForCommits()
 	}
 	if err != nil {
-		d.count.Close()
+		d.witness.Close()
 		return nil, errors.Join(fmt.Errorf("data folder %s: %w", dir, err), db.Close())
 	}
 	return d, nil
@@ -175,6 +175,6 @@ func (d *database) Close() error {
 		return nil
 	}
 	defer d.reading.Unlock()
-	d.count.Close()
+	d.witness.Close()
 	return d.db.Close()
 }

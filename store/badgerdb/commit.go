@@ -114,11 +114,11 @@ func (d *database) attempt(jobs []*job) (ran int, failure, err error) {
 		if written == 0 {
 			return nil
 		}
-		return txn.Set([]byte(commitsKey), binary.AppendUvarint(nil, d.commits+1))
+		return txn.Set([]byte(commitsKey), binary.AppendUvarint(nil, d.progress.Commits+1))
 	})
 	if err == nil {
 		if d.floors.Store(&floors); written > 0 {
-			d.acknowledge(d.commits + 1)
+			d.acknowledge(d.progress.Commits + 1)
 		}
 	} else if failure == nil {
 		ran = max(ran, 1) // a closed database runs none

@@ -3,10 +3,10 @@ package badgerdb
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,9 +20,9 @@ import (
 
 // Our own files in Badger's folder.
 const (
-	// countFile counts the commits, as commitsKey does inside Badger. It is
-	// written after each, so it may lag behind, but leads only if some were lost.
-	countFile = "COMMITS"
+	// progressFile holds a progress. It is written after each commit, so it may
+	// lag behind Badger, but leads only if something was lost.
+	progressFile = "COMMITS"
 	// lossFile says what was lost, until the operator deletes it.
 	lossFile = "LOST"
 	// A log that breaks is copied to a suspect before Badger cuts it. If that lost something, the copy stays.
@@ -66,7 +66,7 @@ func copyUsed(from, to string) error {
 
 // accountForCommits finds out whether opening lost anything, and starts counting commits.
 func (d *database) accountForCommits() (err error) {
-	if d.count, err = os.OpenFile(filepath.Join(d.dir, countFile), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if d.witness, err = os.OpenFile(filepath.Join(d.dir, progressFile), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
 		return err
 	}
 	// Those of an earlier start count too, as it may have been killed just here.
@@ -79,11 +79,15 @@ func (d *database) accountForCommits() (err error) {
 		if len(suspects) > 0 {
 			lostValues = countLostValues(txn)
 		}
-		d.commits, err = storedCommits(txn)
+		d.progress.Commits, err = storedCommits(txn)
 		return err
 	})
-	if acknowledged := d.acknowledged(); err == nil && acknowledged > d.commits {
-		err = noteLoss(d.dir, "the last "+english.Plural(int(acknowledged-d.commits), "commit is", "commits are")+" gone")
+	acknowledged := d.acknowledged()
+	if lost := int(acknowledged.Commits - d.progress.Commits); err == nil && lost > 0 {
+		err = noteLoss(d.dir, "the last "+english.Plural(lost, "commit is", "commits are")+" gone")
+	}
+	if d.progress.Table = d.newestTable(0); err == nil && acknowledged.Table > d.newestTable(math.MaxInt) {
+		err = noteLoss(d.dir, "the manifest lacks the newest tables")
 	}
 	if err == nil && lostValues > 0 {
 		err = noteLoss(d.dir, english.Plural(lostValues, "record is", "records are")+" gone from the value log")
@@ -98,22 +102,8 @@ func (d *database) accountForCommits() (err error) {
 			err = errors.Join(err, os.Remove(path))
 		}
 	}
-	d.acknowledge(d.commits)
+	d.acknowledge(d.progress.Commits)
 	return err
-}
-
-func storedCommits(txn *badger.Txn) (commits uint64, _ error) {
-	item, err := txn.Get([]byte(commitsKey))
-	if errors.Is(err, badger.ErrKeyNotFound) {
-		return 0, nil
-	} else if err != nil {
-		return 0, err
-	}
-	err = item.Value(func(value []byte) error {
-		commits, _ = binary.Uvarint(value)
-		return nil
-	})
-	return commits, err
 }
 
 // countLostValues relies on Badger handing back an unreadable value as an empty one.
@@ -130,21 +120,6 @@ func countLostValues(txn *badger.Txn) (lost int) {
 		}
 	}
 	return lost
-}
-
-// acknowledge follows a durable commit. The count is written twice, the second
-// time inverted, so that damage to this file raises no alarm. It needs no sync.
-func (d *database) acknowledge(commits uint64) {
-	d.commits = commits
-	_, _ = d.count.WriteAt(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, commits), ^commits), 0) // it may lag
-}
-
-func (d *database) acknowledged() uint64 {
-	var count [2]uint64
-	if binary.Read(d.count, binary.BigEndian, &count) != nil || count[0] != ^count[1] {
-		return 0
-	}
-	return count[0]
 }
 
 func noteLoss(dir, what string) error {

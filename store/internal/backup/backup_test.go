@@ -39,7 +39,7 @@ func TestTheFirstBackupFormatStaysReadable(t *testing.T) {
 		return a.Table == b.Table && a.Key == b.Key && a.Due.Equal(b.Due) &&
 			a.Value != nil && bytes.Equal(a.Value, b.Value)
 	}
-	if err != nil || summary != (Summary{Feeds: 1, Records: 2}) || !slices.EqualFunc(got, want, same) {
+	if err != nil || summary != (Summary{Feeds: 1, Records: 2, Damaged: 2}) || !slices.EqualFunc(got, want, same) {
 		t.Errorf("got %+v, %+v, %v", got, summary, err)
 	}
 }

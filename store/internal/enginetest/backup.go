@@ -51,7 +51,8 @@ func backupOf(t *testing.T, e engine.Engine) []byte {
 func restoreIsExact(t *testing.T, source, target engine.Engine) {
 	fill(t, source, "a")
 	summary, err := store.New(target, store.Options{}).Restore(t.Context(), bytes.NewReader(backupOf(t, source)))
-	if want := (store.BackupSummary{Feeds: 2, Records: 2*len(engine.Tables()) + 3*engine.MaxWrites}); err != nil || summary != want {
+	records := 2*len(engine.Tables()) + 3*engine.MaxWrites // of any bytes, so with no checksums
+	if want := (store.BackupSummary{Feeds: 2, Records: records, Damaged: records}); err != nil || summary != want {
 		t.Fatalf("restored %+v, %v; want %+v", summary, err, want)
 	}
 	for _, table := range engine.Tables() {

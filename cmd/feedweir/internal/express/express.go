@@ -29,17 +29,19 @@ type Server struct {
 	Main *http.Server
 	// Takes reports whether the handler can serve a request in the lane.
 	Takes func(*http.Request) bool
+	// MaxConns is how many connections may be open; zero for any number. At
+	// the limit idle ones are closed, and new ones wait.
+	MaxConns int
 
 	stopping  atomic.Bool
 	exchanges sync.Pool
-	mu        sync.Mutex
-	conns     map[*conn]struct{}
+	crowd     crowd
 }
 
 // Serve is like http.Server's.
 func (s *Server) Serve(listener net.Listener) error {
 	ramp := &ramp{Listener: listener, conns: make(chan net.Conn), errs: make(chan error), closed: make(chan struct{})}
-	s.exchanges.New = newExchange
+	s.exchanges.New, s.Main.ConnState = newExchange, s.crowd.follow
 	go s.accept(ramp)
 	return s.Main.Serve(ramp)
 }
@@ -56,27 +58,15 @@ func (s *Server) accept(r *ramp) {
 				return
 			}
 		}
+		s.crowd.makeRoom(s.MaxConns, r.closed)
 		c := &conn{server: s, net: netConn, remote: netConn.RemoteAddr().String()}
-		s.track(c, true)
+		s.crowd.join(netConn, &c.busy)
 		go func() {
-			defer s.track(c, false)
-			if unread := c.serve(); unread == nil || !r.hand(&replayed{netConn, unread, s.Main.WriteTimeout}) {
+			if unread := c.serve(); unread == nil || !r.hand(&replayed{netConn, unread, s.Main.WriteTimeout, &c.busy}) {
 				netConn.Close()
+				s.crowd.leave(netConn)
 			}
 		}()
-	}
-}
-
-func (s *Server) track(c *conn, open bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case !open:
-		delete(s.conns, c)
-	case s.conns == nil:
-		s.conns = map[*conn]struct{}{c: {}}
-	default:
-		s.conns[c] = struct{}{}
 	}
 }
 
@@ -86,23 +76,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 	if s.Main.Shutdown(ctx) != nil {
 		s.Main.Close()
 	}
-	for s.closeConns(ctx.Err() != nil) > 0 {
-		time.Sleep(5 * time.Millisecond)
-	}
-}
-
-// closeConns returns how many connections it left open, as they are in use.
-func (s *Server) closeConns(evenBusy bool) (left int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for c := range s.conns {
-		if c.busy.Load() && !evenBusy {
-			left++
-		} else {
-			go c.net.Close() // which may wait for a handler, as that runs inside a read
-		}
-	}
-	return left
+	s.crowd.dismiss(ctx.Done())
 }
 
 // A ramp is the main server's listener. It yields the connections that leave the lane.
@@ -144,6 +118,7 @@ type replayed struct {
 	net.Conn
 	unread       []byte
 	writeTimeout time.Duration
+	busy         *atomic.Bool // for the crowd
 }
 
 func (r *replayed) Write(p []byte) (int, error) {

@@ -63,12 +63,17 @@ func (l pipeListener) Close() error {
 }
 
 func serve(t *testing.T, listener net.Listener, handler http.HandlerFunc) *Server {
+	return serveUpTo(t, 0, listener, handler)
+}
+
+func serveUpTo(t *testing.T, maxConns int, listener net.Listener, handler http.HandlerFunc) *Server {
 	s := &Server{
 		Main: &http.Server{
 			Handler: handler, ErrorLog: log.New(io.Discard, "", 0),
 			ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		},
-		Takes: func(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/fast") },
+		MaxConns: maxConns,
+		Takes:    func(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/fast") },
 	}
 	done := make(chan error)
 	go func() { done <- s.Serve(listener) }()
@@ -147,9 +152,7 @@ func TestEveryWaitHasADeadline(t *testing.T) {
 			}
 			open := func() bool {
 				synctest.Wait()
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				return len(s.conns) > 0
+				return s.crowd.size() > 0
 			}
 			time.Sleep(c.want - time.Millisecond)
 			before := open()
