@@ -8,7 +8,7 @@ import (
 	"github.com/gorilla/mux"
 )
 
-const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
+const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // A handler leaves it to its caller to answer with an error.
