@@ -66,7 +66,8 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 	if ctx.Err() != nil {
 		return
 	}
-	p.count(&a.reply, finish.Change.Rejected != nil)
+	// A site's page that is tried as a feed, on the way to finding its feeds, is no failure.
+	p.count(&a.reply, finish.Change.Rejected != nil && (claim.Feed.Kept || claim.Feed.HasCopy()))
 	p.report(a, &finish, err)
 	if !finish.OutageSince.IsZero() {
 		p.release(ctx, claim.Feed.Host(), finish.OutageSince)

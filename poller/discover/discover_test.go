@@ -26,9 +26,32 @@ func TestFeeds(t *testing.T) {
 	}
 }
 
+func TestRefresh(t *testing.T) {
+	for page, want := range map[string]string{
+		`<html><META HTTP-EQUIV=Refresh CONTENT="0; URL='/a?b=1&amp;c'">`:            "/a?b=1&c",
+		`<meta http-equiv="refresh" content="5,https://b.example/">`:                 "https://b.example/",
+		`<meta http-equiv=refresh content=30>`:                                       "",
+		`<meta http-equiv=refresh content="300; url=/">`:                             "",
+		`<html><noscript><meta http-equiv=refresh content="0;url=/nojs"></noscript>`: "",
+		`<rss><description><meta http-equiv=refresh content="0;url=/x">`:             "",
+		`<br><b>Warning</b><a:feed><meta http-equiv=refresh content="0;url=/x">`:     "",
+		`{"content_html":"<meta http-equiv=refresh content='0;url=/x'>"}`:            "",
+	} {
+		if got := Refresh([]byte(page), ""); got != want {
+			t.Errorf("%s leads to %q, want %q", page, got, want)
+		}
+	}
+	if page, feed := Refresh([]byte("<html>"), "0;url=/x"), Refresh([]byte("<rss>"), "0;url=/x"); page != "/x" || feed != "" {
+		t.Errorf("the header sends a page to %q and a feed to %q", page, feed)
+	}
+}
+
 func FuzzOnlyWebAddressesAreFound(f *testing.F) {
 	f.Add([]byte(`<base href=//b><link rel=feed href=a><a href=x.rss>`))
 	f.Fuzz(func(t *testing.T, page []byte) {
+		if to := Refresh(page, ""); to != "" && !strings.Contains(strings.ToLower(string(page)), "http-equiv") {
+			t.Fatalf("sent on to %q", to)
+		}
 		for i, found := range Feeds(page, document.Source{URL: "https://a.example/"}) {
 			if i >= maxCandidates || !strings.HasPrefix(found.URL, "http") {
 				t.Fatalf("candidate %d is %+v", i, found)

@@ -38,6 +38,8 @@ type Config struct {
 	// Timeout is the longest stall at any step, 15 s by default. A whole
 	// fetch may take eight times as long.
 	Timeout time.Duration
+	// MaxKept is how many connections may be open before none is kept for another request. Default 1024.
+	MaxKept int
 }
 
 // A Client is safe for concurrent use.
@@ -74,6 +76,7 @@ func New(config Config) (*Client, error) {
 		contact: config.Contact,
 	}
 	c.transports = newTransports(c.guard, config.Proxy, c.timeout)
+	c.transports.maxKept = cmp.Or(config.MaxKept, maxKeptConns)
 	return c, nil
 }
 

@@ -56,7 +56,7 @@ type transports struct {
 
 func newTransports(guard guard, proxy string, timeout time.Duration) *transports {
 	return &transports{
-		guard: guard, proxy: proxy, timeout: timeout, maxKept: maxKeptConns,
+		guard: guard, proxy: proxy, timeout: timeout,
 		// IIS renegotiates to ask for a client's certificate, even where it needs none.
 		tls:     &tls.Config{Renegotiation: tls.RenegotiateOnceAsClient},
 		byRoute: map[route]*http.Transport{},

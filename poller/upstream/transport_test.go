@@ -73,8 +73,7 @@ func TestConnectionsAreReusedAcrossRedirectsAndErrors(t *testing.T) {
 func TestPastTheLimitNoHTTP2ConnectionIsKept(t *testing.T) {
 	var seen record[*http.Request]
 	server := serveTLS(t, recording(&seen, sendFeed))
-	client := newClient(t, Config{}, server)
-	client.transports.maxKept = 1
+	client := newClient(t, Config{MaxKept: 1}, server)
 	resolveWith(t, client, always("127.0.0.1"))
 	for _, host := range []string{"127.0.0.1", "example.com", "example.com"} {
 		wantBody(t, client.Fetch(t.Context(), Request{URL: named(server.URL, host)}), feed)
