@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"feedweir/poller/discover"
+	"feedweir/poller/internal/discover"
 	"feedweir/poller/upstream"
 	"feedweir/store"
 	"feedweir/store/document"

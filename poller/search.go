@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"feedweir/poller/discover"
+	"feedweir/poller/internal/discover"
 	"feedweir/poller/upstream"
 	"feedweir/store"
 	"feedweir/store/document"

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/poller/discover"
+	"feedweir/poller/internal/discover"
 	"feedweir/store"
 	"feedweir/store/document"
 )

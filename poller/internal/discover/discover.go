@@ -1,0 +1,92 @@
+// Package discover finds the feeds that a web page names.
+package discover
+
+import (
+	"bytes"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/charset"
+
+	"feedweir/store/document"
+)
+
+const maxCandidates = 30
+
+var (
+	feedType = regexp.MustCompile(`(?i)^\s*(?:application/(?:(?:rss|atom|rdf)\+xml|feed\+json)|text/(?:rss|atom)\+xml)\s*(?:;|$)`)
+	feedPath = regexp.MustCompile(`(?i)(?:\.(?:rss|atom|rdf)|/(?:feed|rss2?|atom)(?:\.xml|\.json|\.php|/)?|/index\.xml)$`)
+)
+
+// A Candidate is an address that should give a feed.
+type Candidate struct {
+	URL   string `json:"url"`
+	Title string `json:"title,omitempty"`
+}
+
+// Feeds returns the feeds that a page declares, or if it declares none, the
+// links in it whose addresses look like those of feeds.
+func Feeds(page []byte, source document.Source) []Candidate {
+	base, err := url.Parse(source.URL)
+	if err != nil {
+		return nil
+	}
+	text, err := charset.NewReader(bytes.NewReader(page), source.ContentType)
+	if err != nil {
+		return nil
+	}
+	var declared, linked []Candidate
+	rebased := false
+	tokens := html.NewTokenizer(text)
+	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
+		if kind != html.StartTagToken && kind != html.SelfClosingTagToken {
+			continue
+		}
+		tag := tokens.Token()
+		href := attribute(tag, "href")
+		target, err := base.Parse(href)
+		if href == "" || err != nil || (target.Scheme != "http" && target.Scheme != "https") {
+			continue
+		}
+		target.Fragment = ""
+		found := Candidate{target.String(), attribute(tag, "title")}
+		switch {
+		case tag.Data == "base" && !rebased:
+			base, rebased = target, true
+		case tag.Data == "link" && declaresFeed(tag, target):
+			declared = add(declared, found)
+		case tag.Data == "a" && (feedPath.MatchString(target.Path) || feedType.MatchString(attribute(tag, "type"))):
+			linked = add(linked, found)
+		}
+	}
+	if len(declared) > 0 {
+		return declared
+	}
+	return linked
+}
+
+// declaresFeed wants more of plain XML and JSON than their type: WordPress declares its API so.
+func declaresFeed(link html.Token, target *url.URL) bool {
+	relations, kind := strings.Fields(strings.ToLower(attribute(link, "rel"))), attribute(link, "type")
+	return slices.Contains(relations, "feed") ||
+		(slices.Contains(relations, "alternate") && (feedType.MatchString(kind) || (kind != "" && feedPath.MatchString(target.Path))))
+}
+
+func attribute(tag html.Token, name string) string {
+	for _, a := range tag.Attr {
+		if a.Key == name {
+			return strings.TrimSpace(a.Val)
+		}
+	}
+	return ""
+}
+
+func add(all []Candidate, found Candidate) []Candidate {
+	if len(all) == maxCandidates || slices.ContainsFunc(all, func(c Candidate) bool { return c.URL == found.URL }) {
+		return all
+	}
+	return append(all, found)
+}
