@@ -2,8 +2,10 @@ package express
 
 import (
 	"bytes"
+	"errors"
 	"net"
 	"net/http"
+	"os"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -15,6 +17,8 @@ const (
 	// Moving a deadline costs a change to a timer, so on a busy connection it
 	// is done only this often. A timeout may be short by as much.
 	rearmEvery = 100 * time.Millisecond
+	// A connection that has been quiet for this long is looked at once more; see receive.
+	recheckAfter = time.Second
 )
 
 // A conn is a connection in the lane.
@@ -28,7 +32,9 @@ type conn struct {
 	filled  int
 	armed   time.Time // when the idle and write deadlines were set; zero if they were replaced
 	hurried bool      // the deadline for the head that is being read is set
-	verdict verdict
+	// rechecks says that receive may miss the end of the stream, and recheckDue that the read deadline is to look for it.
+	rechecks, recheckDue bool
+	verdict              verdict
 }
 
 // serve returns the bytes read of the first request that is not for the lane,
@@ -78,7 +84,7 @@ func (c *conn) hurry() {
 	if c.hurried {
 		return
 	}
-	c.hurried, c.armed = true, time.Time{}
+	c.hurried, c.armed, c.recheckDue = true, time.Time{}, false
 	if c.net.SetReadDeadline(time.Now().Add(c.server.Main.ReadHeaderTimeout)) != nil {
 		c.verdict = hangUp
 	}
@@ -144,5 +150,18 @@ func (c *conn) arm(now time.Time) error {
 	if err := c.net.SetWriteDeadline(now.Add(c.server.Main.WriteTimeout)); err != nil {
 		return err
 	}
-	return c.net.SetReadDeadline(now.Add(c.server.Main.IdleTimeout))
+	idle := c.server.Main.IdleTimeout
+	if c.recheckDue = c.rechecks && idle > recheckAfter; c.recheckDue {
+		idle = recheckAfter
+	}
+	return c.net.SetReadDeadline(now.Add(idle))
+}
+
+// idleOn gives a connection the rest of its time to idle, if a read ended only for the recheck.
+func (c *conn) idleOn(err error) bool {
+	if !c.recheckDue || !errors.Is(err, os.ErrDeadlineExceeded) {
+		return false
+	}
+	c.recheckDue, c.armed = false, time.Time{}
+	return c.net.SetReadDeadline(time.Now().Add(c.server.Main.IdleTimeout-recheckAfter)) == nil
 }

@@ -19,20 +19,25 @@ func (c *conn) receive() {
 	if err != nil {
 		return
 	}
-	// The end of a stream has no event of its own if it came with the last bytes.
-	// It is looked for after the first read, for clients that ask once and half close.
-	first := true
-	_ = raw.Read(func(fd uintptr) (done bool) { // any error ends the connection
-		for ; c.verdict == stay; first = false {
-			room := c.buffer[c.filled:]
-			n, err := syscall.Read(int(fd), room)
-			if n <= 0 {
-				return !errors.Is(err, syscall.EAGAIN)
+	// The end of a stream has no event of its own if it came with the last bytes. It is looked for
+	// after the first read, for clients that ask once and half close, and again once all is quiet.
+	for c.rechecks = true; ; {
+		first := true
+		err := raw.Read(func(fd uintptr) (done bool) {
+			for ; c.verdict == stay; first = false {
+				room := c.buffer[c.filled:]
+				n, err := syscall.Read(int(fd), room)
+				if n <= 0 {
+					return !errors.Is(err, syscall.EAGAIN)
+				}
+				if c.received(n); n < len(room) && !first {
+					break
+				}
 			}
-			if c.received(n); n < len(room) && !first {
-				break
-			}
+			return c.verdict != stay
+		})
+		if !c.idleOn(err) {
+			return
 		}
-		return c.verdict != stay
-	})
+	}
 }
