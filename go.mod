@@ -16,6 +16,7 @@ require (
 	github.com/maypok86/otter/v2 v2.4.0
 	github.com/mmcdole/gofeed v1.4.2
 	github.com/prometheus/client_golang v1.25.0
+	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0
 	github.com/tidwall/gjson v1.21.3
 	github.com/valyala/fasthttp v1.80.0
 	go.uber.org/goleak v1.3.0
@@ -29,7 +30,6 @@ require (
 
 require (
 	github.com/molecule-man/go-brrr v1.3.1 // indirect
-	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0 // indirect
 	github.com/tidwall/match v1.2.0 // indirect
 	github.com/tidwall/pretty v1.3.1 // indirect
 	github.com/valyala/bytebufferpool v1.0.0 // indirect

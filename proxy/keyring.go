@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,8 @@ import (
 
 	"feedweir/store"
 )
+
+var errKeyScope = refusal{http.StatusForbidden, "this key lacks the read scope; make one for a reader"}
 
 // A keyring remembers the keys that readers have shown, so that a request costs no hash and no query.
 type keyring struct {
@@ -44,6 +47,8 @@ func (k *keyring) check(ctx context.Context, secret string, resyncs uint64) (*re
 		defer cancel()
 		stored, err := k.store.Key(ctx, store.KeyID(secret))
 		switch {
+		case err == nil && !stored.Scopes.Has(store.ScopeRead):
+			return nil, errKeyScope
 		case err == nil:
 			key = k.remember(secret, stored.ID)
 			key.revocations.Store(revocations)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"time"
 
 	"feedweir/store/internal/accounts"
@@ -70,3 +71,20 @@ func ParseCursor(text string) (Cursor, error) { return changelog.ParseCursor(tex
 
 // SampleEvent returns an event with which to test a receiver.
 func SampleEvent(now time.Time) (LogEvent, error) { return events.Sample(now) }
+
+// VisitFollowed counts feeds as read if webhooks want their new entries, or programs
+// have asked for them since the last call. It leaves out those that were read within fresh.
+func (s *Store) VisitFollowed(ctx context.Context, fresh time.Duration) error {
+	for hook, err := range s.Webhooks(ctx) {
+		if err != nil {
+			return err
+		} else if hook.Disabled == "" {
+			s.NoteReader(hook.Settings.Filter)
+		}
+	}
+	visits, err := events.Followed(ctx, s.eventsRoom, fresh)
+	if err != nil {
+		return err
+	}
+	return s.NoteVisits(ctx, visits)
+}

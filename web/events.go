@@ -60,6 +60,7 @@ func (s *Server) answerEvents(w http.ResponseWriter, r *http.Request, streaming 
 	if streaming {
 		return s.streamEvents(w, r, q.EventQuery, key)
 	}
+	s.store.NoteReader(q.Filter)
 	page, err := s.store.Events(r.Context(), q.EventQuery)
 	if err == nil && len(page.Events) == 0 && q.wait > 0 {
 		allowTime(w, q.wait+sendTime)

@@ -103,6 +103,11 @@ func (s *Server) collectCounters(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstHistogram(delay, found, float64(t.DelaySeconds), buckets)
 	out <- gauge(describeMetric("cache_bytes", "Memory taken by cached response bodies."), s.parts.Proxy.CacheBytes())
 	out <- gauge(describeMetric("event_followers", "Streams and long polls of events that are open."), s.followers.Load())
+	lost := 0
+	if s.store.Lost() != nil {
+		lost = 1
+	}
+	out <- gauge(describeMetric("store_lost", "Whether the store has lost data that it had acknowledged."), lost)
 	out <- gauge(describeMetric("build_info", "The version of feedweir.", "version"), 1, s.config.Version)
 }
 
@@ -127,6 +132,9 @@ func (s *Server) collectStore(out chan<- prometheus.Metric) {
 		out <- gauge(feeds, counts[state], string(state))
 	}
 	out <- gauge(describeMetric("feeds_turned_over", "Feeds that may have missed entries in the last week."), counts[stateMissed])
+	if damaged, err := s.store.Damaged(ctx); err == nil {
+		out <- gauge(describeMetric("damaged_records", "Damaged records that this process has met, and that are not mended."), len(damaged))
+	}
 	if err := s.collectWebhooks(ctx, out); err != nil {
 		s.log.Warn("could not read the webhooks for metrics", "error", err)
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"feedweir/store"
-	"feedweir/store/mask"
+	"feedweir/web/internal/mask"
 )
 
 type webhookState string

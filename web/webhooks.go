@@ -15,7 +15,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/store"
-	"feedweir/store/mask"
+	"feedweir/web/internal/mask"
 )
 
 // Webhooks reaches receivers. In the daemon it is a websub.Webhooks.

@@ -3,6 +3,7 @@ package websub
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -47,6 +48,8 @@ type sent struct {
 	method string
 	to     string // the URL without its query
 	form   url.Values
+	header http.Header
+	body   string // unless it is a form
 }
 
 func newWorld(t *testing.T) *world {
@@ -69,8 +72,10 @@ func (w *world) must(err error) {
 
 func (w *world) Do(r *http.Request) (*http.Response, error) {
 	w.must(r.ParseForm())
+	body, err := io.ReadAll(r.Body)
+	w.must(err)
 	to, _, _ := strings.Cut(r.URL.String(), "?")
-	request, response := sent{w.store.Now(), r.Method, to, r.Form}, httptest.NewRecorder()
+	request, response := sent{w.store.Now(), r.Method, to, r.Form, r.Header, string(body)}, httptest.NewRecorder()
 	w.sent = append(w.sent, request)
 	w.peer(response, request)
 	return response.Result(), nil

@@ -83,18 +83,3 @@ func isRefusal(err error) bool {
 	return ok && answer.status < http.StatusInternalServerError && answer.status != http.StatusTooManyRequests
 }
 
-// watchHealth announces feeds that fail or fall silent. It waits first, so that
-// after an absence the poller has had time to try failing feeds again.
-func (d *daemon) watchHealth(ctx context.Context) {
-	alertAfter := time.Duration(d.flags.AlertAfter)
-	for every := min(max(alertAfter/10, 100*time.Millisecond), 15*time.Minute); ; {
-		select {
-		case <-time.After(every):
-			if err := d.store.CheckHealth(ctx, alertAfter); err != nil && ctx.Err() == nil {
-				d.log.Warn("could not check the feeds' health", "error", err)
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
-}

@@ -19,6 +19,7 @@ func TestEventsByCursorLongPollAndStream(t *testing.T) {
 		t.Fatalf("the first document announced %+v", start.Events)
 	}
 	keyID, key := n.makeEventsKey()
+	n.get("/k/"+key+"/feed/"+f.publish(1)).want(t, http.StatusForbidden)
 	address := n.url + "/api/v1/events?after=now&key=" + key
 	stream := openStream(t, nil, address, "")
 	waited := make(chan reply)

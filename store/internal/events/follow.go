@@ -16,6 +16,8 @@ const (
 	tailBytes  = 4 << 20
 	// tailLife covers a lost signal.
 	tailLife = 5 * time.Second
+	// noteEvery spares a busy stream from saying, with each event, that it is still there.
+	noteEvery = time.Second
 	// tailPatience bounds a read that all followers wait for.
 	tailPatience = 10 * time.Second
 )
@@ -44,6 +46,7 @@ type tail struct {
 type Follower struct {
 	log   *Log
 	query Query
+	noted time.Time
 }
 
 // Follow returns a follower, which must be closed.
@@ -59,7 +62,7 @@ func (l *Log) Follow(q Query) *Follower {
 			}
 		})
 	}
-	return &Follower{l, q}
+	return &Follower{log: l, query: q}
 }
 
 // Close lets the tail go, if nobody else follows it.
@@ -76,6 +79,10 @@ func (f *Follower) Close() {
 // Next returns the next events. It waits for some, and after that long returns an empty page.
 func (f *Follower) Next(ctx context.Context, wait time.Duration) (Page, error) {
 	deadline := time.Now().Add(wait)
+	if time.Since(f.noted) > noteEvery {
+		f.log.NoteReader(f.query.Filter)
+		f.noted = time.Now()
+	}
 	for {
 		grown := *f.log.tail.grown.Load()
 		page, held := f.log.fromTail(ctx, &f.query)

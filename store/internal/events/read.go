@@ -25,9 +25,10 @@ const (
 
 // A Log has the operations that read events.
 type Log struct {
-	db      *db.DB
-	reading *semaphore.Weighted // bounds the documents that are loaded at once
-	tail    tail
+	db       *db.DB
+	reading  *semaphore.Weighted // bounds the documents that are loaded at once
+	tail     tail
+	audience audience
 }
 
 // New returns the events of a database, which from then on include the turns in its feeds' health.

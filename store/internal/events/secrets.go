@@ -9,15 +9,19 @@ import (
 	"strings"
 
 	"feedweir/store/document"
+	"feedweir/store/internal/mask"
 	"feedweir/store/internal/model"
-	"feedweir/store/mask"
 )
+
+const hiddenText = "***"
 
 // shortestSecret is a length below which a text turns up by chance.
 const shortestSecret = 6
 
 var (
-	secretName = regexp.MustCompile(`(?i)token|key|secret|auth(?:$|[^o])|pass|pwd|sig|code|hash|session|cred|private`)
+	secretName = regexp.MustCompile(`(?i)(?:token|secret|password|passwd|signature|credential|session)|` +
+		`(?:^|[^a-z]|api|access|app|auth|feed|private|rss|user)(?:key|auth|pass|pwd|sig|code|hash)(?:$|[^a-z])`)
+	plainWord = regexp.MustCompile(`^[a-z]{1,11}$`)
 	// These name what is public, however random they look.
 	publicName = regexp.MustCompile(`^(?:channel|playlist)_id$`)
 	uuid       = regexp.MustCompile(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
@@ -60,13 +64,13 @@ func secretsOf(feed *model.Feed) secrets {
 	return slices.Compact(spellings)
 }
 
-// secretsOfPair is choosier than mask.URL: to take "golang" out of every entry
+// secretsOfPair is choosier than mask.Replace: to take "golang" out of every entry
 // of ?name=golang would do more harm than to hide it in the address.
 func secretsOfPair(pair string) []string {
 	switch name, value, _ := strings.Cut(strings.TrimSpace(pair), "="); {
 	case publicName.MatchString(name):
 		return nil
-	case value != "" && secretName.MatchString(name):
+	case value != "" && secretName.MatchString(name) && !plainWord.MatchString(value):
 		return []string{value}
 	default:
 		return tokensIn(pair)
@@ -90,12 +94,14 @@ func isJoint(c rune) bool { return c == '-' || c == '_' || c == '%' }
 // from takes the secrets out of a text.
 func (s secrets) from(text string) string {
 	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, mask.Hidden)
+		text = strings.ReplaceAll(text, secret, hiddenText)
 	}
 	return text
 }
 
-func (s secrets) fromAddress(address string) string { return mask.URL(s.from(address)) }
+func (s secrets) fromAddress(address string) string {
+	return mask.Replace(s.from(address), func(string) string { return hiddenText })
+}
 
 func (s secrets) fromItem(item *document.Item) {
 	if len(s) == 0 {

@@ -23,7 +23,7 @@ const (
 	// it counts them. Slack takes 4,000 and ntfy 4,096.
 	maxText = 2000
 	// These let one event fit, even if every character is escaped.
-	maxTitle, maxSource, maxLink = 200, 60, 600
+	maxTitle, maxSource, maxLink = 180, 60, 600
 )
 
 // A Message is the content of a request.
@@ -93,7 +93,7 @@ func wordsOf(event store.LogEvent) (title, source, link string) {
 
 // oneLine also drops the controls that reverse the direction of what follows.
 func oneLine(text string, most int) string {
-	text = strings.Join(strings.FieldsFunc(text, func(c rune) bool {
+	text = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\ufffd"), func(c rune) bool {
 		return unicode.IsSpace(c) || unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c)
 	}), " ")
 	if cut := fmt.Sprintf("%.*s", most, text); len(cut) < len(text) {
@@ -116,7 +116,7 @@ func plainLink(address string) string {
 			link.WriteByte(c)
 		}
 	}
-	if link.Len() > maxLink {
+	if len(inertLink(store.FormatSlack, link.String())) > maxLink { // which is its longest spelling
 		return ""
 	}
 	return link.String()

@@ -1,4 +1,4 @@
-// Package mask hides the secrets in what the operator is shown.
+// Package mask finds the parts of an address that may be secret.
 package mask
 
 import (
@@ -6,15 +6,8 @@ import (
 	"strings"
 )
 
-// Hidden stands in for a secret.
-const Hidden = "***"
-
-// shortestSecret is a length below which a text turns up by chance.
-const shortestSecret = 6
-
 var (
 	userinfo  = regexp.MustCompile(`^((?:[^/@]*//)?)([^/]*)@`)
-	inText    = regexp.MustCompile(`https?://\S+`)
 	parameter = regexp.MustCompile(`[^&;]+`)
 	// Any other parameter may be a token, as there is no telling what publishers call theirs.
 	harmless = regexp.MustCompile(`(?i)^(?:action|alt|author|cat|category|channel_id|feed|format|hl|lang|language|limit|` +
@@ -22,41 +15,8 @@ var (
 	longRun = regexp.MustCompile(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-z]{16,}`)
 )
 
-// Secret returns Hidden, or "" if there is nothing to hide.
-func Secret(secret string) string {
-	if secret == "" {
-		return ""
-	}
-	return Hidden
-}
-
-// URL hides credentials, the values in the query, and parts of the path that look random.
-func URL(address string) string {
-	return replaceSecrets(address, func(string) string { return Hidden })
-}
-
-// Text hides the secrets of the addresses in a text.
-func Text(text string) string { return inText.ReplaceAllStringFunc(text, URL) }
-
-// MayHoldSecret reports whether URL hides anything in an address but small numbers, as in ?id=12.
-func MayHoldSecret(address string) (may bool) {
-	replaceSecrets(address, func(hidden string) string {
-		may = may || len(hidden) >= shortestSecret || strings.Trim(hidden, "0123456789") != ""
-		return hidden
-	})
-	return may
-}
-
-// Repeats reports whether a text holds something that URL hides in an address.
-func Repeats(text, address string) (repeats bool) {
-	replaceSecrets(address, func(secret string) string {
-		repeats = repeats || (len(secret) >= shortestSecret && strings.Contains(text, secret))
-		return secret
-	})
-	return repeats
-}
-
-func replaceSecrets(address string, replace func(secret string) string) string {
+// Replace returns an address with its credentials, the values in its query, and the parts of its path that look random replaced.
+func Replace(address string, replace func(secret string) string) string {
 	address, query, hasQuery := strings.Cut(address, "?")
 	if match := userinfo.FindStringSubmatch(address); match != nil {
 		address = match[1] + replace(match[2]) + "@" + address[len(match[0]):]
