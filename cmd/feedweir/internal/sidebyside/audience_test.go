@@ -1,7 +1,6 @@
 package sidebyside
 
 import (
-	"os/exec"
 	"sync"
 	"testing"
 )
@@ -24,11 +23,6 @@ type arrival struct {
 }
 
 func newAudience(t *testing.T, readers []reader) *audience {
-	for _, r := range readers {
-		for _, program := range r.programs {
-			need(t, exec.LookPath, program)
-		}
-	}
 	return &audience{t: t, readers: readers, arrivals: make(chan *arrival)}
 }
 
@@ -97,16 +91,16 @@ func (a *audience) run(r reader, refresh *refresh, addresses []string) shelf {
 	if *refresh == nil {
 		*refresh = r.subscribe(a.t, newHome(a.t), addresses)
 	}
-	return shelve(a.t, r, (*refresh)())
+	return shelve(a.t, r.name, (*refresh)())
 }
 
-func shelve(t *testing.T, r reader, all []stored) shelf {
+func shelve(t *testing.T, reader string, all []stored) shelf {
 	held := shelf{}
 	for _, s := range all {
 		if e, ok := see(s); ok {
 			held[e.mark] = append(held[e.mark], e)
 		} else {
-			t.Errorf("%s holds what nobody published: %+v", r.name, s)
+			t.Errorf("%s holds what nobody published: %+v", reader, s)
 		}
 	}
 	return held

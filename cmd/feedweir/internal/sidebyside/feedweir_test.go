@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,15 +42,17 @@ type feedweir struct {
 	webSub bool
 }
 
-func startFeedweir(t *testing.T, binary string, webSub bool) feedweir {
+// withWebSub is a flag that gets feedweir's own address as its value.
+const withWebSub = "--public-url"
+
+func startFeedweir(t *testing.T, binary string, flags ...string) feedweir {
 	t.Helper()
 	address, home := reservePort(t), newHome(t)
-	w := feedweir{"http://" + address, webSub}
-	flags := []string{"--listen", address, "--admin-password", adminPassword, "--allow-net=127.0.0.1/32", "--host-gap=0"}
-	if webSub {
-		flags = append(flags, "--public-url", w.url)
+	w := feedweir{"http://" + address, slices.Contains(flags, withWebSub)}
+	if w.webSub {
+		flags = slices.Insert(flags, slices.Index(flags, withWebSub)+1, w.url)
 	}
-	home.start(t, binary, flags...)
+	home.start(t, binary, append(flags, "--listen", address, "--admin-password", adminPassword, "--allow-net=127.0.0.1/32", "--host-gap=0")...)
 	t.Cleanup(func() {
 		for line := range strings.Lines(home.log(t)) {
 			if strings.Contains(line, "level=ERROR") || strings.Contains(line, "panic") {
@@ -86,7 +89,7 @@ type feedState struct {
 		Outcome string
 	}
 	Subscription struct{ State, Topic string }
-	Subscribers  []struct{ Failures int }
+	Subscribers  []struct{}
 }
 
 func (w feedweir) add(t *testing.T, s *site) *feed {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -59,15 +60,19 @@ func reservePort(t *testing.T) (address string) {
 }
 
 // A home is where one program keeps its files. Its environment names a proxy for
-// all but the test's own servers, and a request that arrives there fails the test.
+// all but the test's own servers, which refuses each request and fails the test.
 type home struct {
-	dir string
-	env []string
+	dir      string
+	env      []string
+	mayStray *atomic.Bool
 }
 
 func newHome(t *testing.T) home {
+	mayStray := new(atomic.Bool)
 	trap := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		t.Errorf("%s tried to reach %s", r.UserAgent(), r.RequestURI)
+		if !mayStray.Load() {
+			t.Errorf("%s tried to reach %s", r.UserAgent(), r.RequestURI)
+		}
 		w.WriteHeader(http.StatusForbidden)
 	}))
 	t.Cleanup(trap.Close)
@@ -75,7 +80,13 @@ func newHome(t *testing.T) home {
 	return home{dir, []string{
 		"HOME=" + dir, "PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8", "TZ=UTC",
 		"http_proxy=" + trap.URL, "https_proxy=" + trap.URL, "no_proxy=127.0.0.1",
-	}}
+	}, mayStray}
+}
+
+// amongStrangers only refuses such requests, for feeds that name real sites: Miniflux asks those for icons.
+func (h home) amongStrangers() home {
+	h.mayStray.Store(true)
+	return h
 }
 
 func (h home) write(t *testing.T, name, content string) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,7 @@ import (
 
 func TestSideBySide(t *testing.T) {
 	program := binary(t)
-	stage := &stage{t: t, audience: newAudience(t, chosenReaders(t)), plain: startFeedweir(t, program, false), public: startFeedweir(t, program, true)}
+	stage := &stage{t: t, audience: newAudience(t, chosenReaders(t)), plain: startFeedweir(t, program), public: startFeedweir(t, program, withWebSub)}
 
 	var first, last uint64
 	if _, err := fmt.Sscanf(cmp.Or(os.Getenv("SIDEBYSIDE_SEEDS"), "1-20"), "%d-%d", &first, &last); err != nil {
@@ -33,13 +34,21 @@ func TestSideBySide(t *testing.T) {
 	stage.audience.attend(len(all))
 }
 
-func chosenReaders(t *testing.T) []reader {
-	names := os.Getenv("SIDEBYSIDE_READERS")
-	chosen := slices.DeleteFunc(slices.Clone(readers), func(r reader) bool {
-		return names != "" && !slices.Contains(strings.Split(strings.ToLower(names), ","), strings.ToLower(r.name))
-	})
-	if len(chosen) == 0 {
-		t.Fatalf("SIDEBYSIDE_READERS names no reader: %s", names)
+// chosenReaders returns the readers with some names, or all, unless the environment chooses others.
+func chosenReaders(t *testing.T, names ...string) (chosen []reader) {
+	if list := os.Getenv("SIDEBYSIDE_READERS"); list != "" {
+		names = strings.Split(list, ",")
+	}
+	for _, r := range readers {
+		if names == nil || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, r.name) }) {
+			chosen = append(chosen, r)
+			for _, program := range r.programs {
+				need(t, exec.LookPath, program)
+			}
+		}
+	}
+	if len(chosen) < len(names) {
+		t.Fatalf("not all of %q are readers", names)
 	}
 	return chosen
 }

@@ -60,6 +60,22 @@ var announceMove = step{name: "announceMove", then: daysPass, change: func(s *si
 	})
 }}
 
+// relocate takes the site to a new host and new software, which gives each post a
+// new id. The old host says nothing of it, so the operator edits the feed's address.
+var relocate = step{
+	name: "relocate",
+	change: func(s *site) {
+		s.software++
+		s.moveOn(http.NotFound)
+	},
+	then: func(f *feed, s *site) {
+		f.poll()
+		f.call(f.t, http.MethodPatch, "/feeds/"+f.id, fmt.Sprintf(`{"url": %q}`, s.feedURL()))
+		f.poll()
+		f.awaitSubscription(s)
+	},
+}
+
 var closeOldHosts = step{name: "closeOldHosts", change: func(s *site) {
 	for _, old := range s.hosts[:len(s.hosts)-1] {
 		old.farewell = http.NotFound
