@@ -47,6 +47,7 @@ func TestALongAbsence(t *testing.T) {
 	}
 
 	subscriber.start(t)
+	defer func() { t.Logf("the subscriber, as feedweir last saw it: %+v", f.state().Subscribers) }()
 	await(t, "the subscriber has every post", func() bool {
 		received := subscriber.received(t)
 		for _, p := range s.posts[backlog:] {

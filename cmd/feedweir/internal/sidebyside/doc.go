@@ -17,6 +17,7 @@
 // Pick stories with -run 'SideBySide/podcast/move'. The environment chooses the rest:
 //
 //	SIDEBYSIDE_READERS=newsboat,sfeed  only these readers
+//	SIDEBYSIDE_FRESHRSS=/path/source   where FreshRSS is, which runs only if it is named
 //	SIDEBYSIDE_SEEDS=100-140           other random stories
 //	SIDEBYSIDE_BINARY=/path/feedweir   this binary, not one built from the tree
 package sidebyside

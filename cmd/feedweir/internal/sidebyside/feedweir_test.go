@@ -89,7 +89,7 @@ type feedState struct {
 		Outcome string
 	}
 	Subscription struct{ State, Topic string }
-	Subscribers  []struct{}
+	Subscribers  []struct{ Problem string }
 }
 
 func (w feedweir) add(t *testing.T, s *site) *feed {

@@ -22,7 +22,7 @@ type publisher struct {
 
 	// unstableIDs says that readers take a changed post for a new one.
 	unstableIDs bool
-	// noIDs says that readers must know a post by its link.
+	// noIDs says that a post has no id but its link.
 	noIDs bool
 	// uselessDates says that a reader has only its own clock to date posts by.
 	uselessDates bool
@@ -30,7 +30,7 @@ type publisher struct {
 	illFormed bool
 }
 
-// window is how many posts a feed lists.
+// window is how many posts a feed lists, until it is resized.
 const window = 6
 
 // publishers go through every plot.
@@ -94,6 +94,18 @@ var atomBlog = publisher{
 `,
 }
 
+var rdf = publisher{
+	name: "RSS 1.0", order: newestFirst, noIDs: true, foot: "</rdf:RDF>",
+	head: `<?xml version="1.0" encoding="utf-8"?>
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/" xmlns:dc="http://purl.org/dc/elements/1.1/">
+<channel rdf:about="{{.Home}}/"><title>Site {{.Number}}</title><link>{{.Home}}/</link><description>Notes</description>
+<items><rdf:Seq>{{range .Listed}}<rdf:li rdf:resource="{{$.Home}}{{.Path}}"/>{{end}}</rdf:Seq></items></channel>
+`,
+	item: `<item rdf:about="{{.Page}}"><title>{{.Headline}}</title><link>{{.Page}}</link>
+<dc:date>{{rfc3339 .Published}}</dc:date><description>{{.Words}}</description></item>
+`,
+}
+
 const guid = `<guid isPermaLink="false">{{.ID}}</guid>`
 
 // oddPublishers each differ from a usual one in one way, and go through one plot.
@@ -104,6 +116,11 @@ var oddPublishers = []publisher{
 	blog.ordered("oldest first", oldestFirst),
 	blog.ordered("pinned post", pinnedFirst),
 	blog.ordered("last edited first", lastEditedFirst),
+	blog.ordered("latest date first", latestDateFirst),
+	rdf,
+	blog.but("ids are links", guid, "<guid>{{.Page}}</guid>").withoutIDs(),
+	podcast.but("one link for all", "<link>{{.Page}}", "<link>{{.Home}}/about"),
+	blog.but("one date for all", "{{rfc822 .Published}}", "Mon, 01 Jan 2024 00:00:00 +0000").withUselessDates(),
 	blog.but("relative links", "<link>{{.Page}}", "<link>{{.Path}}"),
 	blog.but("links change at each fetch", "<link>{{.Page}}", "<link>{{.Page}}?visit={{.Fetch}}"),
 	blog.but("ids change at each edit", "{{.ID}}", "{{.ID}}:{{.Title}}:{{.Text}}").withUnstableIDs(),
@@ -142,27 +159,33 @@ func (p publisher) pushing(name string) publisher {
 }
 
 func (p publisher) withUnstableIDs() publisher  { p.unstableIDs = true; return p }
+func (p publisher) withoutIDs() publisher       { p.noIDs = true; return p }
 func (p publisher) withUselessDates() publisher { p.uselessDates = true; return p }
 func (p publisher) withBadXML() publisher       { p.illFormed = true; return p }
 
-func newestFirst(_ *site, posts []*post) []*post { return posts[:window] }
+func newestFirst(s *site, posts []*post) []*post { return posts[:s.window] }
 
-func oldestFirst(_ *site, posts []*post) []*post {
-	slices.Reverse(posts[:window])
-	return posts[:window]
+func oldestFirst(s *site, posts []*post) []*post {
+	slices.Reverse(posts[:s.window])
+	return posts[:s.window]
 }
 
-func pinnedFirst(_ *site, posts []*post) []*post {
-	return append([]*post{posts[len(posts)-1]}, posts[:window-1]...)
+func pinnedFirst(s *site, posts []*post) []*post {
+	return append([]*post{posts[len(posts)-1]}, posts[:s.window-1]...)
 }
 
-func lastEditedFirst(_ *site, posts []*post) []*post {
+func lastEditedFirst(s *site, posts []*post) []*post {
 	slices.SortFunc(posts, func(a, b *post) int { return b.Updated.Compare(a.Updated) })
-	return posts[:window]
+	return posts[:s.window]
+}
+
+func latestDateFirst(s *site, posts []*post) []*post {
+	slices.SortFunc(posts, func(a, b *post) int { return b.Published.Compare(a.Published) })
+	return posts[:s.window]
 }
 
 // byRank ranks the recent posts anew at each step, so some drop out and come back.
 func byRank(s *site, posts []*post) []*post {
-	s.dice.Shuffle(window+2, func(i, j int) { posts[i], posts[j] = posts[j], posts[i] })
-	return posts[:window]
+	s.dice.Shuffle(s.window+2, func(i, j int) { posts[i], posts[j] = posts[j], posts[i] })
+	return posts[:s.window]
 }

@@ -21,6 +21,9 @@ type reader struct {
 	// subscribe sets the reader up with some feeds.
 	subscribe func(t *testing.T, h home, urls []string) refresh
 
+	// onRequest says that it takes part only if SIDEBYSIDE_READERS names it.
+	onRequest bool
+
 	// catchesUp says that it sends validators, and so must get all that it missed while away.
 	catchesUp bool
 	// ignoresEdits says that it keeps a post as it first saw it.
@@ -43,6 +46,7 @@ var readers = []reader{
 	{name: "sfeed", programs: []string{"sfeed_update", "curl"}, subscribe: sfeed, ignoresEdits: true, copiesRevisions: true},
 	{name: "gPodder", programs: []string{"gpo", "sqlite3"}, subscribe: gPodder, catchesUp: true, dropsUnlisted: true},
 	{name: "feedparser", programs: []string{debianPython}, subscribe: feedparser, catchesUp: true},
+	{name: "FreshRSS", programs: []string{"php", "sqlite3"}, subscribe: freshRSS, onRequest: true, catchesUp: true},
 }
 
 // forEach writes a line for each address. The format is given its number and the address.
@@ -52,6 +56,10 @@ func forEach(urls []string, format string) string {
 		fmt.Fprintf(&lines, format+"\n", i, url)
 	}
 	return lines.String()
+}
+
+func opml(urls []string) string {
+	return `<opml version="2.0"><body>` + forEach(urls, `<outline type="rss" text="%d" xmlUrl="%s"/>`) + `</body></opml>`
 }
 
 func newsboat(t *testing.T, h home, urls []string) refresh {
@@ -66,7 +74,7 @@ func newsboat(t *testing.T, h home, urls []string) refresh {
 }
 
 func gPodder(t *testing.T, h home, urls []string) refresh {
-	h.write(t, "feeds.opml", `<opml version="2.0"><body>`+forEach(urls, `<outline type="rss" text="%d" xmlUrl="%s"/>`)+`</body></opml>`)
+	h.write(t, "feeds.opml", opml(urls))
 	h.run(t, "gpo", "import", "feeds.opml")
 	return func() []stored {
 		h.run(t, "gpo", "update")

@@ -40,7 +40,7 @@ func chosenReaders(t *testing.T, names ...string) (chosen []reader) {
 		names = strings.Split(list, ",")
 	}
 	for _, r := range readers {
-		if names == nil || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, r.name) }) {
+		if (names == nil && !r.onRequest) || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, r.name) }) {
 			chosen = append(chosen, r)
 			for _, program := range r.programs {
 				need(t, exec.LookPath, program)

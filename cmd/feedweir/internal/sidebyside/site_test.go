@@ -62,6 +62,7 @@ type site struct {
 	Fetch  int     // counts requests for the feed
 	// software counts changes of blog software, each of which gives all posts new ids.
 	software int
+	window   int
 
 	posts    []*post // oldest first
 	touched  []*post // since the hub last looked
@@ -70,7 +71,7 @@ type site struct {
 	dice     *rand.Rand
 	hosts    []*host
 	hub      *hub
-	outage   http.HandlerFunc
+	outage   func(http.ResponseWriter, *site)
 	cached   string // what is served in place of the feed, while that lags
 }
 
@@ -83,7 +84,7 @@ type host struct {
 const backlog = 30
 
 func newSite(t *testing.T, p publisher, number int, seed [32]byte) *site {
-	s := &site{publisher: p, t: t, Number: number, clock: time.Now().AddDate(0, -1, 0).Truncate(time.Hour).UTC(), dice: rand.New(rand.NewChaCha8(seed))}
+	s := &site{publisher: p, t: t, Number: number, window: window, clock: time.Now().AddDate(0, -1, 0).Truncate(time.Hour).UTC(), dice: rand.New(rand.NewChaCha8(seed))}
 	if p.push != "" {
 		s.hub = newHub(t)
 	}
@@ -103,7 +104,7 @@ func (s *site) open() {
 		case h.farewell != nil:
 			h.farewell(w, r)
 		case s.outage != nil:
-			s.outage(w, r)
+			s.outage(w, s)
 		case s.cached != "":
 			serve(w, r, s.cached)
 		default:

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 )
 
 // A step is one thing that happens in a story. Feedweir hears of it before the next.
@@ -36,8 +38,35 @@ func retract(place int) step {
 
 // revise changes the post at a place in the feed, where 0 is the first.
 func revise(verb string, place int, change func(*post)) step {
-	return step{name: fmt.Sprintf("%s(%d)", verb, place), change: func(s *site) { change(s.touch(s.Listed[place])) }}
+	return step{name: fmt.Sprintf("%s(%d)", verb, place), change: func(s *site) { change(s.touch(s.Listed[place%len(s.Listed)])) }}
 }
+
+// backdate publishes a post under the date of one that the feed lists, as a slow draft is.
+func backdate(place int) step {
+	return step{name: fmt.Sprintf("backdate(%d)", place), change: func(s *site) {
+		date := s.Listed[place%len(s.Listed)].Published.Add(time.Second)
+		s.publish(1)
+		p := s.posts[len(s.posts)-1]
+		p.created, p.Published = date, date
+	}}
+}
+
+// restore brings back the newest post that was removed, if there is one.
+var restore = step{name: "restore", change: func(s *site) {
+	for _, p := range slices.Backward(s.posts) {
+		if p.Removed {
+			s.touch(p).Removed, p.retracted = false, false
+			return
+		}
+	}
+}}
+
+func resize(posts int) step {
+	return step{name: fmt.Sprintf("resize(%d)", posts), change: func(s *site) { s.window = posts }}
+}
+
+// newSoftware gives every post a new id.
+var newSoftware = step{name: "newSoftware", change: func(s *site) { s.software++ }}
 
 // editUnlisted edits a post that had left the feed before anyone subscribed.
 var editUnlisted = step{name: "editUnlisted", change: func(s *site) {
@@ -93,18 +122,23 @@ func daysPass(f *feed, s *site) {
 // An outage is how a site answers while it is out of order.
 type outage struct {
 	name   string
-	answer http.HandlerFunc
+	answer func(http.ResponseWriter, *site)
+}
+
+func status(name string, code int) outage {
+	return outage{name, func(w http.ResponseWriter, _ *site) { w.WriteHeader(code) }}
 }
 
 var (
-	serverError     = outage{"serverError", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }}
-	notFound        = outage{"notFound", http.NotFound}
-	emptyReply      = outage{"emptyReply", func(http.ResponseWriter, *http.Request) {}}
-	hangUp          = outage{"hangUp", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}
-	maintenancePage = outage{"maintenancePage", func(w http.ResponseWriter, _ *http.Request) {
+	serverError     = status("serverError", http.StatusInternalServerError)
+	maintenancePage = outage{"maintenancePage", func(w http.ResponseWriter, _ *site) {
 		_, _ = io.WriteString(w, "<!DOCTYPE html><title>Back soon</title><p>We are down for maintenance.")
 	}}
-	outages = []outage{serverError, notFound, emptyReply, hangUp, maintenancePage}
+	emptyFeed = outage{"emptyFeed", func(w http.ResponseWriter, s *site) { _, _ = io.WriteString(w, s.write(s.item)) }}
+	outages   = []outage{
+		serverError, maintenancePage, emptyFeed, status("notFound", http.StatusNotFound), status("emptyReply", http.StatusOK),
+		{"hangUp", func(http.ResponseWriter, *site) { panic(http.ErrAbortHandler) }},
+	}
 )
 
 func fail(how outage) step {

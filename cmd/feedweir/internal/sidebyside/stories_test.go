@@ -36,6 +36,9 @@ func stories() (all []story) {
 	return append(all,
 		tell(blog, "a post is taken back unseen", publish(3), retract(1), publish(4), publish(4), read),
 		tell(podcast, "a move that only the feed announces", announceMove, publish(1), read, publish(2), read),
+		tell(blog, "new software", publish(4), publish(4), newSoftware, publish(1), read, edit(1), publish(1), read),
+		tell(blog, "an empty feed", publish(4), publish(4), fail(emptyFeed), read, publish(2), mend, read),
+		tell(channel, "a video comes back", remove(1), read, restore, read),
 		tell(channel, "an old video is edited", editUnlisted, read, publish(1), read),
 		tell(channel, "the feed lags behind the push", lag, publish(1), read, mend, read),
 	)
@@ -49,7 +52,10 @@ func randomStory(seed uint64) story {
 	var steps []step
 	change := func() step {
 		place := dice.IntN(window)
-		changes := []step{publish(1), publish(1), publish(2), publish(4), edit(place), retitle(place), redate(place), remove(place)}
+		changes := []step{
+			publish(1), publish(1), publish(2), publish(4), edit(place), retitle(place), redate(place), remove(place),
+			backdate(place), restore, resize(3 + place),
+		}
 		return changes[dice.IntN(len(changes))]
 	}
 	for range 4 {
@@ -59,6 +65,8 @@ func randomStory(seed uint64) story {
 		switch dice.IntN(8) {
 		case 0:
 			steps = append(steps, move)
+		case 3:
+			steps = append(steps, newSoftware)
 		case 1, 2:
 			steps = append(steps, fail(outages[dice.IntN(len(outages))]), change(), read, mend)
 			continue
