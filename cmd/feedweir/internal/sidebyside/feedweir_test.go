@@ -1,7 +1,6 @@
 package sidebyside
 
 import (
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -151,23 +150,4 @@ func (f *feed) awaitSubscription(s *site) {
 		ours := f.state().Subscription
 		return ours.State == "active" && ours.Topic == s.feedURL() && s.hub.subscription(s.feedURL()).callback != ""
 	})
-}
-
-// A view filters or merges feeds.
-type view struct {
-	query string
-	keeps func(*post) bool
-}
-
-// addView returns the view's address.
-func (w feedweir) addView(t *testing.T, v *view, feeds []*feed) string {
-	t.Helper()
-	var ids []string
-	for _, f := range feeds {
-		ids = append(ids, f.id)
-	}
-	sources, err := json.Marshal(ids)
-	must(t, err)
-	body := fmt.Sprintf(`{"name": %q, "feeds": %s, "query": %q}`, "View of "+ids[0], sources, v.query)
-	return w.url + "/f/" + decode[struct{ ID string }](t, w.call(t, http.MethodPost, "/views", body)).ID
 }

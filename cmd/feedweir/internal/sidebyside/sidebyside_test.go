@@ -71,15 +71,18 @@ func (st *stage) play(t *testing.T, story story, number int) {
 	}
 	var sites []*site
 	var feeds []*feed
+	var ids []string
 	var addresses sides[[]string]
 	for i, p := range story.publishers {
 		s := newSite(st.t, p, number*mostSitesInAStory+i, seed)
 		f := proxy.add(t, s)
-		sites, feeds = append(sites, s), append(feeds, f)
+		sites, feeds, ids = append(sites, s), append(feeds, f), append(ids, f.id)
 		addresses.direct, addresses.through = append(addresses.direct, s.feedURL()), append(addresses.through, f.address)
 	}
+	awaitViews := func() {}
 	if story.view != nil {
-		addresses.through = []string{proxy.addView(t, story.view, feeds)}
+		awaitViews = proxy.viewBarrier(t, newSite(st.t, blog, number*mostSitesInAStory+len(sites), seed))
+		addresses.through = []string{proxy.addView(t, *story.view, ids...)}
 	}
 
 	var verdicts []*verdict
@@ -90,6 +93,7 @@ func (st *stage) play(t *testing.T, story story, number int) {
 	steps := append([]step{read, read}, story.steps...)
 	for done, step := range steps {
 		if step.change == nil {
+			awaitViews()
 			for i, shelves := range st.audience.read(t, addresses) {
 				verdicts[i].judge(steps[:done+1], shelves)
 			}

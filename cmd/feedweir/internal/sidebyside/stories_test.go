@@ -18,8 +18,13 @@ func tell(p publisher, plot string, steps ...step) story {
 	return story{name: p.name + "/" + plot, publishers: []publisher{p}, steps: steps}
 }
 
+func tellView(name string, v view, sources []publisher, steps ...step) story {
+	return story{name: "view/" + name, publishers: sources, steps: steps, view: &v}
+}
+
 // stories returns every story that has a name. Between two reads the reader is away.
 func stories() (all []story) {
+	viewPlot := []step{publish(1), read, edit(0), edit(1), read, publish(4), publish(4), retitle(1), publish(4), publish(4), read, remove(1), publish(2), read}
 	for _, p := range publishers {
 		all = append(all,
 			tell(p, "posts", publish(1), read, publish(3), read, publish(1), read),
@@ -28,12 +33,19 @@ func stories() (all []story) {
 			tell(p, "move", publish(1), move, read, publish(2), read, closeOldHosts, publish(1), edit(2), read),
 			tell(p, "outage", publish(1), fail(serverError), read, publish(2), fail(maintenancePage), read, mend, read, publish(1), read),
 			tell(p, "absence", publish(4), edit(1), publish(4), retitle(0), publish(4), read, publish(1), read),
+			tellView(p.name, oneSeries, []publisher{p}, viewPlot...),
 		)
 	}
 	for _, p := range oddPublishers {
 		all = append(all, tell(p, "life", publish(1), read, edit(1), read, publish(4), publish(4), publish(4), read, remove(2), publish(1), read))
 	}
+	relocation := []step{publish(1), read, relocate, read, publish(2), read, edit(4), publish(1), read}
 	return append(all,
+		tellView("all merged", everything, publishers, viewPlot...),
+		tellView("filtered and merged", oneSeries.upTo(20), []publisher{blog, podcast, atomBlog}, viewPlot...),
+		tell(blog, "relocation", relocation...),
+		tell(podcast, "relocation", relocation...),
+		tell(channel, "relocation", relocation...),
 		tell(blog, "a post is taken back unseen", publish(3), retract(1), publish(4), publish(4), read),
 		tell(podcast, "a move that only the feed announces", announceMove, publish(1), read, publish(2), read),
 		tell(blog, "new software", publish(4), publish(4), newSoftware, publish(1), read, edit(1), publish(1), read),
