@@ -17,11 +17,10 @@ func freshRSS(t *testing.T, h home, urls []string) refresh {
 	h.env = append(h.env, "DATA_PATH="+h.dir, "INTERNAL_HOST_ALLOWLIST=*")
 	h.write(t, "config.custom.php", `<?php return ['limits' =>
 		['cache_duration' => 1, 'cache_duration_min' => 1, 'cache_duration_max' => 1, 'timeout' => 180]];`)
-	h.write(t, "feeds.opml", opml(urls))
+	h.write(t, "opml.xml", opml(urls)) // what a new user subscribes to
 	script := func(name string) string { return filepath.Join(source, "cli", name+".php") }
 	h.run(t, "php", script("do-install"), "--default-user", "reader", "--db-type", "sqlite")
-	h.run(t, "php", script("create-user"), "--user", "reader", "--no-default-feeds")
-	h.run(t, "php", script("import-for-user"), "--user", "reader", "--filename", "feeds.opml")
+	h.run(t, "php", script("create-user"), "--user", "reader")
 	return func() []stored {
 		const database = "users/reader/db.sqlite"
 		time.Sleep(2 * time.Second) // it asks for no feed that is still in its cache
