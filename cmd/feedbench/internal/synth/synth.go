@@ -84,13 +84,15 @@ func (f Feed) Document(latest int) []byte {
 	return f.Span(max(latest-f.Window+1, 1), latest)
 }
 
-// frontPage picks from two windows' worth of entries. The newest is always second,
-// so that no page of three or more is in order of date, either way.
+// frontPage has the newest entry second, so that no page of three or more is in order of date.
+// The others are drawn from two windows' worth, and only after every few posts: in
+// between, an entry leaves while all older ones stay, which looks like a withdrawal.
 func (f Feed) frontPage(latest int) []int {
-	dice := rand.New(rand.NewPCG(f.library.seed+uint64(f.Number), uint64(latest)))
-	page := dice.Perm(min(2*f.Window, latest) - 1)[:f.Window-1]
+	drawn := latest - (latest-f.Window)%6
+	dice := rand.New(rand.NewPCG(f.library.seed+uint64(f.Number), uint64(drawn)))
+	page := dice.Perm(min(2*f.Window, drawn) - 1)[:f.Window-1]
 	for i, age := range page {
-		page[i] = latest - 1 - age
+		page[i] = drawn - 1 - age
 	}
 	return slices.Insert(page, 1, latest)
 }
