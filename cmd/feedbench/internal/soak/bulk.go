@@ -2,8 +2,8 @@ package soak
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"feedweir/cmd/feedbench/internal/rig"
@@ -21,6 +21,8 @@ const (
 type bulkChanges struct {
 	*soak
 	acknowledged []bool // by round
+	took         atomic.Int64
+	resumed      int // changes that a kill cut, and that were finished all the same
 	finished     chan struct{}
 }
 
@@ -29,7 +31,9 @@ func newBulkChanges(ctx context.Context, s *soak, r *rig.Rig, library *synth.Lib
 	if err != nil {
 		return nil, err
 	}
-	return &bulkChanges{soak: s, finished: make(chan struct{})}, rig.Each(ctx, bulkFeeds, 8, func(n int) error {
+	b := &bulkChanges{soak: s, finished: make(chan struct{})}
+	b.took.Store(int64(200 * time.Millisecond))
+	return b, rig.Each(ctx, bulkFeeds, 8, func(n int) error {
 		_, err := s.operator.AddFeed(ctx, world.NewFeed{URL: publisher.URL(n), Folders: [][]string{{bulkFolder}}, Paused: true})
 		return err
 	})
@@ -39,7 +43,7 @@ func roundFolder(round int) string { return fmt.Sprint("Round ", round) }
 
 func (b *bulkChanges) run(ctx, acting context.Context) {
 	defer close(b.finished)
-	for round := 0; round < mostChanges && rig.Sleep(acting, 5*b.Life); round++ {
+	for round := 0; round < mostChanges && rig.Sleep(acting, 8*b.Life); round++ {
 		if err := b.change(ctx, acting, round); err != nil && ctx.Err() == nil {
 			b.record.fault("bulk change %d: %w", round, err)
 		}
@@ -48,17 +52,13 @@ func (b *bulkChanges) run(ctx, acting context.Context) {
 
 // change asks once, as a repeat could complete what a kill left half done.
 func (b *bulkChanges) change(ctx, acting context.Context, round int) error {
-	var asked int
-	err := b.insist(ctx, acting, func(node int) error { // has the node check the password, which is slow
-		asked = node
-		_, err := b.operator.Count(ctx, node, bulkFolder)
+	var begun world.Progress
+	err := b.underFire(ctx, acting, round, &b.took, func() (err error) {
+		begun, err = b.operator.ChangeFolder(ctx, round, bulkFolder, world.Change{AddFolder: []string{roundFolder(round)}})
 		return err
 	})
-	b.aimAt(acting, asked, 200*time.Millisecond)
-	begun, refusal := b.operator.ChangeFolder(ctx, asked, bulkFolder, world.Change{AddFolder: []string{roundFolder(round)}})
-	b.acknowledged = append(b.acknowledged, b.answered("a bulk change", refusal))
-	if err != nil || !b.acknowledged[round] {
-		return err
+	if b.acknowledged = append(b.acknowledged, b.answered("a bulk change", err)); err != nil {
+		return nil //nolint:nilerr // settle finds out what became of it
 	}
 	return b.insist(ctx, acting, func(node int) error {
 		rig.Sleep(ctx, 100*time.Millisecond)
@@ -81,12 +81,18 @@ func (b *bulkChanges) settle(ctx context.Context) error {
 	return rig.Each(ctx, len(b.acknowledged), 1, func(round int) error {
 		return rig.Eventually(ctx, patience, func() error {
 			changed, err := b.operator.Count(ctx, 0, roundFolder(round))
-			if changed != bulkFeeds && (changed != 0 || b.acknowledged[round]) {
-				err = errors.Join(err, fmt.Errorf("bulk change %d reached %d of %d feeds", round, changed, bulkFeeds))
+			switch {
+			case err != nil:
+			case changed == bulkFeeds && !b.acknowledged[round]:
+				b.resumed++
+			case changed != bulkFeeds && (changed != 0 || b.acknowledged[round]):
+				err = fmt.Errorf("bulk change %d reached %d of %d feeds", round, changed, bulkFeeds)
 			}
 			return err
 		})
 	})
 }
 
-func (b *bulkChanges) counts() []count { return []count{{"bulk changes", len(b.acknowledged)}} }
+func (b *bulkChanges) counts() []count {
+	return []count{{"bulk changes", len(b.acknowledged)}, {"bulk changes that a kill cut, found whole", b.resumed}}
+}

@@ -7,25 +7,40 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"feedweir/cmd/feedbench/internal/rig"
 )
 
-// An aim asks for the next kill to fall on a node within some time. Left to
-// chance, hardly any would interrupt work that takes a few milliseconds.
+// An aim claims the next kill for a node, and holds it off until it is told how soon to fall.
+// Left to chance, hardly any kill would interrupt work that takes a few milliseconds.
 type aim struct {
 	node   int
-	within time.Duration
+	within chan time.Duration
 }
 
-// aimAt returns once the kill is on its way, or there will be no more kills.
-func (s *soak) aimAt(acting context.Context, node int, within time.Duration) {
+// underFire sends a node a request of the operator's, with a kill aimed at it if there are any left.
+// Took is how long the last such request took that was answered.
+func (s *soak) underFire(ctx, acting context.Context, node int, took *atomic.Int64, request func() error) error {
+	target := aim{node % len(s.cluster.Nodes), make(chan time.Duration, 1)}
 	select {
-	case s.aims <- aim{node % len(s.cluster.Nodes), within}:
+	case s.aims <- target:
 	case <-acting.Done():
 	}
+	// A node's first check of the password takes longer than most requests.
+	err := s.operator.Call(ctx, node, http.MethodGet, "/keys", nil, nil)
+	target.within <- time.Duration(took.Load()) * 3 / 2
+	began := time.Now()
+	if err == nil {
+		err = request()
+	}
+	if err == nil {
+		took.Store(int64(time.Since(began)))
+	}
+	return err
 }
 
 // wasCut reports whether a request reached a node, which died before it answered.
@@ -63,7 +78,7 @@ func (s *soak) awaitVictim(ctx context.Context, dice *rand.Rand) int {
 	life, victim, share := time.Duration(dice.ExpFloat64()*float64(s.Life)), dice.IntN(len(s.cluster.Nodes)), dice.Float64()
 	select {
 	case target := <-s.aims:
-		rig.Sleep(ctx, time.Duration(share*float64(target.within)))
+		rig.Sleep(ctx, time.Duration(share*float64(<-target.within)))
 		return target.node
 	case <-time.After(life):
 	case <-ctx.Done():

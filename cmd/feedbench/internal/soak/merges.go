@@ -28,7 +28,7 @@ type merges struct {
 	polls []atomic.Int64   // by feed
 
 	begun, merged, cut atomic.Int64
-	took               atomic.Int64 // the last merge that was answered
+	took               atomic.Int64
 	finished           chan struct{}
 }
 
@@ -98,22 +98,20 @@ func (m *merges) mergePair(ctx, acting context.Context, leaving, staying *twin) 
 func (m *merges) merge(ctx, acting context.Context, leaving, staying *twin) error {
 	leaving.attempts++
 	node := leaving.attempts
-	var shown struct{ ID string } // asking also has the node check the password, which takes longer than a merge
+	var shown struct{ ID string }
 	if err := m.operator.Call(ctx, node, http.MethodGet, "/feeds/"+leaving.id(), nil, &shown); !m.answered("a merged feed's id", err) || shown.ID == staying.id() {
 		return err
 	}
 	if leaving.acknowledged {
 		m.record.fault("an acknowledged merge of feed %s was lost", leaving.id())
 	}
-	if !leaving.aimed {
-		leaving.aimed = true
-		m.aimAt(acting, node, time.Duration(m.took.Load()))
+	var err error
+	if request := func() error { return m.operator.Merge(ctx, node, leaving.id(), staying.id()) }; leaving.aimed {
+		err = request()
+	} else {
+		leaving.aimed, err = true, m.underFire(ctx, acting, node, &m.took, request)
 	}
-	began := time.Now()
-	err := m.operator.Merge(ctx, node, leaving.id(), staying.id())
-	if leaving.acknowledged = m.answered("a merge", err); leaving.acknowledged {
-		m.took.Store(int64(time.Since(began)))
-	} else if wasCut(err) {
+	if leaving.acknowledged = m.answered("a merge", err); wasCut(err) {
 		m.cut.Add(1)
 	}
 	return errors.Join(errors.New("the merge does not show"), err)
