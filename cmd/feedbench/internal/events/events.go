@@ -48,7 +48,7 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 		"store", "one stream: median", "p99", "last of "+report.Count(o.Streams), "memory before", "with those streams")
 	cursors := report.NewTable("Events: cursors",
 		fmt.Sprintf("One client reads and decodes the long log in pages of 1,000. The newest page has %d events; medians of 7 alternating rounds.", page),
-		"store", "events a second", "newest page of "+report.Count(10*o.Log), "of "+report.Count(o.Log), "ratio")
+		"store", "events a second", "CPU an event", "newest page of "+report.Count(10*o.Log), "of "+report.Count(o.Log), "ratio")
 	defer cursors.Print(r.Tables)
 	defer streams.Print(r.Tables)
 	return r.PerEngine(func(r *rig.Rig, engine rig.Engine) error {
@@ -148,6 +148,7 @@ func (s *subject) timeStreams(ctx context.Context, streams, pushes int) (took []
 func (o Options) cursors(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, table *report.Table) error {
 	var laps [2]trial.Lap
 	var rates []float64
+	var cpus []time.Duration
 	for i, size := range []int{10 * o.Log, o.Log} {
 		s, err := newSubject(ctx, r, engine, library)
 		if err != nil {
@@ -156,8 +157,9 @@ func (o Options) cursors(ctx context.Context, r *rig.Rig, engine rig.Engine, lib
 		start, newest, logged, err := s.fill(ctx, size)
 		for ; err == nil && i == 0 && len(rates) < 3; rig.Sleep(ctx, 100*time.Millisecond) {
 			var took time.Duration
+			before := s.Cluster.CPU()
 			took, err = s.read(ctx, start, 1000, logged)
-			rates = append(rates, float64(logged)/took.Seconds())
+			rates, cpus = append(rates, float64(logged)/took.Seconds()), append(cpus, (s.Cluster.CPU()-before)/time.Duration(logged))
 		}
 		if err != nil {
 			return err
@@ -173,7 +175,7 @@ func (o Options) cursors(ctx context.Context, r *rig.Rig, engine rig.Engine, lib
 	}
 	cells, err := trial.Race(7, laps, trial.Time)
 	if err == nil {
-		table.Add(slices.Concat([]string{engine.Title(), report.Spread(rates, report.Count)}, cells)...)
+		table.Add(slices.Concat([]string{engine.Title(), report.Spread(rates, report.Count), report.Time(report.Quantile(cpus, 0.5))}, cells)...)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -116,11 +117,12 @@ func (r reader) read(ctx context.Context, node, feed int) error {
 	}
 	daemon := r.cluster.Node(node)
 	reply, err := daemon.Do(ctx, http.MethodGet, daemon.URL(path), nil, "Accept-Encoding", r.coding, "If-None-Match", r.tags[feed])
+	exchange := fmt.Sprintf("node %d answered %s with %d %s", node, r.tags[feed], reply.Status, reply.Header.Get("ETag"))
 	switch {
 	case err != nil:
 		return err
 	case reply.Status == http.StatusNotModified:
-		r.record.read(r.number, feed, owed, nil)
+		r.record.read(r.number, feed, owed, nil, exchange)
 	case reply.Status != http.StatusOK:
 		r.answered(fmt.Sprint("a read of feed ", feed), world.Refusal{Reply: reply})
 	default:
@@ -128,7 +130,10 @@ func (r reader) read(ctx context.Context, node, feed int) error {
 		if err != nil {
 			r.record.fault("a gzip body of feed %d is torn: %w", feed, err)
 		} else if numbers := r.record.inspect(feed, document); len(numbers) > 0 {
-			r.record.read(r.number, feed, owed, numbers)
+			if reply.Header.Get("ETag") == r.tags[feed] && slices.Max(numbers) > owed {
+				owed = 0 // the feed moved on during the reply, which has the reader ask again for what left
+			}
+			r.record.read(r.number, feed, owed, numbers, exchange)
 			r.tags[feed] = reply.Header.Get("ETag")
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -50,6 +51,7 @@ type follower struct {
 	acknowledged bool // its subscription
 	joined       int  // it is owed the entries after this one
 	got          entries
+	trail        []string // a reader's last replies
 }
 
 func newRecord(feeds []synth.Feed) *record {
@@ -161,8 +163,10 @@ func (r *record) inspect(feed int, document []byte) []int {
 }
 
 // read takes in what a reader holds after a request, and what the node owed before it.
-func (r *record) read(reader, feed, owed int, numbers []int) {
+// The exchange is only for telling of a fault.
+func (r *record) read(reader, feed, owed int, numbers []int, exchange string) {
 	var lacks bool
+	var trail []string
 	r.with(feed, func(f *feedRecord) {
 		if f.readers[reader] == nil {
 			f.readers[reader] = &follower{joined: slices.Min(numbers), got: entries{}}
@@ -172,10 +176,12 @@ func (r *record) read(reader, feed, owed int, numbers []int) {
 		}
 		held := f.readers[reader]
 		held.got.add(numbers)
+		held.trail = append(held.trail[max(len(held.trail)-5, 0):], fmt.Sprint(exchange, " ", numbers))
+		trail = slices.Clone(held.trail)
 		lacks = !held.got[owed] && owed > held.joined
 	})
 	if lacks {
-		r.fault("feed %d was served without its acknowledged entry %d", feed, owed)
+		r.fault("feed %d was served without its acknowledged entry %d; the last replies:\n%s", feed, owed, strings.Join(trail, "\n"))
 	}
 }
 

@@ -13,9 +13,9 @@ func TestRecordNoticesFaults(t *testing.T) {
 	for want, story := range map[string]func(*record){
 		"is torn": func(r *record) { r.inspect(0, feed.Document(2)[:400]) },
 		"reader 0 lacks acknowledged entries of feed 0: [3]": func(r *record) {
-			r.read(0, 0, 0, r.inspect(0, feed.Document(2)))
+			r.read(0, 0, 0, r.inspect(0, feed.Document(2)), "")
 			r.pushed(0, 0, 3)
-			r.read(0, 0, 0, r.inspect(0, feed.Document(5)))
+			r.read(0, 0, 0, r.inspect(0, feed.Document(5)), "")
 		},
 		"subscriber 4 lacks acknowledged entries of feed 0: [3]": func(r *record) {
 			r.with(0, func(f *feedRecord) { f.subscriber(4).acknowledged = true })
@@ -25,7 +25,7 @@ func TestRecordNoticesFaults(t *testing.T) {
 		"served without its acknowledged entry 5": func(r *record) {
 			r.delivered(4, 0, feed.Document(5))
 			r.starting(1)
-			r.read(0, 0, r.owed(1, 0), []int{4, 3})
+			r.read(0, 0, r.owed(1, 0), []int{4, 3}, "")
 		},
 	} {
 		r := newRecord([]synth.Feed{feed})
