@@ -6,6 +6,7 @@ import (
 	"feedweir/store/internal/catalog"
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/engine"
+	"feedweir/store/internal/listing"
 )
 
 // Migrate brings records that an earlier release wrote up to date. The store
@@ -13,6 +14,7 @@ import (
 func (s *Store) Migrate(ctx context.Context) error {
 	return s.db.Migrate(ctx, []db.Migration{
 		{Name: "wake-idle-feeds", Table: engine.Feeds, Apply: s.wakeIfIdle},
+		listing.Migration(),
 	})
 }
 

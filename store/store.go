@@ -23,6 +23,7 @@ import (
 	"feedweir/store/internal/history"
 	"feedweir/store/internal/hosts"
 	"feedweir/store/internal/imports"
+	"feedweir/store/internal/listing"
 	"feedweir/store/internal/polls"
 	"feedweir/store/internal/push"
 	"feedweir/store/internal/tally"
@@ -44,6 +45,7 @@ type Options struct {
 type Store struct {
 	*hostsRoom
 	*catalogRoom
+	*listingRoom
 	*historyRoom
 	*pollsRoom
 	*pushRoom
@@ -62,6 +64,7 @@ type Store struct {
 type (
 	hostsRoom    = hosts.Registry
 	catalogRoom  = catalog.Catalog
+	listingRoom  = listing.Index
 	historyRoom  = history.History
 	pollsRoom    = polls.Scheduler
 	pushRoom     = push.State
@@ -95,6 +98,7 @@ func New(e engine.Engine, options Options) *Store {
 	return &Store{
 		hostsRoom:    hosts.NewRegistry(d),
 		catalogRoom:  catalog.New(d, feeds),
+		listingRoom:  listing.New(d, feeds),
 		historyRoom:  history.New(d, feeds),
 		pollsRoom:    polls.NewScheduler(d, feeds),
 		pushRoom:     push.New(d, feeds),

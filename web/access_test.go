@@ -32,7 +32,7 @@ func TestNoRouteIsOpenWithoutThePassword(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	id := r.add("https://example.com/feed", `"title":"Canary"`)
 	key := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"Canary"}`))
-	open := regexp.MustCompile(`^(GET|HEAD) /(admin|admin/login|admin/static/\{file\})?$|^POST /admin/login$`)
+	open := regexp.MustCompile(`^(GET|HEAD) /(admin|admin/login|admin/static/\{file\})?$|^POST /admin/login$|^(GET|HEAD) /(status/|api/v1/events)`)
 	routes := append(routesOf(r), "GET /api/v1/unknown", "PUT /api/v1/feeds")
 	if len(routes) < 60 {
 		t.Fatalf("only %d routes were found", len(routes))

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"feedweir/poller/discover"
 	"feedweir/store"
 	"feedweir/store/document"
-	"feedweir/web/internal/discover"
 )
 
 const (

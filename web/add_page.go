@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
+	"feedweir/poller/discover"
 	"feedweir/store"
-	"feedweir/web/internal/discover"
 	"feedweir/web/internal/mask"
 )
 

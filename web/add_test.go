@@ -33,7 +33,7 @@ func TestAddingCostsOneRequestAndLeavesNoStray(t *testing.T) {
 	if direct, found := len(publisher.requests("/feed")), len(publisher.requests("/found")); direct != 1 || found != 1 {
 		t.Errorf("the feeds were asked for %d and %d times", direct, found)
 	}
-	r.api(http.MethodGet, "/overview", "").says(`"feeds":2`, `"stray":0`)
+	r.api(http.MethodGet, "/overview", "").says(`"feeds":2`, `"stray":0`, `"upstream_failures":0`)
 }
 
 func TestFailedAddSaysWhyAndCanBeInsistedOn(t *testing.T) {

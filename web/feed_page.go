@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/gorilla/mux"
@@ -36,13 +37,16 @@ func (s *Server) showFeed(w http.ResponseWriter, r *http.Request, refusal error)
 	if refusal != nil {
 		form = r.PostForm
 	}
+	settings := s.settingsForm(form, refusal)
+	settings.DefaultMin = cmp.Or(interval(feed.Inherited.MinInterval), settings.DefaultMin)
+	settings.DefaultMax = cmp.Or(interval(feed.Inherited.MaxInterval), settings.DefaultMax)
 	return s.render(w, r, "feed", page{Title: detail.Title, Section: "feeds", Problem: problemOf(refusal), Body: struct {
 		feedDetail
 		settingsForm
 		Habit            chart.Week
 		NamesHub, WebSub bool
 	}{
-		detail, s.settingsForm(form, refusal), chart.NewWeek(detail.Posts, detail.Polls),
+		detail, settings, chart.NewWeek(detail.Posts, detail.Polls),
 		len(feed.Edition.Hubs) > 0, s.config.PublicURL != "",
 	}})
 }

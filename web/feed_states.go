@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -20,14 +19,17 @@ const missedFor = 7 * day
 func listStates() []store.State { return append(store.States(), stateMissed, stateStray) }
 
 func (s *Server) stateOf(feed *store.Feed) store.State {
-	switch state := feed.State(); {
-	case feed.Stray():
+	if feed.Stray() {
 		return stateStray
-	case state == store.StatePushed && s.config.PublicURL == "":
-		return store.StatePolled // its hub can no longer reach us
-	default:
-		return state
 	}
+	return s.shownState(feed.State())
+}
+
+func (s *Server) shownState(stored store.State) store.State {
+	if stored == store.StatePushed && s.config.PublicURL == "" {
+		return store.StatePolled // its hub can no longer reach us
+	}
+	return stored
 }
 
 func mayHaveMissed(feed *store.Feed, now time.Time) bool {
@@ -70,14 +72,3 @@ func (c stateCounts) InOrder(always ...store.State) (all []stateCount) {
 
 // Of returns the count of one state.
 func (c stateCounts) Of(state store.State) int { return c[state] }
-
-func (s *Server) countStates(ctx context.Context) (stateCounts, error) {
-	counts, now := stateCounts{}, s.store.Now()
-	for feed, err := range s.store.Feeds(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		s.countIn(counts, &feed, now)
-	}
-	return counts, nil
-}

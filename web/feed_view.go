@@ -38,7 +38,7 @@ type feedSummary struct {
 
 	Failure  *failureView `json:"failure,omitempty"`
 	Settings settingsView `json:"settings"`
-	// NewAddresses are feeds that the site of a long failing feed names, the likeliest first.
+	// NewAddresses are where the feed may have moved, the likeliest first.
 	NewAddresses []string `json:"new_addresses,omitempty"`
 
 	Missed bool `json:"-"` // TurnedOver is recent
@@ -75,6 +75,19 @@ func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 	return summary
 }
 
+// summariseAll passes over the feeds that were removed or damaged since they were listed.
+func (s *Server) summariseAll(r *http.Request, ids []string) ([]feedSummary, error) {
+	all := []feedSummary{}
+	for _, id := range ids {
+		if feed, err := s.store.Feed(r.Context(), id); err == nil {
+			all = append(all, s.summarise(r, &feed))
+		} else if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDamaged) {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
 // hostOf returns a blank host if the record cannot be had, as a feed can be shown without it.
 func (s *Server) hostOf(ctx context.Context, feed *store.Feed) *store.Host {
 	host, _ := s.store.Host(ctx, feed.Host())
@@ -83,11 +96,7 @@ func (s *Server) hostOf(ctx context.Context, feed *store.Feed) *store.Host {
 
 // nextPoll is the feed's next poll, as its host allows it.
 func (s *Server) nextPoll(feed *store.Feed, host *store.Host) (at time.Time, reason string) {
-	at, reason = feed.NextPoll()
-	if !at.IsZero() && host.PausedUntil.After(at) && host.PausedUntil.After(s.store.Now()) {
-		return host.PausedUntil, "Its host asked us to wait."
-	}
-	return at, reason
+	return host.NextPoll(feed, s.config.HostGap, s.store.Now())
 }
 
 // titleOf hides the secret of a feed that is named after its address, as some readers do.

@@ -25,6 +25,7 @@ func templateFuncs(prefix string, now func() time.Time) template.FuncMap {
 		"random":   rand.Text,
 		"number":   number[int],
 		"number64": number[int64],
+		"rate":     rate,
 		"count":    count,
 		"bytes":    byteSize,
 		"sentence": sentence,
@@ -69,10 +70,20 @@ func number[N int | int64](n N) string {
 	return digits
 }
 
+// rate keeps a decimal only where it matters.
+func rate(perHour float64) string {
+	if perHour >= 10 {
+		return number(int(perHour + 0.5))
+	}
+	return strconv.FormatFloat(perHour, 'f', -1, 64)
+}
+
 // count takes a noun whose plural is regular.
 func count(n int, noun string) string {
 	if stem, ok := strings.CutSuffix(noun, "ry"); ok && n != 1 {
 		noun = stem + "ries"
+	} else if strings.HasSuffix(noun, "ch") && n != 1 {
+		noun += "es"
 	} else if n != 1 {
 		noun += "s"
 	}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -37,7 +38,7 @@ func TestHostFormLosesNothing(t *testing.T) {
 			t.Errorf("refusing %s lost the rest", field)
 		}
 	}
-	saved := r.follow(stale.send("user_agent", "Typed")).says("asked us to slow down")
+	saved := r.follow(stale.send("user_agent", "Typed")).says("Slowed to a gap")
 	r.follow(r.formOf(saved, "Save").send("gap", "30 sec"))
 	got, err := r.store.HostSettings(t.Context(), "a.example")
 	r.must(err)
@@ -64,4 +65,20 @@ func TestHeaderThatIsNoSecretIsShownAndLeavesTheFeedPublic(t *testing.T) {
 	id := r.add("https://a.example/", `"headers":[{"name":"Accept-Language","value":"de"}]`)
 	r.follow(r.formOf(r.page("/admin/feeds/"+id), "Save").send("title", "Saved again")).says("Accept-Language: de")
 	r.api(http.MethodGet, "/feeds/"+id, "").says(`"private":false`)
+}
+
+func TestImportSaysWhenItsSlowestHostWillBeDone(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	r.api(http.MethodPatch, "/hosts/slow.example", `{"gap":"1 h"}`).says(`"allowance_per_hour":1`)
+	list := "https://quick.example/\n"
+	for i := range 10 {
+		list += fmt.Sprintf("https://slow.example/%d\n", i)
+	}
+	job := r.importList(list)
+	if job.Backlog == nil || job.Backlog.Host != "slow.example" || time.Until(job.Backlog.Done) < 9*time.Hour {
+		t.Fatalf("got %+v", job.Backlog)
+	}
+	done := relative(job.Backlog.Done, time.Now())
+	r.page("/admin/imports/" + job.ID).says("The last should be fetched " + done + ": slow.example has 10 first fetches waiting.")
+	r.page("/admin/hosts").says("10 first fetches waiting, done "+done, "of 1 allowed")
 }

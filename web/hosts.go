@@ -26,21 +26,41 @@ type hostView struct {
 	Slowed       bool      `json:"slowed"`
 	PausedUntil  time.Time `json:"paused_until,omitzero"`
 	PauseReason  string    `json:"pause_reason,omitempty"`
+
+	// Demand is what its feeds would ask for in an hour, and Allowance what its gap lets through, if it has one.
+	Demand       float64   `json:"demand_per_hour"`
+	Allowance    float64   `json:"allowance_per_hour,omitempty"`
+	Crowded      bool      `json:"crowded"`
+	Limited      bool      `json:"rate_limited"` // its rate-limit headers set the gap
+	FirstFetches int       `json:"first_fetches"`
+	FetchedBy    time.Time `json:"first_fetches_done,omitzero"`
 	hostSettingsView
 }
 
 func (s *Server) viewHost(host *store.Host, settings store.HostSettings) hostView {
 	now := s.store.Now()
-	gap := host.EffectiveGap(s.config.HostGap, now)
+	gap, load := host.EffectiveGap(s.config.HostGap, now), host.Load(s.config.HostGap, now)
 	view := hostView{
-		Name: host.Name, Feeds: host.Queued, Requests: host.Requests, PerHour: math.Round(10*host.PerHour(now)) / 10,
+		Name: host.Name, Feeds: host.Queued, Requests: host.Requests, PerHour: tenths(host.PerHour(now)),
 		LastRequest: host.LastRequest, EffectiveGap: interval(gap), Slowed: gap > cmp.Or(host.Gap, s.config.HostGap),
+		Demand: tenths(load.Demand), Allowance: tenths(load.Allowance), Crowded: load.Price > 1, Limited: load.Limited,
+		FirstFetches: load.Unfetched, FetchedBy: load.FetchedBy,
 		hostSettingsView: viewHostSettings(host.Gap, settings),
 	}
 	if host.PausedUntil.After(now) {
 		view.PausedUntil, view.PauseReason = host.PausedUntil, host.PauseReason
 	}
 	return view
+}
+
+func tenths(x float64) float64 { return math.Round(10*x) / 10 }
+
+// strain is the part of its allowance that a crowded host's feeds want.
+func (v *hostView) strain() float64 {
+	if !v.Crowded || v.Allowance == 0 {
+		return 0
+	}
+	return v.Demand / v.Allowance
 }
 
 type hostList struct {
@@ -52,7 +72,7 @@ type hostList struct {
 	Unknown string `json:"-"`
 }
 
-// listHosts puts those that asked us to wait first, and then the busiest.
+// listHosts puts those that asked us to wait first, then the crowded, and then the busiest.
 func (s *Server) listHosts(r *http.Request) (list hostList, err error) {
 	if list.paging, err = readPaging(r); err != nil {
 		return list, err
@@ -78,7 +98,8 @@ func (s *Server) listHosts(r *http.Request) (list hostList, err error) {
 		}
 	}
 	slices.SortFunc(all, func(a, b hostView) int {
-		return cmp.Or(b.PausedUntil.Compare(a.PausedUntil), cmp.Compare(b.PerHour, a.PerHour), cmp.Compare(b.Feeds, a.Feeds), strings.Compare(a.Name, b.Name))
+		return cmp.Or(b.PausedUntil.Compare(a.PausedUntil), cmp.Compare(b.strain(), a.strain()),
+			cmp.Compare(b.PerHour, a.PerHour), cmp.Compare(b.Feeds, a.Feeds), strings.Compare(a.Name, b.Name))
 	})
 	list.Hosts = cut(&list.paging, all)
 	return list, nil

@@ -20,11 +20,16 @@ func (s *Server) showImports(w http.ResponseWriter, r *http.Request, refusal err
 	if err != nil {
 		return err
 	}
+	statusFeed, err := s.offerStatusFeed(r)
+	if err != nil {
+		return err
+	}
 	return s.render(w, r, "imports", page{Title: "Import and export", Section: "imports", Problem: problemOf(refusal), Body: struct {
-		Jobs     []importView
-		Form     formView
-		LostFile bool // a browser lets no page choose a file for it
-	}{jobs, viewForm(r.PostForm, refusal), len(filesOf(r)) > 0}})
+		Jobs       []importView
+		StatusFeed string
+		Form       formView
+		LostFile   bool // a browser lets no page choose a file for it
+	}{jobs, statusFeed, viewForm(r.PostForm, refusal), len(filesOf(r)) > 0}})
 }
 
 func (s *Server) submitImport(w http.ResponseWriter, r *http.Request) error {

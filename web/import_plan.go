@@ -58,7 +58,7 @@ func (s *Server) planImport(r *http.Request, list []byte) (importPlan, error) {
 // resolveEntry takes an entry of our own export for both a feed's id and its
 // address, so that a feedweir that lacks the feed adds it under the id that readers have.
 func (s *Server) resolveEntry(r *http.Request, entry opml.Entry) (target, error) {
-	if id := canonicalPath.FindStringSubmatch(entry.URL); id != nil && entry.Source != "" {
+	if id := canonicalPath.FindStringSubmatch(entry.URL); id != nil && !store.IsView(id[1]) && entry.Source != "" {
 		if source, err := s.resolve(r, entry.Source); err == nil && source.feedID == "" {
 			return target{id[1], source.address}, nil
 		}

@@ -40,6 +40,15 @@ func (v importView) Taken() int { return v.Added + v.Known }
 type importDetail struct {
 	importView
 	Skips []skipView `json:"skips"`
+	// Backlog is at the host that will be the last to fetch the import's feeds.
+	Backlog *backlogView `json:"backlog,omitempty"`
+}
+
+// A backlogView is a store.Backlog, with the API's names.
+type backlogView struct {
+	Host  string    `json:"host"`
+	Feeds int       `json:"feeds"`
+	Done  time.Time `json:"done"`
 }
 
 type skipView struct {
@@ -66,7 +75,12 @@ func (s *Server) describeImport(ctx context.Context, id string) (importDetail, e
 	if err != nil {
 		return importDetail{}, err
 	}
-	detail := importDetail{importView(job), []skipView{}}
+	detail := importDetail{importView: importView(job), Skips: []skipView{}}
+	if backlog, err := s.store.ImportBacklog(ctx, id, s.config.HostGap); err != nil {
+		return detail, err
+	} else if backlog.Feeds > 0 {
+		detail.Backlog = new(backlogView(backlog))
+	}
 	skips, err := s.store.ImportSkips(ctx, id)
 	for _, skip := range skips {
 		detail.Skips = append(detail.Skips, skipView(skip))

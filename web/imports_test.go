@@ -198,3 +198,11 @@ func TestNodesShareAnImportWithoutRepeatingALine(t *testing.T) {
 	r.must(err)
 	r.api(http.MethodGet, "/imports/"+job.ID, "").want(http.StatusNotFound)
 }
+
+func TestExportedViewIsNotImportedAsAFeed(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	r.api(http.MethodPost, "/views", `{"name":"All","feeds":["`+r.add("https://a.example/")+`"]}`).want(http.StatusCreated)
+	if job := r.importList(r.api(http.MethodGet, "/opml", "").text()); job.Added != 0 || len(job.Skips) != 1 || !strings.Contains(job.Skips[0].Cause, "a view") {
+		t.Errorf("got %+v", job)
+	}
+}

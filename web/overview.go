@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
-	"strings"
 
 	"feedweir/store"
 )
@@ -26,8 +24,10 @@ type overview struct {
 
 	// Damaged lists the records that this node has found damaged.
 	Damaged []damageView `json:"damaged"`
-	// SharedAddresses counts the addresses that several feeds poll, as happens after a move.
-	SharedAddresses int `json:"shared_addresses"`
+	// Lost is set once the store has lost data that it had acknowledged, and says what to do.
+	Lost string `json:"lost,omitempty"`
+	// StatusFeed is the address of a feed of the feeds' troubles.
+	StatusFeed string `json:"status_feed"`
 
 	Activity activity  `json:"activity"`
 	Setup    setupView `json:"setup"`
@@ -38,24 +38,13 @@ type hubTrouble struct {
 	Title string `json:"title"`
 }
 
-// A shortlist keeps the first few feeds in some order.
-type shortlist struct {
-	order func(a, b *store.Feed) int
-	feeds []*store.Feed
-}
-
-func (l *shortlist) offer(feed store.Feed) {
-	i, _ := slices.BinarySearchFunc(l.feeds, &feed, l.order)
-	l.feeds = slices.Insert(l.feeds, i, &feed)
-	l.feeds = l.feeds[:min(len(l.feeds), shownTroubles)]
-}
-
-func (s *Server) summariseAll(r *http.Request, feeds []*store.Feed) []feedSummary {
-	all := []feedSummary{}
-	for _, feed := range feeds {
-		all = append(all, s.summarise(r, feed))
+// offerStatusFeed gives no address while a full disk keeps one from being made.
+func (s *Server) offerStatusFeed(r *http.Request) (string, error) {
+	address, err := s.statusFeed(r)
+	if errors.Is(err, store.ErrDiskFull) {
+		return "", nil
 	}
-	return all
+	return address, err
 }
 
 func (s *Server) viewOverview(r *http.Request) (view overview, err error) {
@@ -76,38 +65,31 @@ func (s *Server) viewOverview(r *http.Request) (view overview, err error) {
 		view.Setup.Warnings = append(view.Setup.Warnings,
 			"No hub has ever called back. Check that "+s.config.PublicURL+"/websub/ can be reached from the internet.")
 	}
+	warnings, err := s.webhookWarnings(r.Context())
+	if err != nil {
+		return view, err
+	}
+	view.Setup.Warnings = append(view.Setup.Warnings, warnings...)
+	if view.StatusFeed, err = s.offerStatusFeed(r); err != nil {
+		return view, err
+	}
+	if lost := s.store.Lost(); lost != nil {
+		view.Lost = lost.Error()
+	}
 	view.Damaged, err = s.listDamage(r.Context()) // last, as the surveys may have met some
 	return view, err
 }
 
 func (s *Server) surveyFeeds(r *http.Request, view *overview) error {
-	failing := shortlist{order: func(a, b *store.Feed) int {
-		return cmp.Or(b.Poll.FailingSince.Compare(a.Poll.FailingSince), strings.Compare(a.ID, b.ID))
-	}}
-	missed := shortlist{order: func(a, b *store.Feed) int {
-		return cmp.Or(b.Edition.TurnedOver.Compare(a.Edition.TurnedOver), strings.Compare(a.ID, b.ID))
-	}}
-	now, addresses := s.store.Now(), newTraits()
-	view.States = stateCounts{}
-	for _, state := range listStates() {
-		view.States[state] = 0
+	found, err := s.survey(r.Context())
+	if err != nil {
+		return err
 	}
-	for feed, err := range s.store.Feeds(r.Context()) {
-		if err != nil {
-			return err
-		}
-		s.countIn(view.States, &feed, now)
-		if state := s.stateOf(&feed); state == store.StateFailing || state == store.StateGone {
-			failing.offer(feed)
-		}
-		if mayHaveMissed(&feed, now) {
-			missed.offer(feed)
-		}
-		addresses.note(&feed, resourceOf(feed.URL))
-	}
-	view.SharedAddresses = len(addresses.shared())
-	view.Feeds, view.Failing, view.Missed = view.States.Total(), s.summariseAll(r, failing.feeds), s.summariseAll(r, missed.feeds)
-	return nil
+	view.Feeds, view.States = found.states.Total(), found.states
+	var failingErr, missedErr error
+	view.Failing, failingErr = s.summariseAll(r, found.failing)
+	view.Missed, missedErr = s.summariseAll(r, found.missed)
+	return errors.Join(failingErr, missedErr)
 }
 
 func (s *Server) surveyHubs(ctx context.Context, view *overview) error {

@@ -43,9 +43,18 @@ func readPaging(r *http.Request) (paging, error) {
 
 // cut returns the page's part of a whole list, and notes the total.
 func cut[T any](p *paging, all []T) []T {
-	if p.Total = len(all); p.lenient {
+	p.setTotal(len(all))
+	return pageOf(p, all)
+}
+
+func (p *paging) setTotal(total int) {
+	if p.Total = total; p.lenient {
 		p.Page = min(p.Page, p.Pages())
 	}
+}
+
+// pageOf returns the page's part of a list, which need not go beyond that.
+func pageOf[T any](p *paging, all []T) []T {
 	return all[min((p.Page-1)*p.PerPage, len(all)):min(p.Page*p.PerPage, len(all))]
 }
 

@@ -59,6 +59,7 @@ func problemOf(err error) *problem {
 		{store.ErrFull, http.StatusForbidden},
 		{store.ErrDiskFull, http.StatusInsufficientStorage},
 		{store.ErrDuplicate, http.StatusConflict},
+		{store.ErrLost, http.StatusConflict},
 		{store.ErrCannotMerge, http.StatusConflict},
 	} {
 		if errors.Is(err, known.err) {

@@ -72,8 +72,9 @@ func (b *lockedBuffer) Write(p []byte) (int, error) {
 }
 
 type rigOptions struct {
-	publicURL string
-	maxFeeds  int
+	publicURL  string
+	maxFeeds   int
+	unmigrated bool
 }
 
 func newRig(t testing.TB, options rigOptions) *rig {
@@ -84,6 +85,9 @@ func newRig(t testing.TB, options rigOptions) *rig {
 	s, err := badgerdb.Open(t.TempDir(), store.Options{MaxFeeds: options.maxFeeds, Now: now})
 	r.must(err)
 	t.Cleanup(func() { s.Close() })
+	if !options.unmigrated {
+		r.must(s.Migrate(t.Context()))
+	}
 	client, err := upstream.New(upstream.Config{AllowNets: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
 	r.must(err)
 	t.Cleanup(client.Close)

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	canonicalPath = regexp.MustCompile(`/f/([a-z2-7]{26})(?:/original)?/?(?:\?.*)?$`)
+	canonicalPath = regexp.MustCompile(`/f/([0a-z2-7][a-z2-7]{25})(?:/original)?/?(?:\?.*)?$`)
 	readerPath    = regexp.MustCompile(`^(?:/k/[^/?]+)?/feed([/?].*)?$`)
 )
 
@@ -38,6 +38,9 @@ func (s *Server) unwrap(r *http.Request, address store.Address) (target, error) 
 		if missing := errors.Is(err, store.ErrNotFound); err != nil && !missing {
 			return target{}, err
 		} else if !missing || (ours && path == match[0]) {
+			if store.IsView(match[1]) {
+				return target{}, fmt.Errorf("%w: it is a view, not a feed", store.ErrBadAddress)
+			}
 			return target{feedID: match[1]}, nil
 		}
 	}

@@ -28,26 +28,9 @@ func fold(text string) string {
 	}, norm.NFKD.String(cases.Fold().String(text))))
 }
 
-// An alphabet puts names in the order of a dictionary, with "Part 2" before
-// "Part 10". It is not safe for concurrent use.
-type alphabet struct {
-	*collate.Collator
-	buffer collate.Buffer
-}
-
-func newAlphabet() *alphabet {
-	return &alphabet{Collator: collate.New(language.Und, collate.Loose, collate.Numeric)}
-}
-
-// key returns bytes that sort as the name should.
-func (a *alphabet) key(name string) string {
-	a.buffer.Reset()
-	return string(a.KeyFromString(&a.buffer, name))
-}
-
 // sortFolders puts each folder's name right before those of the folders in it.
 func sortFolders(names []string) {
-	order := newAlphabet()
+	order := collate.New(language.Und, collate.Loose, collate.Numeric)
 	slices.SortStableFunc(names, func(a, b string) int {
 		return slices.CompareFunc(strings.Split(a, folderJoint), strings.Split(b, folderJoint), order.CompareString)
 	})

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,9 @@ import (
 )
 
 var screenshots = flag.String("screenshots", "", "a folder in which the browser tests save a picture of every page")
+
+// refusedForm is what the console says of a page that hands a form back.
+var refusedForm = regexp.MustCompile(`status of (400|409|422) `)
 
 // A browser is real Chromium with one tab. An error in its console fails the test.
 type browser struct {
@@ -38,7 +42,7 @@ func newBrowser(t *testing.T) *browser {
 	go func() {
 		defer close(heard)
 		for message, err := range messages {
-			if err == nil && (message.IsException() || message.Type == "error" || message.Type == "warning") {
+			if err == nil && (message.IsException() || message.Type == "error" || message.Type == "warning") && !refusedForm.MatchString(message.Text) {
 				t.Errorf("the console says: %s (%s)", message.Text, message.URL)
 			}
 		}

@@ -7,6 +7,7 @@ type Table string
 const (
 	Feeds     Table = "feeds"     // feed id
 	Addresses Table = "addresses" // digest of an address and its credentials
+	Listing   Table = "listing"   // index, what it is ordered by, feed id
 	Bodies    Table = "bodies"    // feed id
 	Originals Table = "originals" // feed id
 	Ledgers   Table = "ledgers"   // feed id
@@ -42,7 +43,7 @@ func Tables() []Table {
 	return []Table{
 		Feeds, Addresses, Bodies, Originals, Ledgers, Journals, Archive, Hosts, Queue, Outbox, Log, Hours, Meta,
 		Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Keys, Logins, Imports,
-		Views, ViewStates, ViewClaims,
+		Views, ViewStates, ViewClaims, Listing,
 	}
 }
 

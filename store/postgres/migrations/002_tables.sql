@@ -3,7 +3,7 @@ DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY ARRAY['log', 'webhooks', 'alerts', 'views', 'view_states', 'view_claims'] LOOP
+    FOREACH name IN ARRAY ARRAY['log', 'webhooks', 'alerts', 'views', 'view_states', 'view_claims', 'listing'] LOOP
         name := 'feedweir_' || name;
         EXECUTE format('CREATE TABLE %I (key bytea PRIMARY KEY, due timestamptz, value bytea NOT NULL)
             WITH (fillfactor = 80, toast_tuple_target = 4200)', name);

@@ -1,0 +1,98 @@
+package listing
+
+import (
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/engine"
+	"feedweir/store/internal/model"
+)
+
+const (
+	// The counts by state are the sums of some shards, so that polls that end together seldom wait for each other.
+	shards     = db.Table[shard](engine.Meta)
+	shardKey   = "states/"
+	shardCount = 16
+
+	// folders is keyed by folderKey and a digest, as a path may be longer than a key.
+	folders   = db.Table[folder](engine.Meta)
+	folderKey = "folder/"
+)
+
+type shard struct {
+	Counts map[model.State]int `cbor:"counts"` // each may be negative
+	// Unsound says that a record was found damaged, so the sums cannot be trusted.
+	Unsound bool `cbor:"unsound,omitempty"`
+}
+
+type folder struct {
+	Path  []string `cbor:"path"`
+	Feeds int      `cbor:"feeds"`
+}
+
+// countChanges is what a transaction adds to the counts.
+type countChanges struct {
+	states  shard
+	folders map[string]folder // by key
+}
+
+func (c *countChanges) add(p place, feeds int) {
+	if c.folders == nil {
+		c.states.Counts, c.folders = map[model.State]int{}, map[string]folder{}
+	}
+	if p.State != "" {
+		c.states.Counts[p.State] += feeds
+	}
+	for _, path := range p.Folders {
+		key := folderKey + model.Digest(strings.Join(path, "\x00"))
+		c.folders[key] = folder{path, c.folders[key].Feeds + feeds}
+	}
+}
+
+// Flush writes the counts, in the order of their locks.
+func (c *countChanges) Flush(t *db.Tx) error {
+	for _, key := range slices.Sorted(maps.Keys(c.folders)) {
+		if err := c.flushFolder(t, key); err != nil {
+			return err
+		}
+	}
+	if maps.DeleteFunc(c.states.Counts, func(_ model.State, n int) bool { return n == 0 }); len(c.states.Counts) == 0 && !c.states.Unsound {
+		return nil
+	}
+	key := shardKey + strconv.Itoa(rand.N(shardCount))
+	stored, err := shards.Lock(t, key)
+	if err != nil && !db.Missing(err) {
+		return err
+	}
+	c.states.add(stored)
+	c.states.Unsound = c.states.Unsound || errors.Is(err, db.ErrDamaged)
+	return shards.Put(t, key, c.states)
+}
+
+func (c *countChanges) flushFolder(t *db.Tx, key string) error {
+	change := c.folders[key]
+	if change.Feeds == 0 {
+		return nil
+	}
+	stored, err := folders.Lock(t, key)
+	if err != nil && !db.Missing(err) {
+		return err
+	}
+	c.states.Unsound = c.states.Unsound || errors.Is(err, db.ErrDamaged)
+	if change.Feeds += stored.Feeds; change.Feeds <= 0 {
+		return folders.Delete(t, key)
+	}
+	return folders.Put(t, key, change)
+}
+
+func (s *shard) add(other shard) {
+	for state, n := range other.Counts {
+		s.Counts[state] += n
+	}
+	s.Unsound = s.Unsound || other.Unsound
+}

@@ -1,0 +1,135 @@
+// Package listing counts feeds by state and keeps them in order, so that a
+// summary or a page of a list is read without visiting every feed.
+//
+// All of it derives from the feeds, in the transactions that write them. Most
+// polls change nothing that is listed, and then cost no read or write here.
+package listing
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"slices"
+
+	"feedweir/store/internal/catalog"
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/engine"
+	"feedweir/store/internal/model"
+)
+
+const (
+	// places has, under placeKey and a feed's id, what is stored for it. That
+	// lets a feed be taken out when its own record is damaged, and be put in only once.
+	places   = db.Table[place](engine.Listing)
+	placeKey = "place/"
+
+	// The key of a row of an index ends with a feed's id, and its value says nothing.
+	rows       = db.Table[bool](engine.Listing)
+	titleIndex = "title/"   // state, title
+	failIndex  = "failing/" // since when; the gone too
+	missIndex  = "missed/"  // when its window turned over
+)
+
+// StateStray is where a feed that a reader asked for, and that never worked, is listed.
+const StateStray model.State = "stray"
+
+// facts are all that a feed's place depends on. They are zero for one that is not listed.
+type facts struct {
+	state               model.State
+	title               string
+	failing, turnedOver int64 // Unix microseconds
+	folders             [][]string
+}
+
+func factsOf(feed *model.Feed) (f facts) {
+	if feed == nil || feed.IsView() || feed.IsMerged() {
+		return f
+	}
+	f = facts{state: feed.State(), title: feed.Title(), turnedOver: max(0, feed.Edition.TurnedOver.UnixMicro()), folders: feed.Settings.Folders}
+	if feed.Stray() {
+		f.state = StateStray
+	} else if f.state == model.StateFailing || f.state == model.StateGone {
+		f.failing = max(1, feed.Poll.FailingSince.UnixMicro())
+	}
+	return f
+}
+
+// A place is where a feed is counted and indexed.
+type place struct {
+	State   model.State `cbor:"state"`
+	Rows    []string    `cbor:"rows"`
+	Folders [][]string  `cbor:"folders,omitempty"`
+}
+
+func (f facts) place(id string) place {
+	if f.state == "" {
+		return place{}
+	}
+	p := place{f.state, []string{titleIndex + string(f.state) + "/" + SortKey(f.title) + idMark + id}, f.folders}
+	if f.failing > 0 {
+		p.Rows = append(p.Rows, failIndex+newestFirst(f.failing)+idMark+id)
+	}
+	if f.turnedOver > 0 {
+		p.Rows = append(p.Rows, missIndex+newestFirst(f.turnedOver)+idMark+id)
+	}
+	return p
+}
+
+// An Index has the operations that read the listing.
+type Index struct{ db *db.DB }
+
+// New returns the index of a database, and has a writer keep it in step.
+func New(d *db.DB, feeds *catalog.Writer) *Index {
+	feeds.Observe(func(t *db.Tx, before, after *model.Feed) error {
+		if is := factsOf(after); !reflect.DeepEqual(factsOf(before), is) {
+			return move(t, cmp.Or(after, before).ID, is)
+		}
+		return nil
+	})
+	return &Index{d}
+}
+
+// Migration lists the feeds that an earlier release stored.
+func Migration() db.Migration {
+	return db.Migration{Name: migrationName, Table: engine.Feeds, Apply: func(t *db.Tx, id string) error {
+		feed, err := db.OrNil(catalog.Lock(t, id))
+		if err != nil || feed == nil {
+			return err
+		}
+		return move(t, id, factsOf(feed))
+	}}
+}
+
+const migrationName = "list-feeds"
+
+// move gives a locked feed its place.
+func move(t *db.Tx, id string, to facts) error {
+	changes := db.BufferOf[countChanges](t)
+	was, err := places.Get(t, placeKey+id)
+	if errors.Is(err, db.ErrDamaged) {
+		changes.states.Unsound = true
+	} else if err != nil && !db.Missing(err) {
+		return err
+	}
+	is := to.place(id)
+	if err == nil && reflect.DeepEqual(was, is) {
+		return nil
+	}
+	changes.add(was, -1)
+	changes.add(is, +1)
+	err = nil
+	for _, row := range was.Rows {
+		if !slices.Contains(is.Rows, row) {
+			err = errors.Join(err, rows.Delete(t, row))
+		}
+	}
+	for _, row := range is.Rows {
+		if !slices.Contains(was.Rows, row) {
+			err = errors.Join(err, rows.Put(t, row, true))
+		}
+	}
+	if is.State == "" {
+		return errors.Join(err, places.Delete(t, placeKey+id))
+	}
+	return errors.Join(err, places.Put(t, placeKey+id, is))
+}

@@ -1,0 +1,100 @@
+package listing
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"feedweir/store/internal/db"
+	"feedweir/store/internal/engine"
+	"feedweir/store/internal/model"
+)
+
+// ErrUnlisted means that the listing is still being built, or has met damage. The feeds themselves can be visited.
+var ErrUnlisted = errors.New("the feeds are not all listed")
+
+// A Summary counts the feeds, and names the latest few in trouble.
+type Summary struct {
+	States map[model.State]int
+	// TurnedOver counts the feeds whose whole window lately turned over.
+	TurnedOver int
+	// Failing, which has the gone too, and Missed are ids, the latest first.
+	Failing, Missed []string
+}
+
+// Summarise counts the turnovers after a time, and names some feeds of each trouble.
+func (x *Index) Summarise(ctx context.Context, turnedOverAfter time.Time, named int) (Summary, error) {
+	return db.View(ctx, x.db, func(r db.Reader) (summary Summary, err error) {
+		if summary.States, err = countStates(r); err != nil {
+			return summary, err
+		}
+		end := missIndex + newestFirst(turnedOverAfter.UnixMicro())
+		for row, err := range r.Scan(engine.Listing, engine.Range{Prefix: missIndex}) {
+			if err != nil {
+				return summary, err
+			} else if row.Key >= end {
+				break
+			}
+			if summary.TurnedOver++; summary.TurnedOver <= named {
+				summary.Missed = append(summary.Missed, idIn(row.Key))
+			}
+		}
+		failing, err := db.Records(r, engine.Listing, engine.Range{Prefix: failIndex, Limit: max(1, named)})
+		for _, row := range failing[:min(len(failing), named)] {
+			summary.Failing = append(summary.Failing, idIn(row.Key))
+		}
+		return summary, err
+	})
+}
+
+func countStates(r db.Reader) (map[model.State]int, error) {
+	if done, err := db.Migrated(r, migrationName); err != nil {
+		return nil, err
+	} else if !done {
+		return nil, ErrUnlisted
+	}
+	sum := shard{Counts: map[model.State]int{}}
+	records, err := db.Records(r, shards.Name(), engine.Range{Prefix: shardKey})
+	for _, record := range records {
+		part, damage := shards.Decode(r, record)
+		if sum.add(part); damage != nil || sum.Unsound {
+			return nil, ErrUnlisted
+		}
+	}
+	return sum.Counts, err
+}
+
+// ByTitle returns the ids of the first feeds in some states, in the order of SortKey.
+func (x *Index) ByTitle(ctx context.Context, states []model.State, limit int) ([]string, error) {
+	return db.View(ctx, x.db, func(r db.Reader) (first []string, _ error) {
+		for _, state := range states {
+			prefix := titleIndex + string(state) + "/"
+			for row, err := range r.Scan(engine.Listing, engine.Range{Prefix: prefix, Limit: limit}) {
+				if err != nil {
+					return nil, err
+				}
+				first = append(first, row.Key[len(prefix):])
+			}
+		}
+		slices.Sort(first)
+		first = first[:min(len(first), limit)]
+		for i, row := range first {
+			first[i] = idIn(row)
+		}
+		return first, nil
+	})
+}
+
+// Folders returns up to a number of the folders that feeds are filed in, in no order.
+func (x *Index) Folders(ctx context.Context, limit int) ([][]string, error) {
+	return db.View(ctx, x.db, func(r db.Reader) (paths [][]string, _ error) {
+		for row, err := range folders.Scan(r, engine.Range{Prefix: folderKey, Limit: limit}) {
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, row.Value.Path)
+		}
+		return paths, nil
+	})
+}
