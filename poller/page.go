@@ -4,17 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"feedweir/poller/internal/discover"
 	"feedweir/poller/upstream"
 	"feedweir/store"
 	"feedweir/store/document"
 )
-
-// A Candidate is an address that should give a feed.
-type Candidate = discover.Candidate
-
-// FindFeeds returns the feeds that a page declares, or else links to.
-func FindFeeds(page []byte, source document.Source) []Candidate { return discover.Feeds(page, source) }
 
 // FetchPage gets a web page once, as politely as a feed, to look for feeds in
 // it. It returns at most limit bytes, and where they came from. What went

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"feedweir/poller/internal/discover"
 	"feedweir/poller/upstream"
 	"feedweir/store"
 	"feedweir/store/document"
@@ -37,11 +36,11 @@ func (p *Poller) namedFeeds(ctx context.Context, feed *store.Feed, reply *upstre
 		return nil
 	}
 	source := document.Source{URL: reply.URL, ContentType: reply.ContentType}
-	return p.offers(ctx, feed, discover.Feeds(reply.Body.Head(maxPageSize/16), source))
+	return p.offers(ctx, feed, document.FindFeeds(reply.Body.Head(maxPageSize/16), source))
 }
 
 // offers returns the candidates that a feed could move to.
-func (p *Poller) offers(ctx context.Context, feed *store.Feed, candidates []discover.Candidate) (urls []string) {
+func (p *Poller) offers(ctx context.Context, feed *store.Feed, candidates []document.Candidate) (urls []string) {
 	for _, candidate := range candidates {
 		address, err := store.ParseAddress(candidate.URL)
 		if err != nil || address.URL == feed.URL || slices.Contains(urls, address.URL) || len(urls) == maxOffers {
@@ -76,7 +75,7 @@ func siteOf(feed *store.Feed) string { return cmp.Or(feed.Settings.SiteURL, feed
 // a domain that changed hands names feeds too.
 func (p *Poller) search(ctx context.Context, feed *store.Feed) {
 	page, source, err := p.FetchPage(ctx, siteOf(feed), feed.Effective().Request.Anonymous(), maxPageSize)
-	found := p.offers(ctx, feed, discover.Feeds(page, source))
+	found := p.offers(ctx, feed, document.FindFeeds(page, source))
 	if err == nil && len(found) > 0 {
 		p.log.Info("the site of a failing feed names another address; see the feed's page", "feed", store.LogID(feed.ID), "host", feed.Host())
 		err = p.store.NoteFound(ctx, feed.ID, store.Search{At: feed.Poll.Search.At, Found: found})

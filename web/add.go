@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/poller/discover"
 	"feedweir/store"
 	"feedweir/store/document"
 )
@@ -84,7 +83,7 @@ func (s *Server) postFeed(w http.ResponseWriter, r *http.Request) error {
 	return s.writeFeed(w, r, http.StatusCreated, &feed)
 }
 
-func (s *Server) discover(ctx context.Context, e store.Enrolment) ([]discover.Candidate, error) {
+func (s *Server) discover(ctx context.Context, e store.Enrolment) ([]document.Candidate, error) {
 	inherited, err := s.store.HostSettings(ctx, store.HostOf(e.Address.URL))
 	if err != nil {
 		return nil, err
@@ -95,9 +94,9 @@ func (s *Server) discover(ctx context.Context, e store.Enrolment) ([]discover.Ca
 		return nil, err
 	}
 	if feed, err := document.Parse(content, source); err == nil {
-		return []discover.Candidate{{URL: e.Address.URL, Title: feed.Title}}, nil
+		return []document.Candidate{{URL: e.Address.URL, Title: feed.Title}}, nil
 	}
-	return discover.Feeds(content, source), nil
+	return document.FindFeeds(content, source), nil
 }
 
 func (s *Server) postDiscover(w http.ResponseWriter, r *http.Request) error {
@@ -114,8 +113,8 @@ func (s *Server) postDiscover(w http.ResponseWriter, r *http.Request) error {
 		return tooSlow(ctx, err)
 	}
 	return writeJSON(w, http.StatusOK, struct {
-		Feeds []discover.Candidate `json:"feeds"`
-	}{append([]discover.Candidate{}, found...)})
+		Feeds []document.Candidate `json:"feeds"`
+	}{append([]document.Candidate{}, found...)})
 }
 
 func withPatience(w http.ResponseWriter, r *http.Request) (context.Context, context.CancelFunc) {

@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
-	"feedweir/poller/discover"
 	"feedweir/store"
+	"feedweir/store/document"
 	"feedweir/web/internal/mask"
 )
 
@@ -28,7 +28,7 @@ type choice struct{ URL, Title string }
 // Shown returns the address without its secrets.
 func (c choice) Shown() string { return mask.URL(c.URL) }
 
-func choicesOf(found []discover.Candidate) (choices []choice) {
+func choicesOf(found []document.Candidate) (choices []choice) {
 	for _, candidate := range found {
 		choices = append(choices, choice{strings.ReplaceAll(candidate.URL, " ", "%20"), cmp.Or(candidate.Title, "Untitled feed")})
 	}

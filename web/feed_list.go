@@ -1,13 +1,11 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"feedweir/store"
 )
@@ -90,9 +88,7 @@ func (s *Server) scanFeeds(ctx context.Context, list *feedList) (ids []string, _
 		folders[q.Folder] = true
 	}
 	list.Folders = folders.names()
-	slices.SortFunc(keys, func(a, b sortKey) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.title, b.title), strings.Compare(a.id, b.id))
-	})
+	slices.SortFunc(keys, sortKey.compare)
 	for _, key := range cut(&list.paging, keys) {
 		ids = append(ids, key.id)
 	}

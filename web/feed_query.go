@@ -77,6 +77,10 @@ type sortKey struct {
 	title, id string
 }
 
+func (k sortKey) compare(other sortKey) int {
+	return cmp.Or(cmp.Compare(k.rank, other.rank), strings.Compare(k.title, other.title), strings.Compare(k.id, other.id))
+}
+
 // keyMaker returns a func that gives each feed its place in an order.
 func (s *Server) keyMaker(ctx context.Context, sort string) func(*store.Feed) sortKey {
 	hosts := map[string]*store.Host{}

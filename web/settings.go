@@ -57,7 +57,7 @@ func viewSettings(settings store.Settings) settingsView {
 		Cookie: mask.Secret(request.Cookie), Headers: []headerView{},
 		UserAgent: request.UserAgent, HTTP1: request.HTTP1, Proxy: mask.URL(request.Proxy), Certificate: request.Certificate,
 	}
-	if request.Password == "" || mask.LooksRandom(request.Username) {
+	if request.Password == "" || store.LooksRandom(request.Username) {
 		view.Username = mask.Secret(request.Username) // some services take their token as the user name
 	}
 	for _, folder := range settings.Folders {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -43,7 +42,7 @@ func (s *Server) listViews(r *http.Request) (list viewList, err error) {
 
 // findViews looks for words of a view's name, query and folders, or for its id or address.
 func (s *Server) findViews(r *http.Request, search string) (keys []sortKey, _ error) {
-	words, order := strings.Fields(fold(search)), newAlphabet()
+	words := strings.Fields(fold(search))
 	if len(words) > maxSearchWords {
 		return nil, invalid("a search may have at most %d words", maxSearchWords)
 	}
@@ -55,10 +54,10 @@ func (s *Server) findViews(r *http.Request, search string) (keys []sortKey, _ er
 		if !slices.ContainsFunc(words, func(word string) bool {
 			return !strings.Contains(text, word) && !strings.Contains(word, store.LogID(view.ID))
 		}) {
-			keys = append(keys, sortKey{title: order.key(view.Name), id: view.ID})
+			keys = append(keys, sortKey{title: store.SortKey(view.Name), id: view.ID})
 		}
 	}
-	slices.SortFunc(keys, func(a, b sortKey) int { return cmp.Or(strings.Compare(a.title, b.title), strings.Compare(a.id, b.id)) })
+	slices.SortFunc(keys, sortKey.compare)
 	return keys, nil
 }
 

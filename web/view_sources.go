@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -83,7 +82,7 @@ func (s *Server) addFeedOptions(ctx context.Context, p *sourcePicker, ids []stri
 // title, and counts the feeds in and under each folder, by its FormValue.
 func (s *Server) findSources(ctx context.Context, q *feedQuery, chosen []string) (ids []string, members map[string]int, _ error) {
 	var keys []sortKey
-	order, members := newAlphabet(), map[string]int{}
+	members = map[string]int{}
 	chosen = slices.Sorted(slices.Values(chosen))
 	for feed, err := range s.store.Feeds(ctx) {
 		if err != nil {
@@ -99,10 +98,10 @@ func (s *Server) findSources(ctx context.Context, q *feedQuery, chosen []string)
 			}
 		}
 		if _, taken := slices.BinarySearch(chosen, feed.ID); !taken && !feed.Stray() && q.finds(&feed) {
-			keys = append(keys, sortKey{title: order.key(feed.Title()), id: feed.ID})
+			keys = append(keys, sortKey{title: store.SortKey(feed.Title()), id: feed.ID})
 		}
 	}
-	slices.SortFunc(keys, func(a, b sortKey) int { return cmp.Or(strings.Compare(a.title, b.title), strings.Compare(a.id, b.id)) })
+	slices.SortFunc(keys, sortKey.compare)
 	for _, key := range keys {
 		ids = append(ids, key.id)
 	}

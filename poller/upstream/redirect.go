@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/poller/internal/discover"
 	"feedweir/store"
 	"feedweir/store/document"
 )
@@ -33,7 +32,7 @@ func signpost(body *Body, from string, header http.Header) (location string, per
 			return moved.To, true
 		}
 	}
-	location = discover.Refresh(head, header.Get("Refresh"))
+	location = document.RefreshTarget(head, header.Get("Refresh"))
 	if to, _ := redirectTarget(from, location); to == from && header.Get("Set-Cookie") == "" {
 		return "", false // a page that only reloads itself
 	}

@@ -3,6 +3,8 @@ package mask
 import (
 	"slices"
 	"strings"
+
+	"feedweir/store"
 )
 
 // Secrets are the hidden parts of many addresses, for asking Repeats of them all at once.
@@ -10,7 +12,7 @@ type Secrets []string
 
 // Add takes in what URL hides in an address.
 func (s *Secrets) Add(address string) {
-	replaceSecrets(address, func(secret string) string {
+	store.ReplaceSecrets(address, func(secret string) string {
 		if len(secret) >= shortestSecret {
 			*s = append(*s, secret)
 		}

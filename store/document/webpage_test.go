@@ -1,15 +1,13 @@
-package discover
+package document
 
 import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"feedweir/store/document"
 )
 
-func TestFeeds(t *testing.T) {
-	source := document.Source{URL: "https://a.example/blog/", ContentType: "text/html; charset=windows-1252"}
+func TestFindFeeds(t *testing.T) {
+	source := Source{URL: "https://a.example/blog/", ContentType: "text/html; charset=windows-1252"}
 	for page, want := range map[string]string{
 		"<LINK REL='Alternate home' TYPE='Application/RSS+XML; charset=x' HREF=' rss#x ' title='Caf\xe9'>": "[{https://a.example/blog/rss Café}]",
 		`<base href="//cdn.example/x/"><link rel=alternate type=application/feed+json href="f?a=1&amp;b">`: "[{https://cdn.example/x/f?a=1&b }]",
@@ -20,13 +18,13 @@ func TestFeeds(t *testing.T) {
 		`<link rel=alternate hreflang=fr href=/fr/><link rel=feed href="javascript:x()">`:                  "[]",
 		`<!-- <link rel=feed href=/a> --><script>"<link rel=feed href=/b>"</script>`:                       "[]",
 	} {
-		if got := fmt.Sprint(Feeds([]byte(page), source)); got != want {
+		if got := fmt.Sprint(FindFeeds([]byte(page), source)); got != want {
 			t.Errorf("%s gave %s, want %s", page, got, want)
 		}
 	}
 }
 
-func TestRefresh(t *testing.T) {
+func TestRefreshTarget(t *testing.T) {
 	for page, want := range map[string]string{
 		`<html><META HTTP-EQUIV=Refresh CONTENT="0; URL='/a?b=1&amp;c'">`:            "/a?b=1&c",
 		`<meta http-equiv="refresh" content="5,https://b.example/">`:                 "https://b.example/",
@@ -37,11 +35,11 @@ func TestRefresh(t *testing.T) {
 		`<br><b>Warning</b><a:feed><meta http-equiv=refresh content="0;url=/x">`:     "",
 		`{"content_html":"<meta http-equiv=refresh content='0;url=/x'>"}`:            "",
 	} {
-		if got := Refresh([]byte(page), ""); got != want {
+		if got := RefreshTarget([]byte(page), ""); got != want {
 			t.Errorf("%s leads to %q, want %q", page, got, want)
 		}
 	}
-	if page, feed := Refresh([]byte("<html>"), "0;url=/x"), Refresh([]byte("<rss>"), "0;url=/x"); page != "/x" || feed != "" {
+	if page, feed := RefreshTarget([]byte("<html>"), "0;url=/x"), RefreshTarget([]byte("<rss>"), "0;url=/x"); page != "/x" || feed != "" {
 		t.Errorf("the header sends a page to %q and a feed to %q", page, feed)
 	}
 }
@@ -49,10 +47,10 @@ func TestRefresh(t *testing.T) {
 func FuzzOnlyWebAddressesAreFound(f *testing.F) {
 	f.Add([]byte(`<base href=//b><link rel=feed href=a><a href=x.rss>`))
 	f.Fuzz(func(t *testing.T, page []byte) {
-		if to := Refresh(page, ""); to != "" && !strings.Contains(strings.ToLower(string(page)), "http-equiv") {
+		if to := RefreshTarget(page, ""); to != "" && !strings.Contains(strings.ToLower(string(page)), "http-equiv") {
 			t.Fatalf("sent on to %q", to)
 		}
-		for i, found := range Feeds(page, document.Source{URL: "https://a.example/"}) {
+		for i, found := range FindFeeds(page, Source{URL: "https://a.example/"}) {
 			if i >= maxCandidates || !strings.HasPrefix(found.URL, "http") {
 				t.Fatalf("candidate %d is %+v", i, found)
 			}

@@ -1,4 +1,4 @@
-package discover
+package document
 
 import (
 	"bytes"
@@ -11,9 +11,9 @@ import (
 // A page that waits a minute or more is there to be read, and is no redirect.
 var refreshValue = regexp.MustCompile(`(?is)^\s*[0-5]?\d(?:\.\d*)?\s*[;,\s]\s*(?:url\s*=\s*)?['"]?([^'"]+)`)
 
-// Refresh returns where a page sends a browser on to, as it is written, or "".
+// RefreshTarget returns where a web page sends a browser on to, as it is written, or "".
 // Header is the page's Refresh header. A feed is no page, whatever its entries hold.
-func Refresh(page []byte, header string) string {
+func RefreshTarget(page []byte, header string) string {
 	if bytes.HasPrefix(bytes.TrimLeft(page, "\xef\xbb\xbf \t\r\n"), []byte("{")) {
 		return ""
 	}
@@ -27,8 +27,8 @@ func Refresh(page []byte, header string) string {
 		case "rss", "feed", "rdf", "channel":
 			return ""
 		case "html", "head", "body", "meta":
-			if isPage = true; value == "" && strings.EqualFold(attribute(tag, "http-equiv"), "refresh") {
-				value = attribute(tag, "content")
+			if isPage = true; value == "" && strings.EqualFold(tagAttribute(tag, "http-equiv"), "refresh") {
+				value = tagAttribute(tag, "content")
 			}
 		}
 	}

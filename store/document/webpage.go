@@ -1,5 +1,4 @@
-// Package discover finds the feeds that a web page names.
-package discover
+package document
 
 import (
 	"bytes"
@@ -10,8 +9,6 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
-
-	"feedweir/store/document"
 )
 
 const maxCandidates = 30
@@ -27,9 +24,9 @@ type Candidate struct {
 	Title string `json:"title,omitempty"`
 }
 
-// Feeds returns the feeds that a page declares, or if it declares none, the
+// FindFeeds returns the feeds that a web page declares, or if it declares none, the
 // links in it whose addresses look like those of feeds.
-func Feeds(page []byte, source document.Source) []Candidate {
+func FindFeeds(page []byte, source Source) []Candidate {
 	base, err := url.Parse(source.URL)
 	if err != nil {
 		return nil
@@ -46,20 +43,20 @@ func Feeds(page []byte, source document.Source) []Candidate {
 			continue
 		}
 		tag := tokens.Token()
-		href := attribute(tag, "href")
+		href := tagAttribute(tag, "href")
 		target, err := base.Parse(href)
 		if href == "" || err != nil || (target.Scheme != "http" && target.Scheme != "https") {
 			continue
 		}
 		target.Fragment = ""
-		found := Candidate{target.String(), attribute(tag, "title")}
+		found := Candidate{target.String(), tagAttribute(tag, "title")}
 		switch {
 		case tag.Data == "base" && !rebased:
 			base, rebased = target, true
 		case tag.Data == "link" && declaresFeed(tag, target):
-			declared = add(declared, found)
-		case tag.Data == "a" && (feedPath.MatchString(target.Path) || feedType.MatchString(attribute(tag, "type"))):
-			linked = add(linked, found)
+			declared = withCandidate(declared, found)
+		case tag.Data == "a" && (feedPath.MatchString(target.Path) || feedType.MatchString(tagAttribute(tag, "type"))):
+			linked = withCandidate(linked, found)
 		}
 	}
 	if len(declared) > 0 {
@@ -70,12 +67,12 @@ func Feeds(page []byte, source document.Source) []Candidate {
 
 // declaresFeed wants more of plain XML and JSON than their type: WordPress declares its API so.
 func declaresFeed(link html.Token, target *url.URL) bool {
-	relations, kind := strings.Fields(strings.ToLower(attribute(link, "rel"))), attribute(link, "type")
+	relations, kind := strings.Fields(strings.ToLower(tagAttribute(link, "rel"))), tagAttribute(link, "type")
 	return slices.Contains(relations, "feed") ||
 		(slices.Contains(relations, "alternate") && (feedType.MatchString(kind) || (kind != "" && feedPath.MatchString(target.Path))))
 }
 
-func attribute(tag html.Token, name string) string {
+func tagAttribute(tag html.Token, name string) string {
 	for _, a := range tag.Attr {
 		if a.Key == name {
 			return strings.TrimSpace(a.Val)
@@ -84,7 +81,7 @@ func attribute(tag html.Token, name string) string {
 	return ""
 }
 
-func add(all []Candidate, found Candidate) []Candidate {
+func withCandidate(all []Candidate, found Candidate) []Candidate {
 	if len(all) == maxCandidates || slices.ContainsFunc(all, func(c Candidate) bool { return c.URL == found.URL }) {
 		return all
 	}
