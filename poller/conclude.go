@@ -62,7 +62,7 @@ func (a *attempt) noteSuccess(feed *store.Feed, change store.Change, now time.Ti
 	poll := &feed.Poll
 	lied := a.provesLie(feed, change)
 	poll.Failure, poll.Failures, poll.FailingSince, poll.Gone, poll.Succeeded = nil, 0, time.Time{}, false, now
-	poll.Search = store.Search{}
+	feed.Search = store.Search{}
 	learned := a.learnWorkarounds(poll, now)
 	noteDoubt(poll, change)
 	if change.Doubted {

@@ -73,7 +73,7 @@ func (a *attempt) followAnnouncement(feed *store.Feed, change store.Change, now 
 	if announced.URL == "" || mayMove(feed, announced.URL) {
 		return ""
 	}
-	announced.Seen, feed.Poll.Search.Found = 0, []string{announced.URL}
+	announced.Seen, feed.Search.Found = 0, []string{announced.URL}
 	return "The feed names a new address, which is not followed, as its credentials would go there too."
 }
 

@@ -72,7 +72,7 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 	if !finish.OutageSince.IsZero() {
 		p.release(ctx, claim.Feed.Host(), finish.OutageSince)
 	}
-	if err == nil && claim.Feed.Poll.Search.At.IsZero() && !finish.Feed.Poll.Search.At.IsZero() {
+	if err == nil && claim.Feed.Search.At.IsZero() && !finish.Feed.Search.At.IsZero() {
 		p.search(ctx, &finish.Feed)
 	}
 }

@@ -128,8 +128,8 @@ func TestAnAnnouncedMoveIsFollowedWithTheCareOfA301(t *testing.T) {
 				t.Errorf("%d entries after %v", r.entries(id), visits)
 			case !c.adopted && (r.entries(id) != 2 || len(visits) > 1):
 				t.Errorf("%d entries, and %d requests to the address that was not adopted", r.entries(id), len(visits))
-			case c.credentials != "" && (len(visits) > 0 || !slices.Equal(feed.Poll.Search.Found, []string{target.url + "/new"})):
-				t.Errorf("the target was asked %d times, and the operator is offered %q", len(visits), feed.Poll.Search.Found)
+			case c.credentials != "" && (len(visits) > 0 || !slices.Equal(feed.Search.Found, []string{target.url + "/new"})):
+				t.Errorf("the target was asked %d times, and the operator is offered %q", len(visits), feed.Search.Found)
 			}
 		})
 	}
@@ -163,10 +163,11 @@ func TestAHomePageIsRefusedWithTheFeedThatItNames(t *testing.T) {
 	s := r.newSite(reply(200, `<!DOCTYPE html><link rel="alternate" type="application/rss+xml" href="/?feed=rss2&key=0123456789abcdef">`))
 	id := r.enrol(s.url + "/feed/")
 	r.runUntil(0)
-	poll := r.feed(id).Poll
+	feed := r.feed(id)
+	poll := feed.Poll
 	if poll.Failure.Cause != store.CauseNotFeed || !strings.HasSuffix(poll.Failure.Message, s.url+"/?feed=rss2&key=…") ||
-		!slices.Equal(poll.Search.Found, []string{s.url + "/?feed=rss2&key=0123456789abcdef"}) {
-		t.Errorf("%q, offering %q", poll.Failure.Message, poll.Search.Found)
+		!slices.Equal(feed.Search.Found, []string{s.url + "/?feed=rss2&key=0123456789abcdef"}) {
+		t.Errorf("%q, offering %q", poll.Failure.Message, feed.Search.Found)
 	}
 }
 

@@ -60,12 +60,12 @@ func (a *attempt) noteLeads(feed *store.Feed, now time.Time) {
 	switch {
 	case a.stuck:
 		feed.ForgetHubs() // they are our own
-		poll.Search.Found = feed.Former[max(0, len(feed.Former)-1):]
+		feed.Search.Found = feed.Former[max(0, len(feed.Former)-1):]
 	case len(a.named) > 0:
-		poll.Search.Found = a.named
-	case poll.Failures >= searchAfter && poll.Search.At.IsZero() && len(poll.Search.Found) == 0 &&
+		feed.Search.Found = a.named
+	case poll.Failures >= searchAfter && feed.Search.At.IsZero() && len(feed.Search.Found) == 0 &&
 		poll.Failure.Cause != store.CauseRateLimited && siteOf(feed) != "":
-		poll.Search.At = now
+		feed.Search.At = now
 	}
 }
 
@@ -78,7 +78,7 @@ func (p *Poller) search(ctx context.Context, feed *store.Feed) {
 	found := p.offers(ctx, feed, document.FindFeeds(page, source))
 	if err == nil && len(found) > 0 {
 		p.log.Info("the site of a failing feed names another address; see the feed's page", "feed", store.LogID(feed.ID), "host", feed.Host())
-		err = p.store.NoteFound(ctx, feed.ID, store.Search{At: feed.Poll.Search.At, Found: found})
+		err = p.store.NoteFound(ctx, feed.ID, store.Search{At: feed.Search.At, Found: found})
 	}
 	if err != nil {
 		p.log.Debug("could not search a failing feed's site", "feed", store.LogID(feed.ID), "error", err)

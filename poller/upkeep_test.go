@@ -134,8 +134,8 @@ func TestALongFailingFeedsSiteIsSearchedOnce(t *testing.T) {
 	r.wantVisits(home, "")
 	r.runUntil(30 * day)
 	visits, feed := home.take(), r.feed(id)
-	if len(visits) != 1 || visits[0].header.Get("Authorization") != "" || feed.URL != s.url+"/" || !slices.Equal(feed.Poll.Search.Found, []string{home.url + "/atom"}) {
-		t.Errorf("after %v the feed is at %s, and is offered %q", visits, feed.URL, feed.Poll.Search.Found)
+	if len(visits) != 1 || visits[0].header.Get("Authorization") != "" || feed.URL != s.url+"/" || !slices.Equal(feed.Search.Found, []string{home.url + "/atom"}) {
+		t.Errorf("after %v the feed is at %s, and is offered %q", visits, feed.URL, feed.Search.Found)
 	}
 }
 
@@ -168,11 +168,11 @@ func TestWeNeverPollOurselves(t *testing.T) {
 	r.runUntil(8 * day)
 	r.wantVisits(ourselves, "")
 	feed := r.feed(id)
-	if feed.Poll.Failure.Cause != store.CauseLoop || len(feed.Edition.Hubs) > 0 || len(feed.Poll.Search.Found) != 1 {
+	if feed.Poll.Failure.Cause != store.CauseLoop || len(feed.Edition.Hubs) > 0 || len(feed.Search.Found) != 1 {
 		t.Fatalf("a stored loop: %+v", feed)
 	}
 	s.answer(reply(200, rss("", 2, 1), "Link", `<`+ourselves.url+`/f/`+id+`>; rel="self canonical"`))
-	_, err = r.ChangeAddress(t.Context(), id, r.address(feed.Poll.Search.Found[0]), nil)
+	_, err = r.ChangeAddress(t.Context(), id, r.address(feed.Search.Found[0]), nil)
 	r.must(err)
 	if r.runUntil(8*day + time.Minute); r.entries(id) != 2 {
 		t.Errorf("not mended: %s", r.remarks(id))

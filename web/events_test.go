@@ -23,10 +23,23 @@ func (r *rig) withWebhooks() *rig {
 	return r
 }
 
-// arrive has a feed gain entries, one document each.
+// arrive has a feed gain entries, one document each. A feed's first document must come by a poll.
 func (r *rig) arrive(id string, items ...string) {
+	ctx := r.t.Context()
 	for _, item := range items {
-		_, err := r.store.AcceptPush(r.t.Context(), id, store.Arrival{Content: store.Bytes(rss("Notes", item))}, time.Minute)
+		arrival := store.Arrival{Content: store.Bytes(rss("Notes", item))}
+		if r.feed(id).HasCopy() {
+			_, err := r.store.AcceptPush(ctx, id, arrival, time.Minute)
+			r.must(err)
+			continue
+		}
+		claims, err := r.store.ClaimPolls(ctx, 1, store.Pace{Provisional: func(*store.Feed) time.Duration { return day }})
+		if r.must(err); len(claims) != 1 || claims[0].Feed.ID != id {
+			r.t.Fatalf("the feed is not the next to be polled: %+v", claims)
+		}
+		_, err = r.store.FinishPoll(ctx, &claims[0], store.PollResult{Arrival: &arrival, Conclude: func(feed *store.Feed, _ *store.Journal, _ store.Change) {
+			feed.Poll.Planned = r.store.Now().Add(day)
+		}})
 		r.must(err)
 	}
 }
@@ -34,8 +47,8 @@ func (r *rig) arrive(id string, items ...string) {
 func TestAKeySeesOnlyPublicEvents(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	private := r.add("https://paid.example/feed", `"bearer":"paid-for"`)
-	r.arrive(r.add("https://blog.example/feed"), "first", "Gratis")
 	r.arrive(private, "first", "Canary")
+	r.arrive(r.add("https://blog.example/feed"), "first", "Gratis")
 	r.api(http.MethodGet, "/events", "").says("Gratis", "Canary")
 	key := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"a","scopes":["events"]}`)).Secret
 	reader := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"b"}`).says(`"scopes":["read"]`)).Secret

@@ -16,7 +16,7 @@ import (
 
 // newAddress reads what was typed as a feed's new address. One that we showed with its secrets hidden gets them back.
 func (s *Server) newAddress(r *http.Request, feed *store.Feed, typed string) (store.Address, error) {
-	known := slices.Concat([]string{feed.URL}, feed.Poll.Search.Found, feed.Former)
+	known := slices.Concat([]string{feed.URL}, feed.Search.Found, feed.Former)
 	typed = strings.TrimSpace(typed)
 	if i := slices.IndexFunc(known, func(address string) bool { return mask.URL(address) == typed }); i >= 0 {
 		typed = known[i]

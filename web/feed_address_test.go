@@ -72,7 +72,7 @@ func TestFeedThatLeadsBackToUsIsOfferedItsNewPlace(t *testing.T) {
 	id := r.fetched(publisher.url + "/feed")
 	r.change(id, func(feed *store.Feed) {
 		feed.Poll.Failure = &store.Failure{Cause: store.CauseLoop, Message: "it leads here"}
-		feed.Poll.Search.Found = []string{publisher.url + "/raw?key=S3CRET"}
+		feed.Search.Found = []string{publisher.url + "/raw?key=S3CRET"}
 	})
 	r.page("/admin/").says("offers a new address")
 	page := r.page("/admin/feeds/"+id).says("does not poll itself", "It may have moved", "/raw?key=***")

@@ -69,7 +69,7 @@ func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 		summary.Failure = viewFailure(failure)
 		summary.Failure.Since, summary.Failure.Count = feed.Poll.FailingSince, feed.Poll.Failures
 	}
-	for _, address := range feed.Poll.Search.Found {
+	for _, address := range feed.Search.Found {
 		summary.NewAddresses = append(summary.NewAddresses, mask.URL(address))
 	}
 	return summary

@@ -30,7 +30,7 @@ func TestMarkupStaysText(t *testing.T) {
 		<outline text="%[1]s" xmlUrl="javascript:x()"/></outline>`, escaped, publisher.url))
 	r.change(id, func(feed *store.Feed) {
 		feed.Poll.Failure = &store.Failure{Message: markup, Certificate: store.Certificate{Fingerprint: markup, Subject: markup, Issuer: markup}}
-		feed.Poll.Search.Found, feed.Edition.CharsetProblem = []string{markup, "javascript:x()"}, markup
+		feed.Search.Found, feed.Edition.CharsetProblem = []string{markup, "javascript:x()"}, markup
 		feed.Settings.Request.UserAgent = markup
 	})
 	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: "other.example", For: day, Reason: markup}, 0))

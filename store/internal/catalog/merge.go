@@ -156,7 +156,7 @@ func following(feed model.Feed, into *model.Feed) model.Feed {
 	feed.Settings = model.Settings{Title: feed.Settings.Title, Request: feed.Settings.Request}
 	// Its next document was checked already, as the other's, so it is past doubt.
 	feed.Poll = model.PollState{Claims: feed.Poll.Claims + 1, Succeeded: feed.Poll.Succeeded, Doubts: 1 << 10}
-	feed.Push = model.PushState{Subscribers: feed.Push.Subscribers}
+	feed.Push, feed.Search = model.PushState{Subscribers: feed.Push.Subscribers}, model.Search{}
 	return feed
 }
 

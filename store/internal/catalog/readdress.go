@@ -79,15 +79,15 @@ func startOver(feed *model.Feed, now time.Time) {
 		Claims: was.Claims + 1, Started: was.Started, Succeeded: was.Succeeded,
 		Failure: was.Failure, Failures: min(was.Failures, 1), FailingSince: was.FailingSince,
 	}
-	feed.Audience.LastRead = now
+	feed.Audience.LastRead, feed.Search = now, model.Search{}
 	feed.ForgetHubs()
 }
 
 // NoteFound stores what the search that began at a time found, unless the feed has been mended since.
 func (c *Catalog) NoteFound(ctx context.Context, id string, search model.Search) error {
 	_, err := c.change(ctx, id, func(feed *model.Feed, _ time.Time) {
-		if feed.Poll.Search.At.Equal(search.At) {
-			feed.Poll.Search = search
+		if feed.Search.At.Equal(search.At) {
+			feed.Search = search
 		}
 	})
 	return err

@@ -53,6 +53,15 @@ func (f *fixture) tells(filter store.EventFilter, events string) {
 	want(f, fmt.Sprintf("the events of %+v", filter), told(f.events(filter, 100)), events)
 }
 
+// another enrols a feed and gives it its first document.
+func (f *fixture) another(url, raw string) (id string) {
+	f.t.Helper()
+	id = f.enrol(url).ID
+	_, err := f.FinishPoll(f.t.Context(), f.claimOne(), f.result(raw))
+	f.must(err)
+	return id
+}
+
 func (f *fixture) pushTo(id, raw string) {
 	f.t.Helper()
 	_, err := f.AcceptPush(f.t.Context(), id, arrival(raw), time.Minute)
@@ -80,8 +89,7 @@ func eventPages(f *fixture) {
 func eventFilters(f *fixture) {
 	ctx := f.t.Context()
 	f.poll(atom("1"))
-	other := f.enrol("https://other.example/feed").ID
-	f.pushTo(other, atom("50"))
+	other := f.another("https://other.example/feed", atom("50"))
 	f.must(f.change(f.id, func(feed *store.Feed) { feed.Settings.Folders = [][]string{{"News", "Local"}} }))
 	view, err := f.CreateView(ctx, store.View{Name: "All", Feeds: []string{f.id, other}})
 	f.must(err)
@@ -98,9 +106,8 @@ func eventFilters(f *fixture) {
 
 	_, err = f.Merge(ctx, other, f.id)
 	f.must(err)
-	f.must(f.UpdateMerged(ctx, other))
 	f.push(atom("60"))
-	f.must(f.UpdateMerged(ctx, other))
+	f.must(f.UpdateMerged(ctx, f.id))
 	for _, feeds := range [][]string{nil, {other}, {f.id}, {other, f.id}} {
 		want(f, fmt.Sprint("events of a later entry, for ", feeds), strings.Count(told(f.events(store.EventFilter{Feeds: feeds}, 100)), "new:60"), 1)
 	}
@@ -108,8 +115,8 @@ func eventFilters(f *fixture) {
 
 func eventSecrets(f *fixture) {
 	const inPath, inQuery, password = "3f9a1c0b7e5d4a2f8c6b", "open+sesame%21", "hunter22"
-	id := f.enrol("https://me:" + password + "@paid.example/rss/" + inPath + "?keywords=golang&apiKey=" + inQuery).ID
-	f.pushTo(id, atom("1"))
+	f.poll(atom("1"))
+	id := f.another("https://me:"+password+"@paid.example/rss/"+inPath+"?keywords=golang&apiKey="+inQuery, atom("1"))
 	f.pushTo(id, strings.Replace(atom("2"), "</entry>", `<link rel="enclosure" href="https://paid.example/`+inPath+`/2.mp3?k=`+inQuery+`"/>`+
 		"<content>golang, for me:"+password+"</content></entry>", 1))
 	f.tells(store.EventFilter{PublicOnly: true}, "")
@@ -158,6 +165,7 @@ func (f *fixture) answerAfter(days int) {
 
 func silentFeed(f *fixture) {
 	health := store.EventFilter{Types: []store.EventType{store.FeedSilent}}
+	f.poll(atom(""))
 	for week := range 6 {
 		f.answerAfter(7)
 		f.push(dated(atom(fmt.Sprint(week)), f.Now()))

@@ -38,6 +38,8 @@ type Feed struct {
 	Poll      PollState    `cbor:"poll"`
 	Push      PushState    `cbor:"push"`
 	Audience  Audience     `cbor:"audience"`
+	// Search is the one look at the site of a feed that has long been failing.
+	Search Search `cbor:"search,omitzero"`
 }
 
 // Following is the state of a feed that was merged into another. It is no longer

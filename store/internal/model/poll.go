@@ -51,8 +51,6 @@ type PollState struct {
 	WorkaroundsUntil time.Time   `cbor:"workarounds_until,omitzero"`
 	// Indirect says that the last poll was sent on by a document, such as a page with a meta refresh.
 	Indirect bool `cbor:"indirect,omitempty"`
-	// Search is the one look at the site of a feed that has long been failing.
-	Search Search `cbor:"search,omitzero"`
 
 	// Doubts counts the polls in a row that looked like an outdated copy, and
 	// Flaps how often such doubts lately proved right.
