@@ -93,8 +93,9 @@ func (p *Proxy) load(ctx context.Context, h *head, v variant) (*body, error) {
 	plain := v
 	plain.coding = identity
 	work := func(ctx context.Context) (b *body, err error) {
-		cache, held := p.bodies.cacheOf(&v), false
-		if b, held = cache.GetIfPresent(plain); !held {
+		cache := p.bodies.cacheOf(&v)
+		b, held := cache.GetIfPresent(plain)
+		if !held {
 			if b, err = p.build(ctx, plain); err != nil {
 				return nil, err
 			}

@@ -139,7 +139,8 @@ func TestFiltersCannotTakeTheCPUOrTheCache(t *testing.T) {
 	// Every look at the clock finds it later, so each filter seems to take a while.
 	r.now = func() time.Time { return time.Unix(0, r.clock.Add(int64(100*time.Millisecond))) }
 	served := 0
-	for ; served < 1000 && r.get(fmt.Sprint(abused, "?q=-x", served)).Code == http.StatusOK; served++ {
+	for served < 1000 && r.get(fmt.Sprint(abused, "?q=-x", served)).Code == http.StatusOK {
+		served++
 	}
 	want(t, fmt.Sprint("it is stopped, after ", served), 100 < served && served < 1000, true)
 	want(t, "the feed itself", r.get(abused).Code, http.StatusOK)

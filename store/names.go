@@ -17,7 +17,7 @@ import (
 	"feedweir/store/internal/tally"
 )
 
-// A feed and its parts.
+// A Feed and its parts.
 type (
 	Feed         = model.Feed
 	Settings     = model.Settings
@@ -74,7 +74,7 @@ const (
 	OutcomeFailed      = model.OutcomeFailed
 )
 
-// What the operations take and give.
+// DamagedRecord and the rest are what the operations take and give.
 type (
 	DamagedRecord = db.DamagedRecord
 

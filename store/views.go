@@ -9,7 +9,7 @@ import (
 	"feedweir/store/internal/views"
 )
 
-// Views, the queries that they choose entries by, and the search of history.
+// A View, the query that it chooses entries by, and the search of history.
 type (
 	View      = views.View
 	ViewError = views.Error

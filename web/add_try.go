@@ -99,6 +99,6 @@ func amendRequest(request *store.Request, typed store.Request) {
 		kept := slices.DeleteFunc(slices.Clone(request.Headers), func(old store.Header) bool {
 			return slices.ContainsFunc(typed.Headers, func(h store.Header) bool { return strings.EqualFold(h.Name, old.Name) })
 		})
-		request.Headers = append(kept, typed.Headers...)
+		request.Headers = slices.Concat(kept, typed.Headers)
 	}
 }

@@ -143,12 +143,12 @@ func (s *Server) follow(ctx context.Context, q store.EventQuery, keyID string, u
 func writeEvents(w http.ResponseWriter, page store.EventPage) {
 	w.Header().Set("Content-Type", "application/json")
 	out := bufio.NewWriterSize(w, 32<<10) // its writes fail only if the client has left
-	out.WriteString(`{"events":[`)
+	_, _ = out.WriteString(`{"events":[`)
 	for i, event := range page.Events {
 		if i > 0 {
-			out.WriteByte(',')
+			_ = out.WriteByte(',')
 		}
-		out.Write(event.JSON)
+		_, _ = out.Write(event.JSON)
 	}
 	fmt.Fprintf(out, `],"next":"%s","more":%t}`+"\n", page.Next, page.More)
 	out.Flush()

@@ -46,9 +46,9 @@ func (r *rig) arrive(id string, items ...string) {
 
 func TestAKeySeesOnlyPublicEvents(t *testing.T) {
 	r := newRig(t, rigOptions{})
+	r.arrive(r.add("https://blog.example/feed"), "first", "Gratis")
 	private := r.add("https://paid.example/feed", `"bearer":"paid-for"`)
 	r.arrive(private, "first", "Canary")
-	r.arrive(r.add("https://blog.example/feed"), "first", "Gratis")
 	r.api(http.MethodGet, "/events", "").says("Gratis", "Canary")
 	key := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"a","scopes":["events"]}`)).Secret
 	reader := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"b"}`).says(`"scopes":["read"]`)).Secret

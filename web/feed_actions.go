@@ -122,9 +122,10 @@ func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
 	if len(b.IDs) == 0 {
 		return s.redirectWith(w, r, back, notice{toneWarn, "Tick some feeds first."})
 	}
-	if b.Action == actionChange {
+	switch b.Action {
+	case actionChange:
 		return s.showBulk(w, r, nil)
-	} else if b.Action == actionMerge {
+	case actionMerge:
 		return s.redirect(w, r, mergePath(b.IDs[:min(len(b.IDs), maxGroup+1)]), "")
 	}
 	onItsPage := strings.HasPrefix(back, "/admin/feeds/")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"net/http/httptest"
 	"reflect"
 	"testing"
@@ -76,7 +77,7 @@ func (r *rig) compareIndexWithScan() {
 		r.t.Fatalf("the index has %+v, and the feeds %+v", looked, scanned)
 	}
 	for _, query := range []string{"", "per_page=3&page=2", "per_page=4&page=99", "state=polled", "state=pushed", "state=failing", "state=stray"} {
-		request := httptest.NewRequest("GET", "/admin/feeds?"+query, nil)
+		request := httptest.NewRequest(http.MethodGet, "/admin/feeds?"+query, nil)
 		var a feedList
 		a.Query, lookErr = readFeedQuery(request.URL.Query())
 		a.paging, scanErr = readPaging(request)

@@ -82,4 +82,3 @@ func isRefusal(err error) bool {
 	answer, ok := errors.AsType[apiError](err)
 	return ok && answer.status < http.StatusInternalServerError && answer.status != http.StatusTooManyRequests
 }
-

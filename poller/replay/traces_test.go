@@ -134,8 +134,8 @@ func TestReadFeedSaysWhatIsWrong(t *testing.T) {
 
 func TestTheLagColumn(t *testing.T) {
 	const feeds = "feed,kind,start,end,Lag\na,blog,1704067200,1709251200\nb,news,1704067200,1709251200,"
-	for lag, want := range map[string]time.Duration{"": 0, "0": 0, " 180 ": 3 * time.Minute, "90.0": 90 * time.Second} {
-		if got, err := readSaved(t, feeds+lag, cleanPosts); err != nil || got[0].Lag != 0 || got[1].Lag != want {
+	for lag, want := range map[string]time.Duration{"": 0, "0": 0, "180": 3 * time.Minute, "90.0": 90 * time.Second} {
+		if got, err := readSaved(t, feeds+" "+lag+" ", cleanPosts); err != nil || got[0].Lag != 0 || got[1].Lag != want {
 			t.Errorf("%q: got %v, %v", lag, got, err)
 		}
 	}

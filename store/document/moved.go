@@ -30,7 +30,10 @@ func isMove(name []byte) bool {
 func redirectTarget(text []byte, base base) string {
 	s := markup.Scan(text, 0)
 	for _, name := range []string{"redirect", "newLocation"} {
-		for s.Next() && s.Kind != markup.StartTag {
+		for s.Next() {
+			if s.Kind == markup.StartTag {
+				break
+			}
 		}
 		if s.Kind != markup.StartTag || s.Empty || !bytes.EqualFold(s.Name, []byte(name)) {
 			return ""

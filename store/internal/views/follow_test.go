@@ -74,7 +74,8 @@ func TestARemovedViewLeavesNothing(t *testing.T) {
 	r.poll(a, atom("a3 a2"))
 	want(r, "views built", r.pass(), 0)
 	for _, table := range []engine.Table{engine.Feeds, engine.Bodies, engine.Archive, engine.Views, engine.ViewStates, engine.ViewClaims} {
-		for record := range views.DatabaseOf(r.Store).Walk(r.ctx, table, view) {
+		for record, err := range views.DatabaseOf(r.Store).Walk(r.ctx, table, view) {
+			r.must(err)
 			t.Errorf("%s still has %q", table, record.Key)
 		}
 	}

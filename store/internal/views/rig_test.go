@@ -112,7 +112,7 @@ func (r *rig) change(id string, change func(*store.Feed)) {
 const never = 100_000 * time.Hour
 
 // poll lets a minute pass, and has a feed's poll bring a document. The follower does not hear of it yet.
-func (r *rig) poll(id, raw string) store.Change {
+func (r *rig) poll(id, raw string) {
 	r.Helper()
 	r.clock.Add(int64(time.Minute))
 	r.change(id, func(feed *store.Feed) { feed.Poll.Requested = r.Now() })
@@ -120,12 +120,11 @@ func (r *rig) poll(id, raw string) store.Change {
 	if r.must(err); len(claims) == 0 || claims[0].Feed.ID != id {
 		r.Fatalf("the feed is not the one that is due")
 	}
-	finish, err := r.FinishPoll(r.ctx, &claims[0], store.PollResult{
+	_, err = r.FinishPoll(r.ctx, &claims[0], store.PollResult{
 		Arrival:  &store.Arrival{Content: store.Bytes(raw), Source: document.Source{URL: claims[0].Feed.URL}},
 		Conclude: func(feed *store.Feed, _ *store.Journal, _ store.Change) { feed.Poll.Succeeded = r.Now() },
 	})
 	r.must(err)
-	return finish.Change
 }
 
 // publish is poll, and then the follower's pass.

@@ -152,13 +152,7 @@ func VisitSources(ctx context.Context, k *Keeper, visits []catalog.Visit) error 
 // the views that have subscribers at our hub. Those read without asking.
 func (k *Keeper) keepPushedViewsFresh(ctx context.Context, every time.Duration) {
 	for ticker := time.NewTicker(every); ctx.Err() == nil; {
-		var visits []catalog.Visit
-		for feed := range allFeeds.Walk(ctx, k.db, model.ViewMark) {
-			if feed.Push.Subscribers > 0 {
-				visits = append(visits, catalog.Visit{FeedID: feed.ID})
-			}
-		}
-		if err := VisitSources(ctx, k, visits); err != nil {
+		if err := k.visitPushedViews(ctx); err != nil {
 			k.db.Log.Debug("could not keep the sources of views from going idle yet", "error", err)
 		}
 		select {
@@ -166,4 +160,16 @@ func (k *Keeper) keepPushedViewsFresh(ctx context.Context, every time.Duration) 
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (k *Keeper) visitPushedViews(ctx context.Context) error {
+	var visits []catalog.Visit
+	for feed, err := range allFeeds.Walk(ctx, k.db, model.ViewMark) {
+		if err != nil {
+			return err
+		} else if feed.Push.Subscribers > 0 {
+			visits = append(visits, catalog.Visit{FeedID: feed.ID})
+		}
+	}
+	return VisitSources(ctx, k, visits)
 }

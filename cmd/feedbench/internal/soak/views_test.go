@@ -11,7 +11,7 @@ import (
 func TestViewReaderNoticesFaults(t *testing.T) {
 	feed := twoFeeds().feeds[0]
 	right := feed.Span(4, 4)
-	edited := func(old, new string) []byte { return bytes.Replace(right, []byte(old), []byte(new), 1) }
+	edited := func(from, to string) []byte { return bytes.Replace(right, []byte(from), []byte(to), 1) }
 	for want, documents := range map[string][][]byte{
 		"":                   {right, right},
 		"of feed 0: [4]":     {feed.Span(2, 2)},

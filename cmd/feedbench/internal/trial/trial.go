@@ -23,10 +23,12 @@ func Race(rounds int, laps [2]Lap, format func(float64) string) ([]string, error
 	for round := range rounds + 1 {
 		var got [2]float64
 		for turn := range 2 {
-			subject, err := (round+turn)%2, error(nil)
-			if got[subject], err = laps[subject](); err != nil {
+			subject := (round + turn) % 2
+			figure, err := laps[subject]()
+			if err != nil {
 				return nil, err
 			}
+			got[subject] = figure
 		}
 		if round > 0 {
 			figures[0], figures[1], ratios = append(figures[0], got[0]), append(figures[1], got[1]), append(ratios, got[0]/got[1])

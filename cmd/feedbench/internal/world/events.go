@@ -68,7 +68,7 @@ type Stream struct {
 // Stream connects as EventSource does when it resumes.
 func (l Listener) Stream(ctx context.Context, node int, lastID string) (*Stream, error) {
 	daemon := l.api.cluster.Node(node)
-	response, err := daemon.Open(ctx, http.MethodGet, daemon.URL("/api/v1/events"), nil, //nolint:bodyclose // the stream closes it
+	response, err := daemon.Open(ctx, http.MethodGet, daemon.URL("/api/v1/events"), nil,
 		"Authorization", "Bearer "+l.api.token, "Accept", "text/event-stream", "Last-Event-ID", lastID)
 	if err != nil {
 		return nil, err
