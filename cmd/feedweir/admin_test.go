@@ -33,7 +33,7 @@ func TestAdminPasswordIsPrintedOnceAndCanBeReset(t *testing.T) {
 	t.Parallel()
 	n := startNode(t)
 	n.restart()
-	printed := regexp.MustCompile(`Admin password: (\S+)`).FindAllStringSubmatch(n.log.String(), -1)
+	printed := printedPassword.FindAllStringSubmatch(n.log.String(), -1)
 	if len(printed) != 1 {
 		t.Fatalf("two starts printed %d passwords", len(printed))
 	}

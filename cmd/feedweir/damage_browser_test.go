@@ -10,7 +10,7 @@ import (
 func TestDamagedFeedIsNamedAndRemovedInABrowser(t *testing.T) {
 	b, publisher := newBrowser(t), newOrigin(t)
 	n := startNode(t, "--admin-password", adminPassword)
-	o := &operator{b, n.url}
+	o := &operator{browser: b, base: n.url}
 	o.logIn(n.url)
 	o.addFeed(publisher.publish("/whole", atomFeed("", 1)))
 	id := o.addFeed(publisher.publish("/damaged", atomFeed("", 2)))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -31,9 +32,15 @@ func addByDoubleClick(o *operator) (id string) {
 		publisher.changes.until(o.t, "the feed is asked for", func() bool { return len(publisher.asked("/feed")) > 0 })
 	}()
 	inBrowser(o.browser, chromedp.Evaluate[int](`{ const add = document.querySelector(".primary"); add.click(); setTimeout(() => add.click(), 30) }`))
-	o.await("Added.")
-	id = o.shownFeed()
-	o.click("Overview")
+	if !o.cluster { // another node may only say that the form was sent before
+		o.await("Added.")
+	}
+	var list struct{ Feeds []struct{ ID, State string } }
+	eventually(o.t, "the feed is added", func() bool {
+		return json.Unmarshal([]byte(o.api(http.MethodGet, "/feeds", "")), &list) == nil && len(list.Feeds) > 0 && list.Feeds[0].State == "polled"
+	})
+	id = list.Feeds[0].ID
+	o.open(o.base + "/admin/")
 	o.expect("h1", "1 feed")
 	if overview := o.text("main"); strings.Contains(overview, "never worked") || len(publisher.asked("/feed")) != 1 {
 		o.t.Errorf("the feed was asked for %d times, and the overview says: %s", len(publisher.asked("/feed")), overview)

@@ -20,7 +20,8 @@ import (
 // An operator is logged in to a feedweir, in a browser.
 type operator struct {
 	*browser
-	base string
+	base    string
+	cluster bool // its requests go to several nodes
 }
 
 // inEachSetUp tells a story of a plain daemon, of one under a path behind a
@@ -47,7 +48,7 @@ func inEachSetUp(t *testing.T, story func(*operator)) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := &operator{newBrowser(t), start(t)}
+			o := &operator{newBrowser(t), start(t), name == "postgres"}
 			o.logIn(o.base)
 			story(o)
 		})

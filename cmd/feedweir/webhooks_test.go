@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
@@ -141,7 +142,7 @@ func TestWebhookPagesInABrowser(t *testing.T) {
 
 	b.open(n.url + "/admin/keys")
 	b.fill("#make [name=name]", "crawler")
-	b.fill("[name=scopes]", "events")
+	inBrowser(b, chromedp.Evaluate[string](`document.querySelector("[name=scopes]").value = "events"`))
 	b.press("Make a key")
 	b.expect("#made", "bearer token")
 	b.inspect("key-for-events")

@@ -137,7 +137,11 @@ func TestNodesShareTheWorkAndTakeOverFromTheDead(t *testing.T) {
 			seen[post.body] = true
 		}
 	}
-	f.hub.wantCount(1)
+	for _, asked := range f.hub.all() { // a node that starts asks for the lease again
+		if !strings.HasSuffix(asked.Get("hub.callback"), token) {
+			t.Errorf("another node made a subscription of its own: %v", asked.Values)
+		}
+	}
 
 	database.Crash(t)
 	if r := f.asked.push(atomFeed("", 13)); r.status/100 != 5 {

@@ -32,7 +32,7 @@ func TestASubscriberThatWasAwayGetsEveryEntry(t *testing.T) {
 	reader.ask(f.node, "subscribe", f.path) // which ends its back-off
 
 	got, ids := map[string]bool{}, regexp.MustCompile(`urn:test:entry:\d+\.`)
-	for number := refused + 1; !got[entryID(last)]; number++ {
+	for number := refused + 1; len(got) < last-1; number++ {
 		body := reader.posts.await(number).body
 		if len(body) > freshRSSLimit {
 			t.Fatalf("a delivery has %d bytes", len(body))
@@ -40,9 +40,7 @@ func TestASubscriberThatWasAwayGetsEveryEntry(t *testing.T) {
 		for _, id := range ids.FindAllString(body, -1) {
 			got[id] = true
 		}
-	}
-	if delete(got, entryID(1)); len(got) != last-1 {
-		t.Errorf("the subscriber has %d of %d entries", len(got), last-1)
+		delete(got, entryID(1)) // which it had before
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"hash"
 	"html"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -42,16 +44,29 @@ func (n *node) whileDown(use func(*store.Store)) {
 	use(s)
 }
 
-// subscription returns what the operator would see of a feed's subscription. It costs a restart.
-func (n *node) subscription(feed string) (sub store.Subscription) {
+// A subscription is what the API says of a feed's.
+type subscription struct {
+	State       store.SubscriptionState
+	Hub, Topic  string
+	Until       time.Time
+	LastPush    time.Time `json:"last_push"`
+	Problem     string
+	Failures    int
+	NextAttempt time.Time `json:"next_attempt"`
+}
+
+var printedPassword = regexp.MustCompile(`Admin password: (\S+)`)
+
+// subscription asks a node that made its own admin password.
+func (n *node) subscription(feed string) subscription {
 	n.t.Helper()
-	n.whileDown(func(s *store.Store) {
-		var err error
-		if sub, err = s.Subscription(n.t.Context(), path.Base(feed)); err != nil {
-			n.t.Fatal(err)
-		}
-	})
-	return sub
+	password := printedPassword.FindStringSubmatch(n.log.String())[1]
+	body := n.get("/api/v1/feeds/"+path.Base(feed), "Authorization", "Bearer "+password).want(n.t, http.StatusOK).body
+	var shown struct{ Subscription subscription }
+	if err := json.Unmarshal([]byte(body), &shown); err != nil {
+		n.t.Fatal(err)
+	}
+	return shown.Subscription
 }
 
 func (n *node) awaitLog(text string) {

@@ -179,13 +179,14 @@ func TestASubscriberKeepsAFeedFromIdling(t *testing.T) {
 	reader := f.subscribe("a")
 	f.node.flags = append(f.node.flags, "--idle-after=1s")
 	f.node.restart()
+	f.hub.await(2).verify("hub.mode", "subscribe") // as at every start
 	f.publisher.awaitPolls("/feed", 8)
-	f.hub.wantCount(1)
+	f.hub.wantCount(2)
 
 	reader.ask(f.node, "unsubscribe", f.path)
-	f.hub.await(2).verify("hub.mode", "unsubscribe")
+	f.hub.await(3).verify("hub.mode", "unsubscribe")
 	f.node.get(f.path)
-	f.hub.await(3).verify("hub.mode", "subscribe")
+	f.hub.await(4).verify("hub.mode", "subscribe")
 }
 
 func TestAHubIsToldNeitherCredentialsNorTheAddressThatWePoll(t *testing.T) {

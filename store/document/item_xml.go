@@ -75,6 +75,7 @@ type entryFacts struct {
 	id, link, page, language string
 	permalink                bool   // the id is a guid that may stand for a link
 	ids                      []span // the elements that hold one
+	linkAt                   span   // the element that holds link
 	title, summary, content  textKind
 	texts                    longTexts
 }
@@ -123,7 +124,11 @@ func (f *entryFacts) field(w *feedWalker) {
 		w.Leave(w.Depth)
 		f.ids = append(f.ids, span{Start: start, End: w.End})
 	case "rss:link":
-		f.link = cmp.Or(f.link, leadingText(w.Scanner))
+		if start := w.Start; f.link == "" {
+			f.link = leadingText(w.Scanner)
+			w.Leave(w.Depth)
+			f.linkAt = span{Start: start, End: w.End}
+		}
 	case "atom:link":
 		f.page = cmp.Or(f.page, w.pageLink(name))
 	case "atom:title":

@@ -15,7 +15,24 @@ import (
 // has neither. The two may differ in format.
 func (f Fragment) WithIDOf(earlier Fragment) Fragment {
 	was := earlier.facts()
+	if now := f.facts(); f.Format == RSS && earlier.Format == RSS && was.id == "" && now.id == "" {
+		return f.withLink(was.link, now)
+	}
 	return f.withID(was.knownAs(), was.permalink)
+}
+
+// withLink stands in for withID where neither item has a guid. To add one would make
+// the item new to rss2email, which knows it by its text, and to newsboat. So it takes
+// the earlier link, if that differs only in its query and so leads to the same page.
+func (f Fragment) withLink(link string, now entryFacts) Fragment {
+	page, _, _ := strings.Cut(link, "?")
+	if pageNow, _, _ := strings.Cut(now.link, "?"); page == "" || page != pageNow || link == now.link {
+		return f
+	}
+	name, out := prefixOf(startTag(f.Bytes).Name)+"link", patch.New(f.Bytes, math.MaxInt)
+	out.Replace(now.linkAt.Start, now.linkAt.End, "<"+name+">"+markup.Escape(link)+"</"+name+">")
+	f.Bytes = out.Bytes()
+	return f
 }
 
 // WithID returns the entry under another id. A link that its old id stood for stays its link.
@@ -93,6 +110,7 @@ func (f Fragment) facts() entryFacts {
 		facts.ids[i].Start -= shift
 		facts.ids[i].End -= shift
 	}
+	facts.linkAt = span{Start: facts.linkAt.Start - shift, End: facts.linkAt.End - shift}
 	return facts
 }
 

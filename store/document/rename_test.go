@@ -1,6 +1,9 @@
 package document
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestAnEntryTakesTheIDOfAnEarlierOne(t *testing.T) {
 	const link = "https://example.org/new"
@@ -21,6 +24,9 @@ func TestAnEntryTakesTheIDOfAnEarlierOne(t *testing.T) {
 		equal(t, "under none", entry.WithIDOf(parse(t, rssItem("<title>t</title>")).Body.Entry(0)), entry)
 		for _, before := range earlier {
 			old := parse(t, before)
+			if doc.Body.Format == RSS && old.Body.Format == RSS && !strings.Contains(text+before, "<guid") {
+				continue // see the next test
+			}
 			spliced := string(doc.Body.Splice([]Fragment{entry.WithIDOf(old.Body.Entry(0))}).Bytes)
 			got := parse(t, spliced).Entries[0]
 			equal(t, spliced, []any{got.Key, got.Link, got.Text}, []any{old.Entries[0].Key, link, doc.Entries[0].Text})
@@ -28,4 +34,13 @@ func TestAnEntryTakesTheIDOfAnEarlierOne(t *testing.T) {
 	}
 	empty := parse(t, rssFeed("<item/>")).Body.Entry(0).WithIDOf(parse(t, atomEntry("<id>1</id>")).Body.Entry(0))
 	equal(t, "an empty entry", string(empty.Bytes), `<item><guid isPermaLink="false">1</guid></item>`)
+}
+
+func TestAnItemWithNoIDNeverGainsOne(t *testing.T) {
+	item := func(link string) Fragment {
+		return parse(t, rssItem(`<title>t</title><link>`+link+`</link><description>d</description>`)).Body.Entry(0)
+	}
+	earlier, moved := item("https://a.example/7?visit=1&amp;x"), item("https://b.example/7?visit=1&amp;x")
+	equal(t, "with another query", item("https://a.example/7?visit=2").WithIDOf(earlier), earlier)
+	equal(t, "on another host", moved.WithIDOf(earlier), moved)
 }

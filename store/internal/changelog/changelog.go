@@ -143,7 +143,9 @@ func Read(r db.Reader, from Cursor, limit int) (Page, error) {
 	if err == nil && from.Compare(end) > 0 {
 		err = ErrCursorAhead
 	}
-	return Page{Next: end}, err
+	// Not end: a transaction may see a record there that was committed since its scan.
+	from.record = max(from.record, 1)
+	return Page{Next: from}, err
 }
 
 // End returns the place after all that is logged.

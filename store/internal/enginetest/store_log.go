@@ -3,6 +3,7 @@ package enginetest
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ func logCases() []testCase {
 		storeCase("the log has what is new, edited and retracted, oldest first", logOfEntries),
 		storeCase("the log finds the bytes of entries that have left", logFindsBytes),
 		storeCase("pages of any size give each event once", logPages),
+		storeCase("a record that is committed during a read is not skipped", logCommitDuringRead),
 		storeCase("a cursor expires only once it has missed something", logRetention),
 		storeCase("a migration that is cut off goes on where it stopped", interruptedMigration),
 		storeCase("feeds that an earlier release left idle are looked at again", idleFeedsWake),
@@ -115,6 +117,32 @@ func logPages(f *fixture) {
 		}
 	}
 	want(f, "the events of a change that takes several records", events, 2500)
+}
+
+// overtaken is a reader whose first scan comes just before a commit, as a transaction's may on PostgreSQL.
+type overtaken struct {
+	db.Reader
+	scanned bool
+}
+
+func (o *overtaken) Scan(table engine.Table, span engine.Range) iter.Seq2[engine.Record, error] {
+	if !o.scanned {
+		o.scanned = true
+		return func(func(engine.Record, error) bool) {}
+	}
+	return o.Reader.Scan(table, span)
+}
+
+func logCommitDuringRead(f *fixture) {
+	f.poll(atom("1"))
+	before, err := f.LogEnd(f.t.Context())
+	f.must(err)
+	f.poll(atom("2 1"))
+	page, err := db.View(f.t.Context(), f.database(), func(r db.Reader) (changelog.Page, error) {
+		return changelog.Read(&overtaken{Reader: r}, before, 100)
+	})
+	f.must(err)
+	want(f, "where to go on", page.Next, before)
 }
 
 func logRetention(f *fixture) {

@@ -45,7 +45,7 @@ func (c *comparison) faults(direct, through shelf) (faults []string) {
 			c.early[p] = c.early[p] || !slices.ContainsFunc(direct[p.mark], func(d entry) bool { return d.title.revision >= e.title.revision })
 		}
 	}
-	if c.sample == nil && !c.site.illFormed {
+	if c.sample == nil && !c.site.beyondSome {
 		return []string{"the reader got nothing directly, so there is nothing to compare"}
 	}
 	for _, p := range c.site.posts {
@@ -148,8 +148,9 @@ func (c *comparison) host(e entry) (newest int) {
 // staleness checks that the reader has each edit that it has directly.
 func (c *comparison) staleness(p *post, direct, through []entry) string {
 	// A reader that ignores edits has an older copy if it had the post sooner. And where
-	// ids are unstable, it sees edits directly only because it takes them for new posts.
-	if c.reader.ignoresEdits && (c.early[p] || c.site.unstableIDs) {
+	// ids change, it sees edits directly only because it takes them for new posts.
+	repeated := len(direct) > len(through)
+	if c.reader.ignoresEdits && (c.early[p] || c.site.unstableIDs || repeated) {
 		return ""
 	}
 	for _, part := range []struct {
@@ -161,7 +162,7 @@ func (c *comparison) staleness(p *post, direct, through []entry) string {
 		{name: "text", age: func(e entry) int { return e.text.revision }},
 		{name: "host", age: c.host},
 		// Some readers keep the date that they first saw.
-		{name: "date", age: func(e entry) int { return p.age(e.date) }, skip: c.site.uselessDates || c.early[p]},
+		{name: "date", age: func(e entry) int { return p.age(e.date) }, skip: c.site.uselessDates || c.early[p] || repeated},
 	} {
 		newest := func(copies []entry) (age int) {
 			for _, e := range copies {

@@ -13,7 +13,7 @@ import (
 
 // A stored is one entry as a reader keeps it.
 type stored struct {
-	Feed              string // its address, from the readers that TestRealFeeds uses
+	Complaint         string // about its feed's syntax, from a reader that tells
 	Title, Link, HTML string
 	Files             string // enclosures and pictures, with spaces between them
 	Base              string // what the reader resolves relative links against, if it does

@@ -54,7 +54,7 @@ DATABASE_URL=`+postgrestest.Start(t).NewStore(t)+"&sslmode=disable&synchronous_c
 			must(t, err)
 			page := decode[minifluxPage](t, reply)
 			for _, e := range page.Entries {
-				s := stored{Feed: e.Feed.URL, Title: e.Title, Link: e.URL, HTML: e.Content, Date: e.Published.Unix()}
+				s := stored{Title: e.Title, Link: e.URL, HTML: e.Content, Date: e.Published.Unix()}
 				for _, enclosure := range e.Enclosures {
 					s.Files += " " + enclosure.URL
 				}
@@ -72,9 +72,6 @@ type minifluxPage struct {
 	Entries []struct {
 		Title, URL, Content string
 		Published           time.Time `json:"published_at"`
-		Feed                struct {
-			URL string `json:"feed_url"`
-		}
-		Enclosures []struct{ URL string }
+		Enclosures          []struct{ URL string }
 	}
 }

@@ -26,8 +26,8 @@ type publisher struct {
 	noIDs bool
 	// uselessDates says that a reader has only its own clock to date posts by.
 	uselessDates bool
-	// illFormed says that a strict reader may get nothing directly.
-	illFormed bool
+	// beyondSome says that a reader may get nothing directly: the feed is ill formed, or in a rare format.
+	beyondSome bool
 }
 
 // window is how many posts a feed lists, until it is resized.
@@ -95,7 +95,7 @@ var atomBlog = publisher{
 }
 
 var rdf = publisher{
-	name: "RSS 1.0", order: newestFirst, noIDs: true, foot: "</rdf:RDF>",
+	name: "RSS 1.0", order: newestFirst, noIDs: true, beyondSome: true, foot: "</rdf:RDF>",
 	head: `<?xml version="1.0" encoding="utf-8"?>
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/" xmlns:dc="http://purl.org/dc/elements/1.1/">
 <channel rdf:about="{{.Home}}/"><title>Site {{.Number}}</title><link>{{.Home}}/</link><description>Notes</description>
@@ -161,7 +161,7 @@ func (p publisher) pushing(name string) publisher {
 func (p publisher) withUnstableIDs() publisher  { p.unstableIDs = true; return p }
 func (p publisher) withoutIDs() publisher       { p.noIDs = true; return p }
 func (p publisher) withUselessDates() publisher { p.uselessDates = true; return p }
-func (p publisher) withBadXML() publisher       { p.illFormed = true; return p }
+func (p publisher) withBadXML() publisher       { p.beyondSome = true; return p }
 
 func newestFirst(s *site, posts []*post) []*post { return posts[:s.window] }
 

@@ -68,7 +68,7 @@ func newsboat(t *testing.T, h home, urls []string) refresh {
 	return func() []stored {
 		h.run(t, "newsboat", "-u", "urls", "-C", "config", "-c", "cache.db", "-x", "reload")
 		return decode[[]stored](t, h.run(t, "sqlite3", "-json", "cache.db", `
-			SELECT feedurl AS feed, title, url AS link, content AS html, enclosure_url AS files, pubDate AS date,
+			SELECT title, url AS link, content AS html, enclosure_url AS files, pubDate AS date,
 				coalesce(nullif(base, ''), feedurl) AS base FROM rss_item`))
 	}
 }

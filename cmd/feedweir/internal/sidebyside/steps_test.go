@@ -142,7 +142,11 @@ var (
 )
 
 func fail(how outage) step {
-	return step{name: "fail(" + how.name + ")", change: func(s *site) { s.outage = how.answer }}
+	return step{name: "fail(" + how.name + ")", change: func(s *site) {
+		if s.outage = how.answer; how.name == emptyFeed.name {
+			s.lastSeen = nil // it can be read, and lists nothing
+		}
+	}}
 }
 
 // lag leaves the feed as it is, as a cache would, while the hub goes on pushing.

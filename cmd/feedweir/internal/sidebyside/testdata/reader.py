@@ -26,7 +26,7 @@ for url in pathlib.Path("urls").read_text().split():
         date = entry.get("updated_parsed") or entry.get("published_parsed")
         files = entry.get("enclosures", []) + entry.get("media_content", []) + entry.get("media_thumbnail", [])
         feed["entries"][entry.get("id") or entry.get("link")] = {
-            "feed": url,
+            "complaint": str(reply.get("bozo_exception", "")),
             "title": entry.get("title"),
             "link": entry.get("link"),
             "html": entry.content[0].value if "content" in entry else entry.get("summary"),
