@@ -78,7 +78,11 @@ func TestFromBadgerToPostgreSQLAndBack(t *testing.T) {
 		publisher.publish("/feed", atomFeed("", entry, entry-1))
 		n.awaitText(early.canonical(), entryID(entry))
 	}
-	current := n.read(url)
+	var current reply
+	eventually(t, "the clock has caught up with these quick versions", func() bool {
+		current = n.read(url)
+		return current.header.Get("Last-Modified") != current.header.Get("Date")
+	})
 	c.flags = append(c.flags, "--access=key")
 
 	expectAllKept := func(n *node, entry int) {

@@ -27,6 +27,11 @@ type browser struct {
 	tab context.Context
 }
 
+// cutStream reports whether the console only says that a stream of events ended with its daemon.
+func cutStream(message, url string) bool {
+	return strings.Contains(message, "ERR_INCOMPLETE_CHUNKED_ENCODING") && strings.Contains(url, "/api/v1/events")
+}
+
 func newBrowser(t *testing.T) *browser {
 	t.Helper()
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
@@ -42,7 +47,7 @@ func newBrowser(t *testing.T) *browser {
 	go func() {
 		defer close(heard)
 		for message, err := range messages {
-			if err == nil && (message.IsException() || message.Type == "error" || message.Type == "warning") && !refusedForm.MatchString(message.Text) {
+			if err == nil && (message.IsException() || message.Type == "error" || message.Type == "warning") && !refusedForm.MatchString(message.Text) && !cutStream(message.Text, message.URL) {
 				t.Errorf("the console says: %s (%s)", message.Text, message.URL)
 			}
 		}
@@ -147,7 +152,9 @@ func (b *browser) photograph(name string) {
 		media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
 		_, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia, media)
 		if err == nil {
-			err = os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), inBrowser(b, chromedp.FullScreenshot(100)), 0o644)
+			if err = os.MkdirAll(*screenshots, 0o755); err == nil {
+				err = os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), inBrowser(b, chromedp.FullScreenshot(100)), 0o644)
+			}
 		}
 		if err != nil {
 			b.t.Fatal(err)

@@ -112,7 +112,7 @@ func TestCurlTakesTheOddPublishers(t *testing.T) {
 		t.Skip("curl is not installed")
 	}
 	// Releases of curl differ over these. Python's urllib or browsers take them.
-	disputed := []string{"a header with no colon", "chunked twice"}
+	disputed := []string{"a header with no colon", "chunked twice", "a login in the location"}
 	for name, url := range oddPublishers(t) {
 		if slices.Contains(disputed, name) {
 			continue

@@ -123,3 +123,9 @@ func TestRealFeedsMergeAndConvert(t *testing.T) {
 		}
 	}
 }
+
+func TestAPrefixedItemIsMergedAsAPlainOne(t *testing.T) {
+	doc := parse(t, `<r:rss xmlns:r="http://purl.org/rss/1.0/"><r:channel><r:item><r:title>One</r:title><r:guid>1</r:guid></r:item></r:channel></r:rss>`)
+	merged := doc.Body.Entry(0).Merged(RSS, Origin{Seen: mergedAt})
+	equal(t, string(merged.Bytes), []string{string(startTag(merged.Bytes).Name), merged.Item().Title, merged.Item().ID}, []string{"item", "One", "1"})
+}

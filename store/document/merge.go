@@ -33,7 +33,7 @@ func MergedFrame(format Format, title, id string, updated time.Time) Body {
 // Merged returns the entry for a MergedFrame, with its source named at its end
 // unless it names one already. An entry of the frame's format keeps its bytes.
 func (f Fragment) Merged(format Format, from Origin) Fragment {
-	if f.Format != format || f.isAtom03() {
+	if f.Format != format || f.isAtom03() || f.isPrefixedItem() {
 		item := f.Item()
 		if item.Published.IsZero() && item.Modified.IsZero() {
 			item.Published = from.Seen.UTC().Truncate(time.Second)
@@ -54,6 +54,11 @@ func (f Fragment) isAtom03() bool {
 	tag := startTag(f.Bytes)
 	prefix, _ := markup.SplitName(tag.Name)
 	return f.Scope.within(tag.Attrs).Namespaces[string(prefix)] == atom03Namespace
+}
+
+// isPrefixedItem tells an <rss:item>, which readers skip among plain ones.
+func (f Fragment) isPrefixedItem() bool {
+	return f.Format == RSS && prefixOf(startTag(f.Bytes).Name) != ""
 }
 
 func (f Fragment) withJSONSource(from Origin) Fragment {

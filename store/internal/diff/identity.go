@@ -182,7 +182,8 @@ func (c *comparison) recognise() {
 	sure := slices.Clone(m.match)
 	dated += m.by(title|date, nil) + m.by(link|date, nil)
 	// Where other entries kept their dates, another date means another entry.
-	sameDate := func(at int, fresh *Entry) bool { return dated == 0 || m.known[at].Date == fresh.Date }
+	datesTell := dated > 0 && !stampedTogether(m.fresh)
+	sameDate := func(at int, fresh *Entry) bool { return !datesTell || m.known[at].Date == fresh.Date }
 	renamed := dated + m.by(link|text, sameDate) + m.by(text, sameDate)
 	c.regenerated = (renamed > 1 && 2*renamed > min(len(held), len(m.fresh))) ||
 		(kept == 0 && (c.relocated || (renamed > 0 && c.old.Ledger.Regenerates)))
@@ -194,6 +195,11 @@ func (c *comparison) recognise() {
 	default:
 		m.by(link|title, sameDate)
 	}
+}
+
+// stampedTogether reports whether all entries bear one time, as when that is the time of the request.
+func stampedTogether(entries []Entry) bool {
+	return len(entries) > 2 && !slices.ContainsFunc(entries, func(e Entry) bool { return max(e.Date-entries[0].Date, entries[0].Date-e.Date) > 1 })
 }
 
 // rules names the way that documents are read, which the digests depend on.

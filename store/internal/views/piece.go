@@ -58,7 +58,8 @@ type room struct{ entries, bytes int }
 const (
 	// defaultBytes keeps a merged document cheap to build again for every new entry.
 	defaultBytes = 2 << 20
-	limitedBytes = 16 << 20
+	// limitedBytes leaves room for what entries gain, under the 15 MiB that Miniflux takes.
+	limitedBytes = 14 << 20
 	// A new view's archive starts with some of what is too old for its document.
 	seededEntries = 1000
 	seededBytes   = 4 << 20

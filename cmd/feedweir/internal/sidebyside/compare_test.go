@@ -47,6 +47,8 @@ func (c *comparison) faults(direct, through shelf) (faults []string) {
 	}
 	if c.sample == nil && !c.site.beyondSome {
 		return []string{"the reader got nothing directly, so there is nothing to compare"}
+	} else if c.sample == nil && len(c.hadThrough) == 0 {
+		return nil // it cannot read the format, on either side
 	}
 	for _, p := range c.site.posts {
 		d, t := direct[p.mark], through[p.mark]

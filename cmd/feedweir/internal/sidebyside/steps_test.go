@@ -61,8 +61,9 @@ var restore = step{name: "restore", change: func(s *site) {
 	}
 }}
 
+// resize is nothing that a hub tells of, so a pushed feed learns of it at its safety poll.
 func resize(posts int) step {
-	return step{name: fmt.Sprintf("resize(%d)", posts), change: func(s *site) { s.window = posts }}
+	return step{name: fmt.Sprintf("resize(%d)", posts), change: func(s *site) { s.window = posts }, then: func(f *feed, _ *site) { f.poll() }}
 }
 
 // newSoftware gives every post a new id.
