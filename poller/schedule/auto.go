@@ -44,9 +44,11 @@ func (s *State) auto(policy Policy) choice {
 		slots, _ = firstPoll(&f.posts, policy.Price*price/slot, apart)
 	}
 	slots = withinDay(slots)
+	// A poll that ends a quiet spell, such as a weekend, may be late into the busy one after it.
+	atStake := max(f.expected(slots), f.rate*float64(slots)/slotsPerDay)
 	c := choice{
 		wait:     time.Duration(min(f.start-s.polled+int64(slots)*slot, day)) * time.Second,
-		patience: time.Duration(min(price/f.expected(slots), day) * float64(time.Second)),
+		patience: time.Duration(min(price/atStake, day) * float64(time.Second)),
 		demand:   7 * max(polls, planDays) / planDays,
 		reason:   "No post's time is known yet, so the wait grows for as long as the feed is silent.",
 	}

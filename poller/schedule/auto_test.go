@@ -240,3 +240,20 @@ func TestADailyPollMovesToTheFeedsHour(t *testing.T) {
 		t.Errorf("delay %v", delay)
 	}
 }
+
+// On a crowded host, Sunday's poll may be days late, and Monday's posts wait for it.
+func TestAWeekendDoesNotSendAFeedToTheBackOfTheQueue(t *testing.T) {
+	patienceOn := func(today int) time.Duration {
+		poll := schedule.Poll{At: on(today, 0)}
+		for day := range today {
+			if day%7 < 5 {
+				poll.New = append(poll.New, schedule.Post{Dated: on(day, 9*time.Hour), Seen: poll.At})
+			}
+		}
+		plan, _ := schedule.Next(schedule.Policy{Price: 1e4}, schedule.State{}, poll)
+		return plan.Patience
+	}
+	if wednesday, saturday := patienceOn(72), patienceOn(75); saturday > 3*wednesday {
+		t.Errorf("patience is %v on a Wednesday, and %v on a Saturday", wednesday, saturday)
+	}
+}
