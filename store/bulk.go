@@ -2,7 +2,7 @@ package store
 
 import "feedweir/store/internal/bulk"
 
-// Patch and the other types of a change to many feeds are documented in internal/bulk.
+// A change to many feeds.
 type (
 	Patch      = bulk.Patch
 	BulkChange = bulk.Change

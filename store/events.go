@@ -10,7 +10,7 @@ import (
 	"feedweir/store/internal/push"
 )
 
-// Cursor and the rest are the change log as programs read it, and the webhooks that are sent it.
+// The change log as programs read it, and the webhooks that are sent it.
 type (
 	Cursor      = changelog.Cursor
 	EventType   = changelog.EventType

@@ -74,7 +74,7 @@ const (
 	OutcomeFailed      = model.OutcomeFailed
 )
 
-// DamagedRecord and the rest are what the operations take and give.
+// What the operations take and give.
 type (
 	DamagedRecord = db.DamagedRecord
 

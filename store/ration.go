@@ -9,7 +9,7 @@ import (
 	"feedweir/store/internal/ration"
 )
 
-// Share and the rest tell how a host's requests are shared out.
+// How a host's requests are shared out.
 type (
 	Share    = ration.Share
 	Quota    = ration.Quota

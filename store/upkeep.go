@@ -11,7 +11,7 @@ import (
 	"feedweir/store/internal/model"
 )
 
-// HostSettings and the rest are what mending, merging and configuring feeds take and give.
+// What mending, merging and configuring feeds take and give.
 type (
 	HostSettings   = model.HostSettings
 	Level          = model.Level
