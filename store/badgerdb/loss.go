@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,12 +81,9 @@ func (d *database) accountForCommits() (err error) {
 		d.progress.Commits, err = storedCommits(txn)
 		return err
 	})
-	acknowledged := d.acknowledged()
-	if lost := int(acknowledged.Commits - d.progress.Commits); err == nil && lost > 0 {
+	d.progress.Table = d.newestFlushed()
+	if lost := int(acknowledged(d.dir).Commits - d.progress.Commits); err == nil && lost > 0 {
 		err = noteLoss(d.dir, "the last "+english.Plural(lost, "commit is", "commits are")+" gone")
-	}
-	if d.progress.Table = d.newestTable(0); err == nil && acknowledged.Table > d.newestTable(math.MaxInt) {
-		err = noteLoss(d.dir, "the manifest lacks the newest tables")
 	}
 	if err == nil && lostValues > 0 {
 		err = noteLoss(d.dir, english.Plural(lostValues, "record is", "records are")+" gone from the value log")

@@ -3,6 +3,8 @@ package badgerdb
 import (
 	"encoding/binary"
 	"errors"
+	"os"
+	"path/filepath"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -20,7 +22,7 @@ func (p progress) seal() uint64 { return ^(p.Commits + p.Table) }
 func (d *database) acknowledge(commits uint64) {
 	const tableEvery = 1024
 	if d.progress.Commits = commits; commits%tableEvery == 0 {
-		d.progress.Table = d.newestTable(0)
+		d.progress.Table = d.newestFlushed()
 	}
 	var record []byte
 	for _, number := range []uint64{commits, d.progress.Table, d.progress.seal()} {
@@ -30,22 +32,23 @@ func (d *database) acknowledge(commits uint64) {
 }
 
 // acknowledged reads what the last run's acknowledge wrote.
-func (d *database) acknowledged() progress {
+func acknowledged(dir string) progress {
 	var record struct {
 		Progress progress
 		Seal     uint64
 	}
-	if binary.Read(d.witness, binary.BigEndian, &record) != nil || record.Seal != record.Progress.seal() {
+	written, _ := os.ReadFile(filepath.Join(dir, progressFile)) // a new folder has none
+	if _, err := binary.Decode(written, binary.BigEndian, &record); err != nil || record.Seal != record.Progress.seal() {
 		return progress{}
 	}
 	return record.Progress
 }
 
-// newestTable returns the highest number of a table, down to a level. One on
-// level zero has commitsKey, so it gives way only to tables of higher numbers.
-func (d *database) newestTable(level int) (id uint64) {
+// newestFlushed returns the highest number of a table on level zero. That one
+// has commitsKey, so it gives way only to tables of higher numbers.
+func (d *database) newestFlushed() (id uint64) {
 	for _, table := range d.db.Tables() {
-		if table.Level <= level {
+		if table.Level == 0 {
 			id = max(id, table.ID)
 		}
 	}

@@ -16,8 +16,12 @@ import (
 // checkTables looks for what Badger would not survive, or not mention: it panics
 // on a table that is cut off, and deletes those that a cut manifest lacks.
 func checkTables(options badger.Options) error {
+	// Once Badger is open, it may give a lost table's number to a new one.
+	flushed := acknowledged(options.Dir).Table
 	file, err := os.Open(filepath.Join(options.Dir, badger.ManifestFilename))
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && flushed > 0 {
+		return noteLoss(options.Dir, "the manifest is gone")
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
@@ -31,13 +35,18 @@ func checkTables(options badger.Options) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", badger.ManifestFilename, err)
 	}
+	var newest uint64
 	for id := range manifest.Tables {
+		newest = max(newest, id)
 		if path := table.NewFilename(id, options.Dir); lacksFooter(path) {
 			return fmt.Errorf("the table %s is cut off", filepath.Base(path))
 		}
 	}
-	if sound >= info.Size() {
-		return nil
+	if newest < flushed {
+		err = noteLoss(options.Dir, "the manifest lacks the newest tables")
+	}
+	if err != nil || sound >= info.Size() {
+		return err
 	}
 	names, err := fs.Glob(os.DirFS(options.Dir), "*.sst")
 	for _, name := range names {
