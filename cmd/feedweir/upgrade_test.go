@@ -163,6 +163,9 @@ func checkReleasedPolls(n *node, publisher *origin, feed releasedFeed, said *rel
 		if found := n.fetchNow(said.ID); found != added {
 			n.t.Errorf("the feed %s gained %d posts, and a poll found %d", feed.name, added, found)
 		}
+		n.log.changes.until(n.t, "the poll's signal reaches the proxy", func() bool {
+			return slices.Contains(postsIn(n.get("/f/"+said.ID).body), releasedLastPost+added)
+		})
 		// A catch-up may leave out the posts that the reader has.
 		got := postsIn(n.get("/f/"+said.ID, "If-None-Match", said.FirstETag).body)
 		if lacked := want[releasedWindow : releasedLastPost+added]; !slices.Equal(slices.DeleteFunc(slices.Clone(got), func(n int) bool { return n <= releasedWindow }), lacked) {
