@@ -109,7 +109,9 @@ func (e *eventReaders) shortfall() error {
 	e.mu.Lock()
 	cursor, stream, webhook := e.cursor, e.stream, e.webhook
 	e.mu.Unlock()
-	if err := errors.Join(e.record.misordered(cursor), parting("the stream", stream, cursor), parting("the webhook", webhook, cursor)); err != nil {
+	misordered := e.record.misordered(cursor)
+	cursor, stream, webhook = e.record.lasting(cursor), e.record.lasting(stream), e.record.lasting(webhook)
+	if err := errors.Join(misordered, parting("the stream", stream, cursor), parting("the webhook", webhook, cursor)); err != nil {
 		e.record.fault("%w", err)
 		return nil
 	}

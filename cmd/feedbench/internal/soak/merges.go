@@ -84,6 +84,7 @@ func (m *merges) mergePair(ctx, acting context.Context, leaving, staying *twin) 
 			return errors.Join(leaving.read(ctx, node, 1, 9), staying.read(ctx, node, 3, 9), away.read(ctx, node, 1, 9))
 		},
 		func(int) error { return m.onlyPolled(ctx, leaving, staying) },
+		func(int) error { m.record.removing(leaving.id()); m.record.removing(staying.id()); return nil },
 		func(node int) error { return staying.remove(ctx, node) },
 	} {
 		if err := m.insist(ctx, acting, step); err != nil {

@@ -22,6 +22,8 @@ type record struct {
 	mu     sync.Mutex
 	feeds  []feedRecord
 	faults []error
+	// removed holds the ids of feeds that the operator has begun to remove.
+	removed map[string]bool
 	// ticks orders posts and acknowledgements across feeds.
 	ticks int
 
@@ -55,7 +57,7 @@ type follower struct {
 }
 
 func newRecord(feeds []synth.Feed) *record {
-	r := &record{}
+	r := &record{removed: map[string]bool{}}
 	for _, feed := range feeds {
 		r.feeds = append(r.feeds, feedRecord{
 			Feed: feed, latest: feed.Window, postedAt: map[int]int{}, acknowledged: map[int]int{}, owed: map[int]int{},

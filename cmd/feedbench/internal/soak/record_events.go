@@ -3,6 +3,7 @@ package soak
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"feedweir/cmd/feedbench/internal/synth"
@@ -29,6 +30,19 @@ func (r *record) announced(event world.Event) {
 	default:
 		r.with(ref.Feed, func(f *feedRecord) { r.acknowledge(f, ref.Entry) })
 	}
+}
+
+func (r *record) removing(feedID string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.removed[feedID] = true
+}
+
+// lasting leaves out the events of removed feeds, which only those who read in time were given.
+func (r *record) lasting(log []world.Event) []world.Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(log), func(event world.Event) bool { return r.removed[event.Data.Feed.ID] })
 }
 
 // misordered finds the first repeat in a log, or the first entry that is out of order. One
