@@ -44,7 +44,16 @@ type progress struct {
 // A backlog is what the log has told of since a view was last built.
 type backlog struct {
 	everything bool // any source may have changed, joined or left
+	skipped    bool // part of the log went unread, so the rest cannot tell what is not news
 	feeds      map[string]*logged
+}
+
+// logOf returns all that the log says of a feed since the last build, or nil.
+func (b *backlog) logOf(feedID string) *logged {
+	if b.skipped {
+		return nil
+	}
+	return b.feeds[feedID]
 }
 
 // logged is what the log says of one feed.
@@ -119,7 +128,7 @@ func (b *build) run(id string, todo *backlog) error {
 		b.leave(id)
 	}
 	for i := range feeds {
-		if err := b.follow(&feeds[i], todo.feeds[feeds[i].ID]); err != nil {
+		if err := b.follow(&feeds[i], todo.logOf(feeds[i].ID)); err != nil {
 			return err
 		}
 	}

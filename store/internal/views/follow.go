@@ -122,7 +122,8 @@ func (f *follower) skipToEnd(r db.Reader) (err error) {
 		return err
 	}
 	for id := range f.index.views {
-		f.backlogOf(id).everything = true
+		todo := f.backlogOf(id)
+		todo.everything, todo.skipped = true, true
 	}
 	f.cursor, err = changelog.End(r)
 	return err

@@ -29,6 +29,18 @@ func TestOnlyTheViewsOfAChangedFeedAreLookedAt(t *testing.T) {
 	want(r, "views built for their own", r.pass(), 2)
 }
 
+func TestAFollowerThatSkipsTheLogLosesNoEntryOfTheSkippedPart(t *testing.T) {
+	r := newRig(t)
+	a, b := r.enrol("a", atom("a1")), r.enrol("b", atom("b2"))
+	r.restartFollower() // which is too young to save its place
+	view := r.create(store.View{Feeds: []string{a, b}})
+	r.poll(a, atom("a3 a1"))
+	r.restartFollower()
+	r.publish(a, atom("a4 a3 a1"))
+	r.shows(view, "a4 a3 b2 a1")
+	r.logs(view, "new:a3 new:a4")
+}
+
 func (r *rig) damage(table engine.Table, key string) {
 	r.must(views.DatabaseOf(r.Store).Update(r.ctx, func(t *db.Tx) error {
 		return t.Apply(db.Write{Table: table, Record: engine.Record{Key: key, Value: []byte("damaged")}})
