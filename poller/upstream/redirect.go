@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -18,7 +19,8 @@ const signpostSize = 16 << 10
 
 var (
 	feedRoot = regexp.MustCompile(`<(?:rss|feed|rdf:RDF)[\s>]|jsonfeed\.org`)
-	moveTag  = regexp.MustCompile(`(?i)newLocation|new-?feed-?url`)
+	// For lower case: with (?i) the search would cost more than to parse the document.
+	moveTag = regexp.MustCompile(`new(?:location|-?feed-?url)`)
 )
 
 func isRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
@@ -26,7 +28,7 @@ func isRedirect(status int) bool { return status/100 == 3 && status != http.Stat
 // signpost returns where a body points, if it is no feed but a redirect by other means.
 func signpost(body *Body, from string, header http.Header) (location string, permanent bool) {
 	head, source := body.Head(signpostSize), document.Source{URL: from, ContentType: header.Get("Content-Type")}
-	if body.size <= signpostSize && moveTag.Match(head) {
+	if body.size <= signpostSize && moveTag.Match(bytes.ToLower(head)) {
 		_, err := document.Parse(head, source)
 		if moved, ok := errors.AsType[*document.MovedError](err); ok {
 			return moved.To, true
