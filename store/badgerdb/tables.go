@@ -19,11 +19,12 @@ func checkTables(options badger.Options) error {
 	// Once Badger is open, it may give a lost table's number to a new one.
 	flushed := acknowledged(options.Dir).Table
 	file, err := os.Open(filepath.Join(options.Dir, badger.ManifestFilename))
-	if errors.Is(err, fs.ErrNotExist) && flushed > 0 {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && flushed > 0:
 		return noteLoss(options.Dir, "the manifest is gone")
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	defer file.Close()
