@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -24,16 +26,33 @@ type cluster struct {
 
 func newCluster(t *testing.T, flags ...string) *cluster {
 	c := &cluster{t: t}
-	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	c.url = startRelay(t, func(r *httputil.ProxyRequest) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.turn++; len(c.nodes) > 0 {
 			r.Out.URL.Scheme, r.Out.URL.Host = "http", c.nodes[c.turn%len(c.nodes)].address
 		}
-	}})
-	t.Cleanup(balancer.Close)
-	c.url, c.flags = balancer.URL, append([]string{"--public-url", balancer.URL, "--access=open"}, flags...)
+	})
+	c.flags = append([]string{"--public-url", c.url, "--access=open"}, flags...)
 	return c
+}
+
+// startRelay returns the URL of a reverse proxy.
+func startRelay(t *testing.T, route func(*httputil.ProxyRequest)) string {
+	proxy := &httputil.ReverseProxy{Rewrite: route}
+	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// As nginx does. Otherwise a quick reply closes the request's body before
+		// the proxy has read its end, and the proxy then cuts that reply off.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(relay.Close)
+	return relay.URL
 }
 
 func (c *cluster) add(flags ...string) *node {

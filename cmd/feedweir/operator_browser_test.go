@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"path"
 	"regexp"
@@ -32,13 +31,10 @@ func inEachSetUp(t *testing.T, story func(*operator)) {
 		"plain": func(t *testing.T) string { return startNode(t, flags...).url },
 		"public-url": func(t *testing.T) string {
 			n := newNode(t, flags...)
-			front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-				r.Out.URL.Scheme, r.Out.URL.Host = "http", n.address
-			}})
-			t.Cleanup(front.Close)
-			n.flags = append(n.flags, "--public-url", front.URL+"/weir")
+			base := startRelay(t, func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", n.address }) + "/weir"
+			n.flags = append(n.flags, "--public-url", base)
 			n.start()
-			return front.URL + "/weir"
+			return base
 		},
 		"postgres": func(t *testing.T) string {
 			nodes := newCluster(t, append([]string{"--database", postgrestest.Start(t).NewStore(t)}, flags...)...)
