@@ -98,13 +98,16 @@ type jsonDigester struct {
 
 func (d *jsonDigester) sum(name string, v jsonValue) Sum {
 	d.levels[0].structure('"', []byte(name))
-	if v.Type == gjson.String { // most are, and need no decoder
-		d.levels[0].structure('"')
-		d.levels[0].text([]byte(v.text()))
-	} else {
+	switch v.Type {
+	case gjson.JSON: // only objects and arrays are worth a decoder
 		d.tokens = json.NewDecoder(strings.NewReader(v.Raw))
 		d.tokens.UseNumber()
 		d.value(0)
+	case gjson.String:
+		d.levels[0].structure('"')
+		d.levels[0].text([]byte(v.text()))
+	default:
+		d.levels[0].structure('0', []byte(v.Raw))
 	}
 	return d.levels[0].sum()
 }
