@@ -58,10 +58,7 @@ func addFromSite(b *browser, publisher *origin) {
 func findNewEntries(b *browser, publisher *origin) {
 	publisher.publish("/notes.xml", atomFeed("", 4, 3, 2, 1))
 	b.press("Fetch now")
-	eventually(b.t, "the page shows the fetch", func() bool {
-		b.load(chromedp.Reload())
-		return strings.Contains(b.text("main"), "3 new entries")
-	})
+	b.await("3 new entries")
 	b.press("Overview")
 	for _, span := range []string{"Week", "Month", "Day"} {
 		b.press(span)
@@ -82,7 +79,7 @@ func importFile(b *browser, publisher *origin) {
 	b.press("Import")
 	inBrowser(b, chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{file}))
 	b.press("Import")
-	inBrowser(b, chromedp.WaitReady(`//h1[.="Imported 1 feed"]`))
+	b.await("Imported 1 feed")
 	b.expect("tbody", "its scheme is neither http nor https")
 	b.inspect("import")
 	b.press("Feeds")

@@ -112,6 +112,31 @@ func (b *browser) expect(selector, want string) {
 	}
 }
 
+// rawTime is how Go prints a length of time or a moment, which no page should.
+var rawTime = regexp.MustCompile(`\b\d+[hm]\d+(m\d+)?s\b|\d-\d\dT\d\d:`)
+
+// textAtRest is empty until the page has loaded, and on one that will load
+// again by itself, which would cut off whatever the test does next.
+const textAtRest = `document.readyState == "complete" && !document.querySelector("[http-equiv=refresh]") ? document.body.innerText : ""`
+
+// await waits for one of some texts, through any pages that load by themselves.
+func (b *browser) await(texts ...string) {
+	b.t.Helper()
+	var shown string
+	isShown := func(text string) bool { return strings.Contains(shown, text) }
+	defer func() {
+		if !slices.ContainsFunc(texts, isShown) || rawTime.MatchString(shown) {
+			b.t.Errorf("the page says: %s", shown)
+		}
+	}()
+	eventually(b.t, "the page says "+strings.Join(texts, " or "), func() bool {
+		ctx, cancel := context.WithTimeout(b.tab, patience)
+		defer cancel()
+		shown, _ = chromedp.Run(ctx, chromedp.Evaluate[string](textAtRest)) // it fails between pages
+		return slices.ContainsFunc(texts, isShown)
+	})
+}
+
 func (b *browser) logIn(base string) {
 	b.t.Helper()
 	b.open(base + "/")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 )
 
@@ -22,17 +23,20 @@ func TestFormsLoseNothingActOnceAndTellTheTruthInABrowser(t *testing.T) {
 func addByDoubleClick(o *operator) (id string) {
 	publisher, clicked := newOrigin(o.t), make(chan struct{})
 	publisher.handle("/feed", func(w http.ResponseWriter, r *http.Request) {
-		<-clicked
+		select {
+		case <-clicked:
+		case <-o.t.Context().Done():
+		}
 		serveDocument(atomFeed("", 1))(w, r)
 	})
 	o.click("Add feed")
 	o.fill("[name=url]", publisher.publish("/", `<html><head><link rel="alternate" type="application/atom+xml" href="/feed">`))
-	go func() {
-		defer close(clicked)
-		publisher.changes.until(o.t, "the feed is asked for", func() bool { return len(publisher.asked("/feed")) > 0 })
-	}()
-	inBrowser(o.browser, chromedp.Evaluate[int](`{ const add = document.querySelector(".primary"); add.click(); setTimeout(() => add.click(), 30) }`))
-	if !o.cluster { // another node may only say that the form was sent before
+	const twice = `{ const add = document.querySelector(".primary"); add.click(); setTimeout(() => { add.click(); console.log("again") }, 30) }`
+	inBrowser(o.browser, chromedp.WaitEvent(runtime.ConsoleAPICalled, nil, chromedp.Evaluate[int](twice)))
+	close(clicked)
+	if o.cluster { // another node may only say that the form was sent before
+		o.await("Added.", "sent before")
+	} else {
 		o.await("Added.")
 	}
 	var list struct{ Feeds []struct{ ID, State string } }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"path"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -56,9 +55,6 @@ func (o *operator) api(method, path, body string) string {
 	return send(o.t, method, o.base+"/api/v1"+path, body, "Authorization", "Bearer "+adminPassword).want(o.t, http.StatusOK).body
 }
 
-// rawTime is how Go prints a length of time or a moment, which no page should.
-var rawTime = regexp.MustCompile(`\b\d+[hm]\d+(m\d+)?s\b|\d-\d\dT\d\d:`)
-
 // click is press for a page of any status.
 func (o *operator) click(label string) {
 	o.t.Helper()
@@ -67,23 +63,6 @@ func (o *operator) click(label string) {
 	if _, err := chromedp.RunResponse(ctx, chromedp.Click(fmt.Sprintf(`(//*[self::a or self::button][normalize-space()=%q])[last()]`, label))); err != nil {
 		o.t.Fatalf("click %q: %v\n%s", label, err, o.text("main"))
 	}
-}
-
-// await waits for a text, through any pages that load by themselves.
-func (o *operator) await(text string) {
-	o.t.Helper()
-	var shown string
-	defer func() {
-		if !strings.Contains(shown, text) || rawTime.MatchString(shown) {
-			o.t.Errorf("the page says: %s", shown)
-		}
-	}()
-	eventually(o.t, "the page says "+text, func() bool {
-		ctx, cancel := context.WithTimeout(o.tab, patience)
-		defer cancel()
-		shown, _ = chromedp.Run(ctx, chromedp.Evaluate[string](`document.readyState == "complete" ? document.body.innerText : ""`)) // it fails between pages
-		return strings.Contains(shown, text)
-	})
 }
 
 // refused presses a button, and wants the cause in view at a field.

@@ -60,6 +60,7 @@ func mergeCopy(o *operator, id string) {
 	o.inspect("feed-merged")
 	mirror.publish("/feed", atomFeed("", 4, 3, 2, 1))
 	o.click("Fetch now")
+	o.await("The fetch found 1 new entry.")
 	o.awaitServed("/f/"+id, "Note 4")
 	o.awaitServed("/f/"+copied, "Note 4")
 }
