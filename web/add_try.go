@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -56,11 +57,17 @@ func (s *Server) twinsOf(ctx context.Context, e store.Enrolment) (twins []store.
 	if !e.Settings.Request.Private() {
 		return nil, nil
 	}
-	for feed, err := range s.store.Feeds(ctx) {
+	alike, err := s.findFeeds(ctx, &feedQuery{words: []string{"\n" + store.Fold(e.Address.URL) + "\n"}}, math.MaxInt)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range alike.first {
+		feed, err := s.store.Feed(ctx, id)
 		switch request := feed.Settings.Request; {
+		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDamaged):
 		case err != nil:
 			return nil, err
-		case feed.Stray() || (feed.URL != e.Address.URL && !slices.Contains(feed.Former, e.Address.URL)):
+		case feed.URL != e.Address.URL && !slices.Contains(feed.Former, e.Address.URL):
 		case request.Identity() == e.Settings.Request.Identity():
 			return nil, nil
 		case request.Private() || feed.Poll.Failure != nil:

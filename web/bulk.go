@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -75,16 +76,9 @@ func (s *Server) matchingIDs(ctx context.Context, query url.Values) (ids []strin
 	if err != nil {
 		return nil, err
 	}
-	now := s.store.Now()
-	for feed, err := range s.store.Feeds(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		if q.finds(&feed) && q.takesState(s.stateOf(&feed), mayHaveMissed(&feed, now)) {
-			ids = append(ids, feed.ID)
-		}
-	}
-	return ids, nil
+	q.Sort = "title" // any will do, and this is the cheapest
+	found, err := s.findFeeds(ctx, &q, math.MaxInt)
+	return found.first, err
 }
 
 // beginBulk returns once the change is stored: a kill after that only delays it.

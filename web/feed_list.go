@@ -2,12 +2,8 @@ package web
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"net/http"
 	"slices"
-
-	"feedweir/store"
 )
 
 const maxFolderNames = 500
@@ -29,88 +25,33 @@ func (s *Server) listFeeds(r *http.Request) (list feedList, err error) {
 	if list.paging, err = readPaging(r); err != nil {
 		return list, err
 	}
-	ids, err := s.lookUpFeeds(r.Context(), &list)
-	if errors.Is(err, store.ErrUnlisted) {
-		ids, err = s.scanFeeds(r.Context(), &list)
-	}
+	found, err := s.findFeeds(r.Context(), &list.Query, list.Page*list.PerPage)
 	if err != nil {
 		return list, err
 	}
-	list.Feeds, err = s.summariseAll(r, ids)
+	if list.Folders, err = s.folderNames(r.Context(), list.Query.Folder); err != nil {
+		return list, err
+	}
+	list.Counts = found.counts
+	list.setTotal(found.total(&list.Query))
+	list.Feeds, err = s.summariseAll(r, pageOf(&list.paging, found.first))
 	return list, err
 }
 
-// lookUpFeeds reads a page of the list from the store's index, and fills in its
-// counts and folders. It fails with store.ErrUnlisted if the index cannot answer.
-func (s *Server) lookUpFeeds(ctx context.Context, list *feedList) (ids []string, _ error) {
-	q := &list.Query
-	if len(q.words) > 0 || q.Folder != "" || q.Host != "" || q.Sort != "title" || q.State == stateMissed {
-		return nil, store.ErrUnlisted
-	}
-	found, err := s.lookUpSurvey(ctx)
-	if err != nil {
-		return nil, err
-	}
+// folderNames returns the folders to choose from, with the chosen one among them.
+func (s *Server) folderNames(ctx context.Context, chosen string) ([]string, error) {
 	folders, err := s.store.Folders(ctx, maxFolderNames)
-	if err != nil {
-		return nil, err
+	var names []string
+	if chosen != "" {
+		names = append(names, chosen)
 	}
-	list.Counts, list.Folders = found.states, folderSet{}.with(folders).names()
-	if q.State == "" {
-		list.setTotal(found.states.Total())
-	} else {
-		list.setTotal(found.states[q.State])
-	}
-	stored := slices.DeleteFunc(append(store.States(), stateStray), func(state store.State) bool { return !q.takesState(s.shownState(state), false) })
-	ids, err = s.store.ByTitle(ctx, stored, list.Page*list.PerPage)
-	return pageOf(&list.paging, ids), err
-}
-
-// scanFeeds is lookUpFeeds for any query. It reads every feed once.
-func (s *Server) scanFeeds(ctx context.Context, list *feedList) (ids []string, _ error) {
-	q, now, folders := &list.Query, s.store.Now(), folderSet{}
-	keyOf := s.keyMaker(ctx, q.Sort)
-	list.Counts = stateCounts{}
-	var keys []sortKey
-	for feed, err := range s.store.Feeds(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		if folders.with(feed.Settings.Folders); !q.finds(&feed) {
-			continue
-		}
-		s.countIn(list.Counts, &feed, now)
-		if q.takesState(s.stateOf(&feed), mayHaveMissed(&feed, now)) {
-			keys = append(keys, keyOf(&feed))
-		}
-	}
-	if q.Folder != "" {
-		folders[q.Folder] = true
-	}
-	list.Folders = folders.names()
-	slices.SortFunc(keys, sortKey.compare)
-	for _, key := range cut(&list.paging, keys) {
-		ids = append(ids, key.id)
-	}
-	return ids, nil
-}
-
-// A folderSet has the names of some folders, and of those that they are in.
-type folderSet map[string]bool
-
-func (f folderSet) with(folders [][]string) folderSet {
 	for _, folder := range folders {
-		for depth := 1; depth <= len(folder) && len(f) < maxFolderNames; depth++ {
-			f[folderName(folder[:depth])] = true
-		}
+		names = append(names, folderName(folder.Path))
 	}
-	return f
-}
-
-func (f folderSet) names() []string {
-	names := slices.Sorted(maps.Keys(f))
+	slices.Sort(names)
+	names = slices.Compact(names)
 	sortFolders(names)
-	return names
+	return names, err
 }
 
 func (s *Server) getFeeds(w http.ResponseWriter, r *http.Request) error {

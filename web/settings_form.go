@@ -12,8 +12,7 @@ import (
 	"feedweir/store"
 )
 
-// folderJoint parts the names in a folder's path. Its spaces let a name hold a slash.
-const folderJoint = " / "
+const folderJoint = store.FolderJoint
 
 func folderName(folder []string) string { return strings.Join(folder, folderJoint) }
 

@@ -1,12 +1,14 @@
 package web
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
+	"net/url"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,6 +31,10 @@ func TestIndexAnswersAsAScanDoes(t *testing.T) {
 			func(f *store.Feed) { f.Edition.Size, f.Edition.Version, f.Poll.Failure = 1, 1, nil },
 			func(f *store.Feed) { f.Poll.Failure, f.Poll.FailingSince = &store.Failure{}, when },
 			func(f *store.Feed) { f.Edition.TurnedOver = when },
+			func(f *store.Feed) { f.Edition.LastNew, f.Audience.Today[0] = when, uint64(step) },
+			func(f *store.Feed) { // so long that the card is stored compressed
+				f.Former = []string{fmt.Sprint("https://before.example/", step, strings.Repeat("x", step%2*5000))}
+			},
 			func(f *store.Feed) {
 				f.Push.Proven, f.Poll.Gone, f.Settings.Paused = step%2 == 0, step%5 == 0, step%7 == 0
 			},
@@ -36,7 +42,7 @@ func TestIndexAnswersAsAScanDoes(t *testing.T) {
 				f.Settings.Title = []string{"", "A", "a b", "Émile", "Part 0", "Part 2", "Part 10", "新闻"}[step%8]
 			},
 			func(f *store.Feed) {
-				f.Settings.Folders = [][]string{{"News", fmt.Sprint(step % 9)}, {}, {"Art"}}[:step%4]
+				f.Settings.Folders = [][]string{{"News", fmt.Sprint(step % 9)}, {"News", "3"}, {}, {"Art"}}[:step%5]
 			},
 		}
 		var err error
@@ -62,6 +68,9 @@ func TestIndexAnswersAsAScanDoes(t *testing.T) {
 			}
 			r.must(r.store.Migrate(ctx))
 		}
+		if step%20 == 0 {
+			r.compareFoldersWithScan()
+		}
 		if step >= 60 && step%20 == 0 {
 			r.compareIndexWithScan()
 		}
@@ -76,18 +85,41 @@ func (r *rig) compareIndexWithScan() {
 	if r.must(errors.Join(lookErr, scanErr)); !reflect.DeepEqual(looked, scanned) {
 		r.t.Fatalf("the index has %+v, and the feeds %+v", looked, scanned)
 	}
-	for _, query := range []string{"", "per_page=3&page=2", "per_page=4&page=99", "state=polled", "state=pushed", "state=failing", "state=stray"} {
-		request := httptest.NewRequest(http.MethodGet, "/admin/feeds?"+query, nil)
-		var a feedList
-		a.Query, lookErr = readFeedQuery(request.URL.Query())
-		a.paging, scanErr = readPaging(request)
-		r.must(errors.Join(lookErr, scanErr))
-		b := a
-		lookedIDs, lookErr := r.lookUpFeeds(ctx, &a)
-		scannedIDs, scanErr := r.scanFeeds(ctx, &b)
-		r.must(errors.Join(lookErr, scanErr))
-		if got, want := fmt.Sprint(lookedIDs, a.paging, a.Folders, a.Counts.InOrder()), fmt.Sprint(scannedIDs, b.paging, b.Folders, b.Counts.InOrder()); got != want {
-			r.t.Fatalf("?%s: the index has\n%s, and the feeds\n%s", query, got, want)
+	some, err := r.scanFeeds(ctx, &feedQuery{}, 1)
+	r.must(err)
+	for _, query := range []string{
+		"", "state=polled", "state=pushed", "state=failing", "state=stray", "state=missed", "sort=newest", "sort=added", "sort=readers",
+		"q=emile", "q=part+1&sort=added", "q=新闻", "q=example/1", "q=before.example", "q=" + store.LogID(some.first[0]), "q=https://weir.example/f/" + some.first[0],
+		"folder=News", "folder=News+/+3", "folder=New", "host=a.example", "host=example",
+	} {
+		values, err := url.ParseQuery(query)
+		r.must(err)
+		q, err := readFeedQuery(values)
+		r.must(err)
+		all, err := r.scanFeeds(ctx, &q, math.MaxInt)
+		r.must(err)
+		for _, limit := range []int{1, 3, math.MaxInt} {
+			for way, find := range map[string]func(context.Context, *feedQuery, int) (findings, error){"list": r.findFeeds, "cards": r.searchCards} {
+				found, err := find(ctx, &q, limit)
+				r.must(err)
+				got, want := fmt.Sprint(found.first, found.total(&q), found.counts.InOrder()), fmt.Sprint(all.first[:min(len(all.first), limit)], len(all.first), all.counts.InOrder())
+				if got != want {
+					r.t.Fatalf("?%s, up to %d: the %s have\n%s, and the feeds\n%s", query, limit, way, got, want)
+				}
+			}
+		}
+	}
+}
+
+func (r *rig) compareFoldersWithScan() {
+	r.t.Helper()
+	members, err := r.countMembers(r.t.Context())
+	r.must(err)
+	for _, path := range []folderPath{{"News"}, {"News", "3"}, {"Art"}} {
+		found, err := r.scanFeeds(r.t.Context(), &feedQuery{Folder: folderName(path)}, 1)
+		r.must(err)
+		if got, want := members[path.FormValue()], found.counts.Total()+found.counts[stateStray]; got != want {
+			r.t.Fatalf("%s is said to hold %d feeds, and holds %d", path, got, want)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (s *Server) listViews(r *http.Request) (list viewList, err error) {
 
 // findViews looks for words of a view's name, query and folders, or for its id or address.
 func (s *Server) findViews(r *http.Request, search string) (keys []sortKey, _ error) {
-	words := strings.Fields(fold(search))
+	words := strings.Fields(store.Fold(search))
 	if len(words) > maxSearchWords {
 		return nil, invalid("a search may have at most %d words", maxSearchWords)
 	}
@@ -50,7 +50,7 @@ func (s *Server) findViews(r *http.Request, search string) (keys []sortKey, _ er
 		if err != nil {
 			return nil, err
 		}
-		text := fold(strings.Join(append(slices.Concat(view.Folders...), view.Name, view.Query), "\n"))
+		text := store.Fold(strings.Join(append(slices.Concat(view.Folders...), view.Name, view.Query), "\n"))
 		if !slices.ContainsFunc(words, func(word string) bool {
 			return !strings.Contains(text, word) && !strings.Contains(word, store.LogID(view.ID))
 		}) {

@@ -39,9 +39,13 @@ func folderOption(value string, members int, chosen bool) sourceOption {
 
 // pickSources lists what a view's form has chosen, and what its search finds.
 func (s *Server) pickSources(ctx context.Context, form url.Values) (*sourcePicker, error) {
-	words := strings.Fields(fold(form.Get("find")))
-	q := feedQuery{words: words[:min(len(words), maxSearchWords)]}
-	found, members, err := s.findSources(ctx, &q, form["feeds"])
+	words := strings.Fields(store.Fold(form.Get("find")))
+	q := feedQuery{words: words[:min(len(words), maxSearchWords)], Sort: "title"}
+	found, more, err := s.findSources(ctx, &q, form["feeds"])
+	if err != nil {
+		return nil, err
+	}
+	members, err := s.countMembers(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -53,15 +57,15 @@ func (s *Server) pickSources(ctx context.Context, form url.Values) (*sourcePicke
 		return nil, err
 	}
 	folders := slices.DeleteFunc(slices.Sorted(maps.Keys(members)), func(value string) bool {
-		name := fold(parseFolderValue(value).String())
+		name := store.Fold(parseFolderValue(value).String())
 		return slices.Contains(form["folders"], value) || slices.ContainsFunc(q.words, func(word string) bool { return !strings.Contains(name, word) })
 	})
 	sortFolders(folders)
 	for _, value := range folders[:min(len(folders), offeredSources)] {
 		p.Options = append(p.Options, folderOption(value, members[value], false))
 	}
-	p.More = max(0, len(folders)-offeredSources) + max(0, len(found)-offeredSources)
-	return p, s.addFeedOptions(ctx, p, found[:min(len(found), offeredSources)], false)
+	p.More = max(0, len(folders)-offeredSources) + more
+	return p, s.addFeedOptions(ctx, p, found, false)
 }
 
 func (s *Server) addFeedOptions(ctx context.Context, p *sourcePicker, ids []string, chosen bool) error {
@@ -78,32 +82,33 @@ func (s *Server) addFeedOptions(ctx context.Context, p *sourcePicker, ids []stri
 	return nil
 }
 
-// findSources returns the feeds that a search finds beside the chosen ones, by
-// title, and counts the feeds in and under each folder, by its FormValue.
-func (s *Server) findSources(ctx context.Context, q *feedQuery, chosen []string) (ids []string, members map[string]int, _ error) {
-	var keys []sortKey
-	members = map[string]int{}
-	chosen = slices.Sorted(slices.Values(chosen))
-	for feed, err := range s.store.Feeds(ctx) {
-		if err != nil {
-			return nil, nil, err
-		}
-		var within []string
-		for _, folder := range feed.Settings.Folders {
-			for depth := range folder {
-				if value := folderPath(folder[:depth+1]).FormValue(); !slices.Contains(within, value) {
-					within = append(within, value)
-					members[value]++
-				}
-			}
-		}
-		if _, taken := slices.BinarySearch(chosen, feed.ID); !taken && !feed.Stray() && q.finds(&feed) {
-			keys = append(keys, sortKey{title: store.SortKey(feed.Title()), id: feed.ID})
+// findSources returns the first feeds by title that a search finds beside the chosen ones, and how many more it finds.
+func (s *Server) findSources(ctx context.Context, q *feedQuery, chosen []string) (ids []string, more int, _ error) {
+	found, err := s.findFeeds(ctx, q, offeredSources+len(chosen))
+	if err != nil {
+		return nil, 0, err
+	}
+	chosen = slices.Compact(slices.Sorted(slices.Values(chosen)))
+	ids = slices.DeleteFunc(found.first, func(id string) bool { return slices.Contains(chosen, id) })
+	ids = ids[:min(len(ids), offeredSources)]
+	if len(ids) < offeredSources {
+		return ids, 0, nil
+	}
+	more = found.total(q) - len(ids)
+	for _, id := range chosen {
+		if feed, err := s.store.Feed(ctx, id); err == nil && !feed.IsView() && !feed.IsMerged() && q.search().Finds(store.CardOf(&feed)) {
+			more--
 		}
 	}
-	slices.SortFunc(keys, sortKey.compare)
-	for _, key := range keys {
-		ids = append(ids, key.id)
+	return ids, max(0, more), nil
+}
+
+// countMembers counts the feeds in and under each folder, by its FormValue.
+func (s *Server) countMembers(ctx context.Context) (map[string]int, error) {
+	folders, err := s.store.Folders(ctx, 0)
+	members := map[string]int{}
+	for _, folder := range folders {
+		members[folderPath(folder.Path).FormValue()] = folder.Feeds
 	}
-	return ids, members, nil
+	return members, err
 }

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/klauspost/compress/zstd"
+
+	"feedweir/store/internal/engine"
 )
 
 // A stored value is a CRC-32C of the rest, a packing byte, and CBOR.
@@ -83,6 +86,12 @@ func seal[T any](value T) ([]byte, error) {
 // Intact reports whether a stored value passes its checksum.
 func Intact(sealed []byte) bool {
 	return len(sealed) > sealSize && binary.BigEndian.Uint32(sealed) == crc32.Checksum(sealed[crc32.Size:], sharedCodec().crc)
+}
+
+// Lacks reports whether a text is surely in neither a record's key nor any string of its value, without decoding that.
+func Lacks(record engine.Record, text []byte) bool {
+	plain := len(record.Value) > sealSize && record.Value[crc32.Size] == packedPlain
+	return plain && !bytes.Contains(record.Value, text) && !bytes.Contains([]byte(record.Key), text)
 }
 
 func unseal[T any](sealed []byte) (value T, err error) {

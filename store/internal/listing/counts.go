@@ -20,7 +20,7 @@ const (
 	shardCount = 16
 
 	// folders is keyed by folderKey and a digest, as a path may be longer than a key.
-	folders   = db.Table[folder](engine.Meta)
+	folders   = db.Table[Folder](engine.Meta)
 	folderKey = "folder/"
 )
 
@@ -30,7 +30,8 @@ type shard struct {
 	Unsound bool `cbor:"unsound,omitempty"`
 }
 
-type folder struct {
+// A Folder counts the feeds in it and under it.
+type Folder struct {
 	Path  []string `cbor:"path"`
 	Feeds int      `cbor:"feeds"`
 }
@@ -38,19 +39,24 @@ type folder struct {
 // countChanges is what a transaction adds to the counts.
 type countChanges struct {
 	states  shard
-	folders map[string]folder // by key
+	folders map[string]Folder // by key
 }
 
 func (c *countChanges) add(p place, feeds int) {
 	if c.folders == nil {
-		c.states.Counts, c.folders = map[model.State]int{}, map[string]folder{}
+		c.states.Counts, c.folders = map[model.State]int{}, map[string]Folder{}
 	}
 	if p.State != "" {
 		c.states.Counts[p.State] += feeds
 	}
+	within := map[string][]string{}
 	for _, path := range p.Folders {
-		key := folderKey + model.Digest(strings.Join(path, "\x00"))
-		c.folders[key] = folder{path, c.folders[key].Feeds + feeds}
+		for depth := range path {
+			within[folderKey+model.Digest(strings.Join(path[:depth+1], "\x00"))] = path[:depth+1]
+		}
+	}
+	for key, path := range within {
+		c.folders[key] = Folder{path, c.folders[key].Feeds + feeds}
 	}
 }
 

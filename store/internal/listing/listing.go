@@ -1,8 +1,8 @@
 // Package listing counts feeds by state and keeps them in order, so that a
-// summary or a page of a list is read without visiting every feed.
+// summary, a list or a search is made without visiting every feed.
 //
-// All of it derives from the feeds, in the transactions that write them. Most
-// polls change nothing that is listed, and then cost no read or write here.
+// All of it derives from the feeds, in the transactions that write them. A poll
+// that finds nothing costs no read or write here.
 package listing
 
 import (
@@ -10,6 +10,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"time"
 
 	"feedweir/store/internal/catalog"
 	"feedweir/store/internal/db"
@@ -23,29 +24,41 @@ const (
 	places   = db.Table[place](engine.Listing)
 	placeKey = "place/"
 
-	// The key of a row of an index ends with a feed's id, and its value says nothing.
-	rows       = db.Table[bool](engine.Listing)
-	titleIndex = "title/"   // state, title
-	failIndex  = "failing/" // since when; the gone too
-	missIndex  = "missed/"  // when its window turned over
+	// The key of a row of an index ends with a feed's id.
+	cards      = db.Table[Card](engine.Listing)
+	titleIndex = "title/" // state, title
+
+	// The values of the other indexes say nothing.
+	rows      = db.Table[bool](engine.Listing)
+	failIndex = "failing/" // since when; the gone too
+	missIndex = "missed/"  // when its window turned over
 )
 
 // StateStray is where a feed that a reader asked for, and that never worked, is listed.
 const StateStray model.State = "stray"
 
-// facts are all that a feed's place depends on. They are zero for one that is not listed.
+// facts are all that a feed's place and card depend on. They are zero for one that is not listed.
 type facts struct {
-	state               model.State
-	title               string
-	failing, turnedOver int64 // Unix microseconds
-	folders             [][]string
+	state                               model.State
+	title, host                         string
+	names, merged                       []string
+	folders                             [][]string
+	readers                             int
+	added, lastNew, failing, turnedOver int64 // Unix microseconds
 }
+
+func micros(t time.Time) int64 { return max(0, t.UnixMicro()) }
 
 func factsOf(feed *model.Feed) (f facts) {
 	if feed == nil || feed.IsView() || feed.IsMerged() {
 		return f
 	}
-	f = facts{state: feed.State(), title: feed.Title(), turnedOver: max(0, feed.Edition.TurnedOver.UnixMicro()), folders: feed.Settings.Folders}
+	f = facts{
+		state: feed.State(), title: feed.Title(), host: feed.Host(),
+		names: append([]string{feed.Settings.Title, feed.Edition.Title, feed.URL}, feed.Former...), merged: feed.Merged,
+		folders: feed.Settings.Folders, readers: feed.Audience.Count(),
+		added: micros(feed.Added), lastNew: micros(feed.Edition.LastNew), turnedOver: micros(feed.Edition.TurnedOver),
+	}
 	if feed.Stray() {
 		f.state = StateStray
 	} else if f.state == model.StateFailing || f.state == model.StateGone {
@@ -57,11 +70,11 @@ func factsOf(feed *model.Feed) (f facts) {
 // A place is where a feed is counted and indexed.
 type place struct {
 	State   model.State `cbor:"state"`
-	Rows    []string    `cbor:"rows"`
+	Rows    []string    `cbor:"rows"` // the first has its card
 	Folders [][]string  `cbor:"folders,omitempty"`
 }
 
-func (f facts) place(id string) place {
+func (f *facts) place(id string) place {
 	if f.state == "" {
 		return place{}
 	}
@@ -102,7 +115,7 @@ func Migration() db.Migration {
 
 const migrationName = "list-feeds"
 
-// move gives a locked feed its place.
+// move gives a locked feed its place and its card.
 func move(t *db.Tx, id string, to facts) error {
 	changes := db.BufferOf[countChanges](t)
 	was, err := places.Get(t, placeKey+id)
@@ -111,9 +124,11 @@ func move(t *db.Tx, id string, to facts) error {
 	} else if err != nil && !db.Missing(err) {
 		return err
 	}
-	is := to.place(id)
-	if err == nil && reflect.DeepEqual(was, is) {
-		return nil
+	is, placed := to.place(id), err == nil
+	if is.State != "" {
+		if err := cards.Put(t, is.Rows[0], to.card()); err != nil || (placed && reflect.DeepEqual(was, is)) {
+			return err
+		}
 	}
 	changes.add(was, -1)
 	changes.add(is, +1)
@@ -123,13 +138,13 @@ func move(t *db.Tx, id string, to facts) error {
 			err = errors.Join(err, rows.Delete(t, row))
 		}
 	}
-	for _, row := range is.Rows {
+	if is.State == "" {
+		return errors.Join(err, places.Delete(t, placeKey+id))
+	}
+	for _, row := range is.Rows[1:] {
 		if !slices.Contains(was.Rows, row) {
 			err = errors.Join(err, rows.Put(t, row, true))
 		}
-	}
-	if is.State == "" {
-		return errors.Join(err, places.Delete(t, placeKey+id))
 	}
 	return errors.Join(err, places.Put(t, placeKey+id, is))
 }

@@ -1,11 +1,14 @@
 package listing
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
+	"feedweir/store/internal/catalog"
 	"feedweir/store/internal/db"
 	"feedweir/store/internal/engine"
 	"feedweir/store/internal/model"
@@ -86,15 +89,30 @@ func (x *Index) ByTitle(ctx context.Context, states []model.State, limit int) ([
 	})
 }
 
-// Folders returns up to a number of the folders that feeds are filed in, in no order.
-func (x *Index) Folders(ctx context.Context, limit int) ([][]string, error) {
-	return db.View(ctx, x.db, func(r db.Reader) (paths [][]string, _ error) {
+// Folders returns up to a number of the folders that hold feeds, or with zero all, in no order.
+func (x *Index) Folders(ctx context.Context, limit int) ([]Folder, error) {
+	all, err := db.View(ctx, x.db, func(r db.Reader) (all []Folder, _ error) {
+		if _, err := countStates(r); err != nil {
+			return nil, err
+		}
 		for row, err := range folders.Scan(r, engine.Range{Prefix: folderKey, Limit: limit}) {
 			if err != nil {
 				return nil, err
 			}
-			paths = append(paths, row.Value.Path)
+			all = append(all, row.Value)
 		}
-		return paths, nil
+		return all, nil
 	})
+	if !errors.Is(err, ErrUnlisted) {
+		return all, err
+	}
+	var counted countChanges
+	for feed, err := range catalog.New(x.db, nil).Feeds(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		counted.add(place{Folders: feed.Settings.Folders}, 1)
+	}
+	all = slices.Collect(maps.Values(counted.folders))
+	return all[:min(len(all), cmp.Or(limit, len(all)))], nil
 }

@@ -1,0 +1,152 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"feedweir/store"
+)
+
+// findings are what a query finds.
+type findings struct {
+	counts stateCounts // in any state
+	first  []string    // the ids of the first in its state, in its order
+}
+
+// total counts the findings in a query's state.
+func (f *findings) total(q *feedQuery) int {
+	if q.State == "" {
+		return f.counts.Total()
+	}
+	return f.counts[q.State]
+}
+
+// findFeeds answers a query in the cheapest way that can, with up to limit ids.
+func (s *Server) findFeeds(ctx context.Context, q *feedQuery, limit int) (findings, error) {
+	found, err := s.lookUpFeeds(ctx, q, limit)
+	if errors.Is(err, store.ErrUnlisted) {
+		found, err = s.searchCards(ctx, q, limit)
+	}
+	if errors.Is(err, store.ErrUnlisted) {
+		return s.scanFeeds(ctx, q, limit)
+	}
+	return found, err
+}
+
+// lookUpFeeds reads only the counts, and the start of the order by title.
+func (s *Server) lookUpFeeds(ctx context.Context, q *feedQuery, limit int) (findings, error) {
+	if len(q.words) > 0 || q.Folder != "" || q.Host != "" || q.Sort != "title" || q.State == stateMissed {
+		return findings{}, store.ErrUnlisted
+	}
+	surveyed, err := s.lookUpSurvey(ctx)
+	if err != nil {
+		return findings{}, err
+	}
+	stored := slices.DeleteFunc(append(store.States(), stateStray), func(state store.State) bool { return !q.takesState(s.shownState(state), false) })
+	ids, err := s.store.ByTitle(ctx, stored, limit)
+	return findings{surveyed.states, ids}, err
+}
+
+// searchCards reads the feeds' cards, which lack only the next poll.
+func (s *Server) searchCards(ctx context.Context, q *feedQuery, limit int) (findings, error) {
+	if q.Sort == "next" {
+		return findings{}, store.ErrUnlisted
+	}
+	r := s.newRanking(q, limit)
+	err := s.store.FindCards(ctx, q.search(), func(card *store.Card) { r.add(card, rankOf(card, q.Sort)) })
+	return r.findings(), err
+}
+
+// scanFeeds reads every feed.
+func (s *Server) scanFeeds(ctx context.Context, q *feedQuery, limit int) (findings, error) {
+	r, search, hosts := s.newRanking(q, limit), q.search(), map[string]*store.Host{}
+	for feed, err := range s.store.Feeds(ctx) {
+		if err != nil {
+			return findings{}, err
+		}
+		card := store.CardOf(&feed)
+		if !search.Finds(card) {
+			continue
+		}
+		rank := rankOf(card, q.Sort)
+		if q.Sort == "next" {
+			if hosts[card.Host] == nil {
+				hosts[card.Host] = s.hostOf(ctx, &feed)
+			}
+			rank = math.MaxInt64
+			if at, _ := s.nextPoll(&feed, hosts[card.Host]); !at.IsZero() {
+				rank = at.UnixMilli()
+			}
+		}
+		r.add(card, rank)
+	}
+	return r.findings(), nil
+}
+
+func rankOf(card *store.Card, sort string) int64 {
+	switch sort {
+	case "newest":
+		return -time.UnixMicro(card.LastNew).Unix()
+	case "added":
+		return -time.UnixMicro(card.Added).UnixMilli()
+	case "readers":
+		return -int64(card.Readers)
+	default:
+		return 0
+	}
+}
+
+// A sortKey is all that is held of a feed while a list is put in order.
+type sortKey struct {
+	rank      int64
+	title, id string
+}
+
+func (k sortKey) compare(other sortKey) int {
+	return cmp.Or(cmp.Compare(k.rank, other.rank), strings.Compare(k.title, other.title), strings.Compare(k.id, other.id))
+}
+
+// A ranking counts the feeds that are found, and holds at most twice as many keys as are wanted.
+type ranking struct {
+	server      *Server
+	query       *feedQuery
+	limit       int
+	missedSince int64
+
+	counts  stateCounts
+	keys    []sortKey
+	trimmed bool // the first limit keys are in order
+}
+
+func (s *Server) newRanking(q *feedQuery, limit int) *ranking {
+	return &ranking{server: s, query: q, limit: limit, missedSince: s.store.Now().Add(-missedFor).UnixMicro(), counts: stateCounts{}}
+}
+
+func (r *ranking) add(card *store.Card, rank int64) {
+	state, missed := r.server.shownState(card.State), card.TurnedOver > r.missedSince
+	if r.counts[state]++; missed {
+		r.counts[stateMissed]++
+	}
+	key := sortKey{rank, card.Order, card.ID}
+	if !r.query.takesState(state, missed) || (r.trimmed && key.compare(r.keys[r.limit-1]) > 0) {
+		return
+	}
+	if r.keys = append(r.keys, key); len(r.keys)/2 >= r.limit {
+		slices.SortFunc(r.keys, sortKey.compare)
+		r.keys, r.trimmed = r.keys[:r.limit], true
+	}
+}
+
+func (r *ranking) findings() findings {
+	slices.SortFunc(r.keys, sortKey.compare)
+	found := findings{counts: r.counts}
+	for _, key := range r.keys[:min(len(r.keys), r.limit)] {
+		found.first = append(found.first, key.id)
+	}
+	return found
+}
