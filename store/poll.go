@@ -43,7 +43,7 @@ func (s *Store) FinishPoll(ctx context.Context, claim *Claim, result PollResult)
 	var finish Finish
 	var posts []Post
 	var superseded bool
-	err := history.Accept(ctx, s.historyRoom, claim.Feed.ID, result.Arrival, false, func(t *db.Tx, update *history.Update) error {
+	commit := func(t *db.Tx, update *history.Update) error {
 		finish, posts = Finish{Change: update.Change}, update.Posts
 		// The publisher was asked, so this holds even if the result is dropped.
 		host, err := polls.Land(t, claim, result.Sent, result.Pause, result.HostGap, result.Quota)
@@ -72,7 +72,13 @@ func (s *Store) FinishPoll(ctx context.Context, claim *Claim, result PollResult)
 		}
 		finish.OutageSince = host.NoteOutcome(&finish.Feed)
 		return err
-	})
+	}
+	var err error
+	if result.Arrival == nil {
+		err = polls.FinishInBatch(ctx, s.pollsRoom, claim, func(t *db.Tx) error { return commit(t, &history.Update{}) })
+	} else {
+		err = history.Accept(ctx, s.historyRoom, claim.Feed.ID, result.Arrival, false, commit)
+	}
 	if err != nil {
 		return Finish{}, err
 	}

@@ -82,6 +82,24 @@ func (t *transaction) TryLock(table engine.Table, key string) (engine.Record, er
 	return t.Get(table, key)
 }
 
+func (t *transaction) LockAhead(engine.Table, []string) error { return nil }
+
+// FirstKeys seeks with one iterator, as making one costs more than a seek.
+func (t *transaction) FirstKeys(table engine.Table, ranges []engine.Range) ([]string, error) {
+	keys, start := make([]string, len(ranges)), len(recordKey(table, ""))
+	if len(ranges) == 0 {
+		return keys, nil
+	}
+	it := t.txn.NewIterator(badger.IteratorOptions{Prefix: recordKey(table, "")})
+	defer it.Close()
+	for i, r := range ranges {
+		if it.Seek(recordKey(table, max(r.From, r.Prefix))); it.ValidForPrefix(recordKey(table, r.Prefix)) {
+			keys[i] = string(it.Item().Key()[start:])
+		}
+	}
+	return keys, nil
+}
+
 // record copies an item out. A value that Badger lost comes out short, and
 // fails the store's checksum.
 func (t *transaction) record(table engine.Table, key string, item *badger.Item) (engine.Record, error) {

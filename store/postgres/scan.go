@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"feedweir/store/internal/engine"
 )
 
@@ -86,4 +88,31 @@ func (t *transaction) page(table engine.Table, s span, size int) (page []engine.
 		return page[:cut], true, err
 	}
 	return page, len(page) == size, err
+}
+
+func (t *transaction) FirstKeys(table engine.Table, ranges []engine.Range) ([]string, error) {
+	if len(ranges) == 0 {
+		return nil, t.failure
+	}
+	var lows, highs []string
+	for _, r := range ranges {
+		s := spanOf(r)
+		lows, highs = append(lows, s.low), append(highs, s.high)
+	}
+	var found [][]byte
+	t.queue(`
+		SELECT (SELECT key FROM `+relation(table)+` WHERE key >= low AND key < high ORDER BY key LIMIT 1)
+		FROM unnest($1::bytea[], $2::bytea[]) WITH ORDINALITY AS span (low, high, number) ORDER BY number`,
+		byteas(lows), byteas(highs)).Query(func(rows pgx.Rows) (err error) {
+		found, err = pgx.CollectRows(rows, pgx.RowTo[[]byte])
+		return err
+	})
+	if err := t.exchange(0); err != nil {
+		return nil, err
+	}
+	keys := make([]string, len(found))
+	for i, key := range found {
+		keys[i] = string(key)
+	}
+	return keys, nil
 }

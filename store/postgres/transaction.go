@@ -2,8 +2,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,12 +15,14 @@ import (
 // A transaction takes one round trip for each read, and one to end. BEGIN and
 // the writes need no answer, so they travel ahead of whatever is sent next.
 type transaction struct {
-	ctx     context.Context
-	conn    *pgxpool.Conn
-	unsent  *pgx.Batch
-	bulk    int   // the bytes of the values in unsent
-	failure error // ends the transaction, whatever the caller makes of it
-	signals []engine.Signal
+	ctx    context.Context
+	conn   *pgxpool.Conn
+	unsent *pgx.Batch
+	// unwritten has the writes that are not in unsent yet, and held all that is locked.
+	unwritten, held rows
+	bulk            int   // the bytes of the values to send
+	failure         error // ends the transaction, whatever the caller makes of it
+	signals         []engine.Signal
 }
 
 func (d *database) begin(ctx context.Context, pool *pgxpool.Pool, statement string) (*transaction, error) {
@@ -30,7 +30,7 @@ func (d *database) begin(ctx context.Context, pool *pgxpool.Pool, statement stri
 	if err != nil {
 		return nil, err
 	}
-	t := &transaction{ctx: ctx, conn: conn, unsent: &pgx.Batch{}}
+	t := &transaction{ctx: ctx, conn: conn, unsent: &pgx.Batch{}, unwritten: rows{}, held: rows{}}
 	t.queue(statement)
 	return t, nil
 }
@@ -46,6 +46,7 @@ func (t *transaction) end() {
 }
 
 func (t *transaction) queue(statement string, args ...any) *pgx.QueuedQuery {
+	t.queueWrites()
 	return t.unsent.Queue(statement, args...)
 }
 
@@ -101,41 +102,11 @@ func only(records []engine.Record, err error) (engine.Record, error) {
 // bytea is never nil, which would be NULL.
 func bytea(key string) []byte { return append([]byte{}, key...) }
 
-func (t *transaction) Get(table engine.Table, key string) (engine.Record, error) {
-	return only(t.query(table, `SELECT key, due, value FROM `+relation(table)+` WHERE key = $1`, bytea(key)))
-}
-
-// lockOf names the advisory lock of a key. A row lock alone would not do, as a
-// missing key has no row. Keys whose hashes collide only wait for each other.
-func lockOf(table engine.Table, key string) string {
-	return `('` + relation(table) + `'::regclass::oid::integer, hashtext(encode(` + key + `, 'hex')))`
-}
-
-// Lock reads in a second statement, whose snapshot is taken after the wait.
-// The row lock keeps out LockDue, and those who write without locking.
-func (t *transaction) Lock(table engine.Table, key string) (engine.Record, error) {
-	t.queue(`SELECT pg_advisory_xact_lock`+lockOf(table, "$1"), bytea(key))
-	return only(t.query(table, `SELECT key, due, value FROM `+relation(table)+` WHERE key = $1 FOR UPDATE`, bytea(key)))
-}
-
-var errContended = errors.New("another transaction holds a lock that this one needs")
-
-func (t *transaction) TryLock(table engine.Table, key string) (engine.Record, error) {
-	try, held := `pg_try_advisory_xact_lock`+lockOf(table, "$1"), false
-	t.queue(`SELECT `+try, bytea(key)).QueryRow(func(row pgx.Row) error { return row.Scan(&held) })
-	// Without the lock, this must not wait for the row either.
-	records, err := t.query(table, `SELECT key, due, value FROM `+relation(table)+` WHERE key = $1 AND `+try+` FOR UPDATE`, bytea(key))
-	if err == nil && !held {
-		t.failure, err = errContended, errContended
+func byteas(keys []string) (list [][]byte) {
+	for _, key := range keys {
+		list = append(list, bytea(key))
 	}
-	return only(records, err)
-}
-
-func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]engine.Record, error) {
-	return t.query(table, `
-		WITH locked AS MATERIALIZED (
-			SELECT key, due, value FROM `+relation(table)+` WHERE due <= $1 ORDER BY due, key LIMIT $2 FOR UPDATE SKIP LOCKED)
-		SELECT * FROM locked WHERE pg_try_advisory_xact_lock`+lockOf(table, "key")+` ORDER BY due, key`, now, limit)
+	return list
 }
 
 func (t *transaction) NextDue(table engine.Table) (time.Time, error) {
@@ -143,31 +114,6 @@ func (t *transaction) NextDue(table engine.Table) (time.Time, error) {
 	t.queue(`SELECT min(due) FROM ` + relation(table)).QueryRow(func(row pgx.Row) error { return row.Scan(&due) })
 	err := t.exchange(0)
 	return due.Time.UTC(), err
-}
-
-func (t *transaction) Put(table engine.Table, r engine.Record) error {
-	if !r.Due.IsZero() && !table.Timed() {
-		return fmt.Errorf("the table %s takes no due times", table)
-	}
-	t.bulk += len(r.Value)
-	t.queue(`INSERT INTO `+relation(table)+` (key, due, value) VALUES ($1, $2, coalesce($3::bytea, ''))
-		ON CONFLICT (key) DO UPDATE SET due = excluded.due, value = excluded.value`,
-		bytea(r.Key), pgtype.Timestamptz{Time: r.Due, Valid: !r.Due.IsZero()}, r.Value)
-	return t.failure
-}
-
-// Append travels with the COMMIT, so no node holds the table's lock across a round trip.
-func (t *transaction) Append(table engine.Table, value []byte) error {
-	t.bulk += len(value)
-	t.queue(`SELECT pg_advisory_xact_lock` + lockOf(table, "''"))
-	t.queue(`INSERT INTO `+relation(table)+` (key, value) VALUES (int8send(1 + coalesce(
-		(SELECT ('x' || encode(key, 'hex'))::bit(64)::bigint FROM `+relation(table)+` ORDER BY key DESC LIMIT 1), 0)), $1)`, value)
-	return t.failure
-}
-
-func (t *transaction) Delete(table engine.Table, key string) error {
-	t.queue(`DELETE FROM `+relation(table)+` WHERE key = $1`, bytea(key))
-	return t.failure
 }
 
 func (t *transaction) Signal(s engine.Signal) {

@@ -59,6 +59,14 @@ func Lock(t *db.Tx, id string) (model.Feed, error) {
 // LockAtHost is Lock for a caller that has locked the feed's host.
 func LockAtHost(t *db.Tx, id string) (model.Feed, error) { return feeds.Lock(t, id) }
 
+// LockAhead makes it cheap to lock some feeds, for a caller that has locked their hosts.
+func LockAhead(t *db.Tx, ids []string) error { return t.LockAhead(feeds.Name(), ids) }
+
+// LockAheadWithJournals is LockAhead for ChangeWithJournal.
+func LockAheadWithJournals(t *db.Tx, ids []string) error {
+	return errors.Join(LockAhead(t, ids), t.LockAhead(journals.Name(), ids))
+}
+
 // Change locks a feed, changes it and saves it.
 func (w *Writer) Change(t *db.Tx, id string, change func(*model.Feed) error) (model.Feed, error) {
 	before, after, err := draft(t, id, change)

@@ -66,6 +66,17 @@ func (t *Tx) Lock(table engine.Table, key string) (engine.Record, error) {
 	return t.tx.TryLock(table, key)
 }
 
+// LockAhead makes it cheap to lock or get some keys afterwards. It leaves out any that it would be out of order to wait for.
+func (t *Tx) LockAhead(table engine.Table, keys []string) error {
+	var inOrder []string
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		if t.locks.hold(lockName{table, key}) {
+			inOrder = append(inOrder, key)
+		}
+	}
+	return t.tx.LockAhead(table, inOrder)
+}
+
 // LockDue locks the records that are due now, earliest first, and skips those that another transaction holds.
 func (t *Tx) LockDue(table engine.Table, limit int) ([]engine.Record, error) {
 	return t.lockDueAt(table, t.Now, limit)

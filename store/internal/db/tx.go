@@ -72,6 +72,11 @@ func InBatches[T any](ctx context.Context, d *DB, items []T, size int, write fun
 	return nil
 }
 
+// FirstKeys returns the first key of each range, or "" for an empty one.
+func (t *Tx) FirstKeys(table engine.Table, ranges []engine.Range) ([]string, error) {
+	return t.tx.FirstKeys(table, ranges)
+}
+
 func (t *Tx) finish() error {
 	for _, buffer := range t.buffers {
 		if err := buffer.Flush(t); err != nil {

@@ -73,6 +73,12 @@ type Tx interface {
 	// TryLock is Lock, but does not wait: if another transaction holds the key,
 	// it fails, and this one is a conflict.
 	TryLock(t Table, key string) (Record, error)
+	// LockAhead is Lock for some keys, in their order, where that saves round
+	// trips: to lock or get one of them afterwards takes none.
+	LockAhead(t Table, keys []string) error
+	// FirstKeys returns the first key of each range, or "" for an empty one, in
+	// one round trip. It heeds only Prefix and From.
+	FirstKeys(t Table, ranges []Range) ([]string, error)
 	// LockDue locks the records that are due at now, earliest first. It skips
 	// those that another transaction holds rather than wait for them.
 	LockDue(t Table, now time.Time, limit int) ([]Record, error)

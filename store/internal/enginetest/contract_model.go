@@ -1,6 +1,7 @@
 package enginetest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -67,9 +68,12 @@ func matchesModel(t *testing.T, e engine.Engine) {
 func (m model) step(tx engine.Tx, random *rand.Rand) error {
 	const horizon = 1 << 40 // so wide that no two due times tie
 	key := randomKey(random)
-	switch random.IntN(8) {
+	switch random.IntN(10) {
 	case 0, 1, 2:
 		record := engine.Record{Key: key, Value: fmt.Append(nil, random.Int())}
+		if random.IntN(8) == 0 { // an engine may write large values in another way
+			record.Value = bytes.Repeat(record.Value, 1000)
+		}
 		if random.IntN(4) > 0 {
 			record.Due = moment(int(random.Int64N(horizon)))
 		}
@@ -79,7 +83,7 @@ func (m model) step(tx engine.Tx, random *rand.Rand) error {
 		delete(m, key)
 		return tx.Delete(timedTable, key)
 	case 4:
-		read := []func(engine.Table, string) (engine.Record, error){tx.Get, tx.Lock}[random.IntN(2)]
+		read := []func(engine.Table, string) (engine.Record, error){tx.Get, tx.Lock, tx.TryLock}[random.IntN(3)]
 		got, err := read(timedTable, key)
 		want, exists := m[key]
 		if !exists && errors.Is(err, engine.ErrNotFound) {
@@ -94,6 +98,10 @@ func (m model) step(tx engine.Tx, random *rand.Rand) error {
 		now, limit := moment(int(random.Int64N(horizon))), 1+random.IntN(4)
 		got, err := tx.LockDue(timedTable, now, limit)
 		return compareRecords("LockDue", got, m.due(now, limit), err)
+	case 7:
+		return tx.LockAhead(timedTable, []string{key, randomKey(random), randomKey(random)})
+	case 8:
+		return m.compareFirstKeys(tx, []engine.Range{{Prefix: key}, {Prefix: key[:len(key)/2], From: randomKey(random)}, {From: key}}[:random.IntN(4)])
 	default:
 		var want engine.Record
 		if first := m.due(moment(0).Add(horizon*time.Microsecond), 1); len(first) > 0 {
@@ -102,6 +110,20 @@ func (m model) step(tx engine.Tx, random *rand.Rand) error {
 		got, err := tx.NextDue(timedTable)
 		return compareRecords("NextDue", []engine.Record{{Due: got}}, []engine.Record{want}, err)
 	}
+}
+
+func (m model) compareFirstKeys(tx engine.Tx, ranges []engine.Range) error {
+	want := make([]string, len(ranges))
+	for i, span := range ranges {
+		if records := m.scan(span); len(records) > 0 {
+			want[i] = records[0].Key
+		}
+	}
+	got, err := tx.FirstKeys(timedTable, ranges)
+	if err == nil && !slices.Equal(got, want) {
+		return fmt.Errorf("the first keys of %#v are %q, want %q", ranges, got, want)
+	}
+	return err
 }
 
 func randomKey(random *rand.Rand) string {

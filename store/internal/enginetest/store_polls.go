@@ -1,8 +1,11 @@
 package enginetest
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"feedweir/store"
@@ -25,6 +28,58 @@ func pollCases() []testCase {
 		storeCase("a window that turned over is flagged", turnover),
 		storeCase("the original is kept byte for byte", originalKept),
 		storeCase("a damaged body is fetched again", damagedBody),
+		storeCase("polls that end together each have their own outcome", endingTogether),
+	}
+}
+
+func endingTogether(f *fixture) {
+	const feeds = 40
+	for i := 1; i < feeds; i++ {
+		f.enrol(fmt.Sprintf("https://site%d.example/feed", i))
+	}
+	var claims []store.Claim
+	for range feeds {
+		claims = append(claims, f.claim()...)
+	}
+	want(f, "claims", len(claims), feeds)
+	stopped, stop := context.WithCancel(f.t.Context())
+	stop()
+	fates := []error{nil, store.ErrSuperseded, nil, context.Canceled, nil, store.ErrDuplicate}
+	secret := store.Request{Bearer: "secret"}
+	outcomes := make([]error, feeds)
+	var polls sync.WaitGroup
+	start := make(chan struct{})
+	for i := range claims {
+		ctx, feed, fate := f.t.Context(), &claims[i].Feed, fates[i%len(fates)]
+		switch {
+		case errors.Is(fate, store.ErrSuperseded):
+			f.must(f.Remove(ctx, feed.ID))
+		case errors.Is(fate, context.Canceled):
+			ctx = stopped
+		case errors.Is(fate, store.ErrDuplicate): // which fails the whole transaction
+			_, _, err := f.Enrol(ctx, store.Enrolment{Address: f.address(feed.URL), Settings: store.Settings{Request: secret}})
+			f.must(err)
+		}
+		polls.Go(func() {
+			<-start
+			_, outcomes[i] = f.FinishPoll(ctx, &claims[i], store.PollResult{Conclude: func(feed *store.Feed, _ *store.Journal, _ store.Change) {
+				if feed.Poll.Failures++; errors.Is(fate, store.ErrDuplicate) {
+					feed.Settings.Request = secret
+				}
+			}})
+		})
+	}
+	close(start)
+	polls.Wait()
+	for i, outcome := range outcomes {
+		fate, times := fates[i%len(fates)], 0
+		if !errors.Is(outcome, fate) {
+			f.t.Errorf("poll %d ended with %v, want %v", i, outcome, fate)
+		} else if fate == nil {
+			times = 1
+		}
+		feed, _ := f.Feed(f.t.Context(), claims[i].Feed.ID) // some are removed
+		want(f, fmt.Sprint("the times that poll ", i, " was stored"), feed.Poll.Failures, times)
 	}
 }
 

@@ -42,13 +42,10 @@ type Arrival struct {
 // errOvertaken means that another document was stored while this one was prepared.
 var errOvertaken = errors.New("overtaken by another document")
 
-// Accept takes in a polled or pushed document, or none, and calls commit in the
+// Accept takes in a polled or pushed document, and calls commit in the
 // transaction that is to store it. The slow part, parsing and comparing,
 // happens before that, and is repeated if another document got in first.
 func Accept(ctx context.Context, h *History, id string, arrival *Arrival, pushed bool, commit func(*db.Tx, *Update) error) error {
-	if arrival == nil {
-		return h.db.Update(ctx, func(t *db.Tx) error { return commit(t, &Update{}) })
-	}
 	release, err := h.budget.acquire(ctx, arrival.Content.Size())
 	if err != nil {
 		return err

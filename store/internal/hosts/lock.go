@@ -38,6 +38,9 @@ func Lock(t *db.Tx, name string) (*Locked, error) {
 	return adopt(t, name, record)
 }
 
+// LockAhead makes it cheap to lock some hosts.
+func LockAhead(t *db.Tx, names []string) error { return t.LockAhead(hosts.Name(), names) }
+
 // LockDue locks the hosts that have a poll to start now, longest wait first.
 func LockDue(t *db.Tx, limit int) ([]*Locked, error) {
 	records, err := t.LockDue(hosts.Name(), limit)
@@ -64,10 +67,10 @@ func adopt(t *db.Tx, name string, record engine.Record) (host *Locked, err error
 }
 
 func (b *buffer) Flush(t *db.Tx) error {
+	if err := refreshHeads(t, b.hosts); err != nil {
+		return err
+	}
 	for _, host := range b.hosts {
-		if err := host.refreshHeads(t); err != nil {
-			return err
-		}
 		w, err := hosts.Prepare(host.Name, host.Host, host.due())
 		if err != nil {
 			return err

@@ -62,18 +62,22 @@ func (h *Locked) markStale(tier ration.Tier) {
 	}
 }
 
-// Next returns the place whose turn it is now, or the zero Place if none is due.
-func (h *Locked) Next(t *db.Tx, standardGap time.Duration) (Place, error) {
-	tier, due := h.Ration.Next(h.EffectiveGap(standardGap, t.Now), t.Now)
-	if !due {
-		return Place{}, nil
+// Next returns, for each host, the place whose turn it is now, or the zero Place if none is due.
+func Next(t *db.Tx, all []*Locked, standardGap time.Duration) ([]Place, error) {
+	lines := make([]line, len(all))
+	for i, h := range all {
+		if tier, due := h.Ration.Next(h.EffectiveGap(standardGap, t.Now), t.Now); due {
+			h.markStale(tier)
+			lines[i] = line{h, tier}
+		}
 	}
-	h.markStale(tier)
-	p, err := h.first(t, tier)
-	if err != nil || p.due().After(t.Now) {
-		return Place{}, err
+	places, err := firstOf(t, lines)
+	for i, p := range places {
+		if p.due().After(t.Now) {
+			places[i] = Place{}
+		}
 	}
-	return p, nil
+	return places, err
 }
 
 // Serve gives a place the request that starts now, and returns its price.
@@ -84,34 +88,54 @@ func (h *Locked) Serve(p Place, standardGap time.Duration, now time.Time) (price
 	return price
 }
 
-// first returns the earliest place of a tier, or the zero Place. It starts at
-// the known head, because on Badger a scan pays for each deleted key it passes.
-func (h *Locked) first(t *db.Tx, tier ration.Tier) (Place, error) {
-	due := h.Ration.Head(tier)
-	if due.IsZero() {
-		return Place{}, nil
-	}
-	head := Place{host: h.Name, tier: tier, micros: due.UnixMicro()}
-	records, err := db.Records(t, queue.Name(), engine.Range{Prefix: head.prefix(), From: head.key(), Limit: 1})
-	if len(records) == 0 {
-		return Place{}, err
-	}
-	return placeAt(h.Name, records[0].Key), nil
+// A line is one tier of a host's queue. The zero line is empty.
+type line struct {
+	host *Locked
+	tier ration.Tier
 }
 
-func (h *Locked) refreshHeads(t *db.Tx) error {
-	for _, tier := range h.staleHeads {
-		p, err := h.first(t, tier)
-		if err != nil {
-			return err
+// firstOf returns the earliest place of each line, or the zero Place. It starts at
+// the known heads, because on Badger a scan pays for each deleted key it passes.
+func firstOf(t *db.Tx, lines []line) ([]Place, error) {
+	var ranges []engine.Range
+	var asked []int
+	for i, l := range lines {
+		if l.host != nil && !l.host.Ration.Head(l.tier).IsZero() {
+			head := Place{host: l.host.Name, tier: l.tier, micros: l.host.Ration.Head(l.tier).UnixMicro()}
+			ranges, asked = append(ranges, engine.Range{Prefix: head.prefix(), From: head.key()}), append(asked, i)
 		}
-		var due time.Time
-		if p != (Place{}) {
-			due = p.due()
-		}
-		h.Ration.SetHead(tier, due)
 	}
-	h.staleHeads, h.Heads = nil, [2]time.Time{h.Ration.Head(ration.Waiting), h.Ration.Earliest()}
+	keys, err := t.FirstKeys(queue.Name(), ranges)
+	places := make([]Place, len(lines))
+	for n, key := range keys {
+		if i := asked[n]; key != "" {
+			places[i] = placeAt(lines[i].host.Name, key)
+		}
+	}
+	return places, err
+}
+
+func refreshHeads(t *db.Tx, all []*Locked) error {
+	var stale []line
+	for _, h := range all {
+		for _, tier := range h.staleHeads {
+			stale = append(stale, line{h, tier})
+		}
+	}
+	places, err := firstOf(t, stale)
+	if err != nil {
+		return err
+	}
+	for i, l := range stale {
+		var due time.Time
+		if places[i] != (Place{}) {
+			due = places[i].due()
+		}
+		l.host.Ration.SetHead(l.tier, due)
+	}
+	for _, h := range all {
+		h.staleHeads, h.Heads = nil, [2]time.Time{h.Ration.Head(ration.Waiting), h.Ration.Earliest()}
+	}
 	return nil
 }
 

@@ -19,12 +19,15 @@ const claimsPerTxn = 48
 
 // A Scheduler hands out claims.
 type Scheduler struct {
-	db    *db.DB
-	feeds *catalog.Writer
+	db      *db.DB
+	feeds   *catalog.Writer
+	batcher batcher
 }
 
 // NewScheduler returns the scheduler of a database.
-func NewScheduler(d *db.DB, feeds *catalog.Writer) *Scheduler { return &Scheduler{d, feeds} }
+func NewScheduler(d *db.DB, feeds *catalog.Writer) *Scheduler {
+	return &Scheduler{db: d, feeds: feeds, batcher: batcher{turn: make(chan struct{}, 1)}}
+}
 
 // Pace is the poller's part in a claim.
 type Pace struct {
@@ -52,8 +55,12 @@ func (s *Scheduler) ClaimPolls(ctx context.Context, limit int, pace Pace) ([]Cla
 		if err != nil {
 			return nil, err
 		}
-		for _, host := range due {
-			claim, err := s.claimAt(t, host, pace)
+		places, err := lockTurns(t, due, pace.HostGap)
+		if err != nil {
+			return nil, err
+		}
+		for i, host := range due {
+			claim, err := s.claimAt(t, host, places[i], pace)
 			if err != nil {
 				return nil, err
 			}
@@ -65,13 +72,26 @@ func (s *Scheduler) ClaimPolls(ctx context.Context, limit int, pace Pace) ([]Cla
 	})
 }
 
+// lockTurns returns the place whose turn it is at each host, and locks those feeds ahead.
+func lockTurns(t *db.Tx, due []*hosts.Locked, gap time.Duration) ([]hosts.Place, error) {
+	places, err := hosts.Next(t, due, gap)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, place := range places {
+		if place != (hosts.Place{}) {
+			ids = append(ids, place.FeedID)
+		}
+	}
+	return places, catalog.LockAhead(t, ids)
+}
+
 // claimAt takes the feed whose turn it is at a due host. It returns nil if that
 // feed turns out not to need a poll.
-func (s *Scheduler) claimAt(t *db.Tx, host *hosts.Locked, pace Pace) (*Claim, error) {
-	host.ExpireFlights(t.Now)
-	place, err := host.Next(t, pace.HostGap)
-	if err != nil || place == (hosts.Place{}) {
-		return nil, err
+func (s *Scheduler) claimAt(t *db.Tx, host *hosts.Locked, place hosts.Place, pace Pace) (*Claim, error) {
+	if host.ExpireFlights(t.Now); place == (hosts.Place{}) {
+		return nil, nil
 	}
 	before, err := db.OrNil(catalog.LockAtHost(t, place.FeedID))
 	if err != nil {
