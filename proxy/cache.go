@@ -20,6 +20,7 @@ type bodyCache struct {
 	filters                *semaphore.Weighted
 	lingering              lingering
 	outgoing               outgoing
+	popular                popular
 }
 
 // Large bodies have a lane of their own, so that they hold up no small one.
@@ -47,12 +48,14 @@ func newBodyCache(size int64) *bodyCache {
 		restLanes: lanes{semaphore.NewWeighted(min(cores, 4)), semaphore.NewWeighted(1)},
 		filters:   semaphore.NewWeighted(max(1, min(cores/2, 4))),
 		outgoing:  outgoing{memory: budget{limit: size / 2}, disk: budget{limit: max(16*size, 1<<30)}},
+		popular:   popular{largest: int(size / 8 / popularFiles)},
 	}
 }
 
 func (c *bodyCache) close() {
 	c.rest.StopAllGoroutines()
 	c.chosen.StopAllGoroutines()
+	c.popular.close()
 }
 
 func (c *bodyCache) size() int64 {

@@ -26,8 +26,10 @@ func (b *budget) take(size int64) bool {
 	return fits
 }
 
-// A transfer is the sending of one body to all who read it at once. It is guarded by outgoing.mu.
+// A transfer is the sending of one body to all who read it at once.
 type transfer struct {
+	demand demand
+	// These are guarded by outgoing.mu.
 	senders int
 	spool   *spool // nil while it is sent from memory
 }

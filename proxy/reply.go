@@ -102,17 +102,31 @@ func (p *Proxy) send(x *exchange, status int, b *body, adjust func(http.Header))
 	case file != nil:
 		p.writeFile(x, io.NewSectionReader(file, 0, int64(len(b.bytes))))
 	case large:
-		for piece := range slices.Chunk(b.bytes, writePiece) {
+		for piece := range slices.Chunk(p.offerFile(x, b), writePiece) {
 			if !p.writePatiently(x, piece) {
 				break
 			}
 		}
 		runtime.KeepAlive(b) // for the next reader to find it lingering
 	case x.r.Method != http.MethodHead:
-		n, _ := x.w.Write(b.bytes) // it fails if the reader has left
-		p.bytesSent.Add(int64(n))
+		if rest := p.offerFile(x, b); len(rest) > 0 {
+			n, _ := x.w.Write(rest) // it fails if the reader has left
+			p.bytesSent.Add(int64(n))
+		}
 	}
 	return nil
+}
+
+// offerFile begins a popular body without a copy, and returns what is left to write.
+func (p *Proxy) offerFile(x *exchange, b *body) (rest []byte) {
+	if sender, able := x.w.(fileSender); able {
+		if file := p.bodies.popular.fileOf(b); file != nil {
+			n := sender.OfferFile(file, len(b.bytes))
+			p.bytesSent.Add(int64(n))
+			return b.bytes[n:]
+		}
+	}
+	return b.bytes
 }
 
 func (p *Proxy) writeFile(x *exchange, file io.Reader) {

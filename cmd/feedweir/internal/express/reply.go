@@ -3,6 +3,7 @@ package express
 import (
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -84,17 +85,40 @@ func (r *reply) finish() bool {
 	return r.err == nil && r.owed == 0 && !r.last
 }
 
+// start returns the head, for the caller to send.
+func (r *reply) start() []byte {
+	now := time.Now()
+	if r.sent, r.err = true, r.conn.arm(now); r.err == nil && r.hasBody() && !r.headOnly {
+		r.owed, r.err = strconv.Atoi(r.header["Content-Length"][0])
+	}
+	return r.render(now)
+}
+
+// OfferFile begins the body with as much of a file as the client takes at once,
+// without a copy, and returns how much that was. The caller writes the rest.
+func (r *reply) OfferFile(file *os.File, size int) int {
+	if r.WriteHeader(http.StatusOK); r.sent || r.headOnly || !r.hasBody() || len(r.header["Content-Length"]) == 0 {
+		return 0
+	}
+	head := r.start()
+	if r.err != nil {
+		return 0
+	}
+	ofHead, ofFile := sendAtOnce(r.conn.net, head, file, min(size, r.owed))
+	if r.owed -= ofFile; ofHead < len(head) {
+		r.vector = append(r.parts[:0], head[ofHead:])
+		r.err = r.flush()
+	}
+	return ofFile
+}
+
 func (r *reply) send(body []byte) {
 	if r.headOnly {
 		body = nil
 	}
 	r.vector = r.parts[:0]
 	if !r.sent && r.err == nil {
-		now := time.Now()
-		r.sent, r.vector = true, append(r.vector, r.render(now))
-		if r.err = r.conn.arm(now); r.err == nil && r.hasBody() && !r.headOnly {
-			r.owed, r.err = strconv.Atoi(r.header["Content-Length"][0])
-		}
+		r.vector = append(r.vector, r.start())
 	}
 	if r.owed -= len(body); r.owed < 0 && r.err == nil {
 		r.err = http.ErrContentLength
