@@ -116,12 +116,12 @@ func writeScript(path, script string) error {
 func TestEveryPartRuns(t *testing.T) {
 	t.Parallel()
 	for args, texts := range map[string][]string{
-		"serve --rounds=1 --lap=1s --workloads=mix --connections=4":       {"× nginx", "× Varnish", "bare net/http"},
-		"scale --sizes=40 --restore-above=1 --restarts=1 --window=3s":     {"Scale: enrolment", "PostgreSQL, 3 nodes"},
-		"--engines=badger growth --idle=1ms --documents=1 --history=1100": {"Idle with 100 feeds", "| 1,100 "},
-		"--engines=postgres push --pushes=3 --subscribers=20 --fanouts=1": {"PostgreSQL, 1 node", "PostgreSQL, 3 nodes"},
-		"--engines=badger miniflux --followed=10":                         {"| Miniflux ", "| feedweir on Badger "},
-		"events --pushes=3 --streams=10 --log=100":                        {"| PostgreSQL, 3 nodes ", "newest page of 1,000"},
+		"serve --rounds=1 --lap=1s --workloads=mix --connections=4":                                      {"× nginx", "× Varnish", "bare net/http"},
+		"scale --sizes=40 --restore-above=1 --restarts=1 --window=3s":                                    {"Scale: enrolment", "search that finds one", "PostgreSQL, 3 nodes"},
+		"--engines=badger growth --idle=1ms --documents=1 --history=1100 --returning=5 --entry-size=100": {"Idle with 100 feeds", "Returning readers", "| 1,100 "},
+		"--engines=postgres push --pushes=3 --subscribers=20 --fanouts=1":                                {"PostgreSQL, 1 node", "PostgreSQL, 3 nodes"},
+		"--engines=badger miniflux --followed=10":                                                        {"| Miniflux ", "| feedweir on Badger "},
+		"events --pushes=3 --streams=10 --log=100":                                                       {"| PostgreSQL, 3 nodes ", "newest page of 1,000"},
 		"bulk --changed=30": {"| Badger     | they change", "| PostgreSQL | they change"},
 		"--engines=badger compare --rounds=1 --batch=10 " + binary:                                     {"requests a second", "with a new entry", "to a subscriber"},
 		"--engines=badger disk --count=5 --days=6 --day=200ms":                                         {"to day 6", "Badger"},

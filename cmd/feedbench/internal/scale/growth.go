@@ -19,12 +19,14 @@ type Growth struct {
 	Idle      time.Duration `default:"5s" help:"How long the daemon with 100 feeds is left alone."`
 	Documents []int         `default:"1,4,16,60" help:"Sizes of one document, in MiB."`
 	History   []int         `default:"2000,10000,50000" help:"Numbers of entries in one feed's archive."`
+	Returning int           `default:"250" help:"Readers that return at once, each from a version of its own."`
+	EntrySize int           `default:"20000" help:"Bytes in each entry of their feed."`
 }
 
-// Run prints the tables of idling, of a document's size and of history.
+// Run prints the tables of idling, of a document's size, of history and of returning readers.
 func (g Growth) Run(ctx context.Context, r *rig.Rig) error {
-	if g.Idle <= 0 || slices.ContainsFunc(slices.Concat(g.Documents, g.History), func(n int) bool { return n < 1 }) {
-		return errors.New("--idle, --documents and --history must be more than zero")
+	if g.Idle <= 0 || slices.ContainsFunc(slices.Concat(g.Documents, g.History, []int{g.Returning, g.EntrySize}), func(n int) bool { return n < 1 }) {
+		return errors.New("every number and time must be more than zero")
 	}
 	library := synth.NewLibrary(r.Seed)
 	for _, part := range []struct {
@@ -37,6 +39,8 @@ func (g Growth) Run(ctx context.Context, r *rig.Rig) error {
 			"store", "document", "first request", "CPU a MiB", "peak memory"), g.documents},
 		{report.NewTable("Growth in history", fmt.Sprintf("Medians of %d pushes of %d entries, and of reads by a reader who is %d pushes behind.", samples, batch, behind),
 			"store", "entries", "a push", "catching up", "memory"), g.history},
+		{report.NewTable("Returning readers", fmt.Sprintf("Each has another ETag of a feed of %d entries, and reads with gzip until it has all that it missed.", returningWindow),
+			"store", "readers", "until all are served", "peak memory"), g.returning},
 	} {
 		r.Say("%s", part.table.Title)
 		if err := r.PerEngine(func(r *rig.Rig, engine rig.Engine) error { return part.measure(ctx, r, engine, library, part.table) }); err != nil {

@@ -22,8 +22,10 @@ const mostHosts = 5000
 // Options are the flags of the benchmark of many feeds.
 type Options struct {
 	Sizes        []int         `default:"1000,10000,100000" help:"Numbers of feeds."`
+	Small        bool          `help:"Give each feed three short entries, so that a million fit a small disk."`
+	OutageUpTo   int           `default:"100000" help:"Past this size there is no outage, as making every feed overdue takes too long."`
 	RestoreAbove int           `default:"10000" help:"Past this size, the second engine gets a backup of the first, which is quicker than enrolling again."`
-	Restarts     int           `default:"3" help:"Outages at each size."`
+	Restarts     int           `default:"3" help:"Restarts, and outages, at each size."`
 	Window       time.Duration `default:"3s" help:"How long polls are counted after each."`
 }
 
@@ -36,10 +38,10 @@ type run struct {
 	traffic   *traffic
 	backup    string // of the first engine, if the second is to restore it
 
-	enrolment, polling *report.Table
+	enrolment, pages, polling *report.Table
 }
 
-// Run prints the tables of enrolment and of polling.
+// Run prints the tables of enrolment, of pages and of polling.
 func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	if o.Restarts < 1 || o.Window <= 0 || len(o.Sizes) == 0 || slices.Min(o.Sizes) < 1 {
 		return errors.New("--sizes, --restarts and --window must be more than zero")
@@ -48,13 +50,17 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	enrolment := report.NewTable("Scale: enrolment",
 		fmt.Sprintf("64 readers ask once for every feed, on up to %s hosts; default flags. CPU includes the database's; memory is the node's anonymous peak.", report.Count(mostHosts)),
 		"store", "feeds", "documents", "feeds a second", "CPU a feed", "memory", "disk")
+	pages := report.NewTable("Scale: restarts and pages",
+		fmt.Sprintf("The node is killed and started %d times, and each page is loaded %d times. Median (range).", o.Restarts, pageSamples),
+		"store", "feeds", "start to first feed", "overview", "list", "metrics", "search that finds one", "that finds all, by newest")
 	polling := report.NewTable("Scale: after an outage",
 		fmt.Sprintf("Every node is killed, and started again with every feed overdue. Median (range) of %d outages; 304s are counted at the publisher for %s.", o.Restarts, o.Window),
 		"store", "feeds", "start to first feed", "unchanged polls a second", "CPU a poll", "memory a node", "closest requests at one host")
 	defer polling.Print(r.Tables)
+	defer pages.Print(r.Tables)
 	defer enrolment.Print(r.Tables)
 	for _, feeds := range o.Sizes {
-		x := &run{Options: o, feeds: feeds, traffic: newTraffic(min(feeds, mostHosts)), enrolment: enrolment, polling: polling}
+		x := &run{Options: o, feeds: feeds, traffic: newTraffic(min(feeds, mostHosts)), enrolment: enrolment, pages: pages, polling: polling}
 		if err := r.Within(func(r *rig.Rig) error { return x.measure(ctx, r, library) }); err != nil {
 			return err
 		}
@@ -63,13 +69,17 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 }
 
 func (x *run) measure(ctx context.Context, r *rig.Rig, library *synth.Library) (err error) {
-	x.publisher, err = world.Publish(r, world.Plan{Feeds: x.feeds, Hosts: min(x.feeds, mostHosts), Shape: library.Typical, Heard: x.traffic.note})
+	shape := library.Typical
+	if x.Small {
+		shape = func(number int) synth.Feed { return library.Feed(number, 3, 300) }
+	}
+	x.publisher, err = world.Publish(r, world.Plan{Feeds: x.feeds, Hosts: min(x.feeds, mostHosts), Shape: shape, Heard: x.traffic.note})
 	if err != nil {
 		return err
 	}
 	return r.PerEngine(func(own *rig.Rig, engine rig.Engine) error {
 		r.Say("%s feeds on %s", report.Count(x.feeds), engine)
-		if err := x.fill(ctx, own, engine); err != nil {
+		if err := x.fill(ctx, own, engine); err != nil || x.feeds > x.OutageUpTo {
 			return err
 		}
 		r.Say("polling")
@@ -100,6 +110,9 @@ func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err erro
 	if err := x.enrol(ctx); err != nil {
 		return err
 	}
+	if err := x.browse(ctx); err != nil || x.feeds > x.OutageUpTo {
+		return err
+	}
 	r.Say("making every feed overdue")
 	return trial.MakeRestless(ctx, x.cluster.Nodes[0])
 }
@@ -119,6 +132,14 @@ func (x *run) enrol(ctx context.Context) error {
 		report.Count(float64(x.feeds)/time.Since(began).Seconds()), report.Time((x.cluster.CPU()-before)/time.Duration(x.feeds)),
 		report.Bytes(peak()), report.Bytes(x.cluster.Disk()))
 	return nil
+}
+
+func awaitFeed(ctx context.Context, node *rig.Daemon, feedURL string) error {
+	err := node.AwaitPort(ctx, node.Address)
+	if err == nil {
+		_, err = node.Get(ctx, node.URL("/feed/"+feedURL), http.StatusOK)
+	}
+	return err
 }
 
 // An outage is what one restart showed.
@@ -160,10 +181,7 @@ func (x *run) outage(ctx context.Context, feedURL string) (o outage, err error) 
 		defer peaks[len(peaks)-1]()
 	}
 	for _, node := range x.cluster.Nodes {
-		if err := node.AwaitPort(ctx, node.Address); err != nil {
-			return o, err
-		}
-		if _, err := node.Get(ctx, node.URL("/feed/"+feedURL), http.StatusOK); err != nil {
+		if err := awaitFeed(ctx, node, feedURL); err != nil {
 			return o, err
 		}
 	}

@@ -41,6 +41,20 @@ func (o Operator) Call(ctx context.Context, node int, method, path string, reque
 	return nil
 }
 
+// LogIn returns the cookie that opens the admin pages.
+func (o Operator) LogIn(ctx context.Context) (string, error) {
+	daemon, form := o.cluster.Node(0), url.Values{"password": {o.token}}
+	answer, err := daemon.Do(ctx, http.MethodPost, daemon.URL("/admin/login"), []byte(form.Encode()), "Content-Type", "application/x-www-form-urlencoded")
+	if err != nil {
+		return "", err
+	}
+	cookie, err := http.ParseSetCookie(answer.Header.Get("Set-Cookie"))
+	if err != nil {
+		return "", fmt.Errorf("log in: %w", Refusal{answer})
+	}
+	return cookie.Name + "=" + cookie.Value, nil
+}
+
 // create posts a new thing, and returns its id.
 func (o Operator) create(ctx context.Context, node int, path string, thing any) (string, error) {
 	var made struct{ ID string }

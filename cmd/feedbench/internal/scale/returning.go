@@ -1,0 +1,70 @@
+package scale
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"feedweir/cmd/feedbench/internal/report"
+	"feedweir/cmd/feedbench/internal/rig"
+	"feedweir/cmd/feedbench/internal/synth"
+	"feedweir/cmd/feedbench/internal/world"
+)
+
+const returningWindow = 100
+
+// returning has readers come back at once, each from another version of one feed.
+func (g Growth) returning(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, table *report.Table) error {
+	stage, err := world.NewStage(ctx, r, engine, 1, func(n int) synth.Feed { return library.Feed(n, returningWindow, g.EntrySize) })
+	if err != nil {
+		return err
+	}
+	node, feed := stage.Cluster.Nodes[0], stage.Publisher.Feed(0)
+	tags := make([]string, g.Returning)
+	for reader := range tags {
+		reply, err := node.Do(ctx, http.MethodHead, node.URL(stage.Paths[0]), nil)
+		if err == nil {
+			tags[reader], err = reply.Header.Get("ETag"), stage.Hub.Push(ctx, node, feed, feed.Window+reader+1, feed.Window+reader+1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	peak, began := node.WatchMemory(), time.Now()
+	err = rig.Each(ctx, len(tags), len(tags), func(reader int) error {
+		got, err := readUntilUnchanged(ctx, node, stage.Paths[0], tags[reader], feed)
+		for entry := feed.Window + reader + 1; err == nil && entry <= feed.Window+len(tags); entry++ {
+			if !got[entry] {
+				err = fmt.Errorf("reader %d never got entry %d", reader, entry)
+			}
+		}
+		return err
+	})
+	table.Add(stage.Cluster.String(), report.Count(len(tags)), report.Time(time.Since(began)), report.Bytes(peak()))
+	return err
+}
+
+// readUntilUnchanged returns the entries that a reader gets, as a long absence is made up in steps.
+func readUntilUnchanged(ctx context.Context, node *rig.Daemon, path, tag string, feed synth.Feed) (map[int]bool, error) {
+	for got := map[int]bool{}; ; {
+		reply, err := node.Do(ctx, http.MethodGet, node.URL(path), nil, "If-None-Match", tag, "Accept-Encoding", "gzip")
+		if err != nil || reply.Status == http.StatusNotModified {
+			return got, err
+		} else if reply.Status != http.StatusOK {
+			return nil, fmt.Errorf("a returning reader got %d: %.200s", reply.Status, reply.Body)
+		}
+		document, err := reply.Plain()
+		if err != nil {
+			return nil, err
+		}
+		entries, err := feed.Entries(document)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			got[entry] = true
+		}
+		tag = reply.Header.Get("ETag")
+	}
+}
