@@ -35,6 +35,14 @@ type attempt struct {
 	took    time.Duration
 }
 
+// hostOf spares most polls the parsing of a URL.
+func (a *attempt) hostOf(url string) string {
+	if url == a.claim.Feed.URL {
+		return a.claim.Feed.Host()
+	}
+	return store.HostOf(url)
+}
+
 func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 	if p.store.Now().Sub(claim.Feed.Poll.Started) > store.Lease {
 		return // this process was frozen since the claim, and another node may have polled
@@ -48,7 +56,7 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 			p.conclude(a, feed, journal, change)
 		},
 	}
-	if store.HostOf(a.reply.URL) == claim.Feed.Host() {
+	if a.hostOf(a.reply.URL) == claim.Feed.Host() {
 		result.Quota = a.reply.Quota
 	}
 	if body := a.reply.Body; body != nil {
@@ -79,7 +87,7 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 
 // fetch makes the attempt's request, unless that would come back to this feedweir.
 func (p *Poller) fetch(ctx context.Context, a *attempt) upstream.Reply {
-	if host := store.HostOf(a.request.URL); host != a.claim.Feed.Host() {
+	if host := a.hostOf(a.request.URL); host != a.claim.Feed.Host() {
 		if err := a.request.BeforeRedirect(ctx, host); err != nil {
 			return upstream.Reply{URL: a.request.URL, Failure: &store.Failure{Cause: store.CauseTimeout, Message: "its host could not be asked just now"}}
 		}

@@ -277,6 +277,8 @@ func (t *transaction) unlink(table engine.Table, key string) error {
 func (t *transaction) extentOf(table engine.Table, key string) (e extent, err error) {
 	if known, ok := t.known[recordName{table, key}]; ok {
 		return known, nil
+	} else if table == engine.Queue { // every poll writes it twice, and its values are only ids
+		return e, nil
 	}
 	item, err := t.txn.Get(recordKey(table, key))
 	if errors.Is(err, badger.ErrKeyNotFound) {

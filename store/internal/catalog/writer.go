@@ -52,6 +52,8 @@ func Lock(t *db.Tx, id string) (model.Feed, error) {
 	}
 	if err != nil {
 		return model.Feed{}, err
+	} else if t.LockedAhead(feeds.Name(), id) {
+		return feed, nil
 	}
 	return feeds.Lock(t, id)
 }

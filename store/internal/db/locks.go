@@ -46,7 +46,8 @@ func (a lockName) compare(b lockName) int {
 
 type lockSet struct {
 	asked []lockName // through Lock
-	last  lockName   // the latest in the order of those held; zero if none is
+	ahead map[lockName]bool
+	last  lockName // the latest in the order of those held; zero if none is
 }
 
 // hold reports whether the lock comes after all others.
@@ -68,13 +69,21 @@ func (t *Tx) Lock(table engine.Table, key string) (engine.Record, error) {
 
 // LockAhead makes it cheap to lock or get some keys afterwards. It leaves out any that it would be out of order to wait for.
 func (t *Tx) LockAhead(table engine.Table, keys []string) error {
+	if t.locks.ahead == nil {
+		t.locks.ahead = map[lockName]bool{}
+	}
 	var inOrder []string
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		if t.locks.hold(lockName{table, key}) {
-			inOrder = append(inOrder, key)
+		if name := (lockName{table, key}); t.locks.hold(name) {
+			inOrder, t.locks.ahead[name] = append(inOrder, key), true
 		}
 	}
 	return t.tx.LockAhead(table, inOrder)
+}
+
+// LockedAhead reports whether LockAhead has locked a key.
+func (t *Tx) LockedAhead(table engine.Table, key string) bool {
+	return t.locks.ahead[lockName{table, key}]
 }
 
 // LockDue locks the records that are due now, earliest first, and skips those that another transaction holds.
