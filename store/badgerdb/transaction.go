@@ -152,13 +152,27 @@ func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.
 		defer it.Close()
 		seen := 0
 		for it.Seek(start); it.Valid(); it.Next() {
-			key := string(it.Item().Key()[len(prefix)-len(r.Prefix):])
-			record, err := t.record(table, key, it.Item())
+			key := it.Item().Key()[len(prefix)-len(r.Prefix):]
+			if r.Unwanted != nil && isUnwanted(r, table, key, it.Item()) {
+				continue
+			}
+			record, err := t.record(table, string(key), it.Item())
 			if seen++; !yield(record, err) || err != nil || seen == r.Limit {
 				return
 			}
 		}
 	}
+}
+
+func isUnwanted(r engine.Range, table engine.Table, key []byte, item *badger.Item) (unwanted bool) {
+	if item.UserMeta() == 0 {
+		_ = item.Value(func(value []byte) error { // reading the record meets the same error
+			_, value = splitDue(table, value)
+			unwanted = r.Unwanted(key, value)
+			return nil
+		})
+	}
+	return unwanted
 }
 
 // index visits a table's due times and keys, earliest first.

@@ -32,12 +32,14 @@ func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.
 				return
 			}
 			for _, record := range page {
-				if !yield(record, nil) {
+				if rest.pass(record.Key); r.Unwanted != nil && r.Unwanted([]byte(record.Key), record.Value) {
+					continue
+				}
+				if wanted--; !yield(record, nil) {
 					return
 				}
-				rest.pass(record.Key)
 			}
-			if wanted -= len(page); !more {
+			if !more {
 				return
 			}
 		}

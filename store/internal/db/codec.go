@@ -11,8 +11,6 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/klauspost/compress/zstd"
-
-	"feedweir/store/internal/engine"
 )
 
 // A stored value is a CRC-32C of the rest, a packing byte, and CBOR.
@@ -89,9 +87,9 @@ func Intact(sealed []byte) bool {
 }
 
 // Lacks reports whether a text is surely in neither a record's key nor any string of its value, without decoding that.
-func Lacks(record engine.Record, text []byte) bool {
-	plain := len(record.Value) > sealSize && record.Value[crc32.Size] == packedPlain
-	return plain && !bytes.Contains(record.Value, text) && !bytes.Contains([]byte(record.Key), text)
+func Lacks(key, sealed, text []byte) bool {
+	plain := len(sealed) > sealSize && sealed[crc32.Size] == packedPlain
+	return plain && !bytes.Contains(sealed, text) && !bytes.Contains(key, text)
 }
 
 func unseal[T any](sealed []byte) (value T, err error) {

@@ -53,6 +53,8 @@ type Range struct {
 	From    string // the first key to visit, if it exists; empty for the range's end
 	Reverse bool
 	Limit   int // zero for no limit
+	// Unwanted, if set, lets an engine pass over a record without copying it. It must not keep the bytes.
+	Unwanted func(key, value []byte) bool
 }
 
 // A Reader reads tables. Its other methods may be called during a Scan.

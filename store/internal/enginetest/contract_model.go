@@ -24,6 +24,9 @@ func (m model) scan(span engine.Range) (records []engine.Record) {
 	}
 	for _, key := range keys {
 		reached := span.From == "" || key == span.From || (key > span.From) != span.Reverse
+		if span.Unwanted != nil && span.Unwanted([]byte(key), m[key].Value) {
+			continue
+		}
 		if reached && strings.HasPrefix(key, span.Prefix) && (span.Limit == 0 || len(records) < span.Limit) {
 			records = append(records, m[key])
 		}
@@ -92,6 +95,9 @@ func (m model) step(tx engine.Tx, random *rand.Rand) error {
 		return compareRecords(fmt.Sprintf("the key %q", key), []engine.Record{got}, []engine.Record{want}, err)
 	case 5:
 		span := engine.Range{Prefix: key[:len(key)/2], From: randomKey(random), Reverse: random.IntN(2) == 0, Limit: random.IntN(4)}
+		if random.IntN(2) == 0 {
+			span.Unwanted = func(key, value []byte) bool { return (len(key)+int(value[0]))%2 == 0 }
+		}
 		got, err := scanAll(tx, timedTable, span)
 		return compareRecords(fmt.Sprintf("%#v", span), got, m.scan(span), err)
 	case 6:

@@ -62,11 +62,12 @@ func (x *Index) FindCards(ctx context.Context, search *Search, visit func(*Card)
 			return none, err
 		}
 		clues := search.clues()
-		for row, err := range r.Scan(engine.Listing, engine.Range{Prefix: titleIndex}) {
+		lacksClue := func(key, value []byte) bool {
+			return slices.ContainsFunc(clues, func(clue []byte) bool { return db.Lacks(key, value, clue) })
+		}
+		for row, err := range r.Scan(engine.Listing, engine.Range{Prefix: titleIndex, Unwanted: lacksClue}) {
 			if err != nil {
 				return none, err
-			} else if slices.ContainsFunc(clues, func(clue []byte) bool { return db.Lacks(row, clue) }) {
-				continue
 			}
 			card, err := readCard(r, row)
 			if err != nil && !db.Missing(err) {

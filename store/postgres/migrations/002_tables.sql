@@ -12,3 +12,7 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- The rows of these are seldom rewritten, so room left in their pages would stay empty.
+ALTER TABLE feedweir_archive SET (fillfactor = 100);
+ALTER TABLE feedweir_log SET (fillfactor = 100);
