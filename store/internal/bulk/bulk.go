@@ -108,7 +108,11 @@ func (e *Editor) advance(t *db.Tx, o *order, rules Rules) (finished bool, _ erro
 	if err != nil || !change.Finished.IsZero() {
 		return true, err
 	}
-	for _, id := range o.FeedIDs[change.Done:min(change.Done+db.BatchSize, change.Items)] {
+	batch := o.FeedIDs[change.Done:min(change.Done+db.BatchSize, change.Items)]
+	if err := catalog.LockAheadWithHosts(t, batch); err != nil {
+		return false, err
+	}
+	for _, id := range batch {
 		if err := e.patch(t, &change, id, o.Patch, rules); err != nil {
 			return false, err
 		}

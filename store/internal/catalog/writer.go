@@ -69,6 +69,20 @@ func LockAheadWithJournals(t *db.Tx, ids []string) error {
 	return errors.Join(LockAhead(t, ids), t.LockAhead(journals.Name(), ids))
 }
 
+// LockAheadWithHosts takes in order the locks that changing some feeds needs.
+// Taken feed by feed, they would often find a host busy, and start the transaction over.
+func LockAheadWithHosts(t *db.Tx, ids []string) error {
+	var names []string
+	for _, id := range ids {
+		if feed, err := feeds.Get(t, id); err == nil && !feed.IsView() {
+			names = append(names, feed.Host())
+		} else if err != nil && !db.Missing(err) {
+			return err
+		}
+	}
+	return errors.Join(hosts.LockAhead(t, names), LockAheadWithJournals(t, ids))
+}
+
 // Change locks a feed, changes it and saves it.
 func (w *Writer) Change(t *db.Tx, id string, change func(*model.Feed) error) (model.Feed, error) {
 	before, after, err := draft(t, id, change)
