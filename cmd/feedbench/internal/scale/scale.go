@@ -191,9 +191,17 @@ func (x *run) outage(ctx context.Context, feedURL string) (o outage, err error) 
 	if !rig.Sleep(ctx, x.Window) {
 		return o, ctx.Err()
 	}
-	if polls = x.traffic.unchanged.Load() - polls; polls == 0 {
-		return o, errors.New("no feed was polled after the outage")
+	// Of a few feeds, all may have been under way at the kill, and then wait out their leases.
+	err = rig.Eventually(ctx, time.Minute, func() error {
+		if x.traffic.unchanged.Load() == polls {
+			return errors.New("no feed was polled after the outage")
+		}
+		return nil
+	})
+	if err != nil {
+		return o, err
 	}
+	polls = x.traffic.unchanged.Load() - polls
 	o.rate, o.cpu = float64(polls)/time.Since(began).Seconds(), (x.cluster.CPU()-cpu)/time.Duration(polls)
 	for _, peak := range peaks {
 		o.memory = max(o.memory, peak())
