@@ -82,6 +82,25 @@ func TestLastModifiedIsNeverAheadOfTheClock(t *testing.T) {
 	want(t, "once the clock has caught up", read(), http.StatusNotModified)
 }
 
+func TestABodyIsDatedAfterTheReadersCopyOrNotAtAll(t *testing.T) {
+	r := newRig(t, Config{})
+	id := r.enrol(feedAddress, atom(1, 1))
+	first := r.get("/f/" + id).Header()
+	etag, date := first.Get("ETag"), first.Get("Last-Modified")
+	r.poll(id, atom(2, 2))
+
+	for _, deltas := range []string{"", "feed"} {
+		reply := r.get("/f/"+id, "If-None-Match", etag, "If-Modified-Since", date, "A-IM", deltas)
+		want(t, "the new entry is there", len(r.itemsIn(reply)) > 0, true)
+		want(t, "Last-Modified within the same second", reply.Header().Get("Last-Modified"), "")
+	}
+	want(t, "Last-Modified for a reader that has only dates", r.get("/f/"+id, "If-Modified-Since", date).Header().Get("Last-Modified"), date)
+
+	r.clock.Add(int64(time.Second))
+	reply := r.get("/f/"+id, "If-None-Match", etag, "If-Modified-Since", date)
+	want(t, "Last-Modified a second later", reply.Header().Get("Last-Modified"), r.now().UTC().Format(http.TimeFormat))
+}
+
 func TestSuccessiveRepliesCloseAGapOfTwentyThousandEntries(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it stores 12 MB of entries")

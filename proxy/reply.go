@@ -89,6 +89,7 @@ func (p *Proxy) send(x *exchange, status int, b *body, adjust func(http.Header))
 	}
 	p.requests.Add(1)
 	header := p.setHeader(x, &b.validators)
+	withholdOldDate(x.r.Header, header)
 	header["Content-Type"], header["Content-Length"] = b.contentType, b.length
 	header["X-Content-Type-Options"], header["Content-Security-Policy"] = valueNoSniff, valueSandbox
 	if b.encoding != nil {

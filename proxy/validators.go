@@ -55,6 +55,22 @@ func (h *head) readerVersion(header http.Header, now func() time.Time) store.Ver
 	return store.Version(since.Unix())
 }
 
+// withholdOldDate leaves a body undated if the date is no later than the one that
+// a reader sent beside its tag. libcurl drops such a body, but newsboat keeps the
+// new tag all the same, and so would never be sent those entries again.
+func withholdOldDate(request, reply http.Header) {
+	if len(request["If-None-Match"]) == 0 {
+		return
+	}
+	held, err := http.ParseTime(request.Get("If-Modified-Since"))
+	if err != nil {
+		return
+	}
+	if date, err := http.ParseTime(reply.Get("Last-Modified")); err == nil && !date.After(held) {
+		reply.Del("Last-Modified")
+	}
+}
+
 // newestTagged reads tags as readers and front servers bend them: with or
 // without W/ and quotes, in lists, and with a suffix such as -gzip.
 func (h *head) newestTagged(lists []string) (newest store.Version) {
