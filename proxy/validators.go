@@ -59,10 +59,11 @@ func (h *head) readerVersion(header http.Header, now func() time.Time) store.Ver
 // a reader sent beside its tag. libcurl drops such a body, but newsboat keeps the
 // new tag all the same, and so would never be sent those entries again.
 func withholdOldDate(request, reply http.Header) {
-	if len(request["If-None-Match"]) == 0 {
+	dates := request["If-Modified-Since"]
+	if len(dates) == 0 || len(request["If-None-Match"]) == 0 {
 		return
 	}
-	held, err := http.ParseTime(request.Get("If-Modified-Since"))
+	held, err := http.ParseTime(dates[0])
 	if err != nil {
 		return
 	}

@@ -32,7 +32,7 @@ func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.
 				return
 			}
 			for _, record := range page {
-				if rest.pass(record.Key); r.Unwanted != nil && r.Unwanted([]byte(record.Key), record.Value) {
+				if r.Unwanted != nil && r.Unwanted([]byte(record.Key), record.Value) {
 					continue
 				}
 				if wanted--; !yield(record, nil) {
@@ -42,6 +42,7 @@ func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.
 			if !more {
 				return
 			}
+			rest.pass(page[len(page)-1].Key)
 		}
 	}
 }
@@ -75,7 +76,7 @@ func (s *span) pass(key string) {
 	}
 }
 
-// page returns the first records of a span, and whether more may follow.
+// page returns the first records of a span, and whether more may follow. If so, it returns at least one.
 func (t *transaction) page(table engine.Table, s span, size int) (page []engine.Record, more bool, err error) {
 	order := " ORDER BY key"
 	if s.reverse {
