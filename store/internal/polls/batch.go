@@ -3,7 +3,6 @@ package polls
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"feedweir/store/internal/catalog"
@@ -15,16 +14,25 @@ import (
 type landing struct {
 	claim *Claim
 	write func(*db.Tx) error
-	done  chan error
+}
+
+// A batch is landings that share a transaction. The first to join commits it.
+type batch struct {
+	landings []landing
+	full     chan struct{}
+
+	done chan struct{} // closed once err is final
+	err  error
 }
 
 // A batcher gathers the landings that come during one commit for the next. So
-// a lone poll waits for nothing, and under load a round trip serves many.
+// a lone poll waits for nothing, and under load a round trip serves many. A full
+// batch needs no turn, or polls would end more slowly than they are claimed.
 type batcher struct {
 	turn chan struct{} // full while someone commits
 
-	mu      sync.Mutex
-	waiting []*landing
+	mu   sync.Mutex
+	open *batch // nil if nothing waits
 }
 
 var errBatchFailed = errors.New("another poll may have failed the batch")
@@ -34,58 +42,62 @@ func FinishInBatch(ctx context.Context, s *Scheduler, claim *Claim, write func(*
 	if err := ctx.Err(); err != nil {
 		return err // or another's commit would store a fetch that was merely cut off
 	}
-	b, mine := &s.batcher, &landing{claim, write, make(chan error, 1)}
-	b.mu.Lock()
-	b.waiting = append(b.waiting, mine)
-	b.mu.Unlock()
-	for {
-		select {
-		case b.turn <- struct{}{}:
-			s.commitBatch(ctx, mine)
-		case err := <-mine.done:
-			if errors.Is(err, errBatchFailed) {
-				return s.db.Update(ctx, write)
-			}
-			return err
-		}
+	joined, first := s.batcher.join(landing{claim, write})
+	if first {
+		s.commit(ctx, joined)
 	}
+	if <-joined.done; errors.Is(joined.err, errBatchFailed) {
+		return s.db.Update(ctx, write)
+	}
+	return joined.err
 }
 
-func (b *batcher) take() []*landing {
+func (b *batcher) join(l landing) (joined *batch, first bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	batch := slices.Clone(b.waiting[:min(len(b.waiting), db.BatchSize)])
-	b.waiting = slices.Delete(b.waiting, 0, len(batch))
-	return batch
+	if first = b.open == nil; first {
+		b.open = &batch{full: make(chan struct{}), done: make(chan struct{}), err: errBatchFailed}
+	}
+	joined = b.open
+	if joined.landings = append(joined.landings, l); len(joined.landings) == db.BatchSize {
+		b.open = nil
+		close(joined.full)
+	}
+	return joined, first
 }
 
-// commitBatch does the first landings in line, and gives up the turn.
-func (s *Scheduler) commitBatch(ctx context.Context, mine *landing) {
-	batch, outcome := s.batcher.take(), errBatchFailed
-	defer func() {
-		for _, l := range batch {
-			l.done <- outcome
-		}
-		<-s.batcher.turn
-	}()
-	if len(batch) == 0 {
-		return
+// seal lets nothing more join a batch.
+func (b *batcher) seal(sealed *batch) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.open == sealed {
+		b.open = nil
+	}
+}
+
+func (s *Scheduler) commit(ctx context.Context, b *batch) {
+	defer close(b.done)
+	select {
+	case s.batcher.turn <- struct{}{}:
+		defer func() { <-s.batcher.turn }()
+		s.batcher.seal(b)
+	case <-b.full:
 	}
 	err := s.db.Update(ctx, func(t *db.Tx) error {
-		err := lockAhead(t, batch)
-		for i := 0; i < len(batch) && err == nil; i++ {
-			err = batch[i].write(t)
+		err := lockAhead(t, b.landings)
+		for i := 0; i < len(b.landings) && err == nil; i++ {
+			err = b.landings[i].write(t)
 		}
 		return err
 	})
-	if err == nil || (len(batch) == 1 && batch[0] == mine) {
-		outcome = err
+	if err == nil || len(b.landings) == 1 {
+		b.err = err
 	}
 }
 
-func lockAhead(t *db.Tx, batch []*landing) error {
+func lockAhead(t *db.Tx, landings []landing) error {
 	var names, ids []string
-	for _, l := range batch {
+	for _, l := range landings {
 		names, ids = append(names, l.claim.hosts()...), append(ids, l.claim.Feed.ID)
 	}
 	if err := hosts.LockAhead(t, names); err != nil {
