@@ -101,11 +101,11 @@ func (d *database) writeGroup() {
 
 // attempt runs jobs until one fails or the group is full, and commits unless one failed.
 func (d *database) attempt(jobs []*job) (ran int, failure, err error) {
-	floors, written := *d.floors.Load(), int64(0)
+	floors, appended, written := *d.floors.Load(), map[engine.Table]uint64{}, int64(0)
 	err = d.db.Update(func(txn *badger.Txn) error {
 		defer pin(txn)()
 		for ; ran < len(jobs) && written < groupBytes; ran++ {
-			t := &transaction{txn: txn, floors: floors, known: map[recordName]extent{}}
+			t := &transaction{txn: txn, floors: floors, known: map[recordName]extent{}, appended: appended}
 			if failure = d.run(jobs[ran], t); failure != nil {
 				return failure
 			}

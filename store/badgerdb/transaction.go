@@ -27,6 +27,8 @@ type transaction struct {
 	signals []engine.Signal
 	// known spares a write the search for a record that was just read. It is nil in a view.
 	known map[recordName]extent
+	// appended has the last number of each table whose latest write in this commit was an Append.
+	appended map[engine.Table]uint64
 
 	written  int64 // roughly, in bytes
 	ordinary bool  // it puts a record that can wait while the disk is nearly full
@@ -251,15 +253,24 @@ func (t *transaction) Put(table engine.Table, r engine.Record) error {
 }
 
 func (t *transaction) Append(table engine.Table, value []byte) error {
-	it := t.txn.NewIterator(badger.IteratorOptions{Prefix: recordKey(table, ""), Reverse: true})
-	var last uint64
-	if it.Seek(recordKey(table, engine.NumberKey(math.MaxUint64))); it.Valid() {
-		last = engine.KeyNumber(string(it.Item().Key()))
-	}
-	it.Close()
-	key := engine.NumberKey(last + 1)
+	number := t.lastNumber(table) + 1
+	key := engine.NumberKey(number)
 	t.note(table, key, extent{})
-	return t.Put(table, engine.Record{Key: key, Value: value})
+	err := t.Put(table, engine.Record{Key: key, Value: value})
+	t.appended[table] = number
+	return err
+}
+
+func (t *transaction) lastNumber(table engine.Table) uint64 {
+	if last, known := t.appended[table]; known {
+		return last
+	}
+	it := t.txn.NewIterator(badger.IteratorOptions{Prefix: recordKey(table, ""), Reverse: true})
+	defer it.Close()
+	if it.Seek(recordKey(table, engine.NumberKey(math.MaxUint64))); it.Valid() {
+		return engine.KeyNumber(string(it.Item().Key()))
+	}
+	return 0
 }
 
 func (t *transaction) Delete(table engine.Table, key string) error {
@@ -273,6 +284,7 @@ func (t *transaction) Delete(table engine.Table, key string) error {
 // unlink deletes the later chunks and the index entry of a record, if it exists.
 func (t *transaction) unlink(table engine.Table, key string) error {
 	t.written += int64(len(table) + len(key))
+	delete(t.appended, table)
 	e, err := t.extentOf(table, key)
 	if err != nil {
 		return err

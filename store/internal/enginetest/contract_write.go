@@ -206,3 +206,18 @@ func appendsAreNumbered(t *testing.T, e engine.Engine) {
 		}
 	}
 }
+
+func appendsFollowWrites(t *testing.T, e engine.Engine) {
+	value := []byte("x")
+	mustUpdate(t, e, func(tx engine.Tx) error {
+		return errors.Join(tx.Append(engine.Log, value), tx.Put(engine.Log, engine.Record{Key: engine.NumberKey(5), Value: value}),
+			tx.Append(engine.Log, value), tx.Append(engine.Log, value), tx.Delete(engine.Log, engine.NumberKey(7)), tx.Append(engine.Log, value))
+	})
+	var numbers []uint64
+	for _, record := range stored(t, e, engine.Log, engine.Range{}) {
+		numbers = append(numbers, engine.KeyNumber(record.Key))
+	}
+	if got := fmt.Sprint(numbers); got != "[1 5 6 7]" {
+		t.Errorf("got the numbers %s", got)
+	}
+}

@@ -49,6 +49,7 @@ func contractCases() []testCase {
 		{"locks in opposite orders", locksInOppositeOrders},
 		{"Lock and LockDue exclude each other", lockAndLockDue},
 		{"appends are numbered without gaps", appendsAreNumbered},
+		{"an append follows its transaction's other writes", appendsFollowWrites},
 		{"signals", signalsFollowCommits},
 		{"random operations match a model", matchesModel},
 	}
