@@ -48,7 +48,7 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	}
 	library := synth.NewLibrary(r.Seed)
 	enrolment := report.NewTable("Scale: enrolment",
-		fmt.Sprintf("64 readers ask once for every feed, on up to %s hosts; default flags. CPU includes the database's; memory is the node's anonymous peak.", report.Count(mostHosts)),
+		fmt.Sprintf("64 readers ask once for every feed, on up to %s hosts; default flags but for --max-feeds. CPU includes the database's; memory is the node's anonymous peak.", report.Count(mostHosts)),
 		"store", "feeds", "documents", "feeds a second", "CPU a feed", "memory", "disk")
 	pages := report.NewTable("Scale: restarts and pages",
 		fmt.Sprintf("The node is killed and started %d times, and each page is loaded %d times. Median (range).", o.Restarts, pageSamples),
@@ -104,7 +104,7 @@ func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err erro
 		x.cluster, err = r.RestoredCluster(ctx, engine, x.backup, trial.Restless()...)
 		return err
 	}
-	if x.cluster, err = r.Cluster(ctx, engine, trial.NoMaintenance); err != nil {
+	if x.cluster, err = r.Cluster(ctx, engine, trial.NoMaintenance, fmt.Sprint("--max-feeds=", x.feeds)); err != nil {
 		return err
 	}
 	if err := x.enrol(ctx); err != nil {
