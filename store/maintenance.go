@@ -11,6 +11,7 @@ import (
 	"feedweir/store/internal/engine"
 	"feedweir/store/internal/history"
 	"feedweir/store/internal/hosts"
+	"feedweir/store/internal/listing"
 	"feedweir/store/internal/push"
 	"feedweir/store/internal/views"
 )
@@ -59,6 +60,7 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	step("prune the ids and links that views remember", other(views.Prune(ctx, s.viewsRoom, retention)))
 	step("forget strays", s.forgetStrays(ctx, &sweep))
 	step("count the feeds", catalog.Recount(ctx, s.db))
+	step("repair the listing", listing.Repair(ctx, s.db))
 	step("forget hosts", other(hosts.Sweep(ctx, s.db)))
 	for _, expiring := range []engine.Table{engine.Hours, engine.Logins, engine.Imports, engine.Alerts} {
 		step("expire "+string(expiring), other(s.db.Expire(ctx, expiring)))

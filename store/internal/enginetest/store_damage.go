@@ -14,6 +14,7 @@ func damageCases() []testCase {
 		storeCase("a damaged host is rebuilt, and holds up no other", damagedHost),
 		storeCase("a damaged feed is reported, and hides no other", damagedFeed),
 		storeCase("a damaged feed is rebuilt under its id", damagedFeedIsRebuilt),
+		storeCase("maintenance repairs a damaged listing", damagedListing),
 		storeCase("damage to any one record stops nothing", anyDamage),
 		storeCase("new credentials supersede the poll under way", credentialsInFlight),
 	}

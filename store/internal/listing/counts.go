@@ -26,7 +26,7 @@ const (
 
 type shard struct {
 	Counts map[model.State]int `cbor:"counts"` // each may be negative
-	// Unsound says that a record was found damaged, so the sums cannot be trusted.
+	// Unsound says that a record was found damaged, so the sums cannot be trusted until Repair has run.
 	Unsound bool `cbor:"unsound,omitempty"`
 }
 
@@ -42,9 +42,13 @@ type countChanges struct {
 	folders map[string]Folder // by key
 }
 
+func newCountChanges() countChanges {
+	return countChanges{shard{Counts: map[model.State]int{}}, map[string]Folder{}}
+}
+
 func (c *countChanges) add(p place, feeds int) {
 	if c.folders == nil {
-		c.states.Counts, c.folders = map[model.State]int{}, map[string]Folder{}
+		*c = newCountChanges()
 	}
 	if p.State != "" {
 		c.states.Counts[p.State] += feeds
@@ -63,11 +67,14 @@ func (c *countChanges) add(p place, feeds int) {
 // Flush writes the counts, in the order of their locks.
 func (c *countChanges) Flush(t *db.Tx) error {
 	for _, key := range slices.Sorted(maps.Keys(c.folders)) {
+		if c.folders[key].Feeds == 0 {
+			continue
+		}
 		if err := c.flushFolder(t, key); err != nil {
 			return err
 		}
 	}
-	if maps.DeleteFunc(c.states.Counts, func(_ model.State, n int) bool { return n == 0 }); len(c.states.Counts) == 0 && !c.states.Unsound {
+	if c.states.dropZeros(); len(c.states.Counts) == 0 && !c.states.Unsound {
 		return nil
 	}
 	key := shardKey + strconv.Itoa(rand.N(shardCount))
@@ -82,9 +89,6 @@ func (c *countChanges) Flush(t *db.Tx) error {
 
 func (c *countChanges) flushFolder(t *db.Tx, key string) error {
 	change := c.folders[key]
-	if change.Feeds == 0 {
-		return nil
-	}
 	stored, err := folders.Lock(t, key)
 	if err != nil && !db.Missing(err) {
 		return err
@@ -101,4 +105,20 @@ func (s *shard) add(other shard) {
 		s.Counts[state] += n
 	}
 	s.Unsound = s.Unsound || other.Unsound
+}
+
+func (s *shard) dropZeros() {
+	maps.DeleteFunc(s.Counts, func(_ model.State, n int) bool { return n == 0 })
+}
+
+// sumShards takes a damaged shard for an empty and unsound one, as a writer does.
+func sumShards(r db.Reader) (shard, error) {
+	sum := shard{Counts: map[model.State]int{}}
+	records, err := db.Records(r, shards.Name(), engine.Range{Prefix: shardKey})
+	for _, record := range records {
+		part, damage := shards.Decode(r, record)
+		part.Unsound = part.Unsound || damage != nil
+		sum.add(part)
+	}
+	return sum, err
 }

@@ -119,12 +119,10 @@ const migrationName = "list-feeds"
 func move(t *db.Tx, id string, to facts) error {
 	changes := db.BufferOf[countChanges](t)
 	was, err := places.Get(t, placeKey+id)
-	if errors.Is(err, db.ErrDamaged) {
-		changes.states.Unsound = true
-	} else if err != nil && !db.Missing(err) {
+	if err != nil && !db.Missing(err) {
 		return err
 	}
-	is, placed := to.place(id), err == nil
+	is, placed, damaged := to.place(id), err == nil, errors.Is(err, db.ErrDamaged)
 	if is.State != "" {
 		if err := cards.Put(t, is.Rows[0], to.card()); err != nil || (placed && reflect.DeepEqual(was, is)) {
 			return err
@@ -132,6 +130,7 @@ func move(t *db.Tx, id string, to facts) error {
 	}
 	changes.add(was, -1)
 	changes.add(is, +1)
+	changes.states.Unsound = changes.states.Unsound || damaged
 	err = nil
 	for _, row := range was.Rows {
 		if !slices.Contains(is.Rows, row) {

@@ -14,7 +14,7 @@ import (
 	"feedweir/store/internal/model"
 )
 
-// ErrUnlisted means that the listing is still being built, or has met damage. The feeds themselves can be visited.
+// ErrUnlisted means that the listing is still being built, or has met damage since the last Repair. The feeds themselves can be visited.
 var ErrUnlisted = errors.New("the feeds are not all listed")
 
 // A Summary counts the feeds, and names the latest few in trouble.
@@ -57,13 +57,9 @@ func countStates(r db.Reader) (map[model.State]int, error) {
 	} else if !done {
 		return nil, ErrUnlisted
 	}
-	sum := shard{Counts: map[model.State]int{}}
-	records, err := db.Records(r, shards.Name(), engine.Range{Prefix: shardKey})
-	for _, record := range records {
-		part, damage := shards.Decode(r, record)
-		if sum.add(part); damage != nil || sum.Unsound {
-			return nil, ErrUnlisted
-		}
+	sum, err := sumShards(r)
+	if sum.Unsound {
+		return nil, ErrUnlisted
 	}
 	return sum.Counts, err
 }
