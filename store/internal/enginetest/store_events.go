@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/internal/db"
 )
 
 func eventCases() []testCase {
@@ -18,6 +19,7 @@ func eventCases() []testCase {
 		storeCase("no event holds a secret of its feed", eventSecrets),
 		storeCase("followers get each event once, wherever they begin", eventFollowers),
 		storeCase("a feed that falls silent is announced once", silentFeed),
+		storeCase("each of many failing feeds is announced once", manyFailing),
 		storeCase("what an import brings to light is no news", quietImport),
 		storeCase("to ask for a feed's new entries is to read it", eventReaders),
 		storeCase("a webhook is owed only what it wants, and a void claim stores nothing", webhookClaims),
@@ -182,6 +184,20 @@ func silentFeed(f *fixture) {
 	f.tells(health, "silent")
 	f.answerAfter(500)
 	f.tells(health, "silent silent")
+}
+
+func manyFailing(f *fixture) {
+	failing := 0
+	for _, wave := range []int{7, db.BatchSize + 1, 7} {
+		for range wave {
+			failing++
+			f.must(f.change(f.enrol(fmt.Sprint("https://example.com/", failing)).ID, func(feed *store.Feed) {
+				feed.Edition.Version, feed.Edition.Size, feed.Poll.Failure, feed.Poll.FailingSince = 1, 1, &store.Failure{}, f.Now()
+			}))
+		}
+		f.answerAfter(4)
+		f.tells(store.EventFilter{}, strings.TrimSpace(strings.Repeat("failing ", failing)))
+	}
 }
 
 func quietImport(f *fixture) {

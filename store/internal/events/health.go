@@ -1,9 +1,11 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -118,24 +120,38 @@ func (c checkup) due(feed *model.Feed, s *standing) bool {
 // CheckHealth announces the feeds that have failed for alertAfter, or are far
 // quieter than is their habit. Several nodes may do so at once.
 func (l *Log) CheckHealth(ctx context.Context, alertAfter time.Duration) error {
-	known := map[string]standing{}
-	for s, err := range standings.Walk(ctx, l.db, standingPrefix) {
-		if err != nil {
-			return err
-		}
-		known[s.FeedID] = s
-	}
 	c := checkup{l.db.Now(), alertAfter}
+	// Feeds and standings both come in the order of ids, so neither is held in memory.
+	nextStanding, stop := iter.Pull2(standings.Walk(ctx, l.db, standingPrefix))
+	defer stop()
+	ahead, aheadErr, more := nextStanding()
 	var due []string
 	for feed, err := range catalog.New(l.db, nil).Feeds(ctx) {
-		if err != nil {
+		for more && aheadErr == nil && ahead.FeedID < feed.ID {
+			ahead, aheadErr, more = nextStanding()
+		}
+		if err := cmp.Or(err, aheadErr); err != nil {
 			return err
 		}
-		if s := known[feed.ID]; c.due(&feed, &s) {
+		var known standing
+		if ahead.FeedID == feed.ID {
+			known = ahead
+		}
+		if c.due(&feed, &known) {
 			due = append(due, feed.ID)
 		}
+		if len(due) == db.BatchSize {
+			if err := c.reviewAll(ctx, l.db, due); err != nil {
+				return err
+			}
+			due = due[:0]
+		}
 	}
-	return db.InBatches(ctx, l.db, due, db.BatchSize, func(t *db.Tx, id string) error {
+	return c.reviewAll(ctx, l.db, due)
+}
+
+func (c checkup) reviewAll(ctx context.Context, d *db.DB, ids []string) error {
+	return db.InBatches(ctx, d, ids, db.BatchSize, func(t *db.Tx, id string) error {
 		feed, err := db.OrNil(catalog.Lock(t, id))
 		if feed == nil {
 			return err
