@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"feedweir/store"
 	"feedweir/store/document"
 	"feedweir/web/internal/access"
@@ -93,6 +95,7 @@ type Server struct {
 	router    http.Handler
 	// submissions has a func() (*heldReply, error) for each form that is acting, or just has.
 	submissions *sync.Map
+	turn        *semaphore.Weighted // of inTurn
 }
 
 // New returns a server. Nobody can log in before SetPassword, and imports wait for Run.
@@ -104,7 +107,7 @@ func New(parts Parts, config Config) (*Server, error) {
 	s := &Server{
 		parts: parts, store: parts.Store, config: config, log: config.Log, public: public,
 		gate: access.NewGate(parts.Store), origins: http.NewCrossOriginProtection(), submissions: new(sync.Map),
-		followers: new(atomic.Int64),
+		followers: new(atomic.Int64), turn: semaphore.NewWeighted(1),
 	}
 	if s.log == nil {
 		s.log = slog.New(slog.DiscardHandler)
