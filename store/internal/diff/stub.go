@@ -34,6 +34,10 @@ func (c *comparison) usualEntry() usual {
 		}
 		u.shape, dates = shape{u.fields & e.Fields, min(u.size, sizeOf(c.old.Body, i))}, append(dates, e.Date)
 	}
+	// From here on pushes evict the polled entries, and the last few are no fair sample.
+	if len(c.old.Ledger.Entries)-len(dates) >= mergeRoom {
+		u.shape = shape{}
+	}
 	if slices.Sort(dates); len(dates) > 0 {
 		u.since = min(dates[len(dates)/2], c.now.Add(-lagAllowance).Unix())
 	}

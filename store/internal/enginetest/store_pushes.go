@@ -19,6 +19,7 @@ func pushCases() []testCase {
 		storeCase("a pushed edit of an old entry is not news", pushedOldEntry),
 		storeCase("an entry that its hub gave another id is served once", hubMadeUpID),
 		storeCase("pushes cannot grow the window for ever", windowCap),
+		storeCase("a long entry that outlasts its window makes no stubs of the rest", longEntryLeftAlone),
 		storeCase("simultaneous pushes all count", simultaneousPushes),
 	}
 }
@@ -159,6 +160,14 @@ func windowCap(f *fixture) {
 	}
 	f.shows(span(152, 51))
 	f.catchesUp(start, span(152, 3))
+}
+
+func longEntryLeftAlone(f *fixture) {
+	f.poll(strings.Replace(atom("2 1"), "</entry>", "<summary>"+strings.Repeat("Words. ", 100)+"</summary></entry>", 1))
+	f.push(atom(span(103, 3)))
+	f.shows(span(103, 2))
+	want(f, "a fetch is needed", f.push(atom("104")).NeedsFetch, false)
+	f.shows(span(104, 3))
 }
 
 func simultaneousPushes(f *fixture) {
