@@ -94,6 +94,7 @@ func TestWebSubLinks(t *testing.T) {
 		`</1>; rel=next; rel=hub, </2>; rel=hubs, </3>`:                 "|",
 		`</1>; rel=hub; anchor="/other"`:                                "|",
 		`<javascript:x>; rel=hub, <ftp://h.test>; rel=self, </open`:     "|",
+		`<//h.test::>; rel="hub self"`:                                  "|",
 		`<>; rel="hub self", <#top>; rel=self`:                          "|",
 	} {
 		hubs, self := webSubLinks(feedURL(), strings.Split(lines, "\n"))

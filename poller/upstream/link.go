@@ -81,10 +81,11 @@ func absolute(base *url.URL, reference string) string {
 		return "" // an empty reference would hand a hub our own URL, tokens and all
 	}
 	if !target.IsAbs() {
-		target = base.ResolveReference(target)
-		reference = target.String()
+		// A host is read more strictly once it has a scheme.
+		reference = base.ResolveReference(target).String()
+		target, err = url.Parse(reference)
 	}
-	if !isWeb(target) || len(reference) > store.MaxURLLength {
+	if err != nil || !isWeb(target) || len(reference) > store.MaxURLLength {
 		return ""
 	}
 	return reference

@@ -45,7 +45,10 @@ func FindFeeds(page []byte, source Source) []Candidate {
 		tag := tokens.Token()
 		href := tagAttribute(tag, "href")
 		target, err := base.Parse(href)
-		if href == "" || err != nil || (target.Scheme != "http" && target.Scheme != "https") {
+		if err == nil {
+			target, err = url.Parse(target.String()) // a host is read more strictly once it has a scheme
+		}
+		if href == "" || err != nil || target.Host == "" || (target.Scheme != "http" && target.Scheme != "https") {
 			continue
 		}
 		target.Fragment = ""

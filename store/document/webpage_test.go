@@ -2,6 +2,7 @@ package document
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 )
@@ -16,6 +17,7 @@ func TestFindFeeds(t *testing.T) {
 		`<a href=/feedback>x</a><a href="/feed/">RSS</a>`:                                                  "[{https://a.example/feed/ }]",
 		`<link rel=alternate type=application/json href=/wp-json/wp/v2/pages/2>`:                           "[]",
 		`<link rel=alternate hreflang=fr href=/fr/><link rel=feed href="javascript:x()">`:                  "[]",
+		`<link rel=feed href="//b.example::"><link rel=feed href="http:x"><a href=/b.rss>`:                 "[{https://a.example/b.rss }]",
 		`<!-- <link rel=feed href=/a> --><script>"<link rel=feed href=/b>"</script>`:                       "[]",
 	} {
 		if got := fmt.Sprint(FindFeeds([]byte(page), source)); got != want {
@@ -51,7 +53,7 @@ func FuzzOnlyWebAddressesAreFound(f *testing.F) {
 			t.Fatalf("sent on to %q", to)
 		}
 		for i, found := range FindFeeds(page, Source{URL: "https://a.example/"}) {
-			if i >= maxCandidates || !strings.HasPrefix(found.URL, "http") {
+			if parsed, err := url.Parse(found.URL); i >= maxCandidates || err != nil || parsed.Host == "" || !strings.HasPrefix(found.URL, "http") {
 				t.Fatalf("candidate %d is %+v", i, found)
 			}
 		}
