@@ -29,11 +29,6 @@ linters:
   exclusions:
     presets:
       - std-error-handling
-    rules:
-      # The store's aliases are documented where their types are defined.
-      - path: ^store/[a-z]+\.go$
-        linters: [revive]
-        text: comment on exported type
 
 formatters:
   enable:

@@ -5,26 +5,26 @@ import (
 	"errors"
 	"time"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
 )
 
 const distrustFor = 90 * 24 * time.Hour
 
 // conclude records what a poll showed, and plans the next. It does no I/O: it
 // runs inside the transaction that stores the document.
-func (p *Poller) conclude(a *attempt, feed *store.Feed, journal *store.Journal, change store.Change) {
+func (p *Poller) conclude(a *attempt, feed *feeds.Feed, journal *feeds.Journal, change feeds.Change) {
 	now := p.store.Now()
-	fetch := store.Fetch{At: a.claim.Feed.Poll.Started, Status: a.reply.Status, Bytes: a.reply.WireBytes, Took: a.took, New: change.New}
+	fetch := feeds.Fetch{At: a.claim.Feed.Poll.Started, Status: a.reply.Status, Bytes: a.reply.WireBytes, Took: a.took, New: change.New}
 	if a.audit {
 		feed.Poll.Audited = now
 	}
 	switch failure := a.failure(change); {
 	case a.trial && (failure != nil || change.Doubted):
-		fetch.Outcome, fetch.Message = store.OutcomeFailed, noteFailedTrial(feed, failure, now)
+		fetch.Outcome, fetch.Message = feeds.OutcomeFailed, noteFailedTrial(feed, failure, now)
 		p.replan(feed, journal)
 	case failure != nil:
-		fetch.Outcome, fetch.Message = store.OutcomeFailed, failure.Message
+		fetch.Outcome, fetch.Message = feeds.OutcomeFailed, failure.Message
 		noteFailure(feed, failure, now)
 		a.noteLeads(feed, now)
 		p.planRetry(feed, now, a.reply.Wait)
@@ -36,37 +36,37 @@ func (p *Poller) conclude(a *attempt, feed *store.Feed, journal *store.Journal, 
 	journal.Record(fetch)
 }
 
-func (a *attempt) failure(change store.Change) *store.Failure {
+func (a *attempt) failure(change feeds.Change) *feeds.Failure {
 	if change.Rejected == nil {
 		return a.reply.Failure
 	}
-	failure := &store.Failure{Cause: store.CauseNotFeed, Message: change.Rejected.Error(), Status: a.reply.Status}
+	failure := &feeds.Failure{Cause: feeds.CauseNotFeed, Message: change.Rejected.Error(), Status: a.reply.Status}
 	if errors.Is(change.Rejected, document.ErrLimit) {
-		failure.Cause = store.CauseTooLarge
+		failure.Cause = feeds.CauseTooLarge
 	} else if len(a.named) > 0 && !a.claim.Feed.Settings.Request.Private() {
 		failure.Message += namesFeed + withoutSecrets(a.named[0])
 	}
 	return failure
 }
 
-func noteFailure(feed *store.Feed, failure *store.Failure, now time.Time) {
+func noteFailure(feed *feeds.Feed, failure *feeds.Failure, now time.Time) {
 	poll := &feed.Poll
 	if poll.Failures++; poll.Failures == 1 {
 		poll.FailingSince = now
 	}
-	poll.Failure, poll.Gone, poll.MovedTo, poll.Moves = failure, failure.Cause == store.CauseGone && !awaitsTrial(poll), "", 0
+	poll.Failure, poll.Gone, poll.MovedTo, poll.Moves = failure, failure.Cause == feeds.CauseGone && !awaitsTrial(poll), "", 0
 }
 
 // noteSuccess returns the outcome, and a remark for the operator if there is one.
-func (a *attempt) noteSuccess(feed *store.Feed, change store.Change, now time.Time) (store.Outcome, string) {
+func (a *attempt) noteSuccess(feed *feeds.Feed, change feeds.Change, now time.Time) (feeds.Outcome, string) {
 	poll := &feed.Poll
 	lied := a.provesLie(feed, change)
 	poll.Failure, poll.Failures, poll.FailingSince, poll.Gone, poll.Succeeded = nil, 0, time.Time{}, false, now
-	feed.Search = store.Search{}
+	feed.Search = feeds.Search{}
 	learned := a.learnWorkarounds(poll, now)
 	noteDoubt(poll, change)
 	if change.Doubted {
-		return store.OutcomeDoubted, "The document was empty or older than our copy. It is believed if it keeps coming."
+		return feeds.OutcomeDoubted, "The document was empty or older than our copy. It is believed if it keeps coming."
 	}
 
 	a.keepValidators(poll, change, now)
@@ -86,15 +86,15 @@ func (a *attempt) noteSuccess(feed *store.Feed, change store.Change, now time.Ti
 	}
 	switch {
 	case a.reply.NotModified:
-		return store.OutcomeNotModified, remark
+		return feeds.OutcomeNotModified, remark
 	case change.Changed:
-		return store.OutcomeChanged, remark
+		return feeds.OutcomeChanged, remark
 	default:
-		return store.OutcomeUnchanged, remark
+		return feeds.OutcomeUnchanged, remark
 	}
 }
 
-func noteDoubt(poll *store.PollState, change store.Change) {
+func noteDoubt(poll *feeds.PollState, change feeds.Change) {
 	switch {
 	case change.Doubted:
 		poll.Doubts++
@@ -107,7 +107,7 @@ func noteDoubt(poll *store.PollState, change store.Change) {
 	poll.Doubts = 0
 }
 
-func (a *attempt) keepValidators(poll *store.PollState, change store.Change, now time.Time) {
+func (a *attempt) keepValidators(poll *feeds.PollState, change feeds.Change, now time.Time) {
 	reply := &a.reply
 	if reply.HasFresh || !reply.NotModified {
 		poll.Fresh = reply.Fresh
@@ -130,7 +130,7 @@ func (a *attempt) keepValidators(poll *store.PollState, change store.Change, now
 
 // provesLie reports whether an unconditional poll found news that the last
 // conditional one should have.
-func (a *attempt) provesLie(feed *store.Feed, change store.Change) bool {
+func (a *attempt) provesLie(feed *feeds.Feed, change feeds.Change) bool {
 	poll := &feed.Poll
 	if change.New+change.Edited == 0 || (!a.audit && !poll.DistrustedUntil.After(poll.Started)) {
 		return false
@@ -144,7 +144,7 @@ func (a *attempt) provesLie(feed *store.Feed, change store.Change) bool {
 }
 
 // haste returns a reason to poll sooner than the strategy would, if there is one.
-func (a *attempt) haste(feed *store.Feed, change store.Change, sinceLast time.Duration) *haste {
+func (a *attempt) haste(feed *feeds.Feed, change feeds.Change, sinceLast time.Duration) *haste {
 	switch {
 	case change.Doubted:
 		return &haste{0, "The last document looked outdated, so it is checked again soon."}

@@ -14,7 +14,9 @@ import (
 
 	"feedweir/poller/replay"
 	"feedweir/poller/schedule"
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/imports"
+	"feedweir/store/polling/hosts"
 )
 
 // crowd returns feeds that post from 30 times a day to once a week, and show their posts late.
@@ -56,7 +58,7 @@ func (r *rig) loopUntil(end time.Time) {
 		_, err := r.startDue(r.t.Context(), &polls)
 		r.must(err)
 		polls.Wait()
-		due, err := r.store.NextPollDue(r.t.Context())
+		due, err := r.store.Hosts.NextPollDue(r.t.Context())
 		r.must(err)
 		if due.IsZero() || due.After(end) {
 			r.clock.Store(end.UnixNano())
@@ -66,9 +68,9 @@ func (r *rig) loopUntil(end time.Time) {
 	}
 }
 
-func (r *rig) load(s *site) store.HostLoad {
+func (r *rig) load(s *site) hosts.Load {
 	r.t.Helper()
-	host, err := r.store.Host(r.t.Context(), store.HostOf(s.url))
+	host, err := r.store.Hosts.Get(r.t.Context(), feeds.HostOf(s.url))
 	r.must(err)
 	return host.Load(r.config.HostGap, r.now())
 }
@@ -122,18 +124,18 @@ func TestAnImportSharesItsHostAndSaysWhenItWillEnd(t *testing.T) {
 	r.runUntil(50 * time.Minute)
 	s.take()
 
-	var items []store.ImportItem
+	var items []imports.ImportItem
 	for i := range 80 {
-		address, err := store.ParseAddress(s.url + "/new" + strconv.Itoa(i))
+		address, err := feeds.ParseAddress(s.url + "/new" + strconv.Itoa(i))
 		r.must(err)
-		items = append(items, store.ImportItem{Line: i, Address: address})
+		items = append(items, imports.ImportItem{Line: i, Address: address})
 	}
-	job, err := r.store.BeginImport(t.Context(), items, nil)
+	job, err := r.store.Imports.BeginImport(t.Context(), items, nil)
 	r.must(err)
-	r.must(r.store.FinishImport(t.Context(), job.ID))
-	backlog, err := r.store.ImportBacklog(t.Context(), job.ID, time.Minute)
+	r.must(r.store.Imports.FinishImport(t.Context(), job.ID))
+	backlog, err := r.store.Imports.ImportBacklog(t.Context(), job.ID, time.Minute)
 	r.must(err)
-	if backlog.Host != store.HostOf(s.url) || backlog.Feeds != len(items) {
+	if backlog.Host != feeds.HostOf(s.url) || backlog.Feeds != len(items) {
 		t.Fatalf("got %+v", backlog)
 	}
 
@@ -152,7 +154,7 @@ func TestAnImportSharesItsHostAndSaysWhenItWillEnd(t *testing.T) {
 	}
 	r.runUntil(backlog.Done.Sub(epoch))
 	r.enrolMany(s, "/later", 2)
-	if backlog, err = r.store.ImportBacklog(t.Context(), job.ID, time.Minute); err != nil || backlog != (store.Backlog{}) {
+	if backlog, err = r.store.Imports.ImportBacklog(t.Context(), job.ID, time.Minute); err != nil || backlog != (imports.Backlog{}) {
 		t.Errorf("at the time given, %+v is left (%v)", backlog, err)
 	}
 }
@@ -221,7 +223,7 @@ func TestAnUrgentFeedKeepsItsPlaceInACrowd(t *testing.T) {
 	s := r.newSite(reply(http.StatusOK, rss("", 1)))
 	id := r.enrol(s.url + "/urgent")
 	r.runUntil(0)
-	_, err := r.Configure(t.Context(), id, func(settings *store.Settings) error {
+	_, err := r.Configure(t.Context(), id, func(settings *feeds.Settings) error {
 		settings.Urgent = true
 		return nil
 	})

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"regexp"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 var servedPath = regexp.MustCompile(`/f/([a-z0-9]{26})(?:[/?]|$)`)
@@ -17,8 +18,8 @@ func (p *Poller) ours(ctx context.Context, url string) (bool, error) {
 	if id == nil {
 		return false, nil
 	}
-	_, err := p.store.Feed(ctx, id[1])
-	if errors.Is(err, store.ErrNotFound) {
+	_, err := p.store.Feeds.Get(ctx, id[1])
+	if errors.Is(err, db.ErrNotFound) {
 		return false, nil
 	}
 	return err == nil, err
@@ -30,5 +31,5 @@ func (p *Poller) refuseLoop(ctx context.Context, url string) error {
 	if !loop {
 		return err
 	}
-	return &store.Failure{Cause: store.CauseLoop, Message: "the address leads back to this feedweir, which cannot poll itself; give the feed an address that the publisher does not redirect here"}
+	return &feeds.Failure{Cause: feeds.CauseLoop, Message: "the address leads back to this feedweir, which cannot poll itself; give the feed an address that the publisher does not redirect here"}
 }

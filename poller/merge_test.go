@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/feeds/imports"
 )
 
 func (r *rig) merge(id, into string) {
@@ -20,11 +23,11 @@ func (r *rig) merge(id, into string) {
 func (r *rig) wantListed(want int) {
 	r.t.Helper()
 	listed := 0
-	for _, err := range r.store.Feeds(r.t.Context()) {
+	for _, err := range r.store.Feeds.All(r.t.Context()) {
 		r.must(err)
 		listed++
 	}
-	if count, err := r.store.CountFeeds(r.t.Context()); count != want || listed != want || err != nil {
+	if count, err := r.store.Feeds.Count(r.t.Context()); count != want || listed != want || err != nil {
 		r.t.Errorf("%d feeds listed and %d counted (%v), want %d", listed, count, err, want)
 	}
 }
@@ -33,7 +36,7 @@ func TestAfterAMergeEachReaderGetsEveryPostOnceFromOnePoll(t *testing.T) {
 	r := newRig(t)
 	old, moved := r.newSite(reply(200, blog("old", 2, 1))), r.newSite(reply(200, blog("new", 2, 1)))
 	merged, kept := r.enrol(old.url), r.enrol(moved.url)
-	r.configure(merged, func(settings *store.Settings) { settings.Folders = [][]string{{"News"}} })
+	r.configure(merged, func(settings *feeds.Settings) { settings.Folders = [][]string{{"News"}} })
 	r.runUntil(0)
 	had := r.feed(merged).Edition.Version
 	old.answer(reply(404, ""))
@@ -61,7 +64,7 @@ func TestAfterAMergeEachReaderGetsEveryPostOnceFromOnePoll(t *testing.T) {
 	}
 
 	r.must(r.store.Remove(t.Context(), kept))
-	if _, err := r.store.Feed(t.Context(), merged); !errors.Is(err, store.ErrNotFound) || r.found(old.url) != "" {
+	if _, err := r.store.Feeds.Get(t.Context(), merged); !errors.Is(err, db.ErrNotFound) || r.found(old.url) != "" {
 		t.Errorf("the merged feed outlived the one that it followed: %v", err)
 	}
 	r.wantListed(0)
@@ -107,11 +110,11 @@ func TestAMergedFeedsReadersKeepTheOtherAwake(t *testing.T) {
 	merged, kept := r.enrol(s.url+"/1"), r.enrol(s.url+"/2")
 	r.runUntil(0)
 	r.merge(merged, kept)
-	if r.runUntil(2 * day); r.feed(kept).State() != store.StateIdle {
+	if r.runUntil(2 * day); r.feed(kept).State() != feeds.StateIdle {
 		t.Fatalf("unread, it is %s", r.feed(kept).State())
 	}
-	r.must(r.store.NoteVisits(t.Context(), []store.Visit{{FeedID: merged, Readers: store.Readers{0b11}}}))
-	if feed := r.feed(kept); feed.State() != store.StatePolled || feed.Audience.Count() != 2 {
+	r.must(r.store.NoteVisits(t.Context(), []catalog.Visit{{FeedID: merged, Readers: feeds.Readers{0b11}}}))
+	if feed := r.feed(kept); feed.State() != feeds.StatePolled || feed.Audience.Count() != 2 {
 		t.Errorf("it is %s, with %d readers", feed.State(), feed.Audience.Count())
 	}
 }
@@ -122,12 +125,12 @@ func TestAMergeNeverShowsWhatIsPrivateAtAPublicAddress(t *testing.T) {
 	public, kept, private := r.enrol(s.url+"/1"), r.enrol(s.url+"/2"), r.enrol(strings.Replace(s.url, "//", "//ann:secret@", 1))
 	r.runUntil(0)
 	for _, pair := range [][2]string{{private, public}, {public, private}, {public, public}} {
-		if _, err := r.store.Merge(t.Context(), pair[0], pair[1]); !errors.Is(err, store.ErrCannotMerge) {
+		if _, err := r.store.Merge(t.Context(), pair[0], pair[1]); !errors.Is(err, catalog.ErrCannotMerge) {
 			t.Errorf("merging %v: %v", pair, err)
 		}
 	}
 	r.merge(public, kept)
-	r.configure(kept, func(settings *store.Settings) { settings.Request.Bearer = "secret" })
+	r.configure(kept, func(settings *feeds.Settings) { settings.Request.Bearer = "secret" })
 	if r.found(s.url+"/1") != "" || !r.feed(public).Settings.Request.Private() {
 		t.Error("the merged feed stayed public when the one that it follows got credentials")
 	}
@@ -140,12 +143,12 @@ func TestAnExportBringsFeedsBackUnderTheirIDs(t *testing.T) {
 
 	r := newRig(t)
 	r.enrol(s.url + "/2") // a reader was quicker than the import
-	items := []store.ImportItem{{FeedID: ids[0], Address: r.address(s.url + "/1")}, {FeedID: ids[1], Address: r.address(s.url + "/2")}}
+	items := []imports.ImportItem{{FeedID: ids[0], Address: r.address(s.url + "/1")}, {FeedID: ids[1], Address: r.address(s.url + "/2")}}
 	for _, added := range []int{1, 0} {
-		job, err := r.store.BeginImport(t.Context(), items, nil)
+		job, err := r.store.Imports.BeginImport(t.Context(), items, nil)
 		r.must(err)
-		r.must(r.store.FinishImport(t.Context(), job.ID))
-		if job, err = r.store.Import(t.Context(), job.ID); err != nil || job.Added != added || job.Known != 2-added {
+		r.must(r.store.Imports.FinishImport(t.Context(), job.ID))
+		if job, err = r.store.Imports.Get(t.Context(), job.ID); err != nil || job.Added != added || job.Known != 2-added {
 			t.Errorf("%+v, %v; want %d added", job, err, added)
 		}
 	}

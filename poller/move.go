@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -15,17 +15,17 @@ const (
 )
 
 // mayMove is false if to poll an address would send it the feed's credentials, or send them in the clear.
-func mayMove(feed *store.Feed, to string) bool {
+func mayMove(feed *feeds.Feed, to string) bool {
 	downgrade := strings.HasPrefix(feed.URL, "https:") && !strings.HasPrefix(to, "https:")
-	return !feed.Settings.Request.Private() || (!downgrade && store.HostOf(to) == feed.Host())
+	return !feed.Settings.Request.Private() || (!downgrade && feeds.HostOf(to) == feed.Host())
 }
 
 // followMove adopts a permanent redirect's target once it has repeated and
 // has given a feed. It returns a remark if it did.
-func (a *attempt) followMove(feed *store.Feed) string {
+func (a *attempt) followMove(feed *feeds.Feed) string {
 	seen, moves := feed.Poll.MovedTo, feed.Poll.Moves
 	feed.Poll.MovedTo, feed.Poll.Moves = "", 0
-	to, err := store.ParseAddress(a.reply.URL)
+	to, err := feeds.ParseAddress(a.reply.URL)
 	if a.trial || !a.reply.Permanent || err != nil || to.URL == feed.URL {
 		return ""
 	}
@@ -51,24 +51,24 @@ func (a *attempt) followMove(feed *store.Feed) string {
 //	poll 3  the trial: the new address is asked, and adopted if it gives a feed
 //
 // After a failed trial, polls go on at the old address.
-func (a *attempt) followAnnouncement(feed *store.Feed, change store.Change, now time.Time) (remark string) {
+func (a *attempt) followAnnouncement(feed *feeds.Feed, change feeds.Change, now time.Time) (remark string) {
 	announced := &feed.Poll.Announced
-	to, err := store.ParseAddress(change.MovedTo)
+	to, err := feeds.ParseAddress(change.MovedTo)
 	switch {
 	case a.trial && (a.reply.URL == feed.URL || to.URL == feed.URL):
 		announced.Seen, announced.Tried = 0, now // it is only another name for this address
 		feed.Poll.ETag, feed.Poll.LastModified = "", ""
 	case a.trial:
-		feed.Move(store.Address{URL: announced.URL})
-		*announced = store.Announcement{}
+		feed.Move(feeds.Address{URL: announced.URL})
+		*announced = feeds.Announcement{}
 		return movedRemark
 	case a.reply.NotModified && announced.URL == "":
 	case a.reply.NotModified || (err == nil && to.URL == announced.URL):
 		announced.Seen++
 	case err != nil || to.URL == feed.URL || to.URL == a.reply.URL || slices.Contains(feed.Former, to.URL):
-		*announced = store.Announcement{}
+		*announced = feeds.Announcement{}
 	default:
-		*announced = store.Announcement{URL: to.URL, Seen: 1}
+		*announced = feeds.Announcement{URL: to.URL, Seen: 1}
 	}
 	if announced.URL == "" || mayMove(feed, announced.URL) {
 		return ""
@@ -78,11 +78,11 @@ func (a *attempt) followAnnouncement(feed *store.Feed, change store.Change, now 
 }
 
 // awaitsTrial reports whether an announced address has yet to be tried for the first time.
-func awaitsTrial(poll *store.PollState) bool {
+func awaitsTrial(poll *feeds.PollState) bool {
 	return poll.Announced.Seen > 0 && poll.Announced.Tried.IsZero()
 }
 
-func dueForTrial(feed *store.Feed) bool {
+func dueForTrial(feed *feeds.Feed) bool {
 	poll, announced := &feed.Poll, &feed.Poll.Announced
 	repeated := announced.Seen > 1 || (announced.URL != "" && poll.Failure != nil)
 	// The old address is asked between two trials, however seldom the feed is polled.
@@ -91,7 +91,7 @@ func dueForTrial(feed *store.Feed) bool {
 }
 
 // noteFailedTrial returns the remark on an announced address that gave no feed, or an outdated one.
-func noteFailedTrial(feed *store.Feed, failure *store.Failure, now time.Time) string {
+func noteFailedTrial(feed *feeds.Feed, failure *feeds.Failure, now time.Time) string {
 	feed.Poll.Announced.Seen, feed.Poll.Announced.Tried = 0, now
 	if feed.Poll.Failure != nil {
 		feed.Poll.Failures++

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"feedweir/poller/schedule"
-	"feedweir/store"
+	"feedweir/store/db"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/polling/ration"
 )
 
 // Jitter spreads polls that would otherwise stay in step. It only adds, as
@@ -17,7 +19,7 @@ const (
 )
 
 // policy returns the defaults with a feed's own settings laid over them.
-func (p *Poller) policy(feed *store.Feed) schedule.Policy {
+func (p *Poller) policy(feed *feeds.Feed) schedule.Policy {
 	policy, own := p.config.Policy, feed.Effective()
 	policy.Urgent, policy.Price = own.Urgent, feed.Poll.Share.Price
 	if own.Strategy != "" {
@@ -34,7 +36,7 @@ func (p *Poller) policy(feed *store.Feed) schedule.Policy {
 
 // floor is the shortest wait that both the operator and the publisher allow.
 // The publisher's is capped, because CDNs send 30 days by accident.
-func (p *Poller) floor(feed *store.Feed) time.Duration {
+func (p *Poller) floor(feed *feeds.Feed) time.Duration {
 	policy := p.policy(feed)
 	return max(policy.Min, min(max(feed.Poll.Fresh, feed.Edition.Hints.Interval), policy.Max))
 }
@@ -46,7 +48,7 @@ type haste struct {
 }
 
 // plan teaches the schedule what a successful poll found, and sets the next.
-func (p *Poller) plan(feed *store.Feed, journal *store.Journal, polled time.Time, h *haste) {
+func (p *Poller) plan(feed *feeds.Feed, journal *feeds.Journal, polled time.Time, h *haste) {
 	poll := schedule.Poll{At: polled}
 	for _, post := range journal.Unlearned {
 		poll.New = append(poll.New, schedule.Post(post))
@@ -59,7 +61,7 @@ func (p *Poller) plan(feed *store.Feed, journal *store.Journal, polled time.Time
 }
 
 // learned starts afresh if the state is unreadable: it can all be learned again.
-func learned(journal *store.Journal) schedule.State {
+func learned(journal *feeds.Journal) schedule.State {
 	var state schedule.State
 	if len(journal.Learned) == 0 || state.UnmarshalBinary(journal.Learned) != nil {
 		return schedule.State{}
@@ -68,7 +70,7 @@ func learned(journal *store.Journal) schedule.State {
 }
 
 // settle bends the strategy's plan to the publisher's wishes, and stores it.
-func (p *Poller) settle(feed *store.Feed, polled time.Time, plan schedule.Plan, h *haste) {
+func (p *Poller) settle(feed *feeds.Feed, polled time.Time, plan schedule.Plan, h *haste) {
 	policy := p.policy(feed)
 	wait, reason := plan.At.Sub(polled), plan.Reason
 	if h != nil && h.within < wait {
@@ -92,8 +94,8 @@ func (p *Poller) settle(feed *store.Feed, polled time.Time, plan schedule.Plan, 
 }
 
 // share sets what the feed asks of its host. Patience and demand are as in schedule.Plan.
-func (p *Poller) share(feed *store.Feed, patience time.Duration, demand int) {
-	feed.Poll.Share = store.Share{
+func (p *Poller) share(feed *feeds.Feed, patience time.Duration, demand int) {
+	feed.Poll.Share = ration.Share{
 		Urgent: feed.Settings.Urgent, Price: feed.Poll.Share.Price,
 		Patience: patience, Demand: min(demand, schedule.PerWeek(p.floor(feed))),
 	}
@@ -112,7 +114,7 @@ func afterSkips(at time.Time, hints document.Hints, latest time.Time) time.Time 
 }
 
 // planRetry backs off after a failure. Only the host's own demand may pass the maximum.
-func (p *Poller) planRetry(feed *store.Feed, failed time.Time, demanded time.Duration) {
+func (p *Poller) planRetry(feed *feeds.Feed, failed time.Time, demanded time.Duration) {
 	poll := &feed.Poll
 	wait := p.backOff(feed, poll.Failures-1)
 	wait = min(wait+p.jitter(wait), p.policy(feed).Max)
@@ -123,7 +125,7 @@ func (p *Poller) planRetry(feed *store.Feed, failed time.Time, demanded time.Dur
 	switch {
 	case demanded > wait:
 		wait, poll.Reason = demanded, "The publisher asked us to wait."
-	case feed.Stray() && poll.Failure.Cause == store.CauseRefused && poll.Failure.Status == 0:
+	case feed.Stray() && poll.Failure.Cause == feeds.CauseRefused && poll.Failure.Status == 0:
 		wait = time.Second // nobody was bothered, and --allow-net should take effect at once
 	}
 	poll.Planned, poll.Safety = failed.Add(wait), time.Time{}
@@ -131,7 +133,7 @@ func (p *Poller) planRetry(feed *store.Feed, failed time.Time, demanded time.Dur
 	p.share(feed, wait/2, max(1, min(poll.Share.Demand, schedule.PerWeek(wait))))
 }
 
-func (p *Poller) backOff(feed *store.Feed, doublings int) time.Duration {
+func (p *Poller) backOff(feed *feeds.Feed, doublings int) time.Duration {
 	policy := p.policy(feed)
 	wait := policy.Min
 	for ; doublings > 0 && wait < policy.Max; doublings-- {
@@ -141,18 +143,18 @@ func (p *Poller) backOff(feed *store.Feed, doublings int) time.Duration {
 }
 
 // provisionalWait is the wait that stands if a poll's result never arrives.
-func (p *Poller) provisionalWait(feed *store.Feed) time.Duration {
+func (p *Poller) provisionalWait(feed *feeds.Feed) time.Duration {
 	wait := p.backOff(feed, feed.Poll.Failures)
 	if !feed.HasCopy() && feed.Poll.Failures == 0 {
 		// A reader has nothing yet. A crash loop still slows to the floor in a few rounds.
-		return min(wait, store.Lease<<min(2*feed.Poll.Claims, 16))
+		return min(wait, db.Lease<<min(2*feed.Poll.Claims, 16))
 	}
 	// The wait counts from the claim, and the request leaves a little later.
-	return wait + min(wait/20, store.Lease)
+	return wait + min(wait/20, db.Lease)
 }
 
 // replan sets a feed's next poll afresh, after the rules changed.
-func (p *Poller) replan(feed *store.Feed, journal *store.Journal) {
+func (p *Poller) replan(feed *feeds.Feed, journal *feeds.Journal) {
 	poll := &feed.Poll
 	switch {
 	case poll.Failure != nil && len(journal.Fetches) > 0:

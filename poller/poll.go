@@ -9,7 +9,13 @@ import (
 
 	"feedweir/poller/upstream"
 	"feedweir/store"
+	"feedweir/store/db"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/polling"
+	"feedweir/store/polling/hosts"
+	"feedweir/store/tally"
 )
 
 const (
@@ -24,7 +30,7 @@ const (
 
 // An attempt is one poll, from its request to its conclusion.
 type attempt struct {
-	claim   *store.Claim
+	claim   *polling.Claim
 	request upstream.Request
 	audit   bool     // the request is unconditional to test the publisher's 304s
 	probe   bool     // it uses every workaround, as the usual one keeps failing
@@ -40,11 +46,11 @@ func (a *attempt) hostOf(url string) string {
 	if url == a.claim.Feed.URL {
 		return a.claim.Feed.Host()
 	}
-	return store.HostOf(url)
+	return feeds.HostOf(url)
 }
 
-func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
-	if p.store.Now().Sub(claim.Feed.Poll.Started) > store.Lease {
+func (p *Poller) poll(ctx context.Context, claim *polling.Claim) {
+	if p.store.Now().Sub(claim.Feed.Poll.Started) > db.Lease {
 		return // this process was frozen since the claim, and another node may have polled
 	}
 	a := p.newAttempt(claim)
@@ -52,7 +58,7 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 	a.took = p.store.Now().Sub(claim.Feed.Poll.Started)
 	result := store.PollResult{
 		Sent: a.reply.Sent, Pause: pauseOf(&a.reply), HostGap: p.config.HostGap,
-		Conclude: func(feed *store.Feed, journal *store.Journal, change store.Change) {
+		Conclude: func(feed *feeds.Feed, journal *feeds.Journal, change feeds.Change) {
 			p.conclude(a, feed, journal, change)
 		},
 	}
@@ -63,7 +69,7 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 		defer body.Close()
 		a.named = p.namedFeeds(ctx, &claim.Feed, &a.reply)
 		source := document.Source{URL: a.reply.URL, ContentType: a.reply.ContentType}
-		result.Arrival = &store.Arrival{Content: body, Source: source, Hubs: a.reply.Hubs, Self: a.reply.Self}
+		result.Arrival = &history.Arrival{Content: body, Source: source, Hubs: a.reply.Hubs, Self: a.reply.Self}
 	}
 
 	// If we stop here, by a kill or a shutdown, the claim's provisional time stands.
@@ -89,15 +95,15 @@ func (p *Poller) poll(ctx context.Context, claim *store.Claim) {
 func (p *Poller) fetch(ctx context.Context, a *attempt) upstream.Reply {
 	if host := a.hostOf(a.request.URL); host != a.claim.Feed.Host() {
 		if err := a.request.BeforeRedirect(ctx, host); err != nil {
-			return upstream.Reply{URL: a.request.URL, Failure: &store.Failure{Cause: store.CauseTimeout, Message: "its host could not be asked just now"}}
+			return upstream.Reply{URL: a.request.URL, Failure: &feeds.Failure{Cause: feeds.CauseTimeout, Message: "its host could not be asked just now"}}
 		}
 	}
 	reply := p.fetcher.Fetch(ctx, a.request)
-	a.stuck = !a.trial && reply.Sent.IsZero() && reply.Failure != nil && reply.Failure.Cause == store.CauseLoop
+	a.stuck = !a.trial && reply.Sent.IsZero() && reply.Failure != nil && reply.Failure.Cause == feeds.CauseLoop
 	return reply
 }
 
-func (p *Poller) newAttempt(claim *store.Claim) *attempt {
+func (p *Poller) newAttempt(claim *polling.Claim) *attempt {
 	feed, poll := &claim.Feed, &claim.Feed.Poll
 	a := &attempt{claim: claim, request: upstream.Request{
 		URL: feed.URL, Options: feed.Effective().Request, Vet: p.refuseLoop, BeforeRedirect: p.slotsFor(claim),
@@ -124,10 +130,10 @@ func (p *Poller) newAttempt(claim *store.Claim) *attempt {
 
 // slotsFor returns a function that makes a request outside a host's queue keep
 // to the host's limits. The claim is nil if the request is no part of a poll.
-func (p *Poller) slotsFor(claim *store.Claim) func(ctx context.Context, host string) error {
+func (p *Poller) slotsFor(claim *polling.Claim) func(ctx context.Context, host string) error {
 	return func(ctx context.Context, host string) error {
 		for waited := time.Duration(0); waited < slotPatience; waited += slotRetry {
-			at, err := p.store.ReserveHost(ctx, host, claim, p.config.HostGap, slotPatience-waited)
+			at, err := p.store.Polling.ReserveHost(ctx, host, claim, p.config.HostGap, slotPatience-waited)
 			if err != nil {
 				return err
 			}
@@ -139,38 +145,38 @@ func (p *Poller) slotsFor(claim *store.Claim) func(ctx context.Context, host str
 				return ctx.Err()
 			}
 		}
-		return &store.Failure{Cause: store.CauseTimeout, Message: "too many requests are queued for " + host}
+		return &feeds.Failure{Cause: feeds.CauseTimeout, Message: "too many requests are queued for " + host}
 	}
 }
 
-func pauseOf(reply *upstream.Reply) *store.Pause {
+func pauseOf(reply *upstream.Reply) *hosts.Pause {
 	if reply.Wait <= 0 || reply.Failure == nil {
 		return nil
 	}
-	return &store.Pause{
-		Host: store.HostOf(reply.URL), For: reply.Wait, Reason: reply.Failure.Message,
+	return &hosts.Pause{
+		Host: feeds.HostOf(reply.URL), For: reply.Wait, Reason: reply.Failure.Message,
 		Slow: reply.Status == http.StatusTooManyRequests,
 	}
 }
 
 func (p *Poller) count(reply *upstream.Reply, rejected bool) {
-	if reply.Sent.IsZero() && reply.Failure != nil && (reply.Failure.Cause == store.CauseRefused || reply.Failure.Cause == store.CauseLoop) {
+	if reply.Sent.IsZero() && reply.Failure != nil && (reply.Failure.Cause == feeds.CauseRefused || reply.Failure.Cause == feeds.CauseLoop) {
 		return
 	}
-	tally := store.Tally{UpstreamRequests: 1, UpstreamBytes: reply.WireBytes}
+	tally := tally.Tally{UpstreamRequests: 1, UpstreamBytes: reply.WireBytes}
 	if reply.NotModified {
 		tally.UpstreamNotModified = 1
 	}
 	if reply.Failure != nil || rejected {
 		tally.UpstreamFailures = 1
 	}
-	p.store.Count(tally)
+	p.store.Tally.Count(tally)
 }
 
 // report logs a feed's trouble when it starts and ends, not at every retry.
 func (p *Poller) report(a *attempt, finish *store.Finish, err error) {
 	feed, before := &finish.Feed, &a.claim.Feed
-	id, host := store.LogID(before.ID), before.Host()
+	id, host := feeds.LogID(before.ID), before.Host()
 	switch {
 	case errors.Is(err, store.ErrSuperseded):
 		p.log.Debug("poll superseded", "feed", id, "host", host)
@@ -190,7 +196,7 @@ func (p *Poller) report(a *attempt, finish *store.Finish, err error) {
 
 // release ends the back-off of the feeds that failed in a host's outage.
 func (p *Poller) release(ctx context.Context, host string, since time.Time) {
-	err := p.store.Hasten(ctx, host, "Its host works again after an outage.", func(feed *store.Feed) time.Time {
+	err := p.store.Feeds.Hasten(ctx, host, "Its host works again after an outage.", func(feed *feeds.Feed) time.Time {
 		if feed.Poll.Failure == nil || feed.Poll.FailingSince.Before(since) {
 			return time.Time{}
 		}

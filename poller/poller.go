@@ -16,6 +16,9 @@ import (
 	"feedweir/poller/schedule"
 	"feedweir/poller/upstream"
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/polling"
+	"feedweir/store/polling/hosts"
 )
 
 // Most polls under way only wait, and each host gets at most two, so it takes
@@ -52,7 +55,7 @@ type Poller struct {
 	log     *slog.Logger
 
 	mu       sync.Mutex
-	inFlight map[*store.Claim]struct{}
+	inFlight map[*polling.Claim]struct{}
 }
 
 // New returns a poller, which does nothing until it is Run.
@@ -61,12 +64,12 @@ func New(s *store.Store, fetcher Fetcher, config Config, log *slog.Logger) *Poll
 		config.Jitter = rand.N[time.Duration]
 	}
 	config.MaxInFlight = cmp.Or(config.MaxInFlight, defaultMaxInFlight)
-	return &Poller{store: s, fetcher: fetcher, config: config, log: log, inFlight: map[*store.Claim]struct{}{}}
+	return &Poller{store: s, fetcher: fetcher, config: config, log: log, inFlight: map[*polling.Claim]struct{}{}}
 }
 
 // Run polls whatever comes due, until the context ends.
 func (p *Poller) Run(ctx context.Context) {
-	wake, stop := p.store.Wakeups(store.TopicPolls)
+	wake, stop := p.store.Wakeups(hosts.Topic)
 	defer stop()
 	var work sync.WaitGroup
 	defer work.Wait()
@@ -99,7 +102,7 @@ func (p *Poller) startDue(ctx context.Context, work *sync.WaitGroup) (time.Durat
 	// Events wake the loop. This only covers lost ones, and a clock that is set.
 	const longestSleep = 5 * time.Second
 	for {
-		due, err := p.store.NextPollDue(ctx)
+		due, err := p.store.Hosts.NextPollDue(ctx)
 		if err != nil || due.IsZero() {
 			return longestSleep, err
 		}
@@ -110,7 +113,7 @@ func (p *Poller) startDue(ctx context.Context, work *sync.WaitGroup) (time.Durat
 		if room == 0 {
 			return 10 * time.Millisecond, nil
 		}
-		claims, err := p.store.ClaimPolls(ctx, room, p.pace())
+		claims, err := p.store.Polling.Claim(ctx, room, p.pace())
 		if len(claims) == 0 {
 			return 2 * time.Millisecond, err // another node holds them, or they needed no poll
 		}
@@ -120,8 +123,8 @@ func (p *Poller) startDue(ctx context.Context, work *sync.WaitGroup) (time.Durat
 	}
 }
 
-func (p *Poller) pace() store.Pace {
-	return store.Pace{HostGap: p.config.HostGap, IdleAfter: p.config.IdleAfter, Provisional: p.provisionalWait}
+func (p *Poller) pace() polling.Pace {
+	return polling.Pace{HostGap: p.config.HostGap, IdleAfter: p.config.IdleAfter, Provisional: p.provisionalWait}
 }
 
 func (p *Poller) room() int {
@@ -130,7 +133,7 @@ func (p *Poller) room() int {
 	return p.config.MaxInFlight - len(p.inFlight)
 }
 
-func (p *Poller) start(ctx context.Context, claim *store.Claim, work *sync.WaitGroup) {
+func (p *Poller) start(ctx context.Context, claim *polling.Claim, work *sync.WaitGroup) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.inFlight[claim] = struct{}{}
@@ -144,14 +147,14 @@ func (p *Poller) start(ctx context.Context, claim *store.Claim, work *sync.WaitG
 
 // keepClaims renews the leases of slow polls.
 func (p *Poller) keepClaims(ctx context.Context) {
-	const every = store.Lease / 4
+	const every = db.Lease / 4
 	for sleep(ctx, every) {
 		p.mu.Lock()
 		claims := slices.Collect(maps.Keys(p.inFlight))
 		p.mu.Unlock()
 		recent := p.store.Now().Add(-every)
-		claims = slices.DeleteFunc(claims, func(c *store.Claim) bool { return c.Feed.Poll.Started.After(recent) })
-		if err := p.store.ExtendClaims(ctx, claims); err != nil {
+		claims = slices.DeleteFunc(claims, func(c *polling.Claim) bool { return c.Feed.Poll.Started.After(recent) })
+		if err := p.store.Polling.ExtendClaims(ctx, claims); err != nil {
 			p.log.Debug("could not extend claims", "error", err)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // routes answers by path, and with 404 for any other.
@@ -24,7 +24,7 @@ func (all routes) serve(w http.ResponseWriter, r *http.Request) {
 
 func (r *rig) remarks(id string) string {
 	r.t.Helper()
-	journal, err := r.store.Journal(r.t.Context(), id)
+	journal, err := r.store.Feeds.Journal(r.t.Context(), id)
 	r.must(err)
 	return fmt.Sprint(journal.Fetches)
 }
@@ -34,15 +34,15 @@ func TestAServerThatCannotTakeTheUsualRequestIsAskedInAWayThatItCan(t *testing.T
 	for name, c := range map[string]struct {
 		header string
 		choke  http.HandlerFunc
-		needs  store.Workarounds
+		needs  feeds.Workarounds
 	}{
-		"400":               {"If-None-Match", status(400), store.Unconditional},
-		"403":               {"If-None-Match", status(403), store.Unconditional},
-		"404":               {"If-None-Match", status(404), store.Unconditional},
-		"500":               {"If-None-Match", status(500), store.Unconditional},
-		"an empty 200":      {"If-None-Match", status(200), store.Unconditional},
-		"hanging up":        {"If-None-Match", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, store.Unconditional},
-		"500 for any codec": {"Accept-Encoding", status(500), store.Unnegotiated},
+		"400":               {"If-None-Match", status(400), feeds.Unconditional},
+		"403":               {"If-None-Match", status(403), feeds.Unconditional},
+		"404":               {"If-None-Match", status(404), feeds.Unconditional},
+		"500":               {"If-None-Match", status(500), feeds.Unconditional},
+		"an empty 200":      {"If-None-Match", status(200), feeds.Unconditional},
+		"hanging up":        {"If-None-Match", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, feeds.Unconditional},
+		"500 for any codec": {"Accept-Encoding", status(500), feeds.Unnegotiated},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -63,7 +63,7 @@ func TestAServerThatCannotTakeTheUsualRequestIsAskedInAWayThatItCan(t *testing.T
 			}
 
 			s.answer(tagged(`"y"`, rss("", 99)))
-			if r.runUntil(8 * day); r.feed(id).Poll.Workarounds != 0 || r.store.Totals().UpstreamNotModified == 0 {
+			if r.runUntil(8 * day); r.feed(id).Poll.Workarounds != 0 || r.store.Tally.Totals().UpstreamNotModified == 0 {
 				t.Errorf("a week after the server was mended: %+v", r.feed(id).Poll)
 			}
 		})
@@ -122,7 +122,7 @@ func TestAnAnnouncedMoveIsFollowedWithTheCareOfA301(t *testing.T) {
 			r.runUntil(12 * time.Hour)
 			feed, visits := r.feed(id), target.take()
 			switch {
-			case feed.State() != store.StatePolled || (feed.URL == target.url+"/new") != c.adopted:
+			case feed.State() != feeds.StatePolled || (feed.URL == target.url+"/new") != c.adopted:
 				t.Errorf("%s at %s: %s", feed.State(), feed.URL, r.remarks(id))
 			case c.adopted && (r.entries(id) != 3 || len(old.take()) != 2 || visits[0].at > time.Hour):
 				t.Errorf("%d entries after %v", r.entries(id), visits)
@@ -152,7 +152,7 @@ func TestAPageThatPointsToTheFeedNeverFreezesIt(t *testing.T) {
 		r.runUntil(3 * time.Hour)
 		s.answer(routes{"/": pointer, "/feed": static(rss("", 2, 1), epoch.Add(time.Hour))}.serve)
 		r.runUntil(6 * time.Hour)
-		if moved := r.feed(id).URL == s.url+"/feed"; r.entries(id) != 2 || moved != permanent || r.store.Totals().UpstreamNotModified < 3 {
+		if moved := r.feed(id).URL == s.url+"/feed"; r.entries(id) != 2 || moved != permanent || r.store.Tally.Totals().UpstreamNotModified < 3 {
 			t.Errorf("%s: %d entries at %s: %s", page, r.entries(id), r.feed(id).URL, r.remarks(id))
 		}
 	}
@@ -165,7 +165,7 @@ func TestAHomePageIsRefusedWithTheFeedThatItNames(t *testing.T) {
 	r.runUntil(0)
 	feed := r.feed(id)
 	poll := feed.Poll
-	if poll.Failure.Cause != store.CauseNotFeed || !strings.HasSuffix(poll.Failure.Message, s.url+"/?feed=rss2&key=…") ||
+	if poll.Failure.Cause != feeds.CauseNotFeed || !strings.HasSuffix(poll.Failure.Message, s.url+"/?feed=rss2&key=…") ||
 		!slices.Equal(feed.Search.Found, []string{s.url + "/?feed=rss2&key=0123456789abcdef"}) {
 		t.Errorf("%q, offering %q", poll.Failure.Message, feed.Search.Found)
 	}
@@ -178,12 +178,12 @@ func TestTheCharsetSettingMendsAWrongLabelAndBringsNothingBackAsNew(t *testing.T
 	if r.runUntil(0); r.feed(id).Edition.CharsetProblem == "" {
 		t.Error("no cause is named for text that does not decode")
 	}
-	if r.CheckSettings(store.Settings{Charset: "klingon"}) == nil {
+	if r.CheckSettings(feeds.Settings{Charset: "klingon"}) == nil {
 		t.Error("an unknown charset was accepted")
 	}
-	r.configure(id, func(settings *store.Settings) { settings.Charset = "koi8-r" })
+	r.configure(id, func(settings *feeds.Settings) { settings.Charset = "koi8-r" })
 	r.runUntil(time.Minute)
-	journal, err := r.store.Journal(t.Context(), id)
+	journal, err := r.store.Feeds.Journal(t.Context(), id)
 	r.must(err)
 	if problem := r.feed(id).Edition.CharsetProblem; problem != "" || !strings.Contains(r.body(id), "Привет") || journal.Fetches[0].New != 0 {
 		t.Errorf("%q, %d new in %s", problem, journal.Fetches[0].New, r.body(id))

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // Plan is the store.Planner: it works out a feed's next poll afresh.
-func (p *Poller) Plan(feed store.Feed, journal store.Journal) store.Plan {
+func (p *Poller) Plan(feed feeds.Feed, journal feeds.Journal) feeds.Plan {
 	p.replan(&feed, &journal)
-	return store.Plan{At: feed.Poll.Planned, Reason: feed.Poll.Reason, Safety: feed.Poll.Safety, Share: feed.Poll.Share}
+	return feeds.Plan{At: feed.Poll.Planned, Reason: feed.Poll.Reason, Safety: feed.Poll.Safety, Share: feed.Poll.Share}
 }
 
 // adoptConfig replans every feed if the flags that plans depend on have
@@ -37,7 +37,7 @@ func (p *Poller) replanAll(ctx context.Context) error {
 		return err
 	}
 	began, replanned := p.store.Now(), 0
-	err := p.store.ReplanAll(ctx, func(feed *store.Feed) bool {
+	err := p.store.Feeds.ReplanAll(ctx, func(feed *feeds.Feed) bool {
 		if feed.Added.Before(began) {
 			replanned++
 		}

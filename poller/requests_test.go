@@ -10,7 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
 )
 
 func (r *rig) entries(id string) int { return r.feed(id).Edition.Entries }
@@ -124,7 +125,7 @@ func TestTheUserAgentReportsTheAudienceUnlessToldNotTo(t *testing.T) {
 	for _, report := range []bool{true, false} {
 		r := newRig(t, func(c *Config) { c.ReportAudience = report })
 		s := r.newSite(reply(http.StatusOK, rss("", 1)))
-		r.must(r.store.NoteVisits(t.Context(), []store.Visit{{FeedID: r.enrol(s.url), Readers: store.Readers{0b111}}}))
+		r.must(r.store.NoteVisits(t.Context(), []catalog.Visit{{FeedID: r.enrol(s.url), Readers: feeds.Readers{0b111}}}))
 		r.runUntil(0)
 		if agent := s.take()[0].header.Get("User-Agent"); strings.Contains(agent, "3 subscribers") != report {
 			t.Errorf("report %v: User-Agent %q", report, agent)
@@ -150,7 +151,7 @@ func TestAStalledHostHoldsUpNoOther(t *testing.T) {
 	<-arrived
 	<-arrived
 
-	_, err := r.store.AwaitCopy(ctx, r.enrol(r.newSite(reply(http.StatusOK, rss("", 1))).url), time.Minute)
+	_, err := r.store.Feeds.AwaitCopy(ctx, r.enrol(r.newSite(reply(http.StatusOK, rss("", 1))).url), time.Minute)
 	r.must(err)
 	r.wantVisits(stalled, "0s 0s")
 }
@@ -172,8 +173,8 @@ func TestOddFeedsStillGetConditionalPolls(t *testing.T) {
 	} {
 		r := newRig(t)
 		r.enrol(r.newSite(answer).url)
-		if r.runUntil(23 * time.Hour); r.store.Totals().UpstreamNotModified < 12 {
-			t.Errorf("%s: only %d of 24 polls got a 304", name, r.store.Totals().UpstreamNotModified)
+		if r.runUntil(23 * time.Hour); r.store.Tally.Totals().UpstreamNotModified < 12 {
+			t.Errorf("%s: only %d of 24 polls got a 304", name, r.store.Tally.Totals().UpstreamNotModified)
 		}
 	}
 }

@@ -20,6 +20,8 @@ import (
 	"feedweir/poller/upstream"
 	"feedweir/store"
 	"feedweir/store/badgerdb"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -69,16 +71,16 @@ func (r *rig) must(err error) {
 
 func (r *rig) enrol(url string) string {
 	r.t.Helper()
-	address, err := store.ParseAddress(url)
+	address, err := feeds.ParseAddress(url)
 	r.must(err)
-	feed, _, err := r.store.Enrol(r.t.Context(), store.Enrolment{Address: address, Kept: true})
+	feed, _, err := r.store.Feeds.Enrol(r.t.Context(), catalog.Enrolment{Address: address, Kept: true})
 	r.must(err)
 	return feed.ID
 }
 
-func (r *rig) feed(id string) *store.Feed {
+func (r *rig) feed(id string) *feeds.Feed {
 	r.t.Helper()
-	feed, err := r.store.Feed(r.t.Context(), id)
+	feed, err := r.store.Feeds.Get(r.t.Context(), id)
 	r.must(err)
 	return &feed
 }
@@ -87,14 +89,14 @@ func (r *rig) feed(id string) *store.Feed {
 func (r *rig) runUntil(offset time.Duration) {
 	r.t.Helper()
 	for {
-		due, err := r.store.NextPollDue(r.t.Context())
+		due, err := r.store.Hosts.NextPollDue(r.t.Context())
 		r.must(err)
 		if due.IsZero() || due.After(epoch.Add(offset)) {
 			r.clock.Store(epoch.Add(offset).UnixNano())
 			return
 		}
 		r.clock.Store(max(r.clock.Load(), due.UnixNano()))
-		claims, err := r.store.ClaimPolls(r.t.Context(), 1, r.pace())
+		claims, err := r.store.Polling.Claim(r.t.Context(), 1, r.pace())
 		r.must(err)
 		for i := range claims {
 			r.poll(r.t.Context(), &claims[i])

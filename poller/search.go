@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"feedweir/poller/upstream"
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -31,7 +31,7 @@ var (
 func withoutSecrets(url string) string { return longValue.ReplaceAllString(url, "$1…") }
 
 // namedFeeds returns the feeds that a reply names, if it is a web page.
-func (p *Poller) namedFeeds(ctx context.Context, feed *store.Feed, reply *upstream.Reply) []string {
+func (p *Poller) namedFeeds(ctx context.Context, feed *feeds.Feed, reply *upstream.Reply) []string {
 	if start := pageStart.FindSubmatch(reply.Body.Head(1 << 10)); start == nil || start[1] != nil {
 		return nil
 	}
@@ -40,9 +40,9 @@ func (p *Poller) namedFeeds(ctx context.Context, feed *store.Feed, reply *upstre
 }
 
 // offers returns the candidates that a feed could move to.
-func (p *Poller) offers(ctx context.Context, feed *store.Feed, candidates []document.Candidate) (urls []string) {
+func (p *Poller) offers(ctx context.Context, feed *feeds.Feed, candidates []document.Candidate) (urls []string) {
 	for _, candidate := range candidates {
-		address, err := store.ParseAddress(candidate.URL)
+		address, err := feeds.ParseAddress(candidate.URL)
 		if err != nil || address.URL == feed.URL || slices.Contains(urls, address.URL) || len(urls) == maxOffers {
 			continue
 		}
@@ -55,7 +55,7 @@ func (p *Poller) offers(ctx context.Context, feed *store.Feed, candidates []docu
 
 // noteLeads keeps what a failed poll shows of where the feed may be, and marks
 // the start of a search. The mark comes first, so that no crash repeats one.
-func (a *attempt) noteLeads(feed *store.Feed, now time.Time) {
+func (a *attempt) noteLeads(feed *feeds.Feed, now time.Time) {
 	poll := &feed.Poll
 	switch {
 	case a.stuck:
@@ -64,23 +64,23 @@ func (a *attempt) noteLeads(feed *store.Feed, now time.Time) {
 	case len(a.named) > 0:
 		feed.Search.Found = a.named
 	case poll.Failures >= searchAfter && feed.Search.At.IsZero() && len(feed.Search.Found) == 0 &&
-		poll.Failure.Cause != store.CauseRateLimited && siteOf(feed) != "":
+		poll.Failure.Cause != feeds.CauseRateLimited && siteOf(feed) != "":
 		feed.Search.At = now
 	}
 }
 
-func siteOf(feed *store.Feed) string { return cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL) }
+func siteOf(feed *feeds.Feed) string { return cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL) }
 
 // search looks at a feed's site for its new place. It only offers what it finds:
 // a domain that changed hands names feeds too.
-func (p *Poller) search(ctx context.Context, feed *store.Feed) {
+func (p *Poller) search(ctx context.Context, feed *feeds.Feed) {
 	page, source, err := p.FetchPage(ctx, siteOf(feed), feed.Effective().Request.Anonymous(), maxPageSize)
 	found := p.offers(ctx, feed, document.FindFeeds(page, source))
 	if err == nil && len(found) > 0 {
-		p.log.Info("the site of a failing feed names another address; see the feed's page", "feed", store.LogID(feed.ID), "host", feed.Host())
-		err = p.store.NoteFound(ctx, feed.ID, store.Search{At: feed.Search.At, Found: found})
+		p.log.Info("the site of a failing feed names another address; see the feed's page", "feed", feeds.LogID(feed.ID), "host", feed.Host())
+		err = p.store.Feeds.NoteFound(ctx, feed.ID, feeds.Search{At: feed.Search.At, Found: found})
 	}
 	if err != nil {
-		p.log.Debug("could not search a failing feed's site", "feed", store.LogID(feed.ID), "error", err)
+		p.log.Debug("could not search a failing feed's site", "feed", feeds.LogID(feed.ID), "error", err)
 	}
 }

@@ -11,7 +11,8 @@ import (
 
 	"feedweir/poller/replay"
 	"feedweir/poller/schedule"
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
 )
 
 func TestThePollerMakesThePollsThatTheSimulatorPredicts(t *testing.T) {
@@ -107,7 +108,7 @@ func TestAFailingFeedBacksOffAloneAndRecovers(t *testing.T) {
 		s.answer(reply(status, ""))
 		r.runUntil(11 * time.Hour)
 		r.wantVisits(s, "0s 1h 1h15m 1h45m 2h45m 4h45m 7h45m 10h45m")
-		if host, _ := r.store.Host(t.Context(), r.feed(id).Host()); !host.PausedUntil.IsZero() {
+		if host, _ := r.store.Hosts.Get(t.Context(), r.feed(id).Host()); !host.PausedUntil.IsZero() {
 			t.Errorf("a bare %d paused the host", status)
 		}
 		s.answer(reply(http.StatusOK, rss("", 1)))
@@ -170,7 +171,7 @@ func TestOneSuccessEndsAHostsOutage(t *testing.T) {
 	s.answer(reply(http.StatusOK, rss("", 1)))
 	r.runUntil(9 * time.Hour)
 	r.wantVisits(s, "8h45m 8h45m")
-	if state := r.feed(late).State(); state != store.StatePolled {
+	if state := r.feed(late).State(); state != feeds.StatePolled {
 		t.Errorf("the other feed is %s", state)
 	}
 }
@@ -189,7 +190,7 @@ func TestPushesSlowPollingUntilAPollFindsWhatTheyMissed(t *testing.T) {
 	r := newRig(t, func(c *Config) { c.Pushes = true })
 	s := r.newSite(reply(http.StatusOK, rss("", 1)))
 	id := r.enrol(s.url)
-	_, err := r.store.UpdateFeed(t.Context(), id, func(feed *store.Feed, _ *store.Journal) error {
+	_, err := r.store.Feeds.Update(t.Context(), id, func(feed *feeds.Feed, _ *feeds.Journal) error {
 		feed.Push.Until = epoch.Add(10 * day)
 		return nil
 	})
@@ -198,12 +199,12 @@ func TestPushesSlowPollingUntilAPollFindsWhatTheyMissed(t *testing.T) {
 	r.wantVisits(s, "0s 1h") // a subscription alone proves nothing
 
 	s.answer(reply(http.StatusOK, rss("", 2, 1)))
-	_, err = r.store.AcceptPush(t.Context(), id, store.Arrival{Content: store.Bytes(rss("", 2))}, time.Minute)
+	_, err = r.store.AcceptPush(t.Context(), id, history.Arrival{Content: history.Bytes(rss("", 2))}, time.Minute)
 	r.must(err)
 	r.runUntil(30 * time.Hour)
 	r.wantVisits(s, "25h")
 
-	r.must(r.store.Nudge(t.Context(), id, time.Minute))
+	r.must(r.store.Feeds.Nudge(t.Context(), id, time.Minute))
 	r.runUntil(32 * time.Hour)
 	r.wantVisits(s, "30h 30h15m") // the publisher's cache may lag behind its ping
 
@@ -221,18 +222,18 @@ func TestNewRulesTakeEffectAtOnce(t *testing.T) {
 	r.must(r.replanAll(t.Context()))
 	r.runUntil(45 * time.Minute)
 
-	configure := func(change func(*store.Settings)) {
-		_, err := r.Configure(t.Context(), id, func(settings *store.Settings) error {
+	configure := func(change func(*feeds.Settings)) {
+		_, err := r.Configure(t.Context(), id, func(settings *feeds.Settings) error {
 			change(settings)
 			return r.CheckSettings(*settings)
 		})
 		r.must(err)
 	}
-	configure(func(settings *store.Settings) { settings.Urgent = true })
+	configure(func(settings *feeds.Settings) { settings.Urgent = true })
 	r.runUntil(80 * time.Minute)
-	configure(func(settings *store.Settings) { settings.MinInterval = 2 * time.Hour })
+	configure(func(settings *feeds.Settings) { settings.MinInterval = 2 * time.Hour })
 	r.runUntil(4 * time.Hour)
-	configure(func(settings *store.Settings) { settings.Paused = true })
+	configure(func(settings *feeds.Settings) { settings.Paused = true })
 	r.runUntil(day)
 	r.wantVisits(s, "0s 40m 55m 1h10m 3h10m")
 }
@@ -242,7 +243,7 @@ func TestACrashLoopCannotHammerAPublisher(t *testing.T) {
 	r.enrol("https://example.com/feed")
 	var waits []time.Duration
 	for range 6 {
-		claims, err := r.store.ClaimPolls(t.Context(), 1, r.pace()) // and then the process dies
+		claims, err := r.store.Polling.Claim(t.Context(), 1, r.pace()) // and then the process dies
 		r.must(err)
 		next := claims[0].Feed.Poll.Planned
 		waits = append(waits, next.Sub(r.now()))

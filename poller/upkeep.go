@@ -6,7 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds/catalog"
 )
 
 // upkeepEvery is how soon work is picked up that another node left when it died.
@@ -27,8 +28,8 @@ func (p *Poller) keepUp(ctx context.Context) {
 		default:
 		}
 	}
-	defer p.store.Watch(func(event store.Event) {
-		if event.Topic == store.TopicUpkeep || event.Topic == store.TopicAll {
+	defer p.store.Watch(func(event db.Signal) {
+		if event.Topic == catalog.TopicUpkeep || event.Topic == db.TopicAll {
 			ask(event.Key)
 		}
 	})()
@@ -57,7 +58,7 @@ func (p *Poller) keepUp(ctx context.Context) {
 func (p *Poller) upkeep(ctx context.Context, id string) error {
 	err := p.store.UpdateMerged(ctx, id)
 	if id == "" {
-		err = errors.Join(err, p.store.SpreadHostSettings(ctx, p.Plan))
+		err = errors.Join(err, p.store.Feeds.SpreadHostSettings(ctx, p.Plan))
 	}
 	return err
 }

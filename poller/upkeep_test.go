@@ -12,12 +12,15 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
 )
 
-func (r *rig) configure(id string, change func(*store.Settings)) {
+func (r *rig) configure(id string, change func(*feeds.Settings)) {
 	r.t.Helper()
-	_, err := r.Configure(r.t.Context(), id, func(settings *store.Settings) error {
+	_, err := r.Configure(r.t.Context(), id, func(settings *feeds.Settings) error {
 		change(settings)
 		return r.CheckSettings(*settings)
 	})
@@ -26,14 +29,14 @@ func (r *rig) configure(id string, change func(*store.Settings)) {
 
 func (r *rig) body(id string) string {
 	r.t.Helper()
-	reading, err := r.store.Read(r.t.Context(), id)
+	reading, err := r.store.History.Read(r.t.Context(), id)
 	r.must(err)
 	return string(reading.Body.Bytes)
 }
 
-func (r *rig) address(url string) store.Address {
+func (r *rig) address(url string) feeds.Address {
 	r.t.Helper()
-	address, err := store.ParseAddress(url)
+	address, err := feeds.ParseAddress(url)
 	r.must(err)
 	return address
 }
@@ -41,8 +44,8 @@ func (r *rig) address(url string) store.Address {
 // found returns the id of the feed that a reader gets for an address, or "".
 func (r *rig) found(url string) string {
 	r.t.Helper()
-	feed, err := r.store.Find(r.t.Context(), r.address(url))
-	if !errors.Is(err, store.ErrNotFound) {
+	feed, err := r.store.Feeds.Find(r.t.Context(), r.address(url))
+	if !errors.Is(err, db.ErrNotFound) {
 		r.must(err)
 	}
 	return feed.ID
@@ -59,9 +62,9 @@ func blog(site string, posts ...int) string {
 }
 
 // wantIDs checks the entries that a reader gets who has a version, or none.
-func (r *rig) wantIDs(id string, since store.Version, want string) {
+func (r *rig) wantIDs(id string, since feeds.Version, want string) {
 	r.t.Helper()
-	reading, err := r.store.CatchUp(r.t.Context(), id, since)
+	reading, err := r.store.History.CatchUp(r.t.Context(), id, since)
 	r.must(err)
 	var got []string
 	for _, guid := range regexp.MustCompile(`([^>]*)</guid>`).FindAllSubmatch(reading.Body.Bytes, -1) {
@@ -85,16 +88,16 @@ func TestAChangeOfAddressKeepsEverythingAndRepeatsNothing(t *testing.T) {
 	r.runUntil(day + time.Hour)
 	r.wantVisits(moved, "24h 25h")
 	r.wantIDs(id, had, "new4 old3 old2")
-	if r.found(old.url) != id || r.found(moved.url) != id || r.feed(id).State() != store.StatePolled {
+	if r.found(old.url) != id || r.found(moved.url) != id || r.feed(id).State() != feeds.StatePolled {
 		t.Errorf("the addresses find %q and %q; %+v", r.found(old.url), r.found(moved.url), r.feed(id).Poll)
 	}
 
 	other := r.enrol(old.url + "/other")
 	_, err = r.ChangeAddress(t.Context(), other, r.address(moved.url), nil)
-	if duplicate, ok := errors.AsType[*store.DuplicateError](err); !ok || duplicate.FeedID != id {
+	if duplicate, ok := errors.AsType[*catalog.DuplicateError](err); !ok || duplicate.FeedID != id {
 		t.Errorf("taking another feed's address: %v", err)
 	}
-	if _, err := r.ChangeAddress(t.Context(), other, r.address("https://feeds.test/x/f/"+id), nil); !errors.Is(err, store.ErrBadAddress) {
+	if _, err := r.ChangeAddress(t.Context(), other, r.address("https://feeds.test/x/f/"+id), nil); !errors.Is(err, feeds.ErrBadAddress) {
 		t.Errorf("taking an address of our own: %v", err)
 	}
 	r.must(r.store.Remove(t.Context(), id))
@@ -111,7 +114,7 @@ func TestSavingCredentialsSupersedesThePollInFlight(t *testing.T) {
 	s.take()
 	s.answer(func(w http.ResponseWriter, request *http.Request) {
 		if request.Header.Get("Authorization") == "" {
-			r.configure(id, func(settings *store.Settings) { settings.Request.Bearer = "secret" })
+			r.configure(id, func(settings *feeds.Settings) { settings.Request.Bearer = "secret" })
 			tagged(`"teaser"`, "")(w, request)
 		} else {
 			tagged(`"teaser"`, rss("", 2, 1))(w, request)
@@ -152,13 +155,13 @@ func TestWeNeverPollOurselves(t *testing.T) {
 	} {
 		s.answer(answer)
 		r.runUntil(time.Duration(i+1) * 2 * day)
-		if feed := r.feed(id); feed.Poll.Failure == nil || feed.Poll.Failure.Cause != store.CauseLoop || feed.URL != s.url+"/" {
+		if feed := r.feed(id); feed.Poll.Failure == nil || feed.Poll.Failure.Cause != feeds.CauseLoop || feed.URL != s.url+"/" {
 			t.Errorf("case %d: at %s with %+v", i, feed.URL, feed.Poll.Failure)
 		}
 	}
 
 	// The first release adopted such an address, and subscribed to its own hub.
-	_, err := r.store.UpdateFeed(t.Context(), id, func(feed *store.Feed, _ *store.Journal) error {
+	_, err := r.store.Feeds.Update(t.Context(), id, func(feed *feeds.Feed, _ *feeds.Journal) error {
 		feed.Move(r.address(ourselves.url + "/f/" + id))
 		feed.Edition.Hubs = []string{ourselves.url + "/hub"}
 		return nil
@@ -168,7 +171,7 @@ func TestWeNeverPollOurselves(t *testing.T) {
 	r.runUntil(8 * day)
 	r.wantVisits(ourselves, "")
 	feed := r.feed(id)
-	if feed.Poll.Failure.Cause != store.CauseLoop || len(feed.Edition.Hubs) > 0 || len(feed.Search.Found) != 1 {
+	if feed.Poll.Failure.Cause != feeds.CauseLoop || len(feed.Edition.Hubs) > 0 || len(feed.Search.Found) != 1 {
 		t.Fatalf("a stored loop: %+v", feed)
 	}
 	s.answer(reply(200, rss("", 2, 1), "Link", `<`+ourselves.url+`/f/`+id+`>; rel="self canonical"`))
@@ -183,12 +186,12 @@ func TestFeedsInheritTheirHostsSettings(t *testing.T) {
 	r := newRig(t)
 	s := r.newSite(reply(200, rss("", 1)))
 	present, own := r.enrol(s.url+"/present"), r.enrol(s.url+"/own")
-	r.configure(own, func(settings *store.Settings) { settings.Request.UserAgent, settings.MaxInterval = "own", 2*time.Hour })
+	r.configure(own, func(settings *feeds.Settings) { settings.Request.UserAgent, settings.MaxInterval = "own", 2*time.Hour })
 	r.runUntil(0)
 	s.take()
 	// This is all that a kill may leave of a change. The next start finishes it.
-	_, err := r.store.ConfigureHost(t.Context(), store.HostOf(s.url), func(settings *store.HostSettings) error {
-		*settings = store.HostSettings{UserAgent: "host", MinInterval: 3 * time.Hour}
+	_, err := r.store.Feeds.ConfigureHost(t.Context(), feeds.HostOf(s.url), func(settings *feeds.HostSettings) error {
+		*settings = feeds.HostSettings{UserAgent: "host", MinInterval: 3 * time.Hour}
 		return nil
 	})
 	r.must(err)
@@ -203,11 +206,11 @@ func TestFeedsInheritTheirHostsSettings(t *testing.T) {
 	if want := []string{"1m0s/future host", "2h0m0s/own own", "3h0m0s/present host"}; !slices.Equal(got, want) {
 		t.Errorf("polls %q, want %q", got, want)
 	}
-	want := store.Levels{UserAgent: "feed", MaxInterval: "feed", MinInterval: "host", Proxy: "default", HTTP1: "default"}
+	want := feeds.Levels{UserAgent: "feed", MaxInterval: "feed", MinInterval: "host", Proxy: "default", HTTP1: "default"}
 	if got := r.feed(own).Levels(); got != want {
 		t.Errorf("levels %+v, want %+v", got, want)
 	}
-	if moved, err := r.ChangeAddress(t.Context(), present, r.address("https://other.test/"), nil); err != nil || moved.Inherited != (store.HostSettings{}) {
+	if moved, err := r.ChangeAddress(t.Context(), present, r.address("https://other.test/"), nil); err != nil || moved.Inherited != (feeds.HostSettings{}) {
 		t.Errorf("a feed that left the host has %+v, %v", moved.Inherited, err)
 	}
 }
@@ -218,7 +221,7 @@ func TestAHostsPauseCanBeLifted(t *testing.T) {
 	ids := []string{r.enrol(s.url + "/1"), r.enrol(s.url + "/2")}
 	r.runUntil(time.Hour)
 	s.answer(reply(200, rss("", 1)))
-	r.must(r.store.ResumeHost(t.Context(), store.HostOf(s.url)))
+	r.must(r.store.Feeds.ResumeHost(t.Context(), feeds.HostOf(s.url)))
 	if r.runUntil(time.Hour + time.Minute); r.entries(ids[0])+r.entries(ids[1]) != 2 {
 		t.Errorf("after %v: %s, %s", s.take(), r.remarks(ids[0]), r.remarks(ids[1]))
 	}
@@ -227,7 +230,7 @@ func TestAHostsPauseCanBeLifted(t *testing.T) {
 func TestOnlyAHeaderThatMayHoldASecretMakesAFeedPrivate(t *testing.T) {
 	r := newRig(t)
 	s := r.newSite(reply(200, rss("", 1)))
-	for header, private := range map[store.Header]bool{
+	for header, private := range map[feeds.Header]bool{
 		{Name: "accept-language", Value: "de"}:              false,
 		{Name: "Referer", Value: "https://a.test/"}:         false,
 		{Name: "Referer", Value: "https://a.test/?token=1"}: true,
@@ -235,12 +238,12 @@ func TestOnlyAHeaderThatMayHoldASecretMakesAFeedPrivate(t *testing.T) {
 	} {
 		url := fmt.Sprintf("%s/%x", s.url, header)
 		id := r.enrol(url)
-		r.configure(id, func(settings *store.Settings) { settings.Request.Headers = []store.Header{header} })
+		r.configure(id, func(settings *feeds.Settings) { settings.Request.Headers = []feeds.Header{header} })
 		if hidden := r.found(url) != id; hidden != private || r.feed(id).Settings.Request.Private() != private {
 			t.Errorf("%v: hidden %v, want %v", header, hidden, private)
 		}
 	}
-	if stored := (store.Request{Headers: []store.Header{{Name: "Accept", Value: "*/*"}}}); !stored.Private() {
+	if stored := (feeds.Request{Headers: []feeds.Header{{Name: "Accept", Value: "*/*"}}}); !stored.Private() {
 		t.Error("a feed that the first release made private over a header is public now")
 	}
 }
@@ -252,7 +255,7 @@ func TestTheRunningPollerKeepsMergedFeedsUpToDate(t *testing.T) {
 	r.runUntil(0)
 	_, err := r.store.Merge(t.Context(), merged, kept)
 	r.must(err)
-	changed, stopWatching := r.store.Wakeups(store.TopicFeed)
+	changed, stopWatching := r.store.Wakeups(catalog.Topic)
 	defer stopWatching()
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	var running sync.WaitGroup
@@ -260,7 +263,7 @@ func TestTheRunningPollerKeepsMergedFeedsUpToDate(t *testing.T) {
 	defer stop()
 	running.Go(func() { r.Run(ctx) })
 	for _, post := range []int{2, 3} {
-		_, err = r.store.AcceptPush(ctx, kept, store.Arrival{Content: store.Bytes(blog("a", post))}, time.Minute)
+		_, err = r.store.AcceptPush(ctx, kept, history.Arrival{Content: history.Bytes(blog("a", post))}, time.Minute)
 		r.must(err)
 		for !strings.Contains(r.body(merged), fmt.Sprint("Post ", post)) {
 			select {

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"feedweir/poller/upstream"
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const (
 	// keptWorkarounds is short, as a server that merely hiccuped may seem to need one.
 	keptWorkarounds = 7 * 24 * time.Hour
-	probing         = store.Unconditional | store.Unnegotiated | store.Tolerant | store.Patient
+	probing         = feeds.Unconditional | feeds.Unnegotiated | feeds.Tolerant | feeds.Patient
 )
 
 // chooseWorkarounds finds out what a server cannot take, at no cost to one that is simply down.
@@ -31,12 +31,12 @@ func (a *attempt) chooseWorkarounds() {
 			a.request.Workarounds |= probing
 		}
 	case !poll.WorkaroundsUntil.IsZero() && !poll.WorkaroundsUntil.After(poll.Started):
-		a.request.Workarounds, a.request.Insist = poll.Workarounds&store.Challenged, true
+		a.request.Workarounds, a.request.Insist = poll.Workarounds&feeds.Challenged, true
 	}
 }
 
 // learnWorkarounds keeps those that a successful poll needed. It returns a remark if any is new.
-func (a *attempt) learnWorkarounds(poll *store.PollState, now time.Time) string {
+func (a *attempt) learnWorkarounds(poll *feeds.PollState, now time.Time) string {
 	used, had := a.reply.Workarounds, poll.Workarounds
 	switch poll.Indirect = a.reply.Indirect; {
 	case a.probe:
@@ -53,17 +53,17 @@ func (a *attempt) learnWorkarounds(poll *store.PollState, now time.Time) string 
 	return "The server cannot take the usual request, so it is asked " + describe(used) + "."
 }
 
-func describe(used store.Workarounds) string {
+func describe(used feeds.Workarounds) string {
 	var ways []string
 	for _, w := range []struct {
-		store.Workarounds
+		feeds.Workarounds
 		way string
 	}{
-		{store.Unconditional, "without validators"},
-		{store.Unnegotiated, "for any type, uncompressed"},
-		{store.Tolerant, "over HTTP/1.1, with older TLS and odd headers allowed"},
-		{store.Patient, "with a longer timeout"},
-		{store.Challenged, "with Digest authentication"},
+		{feeds.Unconditional, "without validators"},
+		{feeds.Unnegotiated, "for any type, uncompressed"},
+		{feeds.Tolerant, "over HTTP/1.1, with older TLS and odd headers allowed"},
+		{feeds.Patient, "with a longer timeout"},
+		{feeds.Challenged, "with Digest authentication"},
 	} {
 		if used&w.Workarounds != 0 {
 			ways = append(ways, w.way)

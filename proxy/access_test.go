@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
 )
 
 func basic(password string) string {
@@ -17,7 +18,7 @@ func basic(password string) string {
 func TestKeysOpenBothFormsUntilTheyAreRevoked(t *testing.T) {
 	r := newRig(t, Config{Access: AccessKey})
 	id := r.enrol(feedAddress, atom(1, 1))
-	key, secret, err := r.store.CreateKey(t.Context(), "phone")
+	key, secret, err := r.store.Accounts.CreateKey(t.Context(), "phone")
 	r.must(err)
 
 	refused := r.get("/feed/" + feedAddress)
@@ -34,19 +35,19 @@ func TestKeysOpenBothFormsUntilTheyAreRevoked(t *testing.T) {
 	}
 	ways(http.StatusOK)
 	r.Flush(t.Context())
-	key, err = r.store.Key(t.Context(), key.ID)
+	key, err = r.store.Accounts.Key(t.Context(), key.ID)
 	r.must(err)
 	want(t, "last used", key.LastUsed, r.store.Now())
-	r.must(r.store.RevokeKey(t.Context(), key.ID))
+	r.must(r.store.Accounts.RevokeKey(t.Context(), key.ID))
 	ways(http.StatusUnauthorized)
 }
 
 func TestAKeyMayEnrolOnlySoManyFeeds(t *testing.T) {
 	r := newRig(t, Config{Access: AccessKey, EnrolLimit: 2})
-	_, secret, err := r.store.CreateKey(t.Context(), "phone")
+	_, secret, err := r.store.Accounts.CreateKey(t.Context(), "phone")
 	r.must(err)
 	for i, status := range []int{http.StatusOK, http.StatusOK, http.StatusTooManyRequests} {
-		reply := r.firstFetch(fmt.Sprintf("/k/%s/feed/example.com/%d", secret, i), &store.Arrival{Content: store.Bytes(atom(1, 1))}, nil)
+		reply := r.firstFetch(fmt.Sprintf("/k/%s/feed/example.com/%d", secret, i), &history.Arrival{Content: history.Bytes(atom(1, 1))}, nil)
 		want(t, fmt.Sprint("feed ", i), reply.Code, status)
 	}
 	want(t, "a known feed", r.get("/k/"+secret+"/feed/https://example.com/0").Code, http.StatusOK)
@@ -69,10 +70,10 @@ func TestAReaderWithOnlyTheURLNeverGetsAPrivateFeed(t *testing.T) {
 	r := newRig(t, Config{Access: AccessOpen})
 	id := r.enrol(feedAddress, atom(1, 1))
 	r.get("/feed/" + feedAddress) // so the proxy remembers where this leads
-	r.change(id, func(feed *store.Feed) { feed.Settings.Request = store.Request{Username: "ann", Password: "secret"} })
+	r.change(id, func(feed *feeds.Feed) { feed.Settings.Request = feeds.Request{Username: "ann", Password: "secret"} })
 	r.poll(id, atom(2, 1))
 
-	denied := &store.Failure{Cause: store.CauseStatus, Message: "the publisher answered 401"}
+	denied := &feeds.Failure{Cause: feeds.CauseStatus, Message: "the publisher answered 401"}
 	for _, address := range []string{feedAddress, strings.Replace(feedAddress, "//", "//ann:guess@", 1)} {
 		reply := r.firstFetch("/feed/"+address, nil, denied)
 		want(t, address, reply.Code, http.StatusBadGateway)

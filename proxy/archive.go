@@ -7,16 +7,18 @@ import (
 	"strconv"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
 )
 
 func (p *Proxy) serveArchive(x *exchange, name string) error {
 	page, err := strconv.ParseInt(name, 10, 64)
-	if err != nil || page <= 0 || store.Version(page) > x.head.archive {
-		return store.ErrNotFound
+	if err != nil || page <= 0 || feeds.Version(page) > x.head.archive {
+		return db.ErrNotFound
 	}
 	v := x.head.plain()
-	v.kind, v.since, v.base, v.coding = kindArchive, store.Version(page), p.base(x.r), negotiate(x.r.Header["Accept-Encoding"])
+	v.kind, v.since, v.base, v.coding = kindArchive, feeds.Version(page), p.base(x.r), negotiate(x.r.Header["Accept-Encoding"])
 	b, err := p.body(x.r.Context(), x.head, v)
 	if err != nil {
 		return err
@@ -44,10 +46,10 @@ func (p *Proxy) sendUnlessHeld(x *exchange, b *body, held bool, adjust func(http
 
 // serveOriginal asks the store every time: the original may change at any poll, with no new version.
 func (p *Proxy) serveOriginal(x *exchange) error {
-	if store.IsView(x.head.feed.id) {
+	if feeds.IsView(x.head.feed.id) {
 		return refusal{http.StatusNotFound, "a view has no original: it is made from its sources"}
 	}
-	feed, err := p.store.Feed(x.r.Context(), x.head.feed.id)
+	feed, err := p.store.Feeds.Get(x.r.Context(), x.head.feed.id)
 	if err != nil {
 		return err
 	}
@@ -63,7 +65,7 @@ func (p *Proxy) serveOriginal(x *exchange) error {
 	})
 }
 
-func originalBody(original store.Original) *body {
+func originalBody(original history.Original) *body {
 	edition := &original.Feed.Edition
 	b := &body{contentType: []string{originalType(edition)}}
 	b.etag = []string{`W/"` + hex.EncodeToString(edition.Original.Sum[:]) + `"`}
@@ -72,7 +74,7 @@ func originalBody(original store.Original) *body {
 }
 
 // originalType names the format that the bytes really have, with the charset that the publisher gave.
-func originalType(edition *store.Edition) string {
+func originalType(edition *feeds.Edition) string {
 	mediaType, _, _ := strings.Cut(edition.Format.ContentType(), ";")
 	if _, parameters, err := mime.ParseMediaType(edition.Original.ContentType); err == nil && parameters["charset"] != "" {
 		return mime.FormatMediaType(mediaType, map[string]string{"charset": parameters["charset"]})

@@ -7,8 +7,9 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
 )
 
 // A kind is which entries a body has.
@@ -27,9 +28,9 @@ const (
 // A variant names one body. It holds the feed's version, so none goes stale.
 type variant struct {
 	id               string
-	version, archive store.Version
+	version, archive feeds.Version
 	kind             kind
-	since            store.Version // or the archive's page
+	since            feeds.Version // or the archive's page
 	base             string        // of the links in it; empty for none
 	original         document.Sum
 	shape            shape
@@ -50,7 +51,7 @@ type body struct {
 	validators
 	bytes                         []byte
 	contentType, length, encoding []string
-	older                         store.Version // the archive page that continues it
+	older                         feeds.Version // the archive page that continues it
 	next                          string        // the address of the next page of history
 	// unneeded marks a catch-up with nothing to add, or a delta with too much. It has no bytes.
 	unneeded bool
@@ -124,22 +125,22 @@ func (p *Proxy) load(ctx context.Context, h *head, v variant) (*body, error) {
 func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 	ctx, stop := p.whileStoreAnswers(ctx)
 	defer stop()
-	var reading store.Reading
+	var reading history.Reading
 	var nextPage string
 	switch v.kind {
 	case kindOriginal:
-		original, err := p.store.Original(ctx, v.id)
+		original, err := p.store.History.Original(ctx, v.id)
 		return originalBody(original), err
 	case kindWindow:
-		reading, err = p.store.Read(ctx, v.id)
+		reading, err = p.store.History.Read(ctx, v.id)
 	case kindCatchUp:
-		reading, err = p.store.CatchUp(ctx, v.id, v.since)
+		reading, err = p.store.History.CatchUp(ctx, v.id, v.since)
 	case kindDelta, kindDelivery:
-		reading, err = p.store.Delta(ctx, v.id, v.since)
+		reading, err = p.store.History.Delta(ctx, v.id, v.since)
 	case kindHistory:
 		reading, nextPage, err = p.readHistory(ctx, v.id, v.shape)
 	case kindArchive:
-		reading, err = p.store.ArchivePage(ctx, v.id, v.since)
+		reading, err = p.store.History.ArchivePage(ctx, v.id, v.since)
 		reading.Through = reading.Feed.Edition.Version
 	}
 	if err != nil {
@@ -172,7 +173,7 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 
 // links returns the links of ours that a body gets. With the hub off, the
 // window gets none, so that it stays the publisher's bytes.
-func (p *Proxy) links(v variant, reading *store.Reading) document.Links {
+func (p *Proxy) links(v variant, reading *history.Reading) document.Links {
 	if v.shape != (shape{}) {
 		// The hub and the archive would give the feed as it is, so only the address is named.
 		if p.config.PublicURL == "" {

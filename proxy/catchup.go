@@ -6,7 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 // serveFeed answers a reader by the version that it holds.
@@ -25,7 +26,7 @@ func (p *Proxy) serveFeed(x *exchange) error {
 		return p.serveHistory(x, window)
 	}
 	err := p.serveSince(x, window, since)
-	if err == nil || since == 0 || errors.Is(err, store.ErrNotFound) || x.r.Context().Err() != nil {
+	if err == nil || since == 0 || errors.Is(err, db.ErrNotFound) || x.r.Context().Err() != nil {
 		return err
 	}
 	// With the store away, or no room to spare, the window may still be at
@@ -57,7 +58,7 @@ func markDelta(header http.Header) {
 	header["Cache-Control"], header["Im"] = valueDelta, []string{"feed"}
 }
 
-func (p *Proxy) serveSince(x *exchange, window variant, since store.Version) error {
+func (p *Proxy) serveSince(x *exchange, window variant, since feeds.Version) error {
 	if wanted := since != 0 && !p.config.NoDeltas && takesDelta(x.r.Header); wanted || (since != 0 && x.shape.query != "") {
 		v := window
 		v.kind, v.since, v.base = kindDelta, since, p.base(x.r)
@@ -105,7 +106,7 @@ func fromFeedparser(header http.Header) bool {
 }
 
 // bodySince returns the window, with the next step of what a reader at a version has missed.
-func (p *Proxy) bodySince(ctx context.Context, h *head, v variant, since store.Version, base func() string) (b *body, caughtUp bool, err error) {
+func (p *Proxy) bodySince(ctx context.Context, h *head, v variant, since feeds.Version, base func() string) (b *body, caughtUp bool, err error) {
 	missed := since != 0 && since < h.archive
 	if !missed {
 		// A window newer than its head may have lost entries that this reader lacks.
@@ -133,7 +134,7 @@ const largestDelivery = 3<<20 - 64<<10
 // Render returns what a GET of a feed gives a reader that is at a version, or
 // with zero, one that has none, and the version that this brings it to. If that
 // is too large for a delivery, it has only the entries that are new or changed.
-func (p *Proxy) Render(ctx context.Context, id string, since store.Version) (content []byte, contentType string, version store.Version, err error) {
+func (p *Proxy) Render(ctx context.Context, id string, since feeds.Version) (content []byte, contentType string, version feeds.Version, err error) {
 	h, err := p.head(ctx, id)
 	if err != nil {
 		return nil, "", 0, err

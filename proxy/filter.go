@@ -7,8 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/history"
+	"feedweir/store/views/query"
 )
 
 // Anyone who has a feed's address can ask for any number of filters and pages of
@@ -70,7 +71,7 @@ func (p *Proxy) filtering(ctx context.Context, feed *tracked, work func(context.
 // apply gives a document this shape's entries and format.
 func (s *shape) apply(ctx context.Context, b document.Body) (document.Body, error) {
 	if s.query != "" && !s.history {
-		query, err := store.ParseQuery(s.query)
+		query, err := query.Parse(s.query)
 		var kept []document.Fragment
 		for i := 0; i < b.Len() && err == nil; i, err = i+1, ctx.Err() {
 			if entry := b.Entry(i); query.Keeps(new(entry.Item())) {
@@ -89,16 +90,16 @@ func (s *shape) apply(ctx context.Context, b document.Body) (document.Body, erro
 }
 
 // readHistory returns a page of history as a document, and the name of the next if there is one.
-func (p *Proxy) readHistory(ctx context.Context, id string, s shape) (reading store.Reading, next string, _ error) {
-	query, err := store.ParseQuery(s.query)
+func (p *Proxy) readHistory(ctx context.Context, id string, s shape) (reading history.Reading, next string, _ error) {
+	query, err := query.Parse(s.query)
 	if err != nil {
 		return reading, "", err
 	}
-	selection := store.Selection{Query: query, Page: s.page}
+	selection := history.Selection{Query: query, Page: s.page}
 	if s.since != 0 {
 		selection.Since = time.Unix(s.since, 0)
 	}
-	found, err := p.store.Browse(ctx, id, selection)
+	found, err := p.store.History.Browse(ctx, id, selection)
 	if err != nil {
 		return reading, "", err
 	}
@@ -110,7 +111,7 @@ func (p *Proxy) readHistory(ctx context.Context, id string, s shape) (reading st
 	for i, entry := range found.Entries {
 		entries[i] = entry.Fragment.In(frame.Format) // the feed may have changed its format since
 	}
-	return store.Reading{Feed: found.Feed, Body: frame.Splice(entries), Through: found.Feed.Edition.Version}, found.Next, nil
+	return history.Reading{Feed: found.Feed, Body: frame.Splice(entries), Through: found.Feed.Edition.Version}, found.Next, nil
 }
 
 func (p *Proxy) serveHistory(x *exchange, v variant) error {

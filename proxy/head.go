@@ -10,7 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
 )
 
 const (
@@ -35,7 +37,7 @@ type head struct {
 	feed  *tracked
 	epoch uint64 // the count of changes and resyncs that it is current for
 	validators
-	first, archive store.Version
+	first, archive feeds.Version
 	identity       string // of the credentials; empty for a public feed
 	idle           bool
 	size           int
@@ -47,7 +49,7 @@ func (p *Proxy) head(ctx context.Context, id string) (*head, error) {
 	t, ok := p.feeds.GetIfPresent(id)
 	if !ok {
 		if len(id) != idLength {
-			return nil, store.ErrNotFound
+			return nil, db.ErrNotFound
 		}
 		id = strings.Clone(id)
 		t, _ = p.feeds.SetIfAbsent(id, &tracked{id: id})
@@ -69,11 +71,11 @@ func (p *Proxy) loadHead(ctx context.Context, t *tracked) (*head, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storePatience)
 	defer cancel()
-	feed, err := p.store.Feed(ctx, t.id)
+	feed, err := p.store.Feeds.Get(ctx, t.id)
 	if err == nil && !feed.HasCopy() {
-		err = store.ErrNoCopy
+		err = history.ErrNoCopy
 	}
-	if held != nil && (err == nil || errors.Is(err, store.ErrNotFound)) &&
+	if held != nil && (err == nil || errors.Is(err, db.ErrNotFound)) &&
 		(feed.Edition.Version != held.version || feed.Edition.Archive.Last != held.archive) {
 		p.bodies.forget(held.plain())
 	}
@@ -85,7 +87,7 @@ func (p *Proxy) loadHead(ctx context.Context, t *tracked) (*head, error) {
 		}
 		t.head.Store(h)
 		return h, nil
-	case held == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNoCopy):
+	case held == nil || errors.Is(err, db.ErrNotFound) || errors.Is(err, history.ErrNoCopy):
 		p.feeds.Invalidate(t.id)
 		return nil, err
 	default:
@@ -124,7 +126,7 @@ func (p *Proxy) whileStoreAnswers(ctx context.Context) (_ context.Context, stop 
 	}
 }
 
-func (p *Proxy) newHead(t *tracked, epoch uint64, feed *store.Feed) *head {
+func (p *Proxy) newHead(t *tracked, epoch uint64, feed *feeds.Feed) *head {
 	h := &head{
 		feed: t, epoch: epoch, validators: newValidators(feed.ID, feed.Edition.Version),
 		first: feed.Edition.First, archive: feed.Edition.Archive.Last,
@@ -151,7 +153,7 @@ func hubURL(base string) string { return base + "/hub" }
 func feedURL(base, id string) string { return base + "/f/" + id }
 
 // archiveURL is empty for the zero page.
-func archiveURL(base, id string, page store.Version) string {
+func archiveURL(base, id string, page feeds.Version) string {
 	if page == 0 {
 		return ""
 	}

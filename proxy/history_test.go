@@ -14,8 +14,8 @@ import (
 	"github.com/mmcdole/gofeed"
 	"pgregory.net/rapid"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/history"
 )
 
 // itemsIn reads a reply with a parser that is not ours.
@@ -258,7 +258,7 @@ func TestAReaderThatSendsItsValidatorsMissesNothing(t *testing.T) {
 			"push": func(t *rapid.T) {
 				at := inWindow(t)
 				pushed := w.posts[at : at+1]
-				change, err := r.store.AcceptPush(t.Context(), w.id, store.Arrival{Content: store.Bytes(write(w.format, w.dated, pushed))}, time.Minute)
+				change, err := r.store.AcceptPush(t.Context(), w.id, history.Arrival{Content: history.Bytes(write(w.format, w.dated, pushed))}, time.Minute)
 				if r.must(err); !change.NeedsFetch {
 					w.saw(pushed)
 				}

@@ -12,6 +12,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"feedweir/store"
+	"feedweir/store/accounts"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 var errKeyScope = refusal{http.StatusForbidden, "this key lacks the read scope; make one for a reader"}
@@ -45,15 +48,15 @@ func (k *keyring) check(ctx context.Context, secret string, resyncs uint64) (*re
 	if revocations := k.revocations.Load(); key == nil || key.revocations.Load() != revocations || key.resyncs.Load() != resyncs {
 		ctx, cancel := context.WithTimeout(ctx, storePatience)
 		defer cancel()
-		stored, err := k.store.Key(ctx, store.KeyID(secret))
+		stored, err := k.store.Accounts.Key(ctx, feeds.Digest(secret))
 		switch {
-		case err == nil && !stored.Scopes.Has(store.ScopeRead):
+		case err == nil && !stored.Scopes.Has(accounts.ScopeRead):
 			return nil, errKeyScope
 		case err == nil:
 			key = k.remember(secret, stored.ID)
 			key.revocations.Store(revocations)
 			key.resyncs.Store(resyncs)
-		case errors.Is(err, store.ErrNotFound):
+		case errors.Is(err, db.ErrNotFound):
 			k.bySecret.Delete(secret)
 			return nil, errKeyWrong
 		case key == nil || key.revocations.Load() != revocations:
@@ -82,7 +85,7 @@ func (k *keyring) flush(ctx context.Context) error {
 			continue
 		}
 		key.noted = now
-		if err := k.store.NoteKeyUse(ctx, key.id); err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err := k.store.Accounts.NoteKeyUse(ctx, key.id); err != nil && !errors.Is(err, db.ErrNotFound) {
 			return err
 		}
 	}

@@ -16,6 +16,10 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"feedweir/store"
+	"feedweir/store/accounts"
+	"feedweir/store/db"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/tally"
 )
 
 // A Front knows how requests reach us through a reverse proxy.
@@ -91,15 +95,15 @@ func (p *Proxy) Close() {
 	p.bodies.close()
 }
 
-func (p *Proxy) notice(event store.Event) {
+func (p *Proxy) notice(event db.Signal) {
 	switch event.Topic {
-	case store.TopicFeed:
+	case catalog.Topic:
 		if entry, ok := p.feeds.GetEntryQuietly(event.Key); ok {
 			entry.Value.changes.Add(1)
 		}
-	case store.TopicKeys:
+	case accounts.TopicKeys:
 		p.keys.revocations.Add(1)
-	case store.TopicAll:
+	case db.TopicAll:
 		p.resyncs.Add(1)
 	}
 }
@@ -123,7 +127,7 @@ func (p *Proxy) Run(ctx context.Context) {
 
 // Flush hands the store what serving has counted so far.
 func (p *Proxy) Flush(ctx context.Context) {
-	p.store.Count(store.Tally{
+	p.store.Tally.Count(tally.Tally{
 		ReaderRequests: p.requests.Swap(0), ReaderNotModified: p.notModified.Swap(0), ReaderBytes: p.bytesSent.Swap(0),
 	})
 	if err := p.flushVisits(ctx); err != nil {

@@ -11,12 +11,15 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/tally"
 )
 
 func TestTheFirstReaderEnrolsAFeedAndTheNextHitsTheCache(t *testing.T) {
 	r := newRig(t, Config{Access: AccessOpen})
-	first := r.firstFetch("/feed/"+feedAddress, &store.Arrival{Content: store.Bytes(atom(2, 1))}, nil)
+	first := r.firstFetch("/feed/"+feedAddress, &history.Arrival{Content: history.Bytes(atom(2, 1))}, nil)
 	want(t, "the body", first.Body.String(), atom(2, 1))
 	wantText(t, "Cache-Status", first.Header().Get("Cache-Status"), "fwd=uri-miss")
 
@@ -40,18 +43,18 @@ func TestTheFirstReaderEnrolsAFeedAndTheNextHitsTheCache(t *testing.T) {
 
 func TestAFailedFirstFetchIsOneLineAndIsRemembered(t *testing.T) {
 	r := newRig(t, Config{Access: AccessOpen})
-	for cause, status := range map[store.Cause]int{
-		store.CauseRefused: 403, store.CauseNotFound: 404, store.CauseGone: 410, store.CauseTimeout: 504,
-		store.CauseRateLimited: 502, store.CauseNotFeed: 502, store.CauseStatus: 502, store.CauseTooLarge: 502,
+	for cause, status := range map[feeds.Cause]int{
+		feeds.CauseRefused: 403, feeds.CauseNotFound: 404, feeds.CauseGone: 410, feeds.CauseTimeout: 504,
+		feeds.CauseRateLimited: 502, feeds.CauseNotFeed: 502, feeds.CauseStatus: 502, feeds.CauseTooLarge: 502,
 	} {
 		target := "/feed/https://example.com/" + string(cause)
-		first := r.firstFetch(target, nil, &store.Failure{Cause: cause, Message: "<b>it\r\nfailed</b>"})
+		first := r.firstFetch(target, nil, &feeds.Failure{Cause: cause, Message: "<b>it\r\nfailed</b>"})
 		want(t, string(cause), first.Code, status)
 		want(t, "the body", first.Body.String(), "<b>it failed</b>\n")
 		want(t, "its type", first.Header().Get("Content-Type"), "text/plain; charset=utf-8")
 		want(t, "a retry", r.get(target).Code, status)
 	}
-	due, err := r.store.NextPollDue(t.Context())
+	due, err := r.store.Hosts.NextPollDue(t.Context())
 	r.must(err)
 	want(t, "a retry queued a fetch", !due.IsZero(), false)
 }
@@ -132,14 +135,14 @@ func TestWithTheHubOnHeadersAndBodyNameOnlyUs(t *testing.T) {
 
 func TestWhatIsInMemoryIsServedWhileTheStoreIsAway(t *testing.T) {
 	r := newRig(t, Config{})
-	_, secret, err := r.store.CreateKey(t.Context(), "phone")
+	_, secret, err := r.store.Accounts.CreateKey(t.Context(), "phone")
 	r.must(err)
 	r.enrol(feedAddress, atom(2, 1))
 	target := "/k/" + secret + "/feed/" + feedAddress
 	r.get(target, "Accept-Encoding", "gzip")
 
 	r.must(r.store.Close())
-	r.notice(store.Event{Topic: store.TopicAll})
+	r.notice(db.Signal{Topic: db.TopicAll})
 	want(t, "the body", r.get(target).Body.String(), atom(2, 1))
 	want(t, "an unknown feed", r.get(target+"&more").Code, http.StatusInternalServerError)
 }
@@ -149,17 +152,17 @@ func TestReadingIsCountedAndWakesAnIdleFeed(t *testing.T) {
 	id := r.enrol(feedAddress, atom(2, 1))
 	etag := r.get("/f/"+id, "User-Agent", "one").Header().Get("ETag")
 	r.Flush(t.Context())
-	r.change(id, func(feed *store.Feed) { feed.Poll.Idle = true })
+	r.change(id, func(feed *feeds.Feed) { feed.Poll.Idle = true })
 	for _, agent := range []string{"one", "two", "two"} {
 		r.get("/f/"+id, "User-Agent", agent, "If-None-Match", etag)
 	}
 	r.Flush(t.Context())
 
-	feed, err := r.store.Feed(t.Context(), id)
+	feed, err := r.store.Feeds.Get(t.Context(), id)
 	r.must(err)
 	want(t, "idle", feed.Poll.Idle, false)
 	want(t, "readers", feed.Audience.Count(), 2)
-	want(t, "the tally", r.store.Totals(), store.Tally{ReaderRequests: 4, ReaderNotModified: 3, ReaderBytes: int64(len(atom(2, 1)))})
+	want(t, "the tally", r.store.Tally.Totals(), tally.Tally{ReaderRequests: 4, ReaderNotModified: 3, ReaderBytes: int64(len(atom(2, 1)))})
 }
 
 func FuzzRequestHeaders(f *testing.F) {

@@ -10,6 +10,9 @@ import (
 
 	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/polling"
 )
 
 func TestOnlyAClientThatMeansItGetsADelta(t *testing.T) {
@@ -144,12 +147,12 @@ func TestAFirstFetchIsAnsweredBeforeReadersGiveUp(t *testing.T) {
 		want(t, "status while it is queued", queued.Code, http.StatusGatewayTimeout)
 		want(t, "the wait while it is queued", time.Since(start), 8*time.Second)
 
-		claims, err := r.store.ClaimPolls(t.Context(), 1, store.Pace{Provisional: func(*store.Feed) time.Duration { return time.Hour }})
+		claims, err := r.store.Polling.Claim(t.Context(), 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return time.Hour }})
 		r.must(err)
 		time.AfterFunc(14*time.Second, func() {
 			_, err := r.store.FinishPoll(t.Context(), &claims[0], store.PollResult{
-				Arrival:  &store.Arrival{Content: store.Bytes(atom(1, 1)), Source: document.Source{URL: feedAddress}},
-				Conclude: func(*store.Feed, *store.Journal, store.Change) {},
+				Arrival:  &history.Arrival{Content: history.Bytes(atom(1, 1)), Source: document.Source{URL: feedAddress}},
+				Conclude: func(*feeds.Feed, *feeds.Journal, feeds.Change) {},
 			})
 			want(t, "the poll's error", err, nil)
 		})

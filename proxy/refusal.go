@@ -7,6 +7,11 @@ import (
 	"unicode"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
+	"feedweir/store/views/query"
 )
 
 // A refusal is an error that a reader may be told as it is.
@@ -26,21 +31,21 @@ var (
 // 503: some readers would pause all of their feeds on our host.
 func (p *Proxy) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	var answer refusal
-	var failure *store.Failure
-	var badQuery *store.QueryError
+	var failure *feeds.Failure
+	var badQuery *query.Error
 	switch {
 	case errors.As(err, &answer):
 	case errors.As(err, &failure):
 		answer = refusal{statusOf(failure.Cause), failure.Message}
-	case errors.Is(err, store.ErrBadAddress), errors.Is(err, store.ErrBadPage), errors.As(err, &badQuery):
+	case errors.Is(err, feeds.ErrBadAddress), errors.Is(err, history.ErrBadPage), errors.As(err, &badQuery):
 		answer = refusal{http.StatusBadRequest, err.Error()}
-	case errors.Is(err, store.ErrFull):
-		answer = refusal{http.StatusForbidden, store.ErrFull.Error()}
+	case errors.Is(err, catalog.ErrFull):
+		answer = refusal{http.StatusForbidden, catalog.ErrFull.Error()}
 	case errors.Is(err, store.ErrDiskFull):
 		answer = refusal{http.StatusInsufficientStorage, "feedweir cannot take this feed on just now: " + store.ErrDiskFull.Error()}
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, db.ErrNotFound):
 		answer = refusal{http.StatusNotFound, "there is no such feed or page here; it may have been removed"}
-	case errors.Is(err, store.ErrNoCopy):
+	case errors.Is(err, history.ErrNoCopy):
 		answer = refusal{http.StatusBadGateway, "the feed is being fetched again; try again shortly"}
 	default:
 		answer = refusal{http.StatusInternalServerError, "feedweir cannot use its store just now; its log says why"}
@@ -60,15 +65,15 @@ func (p *Proxy) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	http.Error(w, strings.Join(strings.FieldsFunc(answer.message, unicode.IsControl), " "), answer.status)
 }
 
-func statusOf(cause store.Cause) int {
+func statusOf(cause feeds.Cause) int {
 	switch cause {
-	case store.CauseRefused:
+	case feeds.CauseRefused:
 		return http.StatusForbidden
-	case store.CauseNotFound:
+	case feeds.CauseNotFound:
 		return http.StatusNotFound
-	case store.CauseGone:
+	case feeds.CauseGone:
 		return http.StatusGone
-	case store.CauseTimeout:
+	case feeds.CauseTimeout:
 		return http.StatusGatewayTimeout
 	default:
 		return http.StatusBadGateway

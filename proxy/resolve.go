@@ -8,7 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
 )
 
 // How long a reader waits for a first fetch, so that it hears a cause before it gives up.
@@ -40,8 +43,8 @@ func (p *Proxy) resolve(ctx context.Context, typed string, key *readerKey) (h *h
 	if err != nil {
 		return nil, false, err
 	}
-	feed, err := p.store.Find(ctx, address)
-	if errors.Is(err, store.ErrNotFound) {
+	feed, err := p.store.Feeds.Find(ctx, address)
+	if errors.Is(err, db.ErrNotFound) {
 		feed, err = p.enrol(ctx, address, key)
 	}
 	if err != nil {
@@ -51,35 +54,35 @@ func (p *Proxy) resolve(ctx context.Context, typed string, key *readerKey) (h *h
 		return nil, false, err
 	}
 	if h.identity != feed.Settings.Request.Identity() {
-		return nil, false, store.ErrNotFound // it was made private while the reader waited
+		return nil, false, db.ErrNotFound // it was made private while the reader waited
 	}
 	p.aliases.Set(strings.Clone(typed), alias{feed.ID, h.identity})
 	return h, fetched || !feed.HasCopy(), nil
 }
 
-func (p *Proxy) enrol(ctx context.Context, address store.Address, key *readerKey) (store.Feed, error) {
-	return p.together(ctx, fmt.Sprintf("enrol %q %p", address, key), func(ctx context.Context) (store.Feed, error) {
+func (p *Proxy) enrol(ctx context.Context, address feeds.Address, key *readerKey) (feeds.Feed, error) {
+	return p.together(ctx, fmt.Sprintf("enrol %q %p", address, key), func(ctx context.Context) (feeds.Feed, error) {
 		// Another flight may have landed since this reader looked.
-		if feed, err := p.store.Find(ctx, address); !errors.Is(err, store.ErrNotFound) {
+		if feed, err := p.store.Feeds.Find(ctx, address); !errors.Is(err, db.ErrNotFound) {
 			return feed, err
 		}
 		if key != nil && !key.enrolments.Allow() {
-			return store.Feed{}, refusal{http.StatusTooManyRequests, "this key has added too many feeds in the last hour; see --enrol-limit"}
+			return feeds.Feed{}, refusal{http.StatusTooManyRequests, "this key has added too many feeds in the last hour; see --enrol-limit"}
 		}
-		feed, _, err := p.store.Enrol(ctx, store.Enrolment{Address: address, Waiting: true})
+		feed, _, err := p.store.Feeds.Enrol(ctx, catalog.Enrolment{Address: address, Waiting: true})
 		return feed, err
 	})
 }
 
 // awaitHead is head, but waits for a feed's first fetch.
 func (p *Proxy) awaitHead(ctx context.Context, id string) (h *head, fetched bool, err error) {
-	if h, err = p.head(ctx, id); !errors.Is(err, store.ErrNoCopy) {
+	if h, err = p.head(ctx, id); !errors.Is(err, history.ErrNoCopy) {
 		return h, false, err
 	}
-	_, err = p.together(ctx, "await "+id, func(ctx context.Context) (store.Feed, error) {
-		feed, err := p.store.AwaitCopy(ctx, id, queuedPatience)
-		if failure := new(store.Failure); errors.As(err, &failure) && underWay(&feed) {
-			return p.store.AwaitCopy(ctx, id, firstFetchPatience-queuedPatience)
+	_, err = p.together(ctx, "await "+id, func(ctx context.Context) (feeds.Feed, error) {
+		feed, err := p.store.Feeds.AwaitCopy(ctx, id, queuedPatience)
+		if failure := new(feeds.Failure); errors.As(err, &failure) && underWay(&feed) {
+			return p.store.Feeds.AwaitCopy(ctx, id, firstFetchPatience-queuedPatience)
 		}
 		return feed, err
 	})
@@ -89,13 +92,13 @@ func (p *Proxy) awaitHead(ctx context.Context, id string) (h *head, fetched bool
 	return h, true, err
 }
 
-func underWay(feed *store.Feed) bool {
+func underWay(feed *feeds.Feed) bool {
 	return !feed.Poll.Started.IsZero() && feed.Poll.Requested.IsZero() && feed.Poll.Failure == nil
 }
 
 // together runs work once for all who ask at the same time. Any of them may
 // leave without ending it for the rest.
-func (p *Proxy) together(ctx context.Context, name string, work func(context.Context) (store.Feed, error)) (store.Feed, error) {
+func (p *Proxy) together(ctx context.Context, name string, work func(context.Context) (feeds.Feed, error)) (feeds.Feed, error) {
 	result := p.firstFetches.DoChan(name, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstFetchPatience+storePatience)
 		defer cancel()
@@ -103,8 +106,8 @@ func (p *Proxy) together(ctx context.Context, name string, work func(context.Con
 	})
 	select {
 	case r := <-result:
-		return r.Val.(store.Feed), r.Err
+		return r.Val.(feeds.Feed), r.Err
 	case <-ctx.Done():
-		return store.Feed{}, ctx.Err()
+		return feeds.Feed{}, ctx.Err()
 	}
 }

@@ -15,6 +15,11 @@ import (
 	"feedweir/store"
 	"feedweir/store/badgerdb"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
+	"feedweir/store/polling"
+	"feedweir/store/polling/hosts"
 )
 
 // A failer is a *testing.T or a *rapid.T.
@@ -79,16 +84,16 @@ func (r *rig) must(err error) {
 
 // enrol adds a feed and polls it, and returns its id.
 func (r *rig) enrol(url, raw string) string {
-	address, err := store.ParseAddress(url)
+	address, err := feeds.ParseAddress(url)
 	r.must(err)
-	feed, _, err := r.store.Enrol(r.t.Context(), store.Enrolment{Address: address})
+	feed, _, err := r.store.Feeds.Enrol(r.t.Context(), catalog.Enrolment{Address: address})
 	r.must(err)
 	r.poll(feed.ID, raw)
 	return feed.ID
 }
 
-func (r *rig) change(id string, change func(*store.Feed)) {
-	_, err := r.store.UpdateFeed(r.t.Context(), id, func(feed *store.Feed, _ *store.Journal) error {
+func (r *rig) change(id string, change func(*feeds.Feed)) {
+	_, err := r.store.Feeds.Update(r.t.Context(), id, func(feed *feeds.Feed, _ *feeds.Journal) error {
 		change(feed)
 		return nil
 	})
@@ -96,22 +101,22 @@ func (r *rig) change(id string, change func(*store.Feed)) {
 }
 
 // poll has a feed's poll bring a document.
-func (r *rig) poll(id, raw string) store.Change {
-	r.change(id, func(feed *store.Feed) { feed.Poll.Requested = r.store.Now() })
-	arrival := &store.Arrival{Content: store.Bytes(raw), Source: document.Source{URL: feedAddress, ContentType: "text/html; charset=utf-8"}}
+func (r *rig) poll(id, raw string) feeds.Change {
+	r.change(id, func(feed *feeds.Feed) { feed.Poll.Requested = r.store.Now() })
+	arrival := &history.Arrival{Content: history.Bytes(raw), Source: document.Source{URL: feedAddress, ContentType: "text/html; charset=utf-8"}}
 	return r.finish(arrival, nil)
 }
 
 // finish completes the one poll that is due, and reports nothing if none is.
-func (r *rig) finish(arrival *store.Arrival, failure *store.Failure) store.Change {
+func (r *rig) finish(arrival *history.Arrival, failure *feeds.Failure) feeds.Change {
 	const never = 100_000 * time.Hour
-	claims, err := r.store.ClaimPolls(r.t.Context(), 1, store.Pace{Provisional: func(*store.Feed) time.Duration { return never }})
+	claims, err := r.store.Polling.Claim(r.t.Context(), 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return never }})
 	if r.must(err); len(claims) == 0 {
 		r.failer.Fatalf("no poll is due")
 	}
 	finish, err := r.store.FinishPoll(r.t.Context(), &claims[0], store.PollResult{
 		Arrival: arrival,
-		Conclude: func(feed *store.Feed, _ *store.Journal, change store.Change) {
+		Conclude: func(feed *feeds.Feed, _ *feeds.Journal, change feeds.Change) {
 			feed.Poll.Failure = failure
 			if feed.Poll.Doubts++; !change.Doubted {
 				feed.Poll.Doubts = 0
@@ -141,8 +146,8 @@ func (r *rig) do(method, target string, header ...string) *httptest.ResponseReco
 }
 
 // firstFetch sends a request that enrols a feed, and has the fetch end as given.
-func (r *rig) firstFetch(target string, arrival *store.Arrival, failure *store.Failure) *httptest.ResponseRecorder {
-	queued, stop := r.store.Wakeups(store.TopicPolls)
+func (r *rig) firstFetch(target string, arrival *history.Arrival, failure *feeds.Failure) *httptest.ResponseRecorder {
+	queued, stop := r.store.Wakeups(hosts.Topic)
 	defer stop()
 	answer := make(chan *httptest.ResponseRecorder)
 	go func() { answer <- r.get(target) }()

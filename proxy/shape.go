@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/views/query"
 )
 
 // A shape is what the parameters of a request ask of a feed. The zero shape is the feed as it is.
@@ -51,7 +51,7 @@ func (s *shape) set(name, value string, now time.Time) error {
 		if s.query != "" {
 			return refusal{http.StatusBadRequest, "q is given twice; write all terms in one, with spaces between them"}
 		}
-		query, err := store.ParseQuery(value)
+		query, err := query.Parse(value)
 		s.query = query.String()
 		return err
 	case "format":

@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/views"
 )
 
 // numbersIn lists the numbers of a reply's entries.
@@ -156,9 +157,9 @@ func TestFiltersCannotTakeTheCPUOrTheCache(t *testing.T) {
 func TestAViewIsServedLikeAFeed(t *testing.T) {
 	r := newRig(t, Config{PublicURL: "https://weir.example"})
 	id := r.enrol("https://reader:secret@example.com/feed", atom(3, 1))
-	view, err := r.store.CreateView(t.Context(), store.View{Feeds: []string{id}, Query: "-title:2.0"})
+	view, err := r.store.Views.Create(t.Context(), views.View{Feeds: []string{id}, Query: "-title:2.0"})
 	r.must(err)
-	r.change(id, func(feed *store.Feed) { feed.Poll.Idle = true })
+	r.change(id, func(feed *feeds.Feed) { feed.Poll.Idle = true })
 
 	reply := r.get("/f/" + view.ID)
 	want(t, "entries", r.numbersIn(reply), "3 1")
@@ -170,7 +171,7 @@ func TestAViewIsServedLikeAFeed(t *testing.T) {
 	want(t, "the original", r.get("/f/"+view.ID+"/original").Code, http.StatusNotFound)
 
 	r.Flush(t.Context())
-	source, err := r.store.Feed(t.Context(), id)
+	source, err := r.store.Feeds.Get(t.Context(), id)
 	r.must(err)
 	want(t, "the source is idle", source.Poll.Idle, false)
 }

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // splitTarget takes /feed… or /k/<secret>/feed… apart. Typed is all that follows "/feed".
@@ -34,14 +34,14 @@ var (
 	reescaped = regexp.MustCompile(`(?i)^(?:(?:feed:)?(?:https?|feeds?):/[^/?][^?]*(?:%3f|%25[0-9a-f]{2})|[^/?]*[^/?:]/[^?]*%3f[\w.-]+=)[^?]*$`)
 
 	errNoAddress = refusal{http.StatusBadRequest, "no feed URL was given; write it like /feed/https://example.com/feed.xml"}
-	errEscape    = refusal{http.StatusBadRequest, store.ErrBadAddress.Error() + ": it has a broken percent escape"}
+	errEscape    = refusal{http.StatusBadRequest, feeds.ErrBadAddress.Error() + ": it has a broken percent escape"}
 )
 
 // AddressOf reads a feed's address from what follows "/feed" in a reader's URL.
-func (*Proxy) AddressOf(typed string) (store.Address, error) { return addressOf(typed) }
+func (*Proxy) AddressOf(typed string) (feeds.Address, error) { return addressOf(typed) }
 
 // addressOf reads the feed's address from what follows "/feed".
-func addressOf(typed string) (store.Address, error) {
+func addressOf(typed string) (feeds.Address, error) {
 	var address string
 	var err error
 	if query, ok := strings.CutPrefix(strings.TrimPrefix(typed, "/"), "?"); ok {
@@ -51,11 +51,11 @@ func addressOf(typed string) (store.Address, error) {
 	}
 	switch {
 	case err != nil:
-		return store.Address{}, errEscape
+		return feeds.Address{}, errEscape
 	case address == "":
-		return store.Address{}, errNoAddress
+		return feeds.Address{}, errNoAddress
 	default:
-		return store.ParseAddress(address)
+		return feeds.ParseAddress(address)
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func TestEveryURLFormGivesTheSameAddress(t *testing.T) {
@@ -58,11 +58,11 @@ func FuzzEscapedAddress(f *testing.F) {
 	f.Add("example.com%2Fa?url=b")
 	f.Fuzz(func(t *testing.T, typed string) {
 		for _, form := range []string{"/" + typed, "?" + typed} {
-			if got, err := addressOf(form); err == nil && store.HostOf(got.URL) == "" {
+			if got, err := addressOf(form); err == nil && feeds.HostOf(got.URL) == "" {
 				t.Fatalf("%q gave %q", form, got.URL)
 			}
 		}
-		address, err := store.ParseAddress(typed)
+		address, err := feeds.ParseAddress(typed)
 		if err != nil {
 			return
 		}

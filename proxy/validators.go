@@ -8,31 +8,31 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // validators name one version of a feed. They follow from its id and version
 // alone, so they are the same on every node and after every restart. The
 // values are ready to be put in a header.
 type validators struct {
-	version            store.Version
+	version            feeds.Version
 	etag, lastModified []string
 }
 
-func newValidators(id string, version store.Version) validators {
+func newValidators(id string, version feeds.Version) validators {
 	// Weak, because the bytes differ by coding and by what a reader has missed.
 	return validators{version, []string{`W/"` + opaqueTag(id, version) + `"`}, []string{version.Time().Format(http.TimeFormat)}}
 }
 
 // opaqueTag carries the version, and a check that tells our tags for this feed from all others.
-func opaqueTag(id string, version store.Version) string {
+func opaqueTag(id string, version feeds.Version) string {
 	number := strconv.FormatInt(int64(version), 36)
 	check := sha256.Sum256([]byte(id + number))
 	return number + "." + hex.EncodeToString(check[:4])
 }
 
 // readerVersion returns the version that a reader holds, or zero if it holds none of ours.
-func (h *head) readerVersion(header http.Header, now func() time.Time) store.Version {
+func (h *head) readerVersion(header http.Header, now func() time.Time) feeds.Version {
 	if lists := header["If-None-Match"]; len(lists) > 0 && lists[0] != "" {
 		if lists[0] == h.etag[0] {
 			return h.version
@@ -52,7 +52,7 @@ func (h *head) readerVersion(header http.Header, now func() time.Time) store.Ver
 	if err != nil || since.Before(h.first.Time()) || (since.After(h.version.Time()) && since.Sub(now()) > time.Minute) {
 		return 0
 	}
-	return store.Version(since.Unix())
+	return feeds.Version(since.Unix())
 }
 
 // withholdOldDate leaves a body undated if the date is no later than the one that
@@ -74,7 +74,7 @@ func withholdOldDate(request, reply http.Header) {
 
 // newestTagged reads tags as readers and front servers bend them: with or
 // without W/ and quotes, in lists, and with a suffix such as -gzip.
-func (h *head) newestTagged(lists []string) (newest store.Version) {
+func (h *head) newestTagged(lists []string) (newest feeds.Version) {
 	const longestList = 32
 	seen := 0
 	for _, list := range lists {
@@ -89,8 +89,8 @@ func (h *head) newestTagged(lists []string) (newest store.Version) {
 			tag = strings.TrimLeft(tag, `"\`)
 			number, _, _ := strings.Cut(tag, ".")
 			version, err := strconv.ParseInt(number, 36, 64)
-			if err == nil && strings.HasPrefix(tag, opaqueTag(h.feed.id, store.Version(version))) {
-				newest = max(newest, store.Version(version))
+			if err == nil && strings.HasPrefix(tag, opaqueTag(h.feed.id, feeds.Version(version))) {
+				newest = max(newest, feeds.Version(version))
 			}
 		}
 	}

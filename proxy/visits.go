@@ -7,21 +7,22 @@ import (
 	"sync/atomic"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
 )
 
 // A visit gathers a feed's readers between two flushes. Once a reader's bit is
 // set, its requests only read memory.
 type visit struct {
 	pending atomic.Bool
-	readers [len(store.Readers{})]atomic.Uint64
+	readers [len(feeds.Readers{})]atomic.Uint64
 
 	// What the store knows. Only start and then flushVisits use these.
 	noted  time.Time
-	stored store.Readers
+	stored feeds.Readers
 }
 
-func (v *visit) start(audience store.Audience) { v.noted, v.stored = audience.LastRead, audience.Today }
+func (v *visit) start(audience feeds.Audience) { v.noted, v.stored = audience.LastRead, audience.Today }
 
 // visits lists the feeds that were read since the store last heard of them.
 type visits struct {
@@ -64,7 +65,7 @@ func (p *Proxy) flushVisits(ctx context.Context) error {
 		precision = min(precision, p.config.IdleAfter/8)
 	}
 	var due []*tracked
-	var news []store.Visit
+	var news []catalog.Visit
 	p.visits.mu.Lock()
 	pending := p.visits.pending
 	p.visits.pending = nil
@@ -72,17 +73,17 @@ func (p *Proxy) flushVisits(ctx context.Context) error {
 	for _, t := range pending {
 		v := &t.visit
 		if v.noted.YearDay() != now.YearDay() {
-			v.stored = store.Readers{}
+			v.stored = feeds.Readers{}
 		}
 		worthIt := now.Sub(v.noted) >= precision || t.head.Load().idle
 		v.pending.Store(false)
-		var readers store.Readers
+		var readers feeds.Readers
 		for i := range readers {
 			readers[i] = v.readers[i].Swap(0)
 			worthIt = worthIt || readers[i]&^v.stored[i] != 0
 		}
 		if worthIt {
-			due, news = append(due, t), append(news, store.Visit{FeedID: t.id, Readers: readers})
+			due, news = append(due, t), append(news, catalog.Visit{FeedID: t.id, Readers: readers})
 		}
 	}
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"feedweir/store/internal/backup"
+	"feedweir/store/backup"
 )
 
 // Backup writes one consistent snapshot of everything, while the store goes on
@@ -18,12 +18,9 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	return backup.Write(ctx, s.db.Engine, w)
 }
 
-// CheckBackup reads a backup to its end, and fails unless this release could restore it.
-func CheckBackup(r io.Reader) (BackupSummary, error) { return backup.Check(r) }
-
 // Restore loads a backup into a store that is empty, or holds what an
 // interrupted restore left. Call CheckBackup first: a backup that proves bad
 // here leaves the store half restored, and so refused by Open.
-func (s *Store) Restore(ctx context.Context, r io.Reader) (BackupSummary, error) {
+func (s *Store) Restore(ctx context.Context, r io.Reader) (backup.Summary, error) {
 	return backup.Restore(ctx, s.db, r)
 }

@@ -6,14 +6,16 @@ import (
 	"fmt"
 	"time"
 
-	"feedweir/store/internal/catalog"
-	"feedweir/store/internal/changelog"
+	"feedweir/store/db"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/feeds/listing"
+	"feedweir/store/history"
 	"feedweir/store/internal/engine"
-	"feedweir/store/internal/history"
-	"feedweir/store/internal/hosts"
-	"feedweir/store/internal/listing"
-	"feedweir/store/internal/push"
-	"feedweir/store/internal/views"
+	"feedweir/store/polling/hosts"
+	"feedweir/store/push"
+	"feedweir/store/views"
 )
 
 // keptStrays is how long a failed first fetch is remembered past its back-off.
@@ -51,13 +53,13 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	}
 	sweep.BytesBefore, err = s.Size(ctx)
 	step("measure the store", err)
-	sweep.Subscriptions, sweep.Other, err = push.Sweep(ctx, s.pushRoom)
+	sweep.Subscriptions, sweep.Other, err = push.Sweep(ctx, s.Push)
 	step("expire WebSub's records", err)
 	// The log goes first, as its events refer to the archive.
 	step("prune the change log", other(changelog.Prune(ctx, s.db, retention)))
-	sweep.Entries, err = history.Prune(ctx, s.historyRoom, retention)
+	sweep.Entries, err = history.Prune(ctx, s.History, retention)
 	step("prune the archive", err)
-	step("prune the ids and links that views remember", other(views.Prune(ctx, s.viewsRoom, retention)))
+	step("prune the ids and links that views remember", other(views.Prune(ctx, s.Views, retention)))
 	step("forget strays", s.forgetStrays(ctx, &sweep))
 	step("count the feeds", catalog.Recount(ctx, s.db))
 	step("repair the listing", listing.Repair(ctx, s.db))
@@ -72,14 +74,14 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 }
 
 func (s *Store) forgetStrays(ctx context.Context, sweep *Sweep) error {
-	forgotten := func(feed *Feed) bool { return feed.Stray() && s.Now().Sub(feed.Poll.Planned) > keptStrays }
-	for feed, err := range s.Feeds(ctx) {
+	forgotten := func(feed *feeds.Feed) bool { return feed.Stray() && s.Now().Sub(feed.Poll.Planned) > keptStrays }
+	for feed, err := range s.Feeds.All(ctx) {
 		if err == nil && forgotten(&feed) {
 			if err = s.removeIf(ctx, feed.ID, forgotten); err == nil {
 				sweep.Strays++
 			}
 		}
-		if err != nil && !errors.Is(err, ErrNotFound) {
+		if err != nil && !errors.Is(err, db.ErrNotFound) {
 			return err
 		}
 	}

@@ -3,10 +3,11 @@ package store
 import (
 	"context"
 
-	"feedweir/store/internal/catalog"
-	"feedweir/store/internal/db"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/feeds/listing"
 	"feedweir/store/internal/engine"
-	"feedweir/store/internal/listing"
 )
 
 // Migrate brings records that an earlier release wrote up to date. The store
@@ -23,7 +24,7 @@ func (s *Store) Migrate(ctx context.Context) error {
 func (s *Store) wakeIfIdle(t *db.Tx, id string) error {
 	feed, err := db.OrZero(catalog.Get(t, id))
 	if err == nil && feed.Poll.Idle {
-		_, err = db.OrZero(s.feeds.Change(t, id, func(feed *Feed) error {
+		_, err = db.OrZero(s.feeds.Change(t, id, func(feed *feeds.Feed) error {
 			feed.Poll.Idle = false
 			return nil
 		}))

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"time"
 
-	"feedweir/store/internal/db"
-	"feedweir/store/internal/history"
-	"feedweir/store/internal/polls"
-	"feedweir/store/internal/ration"
-	"feedweir/store/internal/tally"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/polling"
+	"feedweir/store/polling/hosts"
+	"feedweir/store/polling/ration"
+	"feedweir/store/tally"
 )
 
 // ErrSuperseded means that a poll's result came too late to be stored: its feed
@@ -18,20 +20,20 @@ var ErrSuperseded = errors.New("the poll was superseded")
 
 // A PollResult is what a claimed poll brought.
 type PollResult struct {
-	Arrival *Arrival  // nil for a failure or a 304
-	Sent    time.Time // when the request left; zero if nobody was contacted
-	Pause   *Pause
+	Arrival *history.Arrival // nil for a failure or a 304
+	Sent    time.Time        // when the request left; zero if nobody was contacted
+	Pause   *hosts.Pause
 	HostGap time.Duration
 	Quota   ration.Quota // what the rate-limit headers of the feed's host said
 	// Conclude records the outcome and plans the next poll, in the transaction
 	// that stores the document. It may run more than once.
-	Conclude func(*Feed, *Journal, Change)
+	Conclude func(*feeds.Feed, *feeds.Journal, feeds.Change)
 }
 
 // A Finish is the result of FinishPoll.
 type Finish struct {
-	Feed   Feed
-	Change Change
+	Feed   feeds.Feed
+	Change feeds.Change
 	// OutageSince is set when this poll succeeded after several of its host's
 	// feeds had begun to fail together at that time.
 	OutageSince time.Time
@@ -39,18 +41,18 @@ type Finish struct {
 
 // FinishPoll stores a poll's document, validators and next due time together,
 // and frees its place at the host.
-func (s *Store) FinishPoll(ctx context.Context, claim *Claim, result PollResult) (Finish, error) {
+func (s *Store) FinishPoll(ctx context.Context, claim *polling.Claim, result PollResult) (Finish, error) {
 	var finish Finish
-	var posts []Post
+	var posts []feeds.Post
 	var superseded bool
 	commit := func(t *db.Tx, update *history.Update) error {
 		finish, posts = Finish{Change: update.Change}, update.Posts
 		// The publisher was asked, so this holds even if the result is dropped.
-		host, err := polls.Land(t, claim, result.Sent, result.Pause, result.HostGap, result.Quota)
+		host, err := polling.Land(t, claim, result.Sent, result.Pause, result.HostGap, result.Quota)
 		if err != nil {
 			return err
 		}
-		finish.Feed, err = s.feeds.ChangeWithJournal(t, claim.Feed.ID, func(feed *Feed, journal *Journal) error {
+		finish.Feed, err = s.feeds.ChangeWithJournal(t, claim.Feed.ID, func(feed *feeds.Feed, journal *feeds.Journal) error {
 			if feed.Poll.Claims != claim.Feed.Poll.Claims {
 				return ErrSuperseded
 			}
@@ -75,9 +77,9 @@ func (s *Store) FinishPoll(ctx context.Context, claim *Claim, result PollResult)
 	}
 	var err error
 	if result.Arrival == nil {
-		err = polls.FinishInBatch(ctx, s.pollsRoom, claim, func(t *db.Tx) error { return commit(t, &history.Update{}) })
+		err = polling.FinishInBatch(ctx, s.Polling, claim, func(t *db.Tx) error { return commit(t, &history.Update{}) })
 	} else {
-		err = history.Accept(ctx, s.historyRoom, claim.Feed.ID, result.Arrival, false, commit)
+		err = history.Accept(ctx, s.History, claim.Feed.ID, result.Arrival, false, commit)
 	}
 	if err != nil {
 		return Finish{}, err
@@ -85,6 +87,6 @@ func (s *Store) FinishPoll(ctx context.Context, claim *Claim, result PollResult)
 	if superseded {
 		return Finish{}, ErrSuperseded
 	}
-	tally.CountChange(s.tallyRoom, claim.Feed.ID, finish.Change, posts, false)
+	tally.CountChange(s.Tally, claim.Feed.ID, finish.Change, posts, false)
 	return finish, nil
 }

@@ -4,28 +4,28 @@ import (
 	"context"
 	"time"
 
-	"feedweir/store/internal/catalog"
-	"feedweir/store/internal/db"
-	"feedweir/store/internal/history"
-	"feedweir/store/internal/model"
-	"feedweir/store/internal/tally"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
+	"feedweir/store/tally"
 )
 
 // AcceptPush merges a hub's push into a feed. If the push is no use or says
 // too little, it asks for a poll instead, as Nudge does with nudgeGap.
-func (s *Store) AcceptPush(ctx context.Context, id string, arrival Arrival, nudgeGap time.Duration) (Change, error) {
-	var change Change
-	var posts []Post
-	err := history.Accept(ctx, s.historyRoom, id, &arrival, true, func(t *db.Tx, update *history.Update) error {
+func (s *Store) AcceptPush(ctx context.Context, id string, arrival history.Arrival, nudgeGap time.Duration) (feeds.Change, error) {
+	var change feeds.Change
+	var posts []feeds.Post
+	err := history.Accept(ctx, s.History, id, &arrival, true, func(t *db.Tx, update *history.Update) error {
 		change, posts = update.Change, update.Posts
 		change.NeedsFetch = change.NeedsFetch || change.Rejected != nil
-		_, err := s.feeds.ChangeWithJournal(t, id, func(feed *Feed, journal *Journal) error {
+		_, err := s.feeds.ChangeWithJournal(t, id, func(feed *feeds.Feed, journal *feeds.Journal) error {
 			// A hub has none of our credentials, so it may have pushed only a teaser.
 			if change.NeedsFetch || (change.Changed && feed.Settings.Request.Private()) {
 				catalog.Nudge(feed, t.Now, nudgeGap)
 			}
 			if update.Awaited {
-				feed.Poll.Awaited = model.Awaited{Since: t.Now, Gap: nudgeGap}
+				feed.Poll.Awaited = feeds.Awaited{Since: t.Now, Gap: nudgeGap}
 			}
 			feed.Push.Proven = feed.Push.Proven || change.Changed || !change.NeedsFetch
 			return update.Commit(t, feed, journal)
@@ -33,9 +33,9 @@ func (s *Store) AcceptPush(ctx context.Context, id string, arrival Arrival, nudg
 		return err
 	})
 	if err != nil {
-		return Change{}, err
+		return feeds.Change{}, err
 	}
-	tally.CountChange(s.tallyRoom, id, change, posts, true)
+	tally.CountChange(s.Tally, id, change, posts, true)
 	return change, nil
 }
 
@@ -44,13 +44,13 @@ const longestLag = 3 * time.Hour
 
 // keepLooking follows a poll that did not find an awaited entry with another,
 // at doubling waits. YouTube, for one, pushes a video before its feed has it.
-func keepLooking(feed *Feed, change Change, now time.Time) {
+func keepLooking(feed *feeds.Feed, change feeds.Change, now time.Time) {
 	poll := &feed.Poll
 	waited := now.Sub(poll.Awaited.Since)
 	switch {
 	case poll.Awaited.Since.After(poll.Started): // the push's own nudge is still to come
 	case waited > longestLag || change.New > 0:
-		poll.Awaited = model.Awaited{}
+		poll.Awaited = feeds.Awaited{}
 	case poll.Failure == nil:
 		catalog.Nudge(feed, now.Add(waited), poll.Awaited.Gap)
 	}

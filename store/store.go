@@ -1,6 +1,6 @@
 // Package store keeps feeds, their documents and history, and the work that is
-// due for them. It is the face of the packages under internal, which have one
-// job each: it opens them, commits a document across them, and names their types.
+// due for them. It opens the packages that have one job each, and makes
+// the commits that span them.
 //
 // The engines in badgerdb and postgres only provide ordered tables,
 // transactions and signals, so every rule is written once.
@@ -13,21 +13,28 @@ import (
 	"log/slog"
 	"time"
 
-	"feedweir/store/internal/accounts"
-	"feedweir/store/internal/backup"
-	"feedweir/store/internal/bulk"
-	"feedweir/store/internal/catalog"
-	"feedweir/store/internal/db"
+	"feedweir/store/accounts"
+	"feedweir/store/backup"
+	"feedweir/store/db"
+	"feedweir/store/events"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/bulk"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/feeds/imports"
+	"feedweir/store/feeds/listing"
+	"feedweir/store/history"
 	"feedweir/store/internal/engine"
-	"feedweir/store/internal/events"
-	"feedweir/store/internal/history"
-	"feedweir/store/internal/hosts"
-	"feedweir/store/internal/imports"
-	"feedweir/store/internal/listing"
-	"feedweir/store/internal/polls"
-	"feedweir/store/internal/push"
-	"feedweir/store/internal/tally"
-	"feedweir/store/internal/views"
+	"feedweir/store/polling"
+	"feedweir/store/polling/hosts"
+	"feedweir/store/push"
+	"feedweir/store/tally"
+	"feedweir/store/views"
+)
+
+// The engines' errors that callers tell apart.
+var (
+	ErrDiskFull = engine.ErrDiskFull
+	ErrLost     = engine.ErrLost
 )
 
 // Options configure a Store. The zero value works.
@@ -40,41 +47,24 @@ type Options struct {
 }
 
 // A Store is safe for concurrent use. Every method that changes it has
-// committed durably by the time it returns nil. Most of its methods are those
-// of the packages that it embeds, and are documented there.
+// committed durably by the time it returns nil.
 type Store struct {
-	*hostsRoom
-	*catalogRoom
-	*listingRoom
-	*historyRoom
-	*pollsRoom
-	*pushRoom
-	*eventsRoom
-	*accountsRoom
-	*importsRoom
-	*bulkRoom
-	*viewsRoom
-	*tallyRoom
+	Hosts    *hosts.Registry
+	Feeds    *catalog.Catalog
+	Listing  *listing.Index
+	History  *history.History
+	Polling  *polling.Scheduler
+	Push     *push.State
+	Events   *events.Log
+	Accounts *accounts.Accounts
+	Imports  *imports.Importer
+	Bulk     *bulk.Editor
+	Views    *views.Keeper
+	Tally    *tally.Counter
 
 	db    *db.DB
 	feeds *catalog.Writer
 }
-
-// Embedding under these names keeps the fields private.
-type (
-	hostsRoom    = hosts.Registry
-	catalogRoom  = catalog.Catalog
-	listingRoom  = listing.Index
-	historyRoom  = history.History
-	pollsRoom    = polls.Scheduler
-	pushRoom     = push.State
-	eventsRoom   = events.Log
-	accountsRoom = accounts.Accounts
-	importsRoom  = imports.Importer
-	bulkRoom     = bulk.Editor
-	viewsRoom    = views.Keeper
-	tallyRoom    = tally.Counter
-)
 
 // Open wraps an open engine, or closes it if its data is not fit for use.
 // Programs call badgerdb.Open or postgres.Open.
@@ -96,18 +86,18 @@ func New(e engine.Engine, options Options) *Store {
 	d := db.New(e, options.Now, cmp.Or(options.Log, slog.New(slog.DiscardHandler)))
 	feeds := catalog.NewWriter(options.MaxFeeds)
 	return &Store{
-		hostsRoom:    hosts.NewRegistry(d),
-		catalogRoom:  catalog.New(d, feeds),
-		listingRoom:  listing.New(d, feeds),
-		historyRoom:  history.New(d, feeds),
-		pollsRoom:    polls.NewScheduler(d, feeds),
-		pushRoom:     push.New(d, feeds),
-		eventsRoom:   events.New(d, feeds),
-		accountsRoom: accounts.New(d),
-		importsRoom:  imports.New(d, feeds),
-		bulkRoom:     bulk.New(d, feeds),
-		viewsRoom:    views.New(d, feeds),
-		tallyRoom:    tally.NewCounter(d),
+		Hosts:    hosts.NewRegistry(d),
+		Feeds:    catalog.New(d, feeds),
+		Listing:  listing.New(d, feeds),
+		History:  history.New(d, feeds),
+		Polling:  polling.NewScheduler(d, feeds),
+		Push:     push.New(d, feeds),
+		Events:   events.New(d, feeds),
+		Accounts: accounts.New(d),
+		Imports:  imports.New(d, feeds),
+		Bulk:     bulk.New(d, feeds),
+		Views:    views.New(d, feeds),
+		Tally:    tally.NewCounter(d),
 
 		db: d, feeds: feeds,
 	}
@@ -138,7 +128,7 @@ func (s *Store) Verify(ctx context.Context) error { return s.db.Engine.Verify(ct
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
-	_, err := s.CountFeeds(ctx)
+	_, err := s.Feeds.Count(ctx)
 	return err
 }
 
@@ -156,10 +146,10 @@ func (s *Store) SetNote(ctx context.Context, name, text string) error {
 
 // Remove deletes a feed with its history, even if its record is damaged.
 func (s *Store) Remove(ctx context.Context, id string) error {
-	return s.removeIf(ctx, id, func(*Feed) bool { return true })
+	return s.removeIf(ctx, id, func(*feeds.Feed) bool { return true })
 }
 
-func (s *Store) removeIf(ctx context.Context, id string, doomed func(*Feed) bool) error {
+func (s *Store) removeIf(ctx context.Context, id string, doomed func(*feeds.Feed) bool) error {
 	ctx = engine.Reclaiming(ctx)
 	if err := s.db.Update(ctx, func(t *db.Tx) error { return s.feeds.Delete(t, id, doomed) }); err != nil {
 		return err
@@ -168,4 +158,4 @@ func (s *Store) removeIf(ctx context.Context, id string, doomed func(*Feed) bool
 }
 
 // Damaged lists the damaged records that this process has met, and that have not been rebuilt or removed since.
-func (s *Store) Damaged(ctx context.Context) ([]DamagedRecord, error) { return s.db.Damaged(ctx) }
+func (s *Store) Damaged(ctx context.Context) ([]db.DamagedRecord, error) { return s.db.Damaged(ctx) }

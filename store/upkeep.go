@@ -4,52 +4,17 @@ import (
 	"context"
 	"errors"
 
+	"feedweir/store/db"
 	"feedweir/store/document"
-	"feedweir/store/internal/catalog"
-	"feedweir/store/internal/db"
-	"feedweir/store/internal/history"
-	"feedweir/store/internal/model"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
 )
-
-// What mending, merging and configuring feeds take and give.
-type (
-	HostSettings   = model.HostSettings
-	Level          = model.Level
-	Levels         = model.Levels
-	Certificate    = model.Certificate
-	Search         = model.Search
-	Announcement   = model.Announcement
-	Workarounds    = model.Workarounds
-	DuplicateError = catalog.DuplicateError
-)
-
-// Their values.
-const (
-	LevelFeed     = model.LevelFeed
-	LevelHost     = model.LevelHost
-	LevelDefault  = model.LevelDefault
-	Unconditional = model.Unconditional
-	Unnegotiated  = model.Unnegotiated
-	Tolerant      = model.Tolerant
-	Patient       = model.Patient
-	Challenged    = model.Challenged
-	CauseLoop     = model.CauseLoop
-	TopicUpkeep   = catalog.TopicUpkeep
-)
-
-// ErrCannotMerge is wrapped by the errors that say why two feeds must stay apart.
-var ErrCannotMerge = catalog.ErrCannotMerge
-
-// ParseFingerprint reads a certificate's SHA-256 fingerprint, or takes that of a certificate in PEM.
-func ParseFingerprint(typed string) (string, error) { return model.ParseFingerprint(typed) }
-
-// Fingerprint names a certificate that is given in DER.
-func Fingerprint(der []byte) string { return model.Fingerprint(der) }
 
 // Merge makes one feed follow another, in one commit, and returns the one that stays.
 // Both ids go on being served, and only the one that stays is polled.
-func (s *Store) Merge(ctx context.Context, id, into string) (Feed, error) {
-	feed, err := db.Commit(ctx, s.db, func(t *db.Tx) (Feed, error) { return s.feeds.Merge(t, id, into) })
+func (s *Store) Merge(ctx context.Context, id, into string) (feeds.Feed, error) {
+	feed, err := db.Commit(ctx, s.db, func(t *db.Tx) (feeds.Feed, error) { return s.feeds.Merge(t, id, into) })
 	if err == nil {
 		_ = s.UpdateMerged(ctx, feed.ID) // failing that, the poller's next pass does it
 	}
@@ -68,7 +33,7 @@ func (s *Store) UpdateMerged(ctx context.Context, id string) (err error) {
 		}
 		return err
 	}
-	survivor, err := db.OrZero(s.Feed(ctx, id))
+	survivor, err := db.OrZero(s.Feeds.Get(ctx, id))
 	for _, merged := range survivor.Merged {
 		for behind := true; behind; {
 			var failure error
@@ -80,8 +45,8 @@ func (s *Store) UpdateMerged(ctx context.Context, id string) (err error) {
 }
 
 // follow gives a merged feed what a reader of the survivor would get, as if it had polled that.
-func (s *Store) follow(ctx context.Context, id string, survivor *Feed) (behind bool, _ error) {
-	merged, err := s.Feed(ctx, id)
+func (s *Store) follow(ctx context.Context, id string, survivor *feeds.Feed) (behind bool, _ error) {
+	merged, err := s.Feeds.Get(ctx, id)
 	if err != nil || !survivor.HasCopy() || merged.Follows.ID != survivor.ID {
 		return false, err
 	}
@@ -90,18 +55,18 @@ func (s *Store) follow(ctx context.Context, id string, survivor *Feed) (behind b
 	case !merged.HasCopy():
 		since = survivor.Edition.Version
 	case since == 0 && catalog.Overtook(survivor, &merged):
-		since = Version(merged.Poll.Succeeded.Unix()) // its readers also get what they missed while it failed
+		since = feeds.Version(merged.Poll.Succeeded.Unix()) // its readers also get what they missed while it failed
 	case since == 0 || since >= survivor.Edition.Version:
 		return false, nil
 	}
-	reading, err := s.CatchUp(ctx, survivor.ID, since)
+	reading, err := s.History.CatchUp(ctx, survivor.ID, since)
 	if err != nil {
 		return false, err
 	}
 	source := document.Source{URL: survivor.URL, ContentType: reading.Body.Format.ContentType()}
-	arrival := Arrival{Content: Bytes(reading.Body.Bytes), Source: source}
-	err = history.Accept(ctx, s.historyRoom, id, &arrival, false, func(t *db.Tx, update *history.Update) error {
-		_, err := s.feeds.ChangeWithJournal(t, id, func(feed *Feed, journal *Journal) error {
+	arrival := history.Arrival{Content: history.Bytes(reading.Body.Bytes), Source: source}
+	err = history.Accept(ctx, s.History, id, &arrival, false, func(t *db.Tx, update *history.Update) error {
+		_, err := s.feeds.ChangeWithJournal(t, id, func(feed *feeds.Feed, journal *feeds.Journal) error {
 			if feed.Follows != merged.Follows {
 				return nil // another node was quicker
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/gorilla/mux"
 	"golang.org/x/net/html"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // routesOf returns "METHOD path" for all that the router itself knows.
@@ -220,7 +220,7 @@ func TestStoreFailureIsLoggedWithoutTheFeedsID(t *testing.T) {
 	r.send(http.MethodGet, "/metrics", "", "Authorization", "Bearer "+password).want(http.StatusOK).says("feedweir_store_up 0")
 	r.logged.Lock()
 	defer r.logged.Unlock()
-	if log := r.logged.String(); !strings.Contains(log, "route=/api/v1/feeds/{id}") || strings.Contains(log, id[len(store.LogID(id)):]) {
+	if log := r.logged.String(); !strings.Contains(log, "route=/api/v1/feeds/{id}") || strings.Contains(log, id[len(feeds.LogID(id)):]) {
 		t.Errorf("the log is:\n%s", log)
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/tally"
 	"feedweir/web/internal/chart"
 )
 
@@ -77,15 +78,15 @@ type source struct {
 
 func (s *Server) viewActivity(ctx context.Context, span span) (activity, error) {
 	// What was counted in the last moments should show. If it cannot be stored, it waits in memory.
-	_ = s.store.SaveCounts(ctx)
+	_ = s.store.Tally.SaveCounts(ctx)
 	from := s.store.Now().Truncate(span.step).Add(-time.Duration(span.steps-1) * span.step)
-	hours, err := s.store.Hours(ctx, from)
+	hours, err := s.store.Tally.Hours(ctx, from)
 	if err != nil {
 		return activity{}, err
 	}
 	// Another node's clock may be ahead.
-	hours = slices.DeleteFunc(hours, func(h store.Hour) bool { return int(h.Start.Sub(from)/span.step) >= span.steps })
-	var sum store.Tally
+	hours = slices.DeleteFunc(hours, func(h tally.Hour) bool { return int(h.Start.Sub(from)/span.step) >= span.steps })
+	var sum tally.Tally
 	for _, hour := range hours {
 		sum.Add(hour.Tally)
 	}
@@ -96,7 +97,7 @@ func (s *Server) viewActivity(ctx context.Context, span span) (activity, error) 
 		BytesSaved: max(0, sum.ReaderBytes-sum.UpstreamBytes),
 		NewEntries: sum.PolledEntries + sum.PushedEntries, PushedEntries: sum.PushedEntries,
 	}
-	for i, bound := range append(store.DelayBounds(), 0) {
+	for i, bound := range append(tally.DelayBounds(), 0) {
 		a.Delays = append(a.Delays, delayBucket{interval(bound), sum.Delays[i]})
 	}
 	if a.Sources, err = s.busiestSources(ctx, hours, span); err != nil {
@@ -107,7 +108,7 @@ func (s *Server) viewActivity(ctx context.Context, span span) (activity, error) 
 }
 
 // busiestSources names the feeds with the most new entries.
-func (s *Server) busiestSources(ctx context.Context, hours []store.Hour, span span) ([]source, error) {
+func (s *Server) busiestSources(ctx context.Context, hours []tally.Hour, span span) ([]source, error) {
 	totals := map[string]int64{}
 	for _, hour := range hours {
 		for id, n := range hour.Sources {
@@ -117,9 +118,9 @@ func (s *Server) busiestSources(ctx context.Context, hours []store.Hour, span sp
 	ids := slices.SortedFunc(maps.Keys(totals), func(a, b string) int { return cmp.Or(cmp.Compare(totals[b], totals[a]), strings.Compare(a, b)) })
 	sources := []source{}
 	for _, id := range ids[:min(len(ids), shownSources)] {
-		if feed, err := s.store.Feed(ctx, id); err == nil {
+		if feed, err := s.store.Feeds.Get(ctx, id); err == nil {
 			sources = append(sources, source{id, titleOf(&feed), make([]int64, span.steps)})
-		} else if !errors.Is(err, store.ErrNotFound) {
+		} else if !errors.Is(err, db.ErrNotFound) {
 			return nil, err
 		}
 	}
@@ -127,7 +128,7 @@ func (s *Server) busiestSources(ctx context.Context, hours []store.Hour, span sp
 }
 
 // fillSources counts the named sources' entries, and adds one source for the rest.
-func (a *activity) fillSources(hours []store.Hour) {
+func (a *activity) fillSources(hours []tally.Hour) {
 	others := source{Title: "Other feeds", Entries: make([]int64, a.span.steps)}
 	for _, hour := range hours {
 		step := hour.Start.Sub(a.From) / a.span.step

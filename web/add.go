@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 )
 
 // enrolment checks a request to add a feed. Existing is set instead if the address is one of ours.
-func (s *Server) enrolment(r *http.Request, typed string, change edit) (e store.Enrolment, existing *store.Feed, _ error) {
+func (s *Server) enrolment(r *http.Request, typed string, change edit) (e catalog.Enrolment, existing *feeds.Feed, _ error) {
 	if strings.TrimSpace(typed) == "" {
 		return e, nil, atField("url", invalid("the url is missing"))
 	}
@@ -29,7 +31,7 @@ func (s *Server) enrolment(r *http.Request, typed string, change edit) (e store.
 	}
 	if t.feedID != "" {
 		feed, err := s.feedByID(r.Context(), t.feedID)
-		if errors.Is(err, store.ErrNotFound) {
+		if errors.Is(err, db.ErrNotFound) {
 			return e, nil, atField("url", invalid("it is an address of this feedweir, but no feed has it any more"))
 		} else if err != nil {
 			return e, nil, err
@@ -51,7 +53,7 @@ type addRequest struct {
 	settingsView
 }
 
-func (s *Server) readAddRequest(w http.ResponseWriter, r *http.Request) (e store.Enrolment, existing *store.Feed, _ error) {
+func (s *Server) readAddRequest(w http.ResponseWriter, r *http.Request) (e catalog.Enrolment, existing *feeds.Feed, _ error) {
 	request, err := readJSON[addRequest](w, r)
 	if err != nil {
 		return e, nil, err
@@ -70,7 +72,7 @@ func (s *Server) postFeed(w http.ResponseWriter, r *http.Request) error {
 		return s.writeFeed(w, r, http.StatusOK, existing)
 	}
 	e.Kept = true
-	feed, created, err := s.store.Enrol(r.Context(), e)
+	feed, created, err := s.store.Feeds.Enrol(r.Context(), e)
 	if err != nil {
 		return err
 	} else if !created {
@@ -83,12 +85,12 @@ func (s *Server) postFeed(w http.ResponseWriter, r *http.Request) error {
 	return s.writeFeed(w, r, http.StatusCreated, &feed)
 }
 
-func (s *Server) discover(ctx context.Context, e store.Enrolment) ([]document.Candidate, error) {
-	inherited, err := s.store.HostSettings(ctx, store.HostOf(e.Address.URL))
+func (s *Server) discover(ctx context.Context, e catalog.Enrolment) ([]document.Candidate, error) {
+	inherited, err := s.store.Feeds.HostSettings(ctx, feeds.HostOf(e.Address.URL))
 	if err != nil {
 		return nil, err
 	}
-	asFeed := store.Feed{Settings: e.Settings, Inherited: inherited}
+	asFeed := feeds.Feed{Settings: e.Settings, Inherited: inherited}
 	content, source, err := s.parts.Poller.FetchPage(ctx, e.Address.URL, asFeed.Effective().Request, maxPageSize)
 	if err != nil {
 		return nil, err
@@ -124,7 +126,7 @@ func withPatience(w http.ResponseWriter, r *http.Request) (context.Context, cont
 
 func tooSlow(ctx context.Context, err error) error {
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return &store.Failure{Cause: store.CauseTimeout, Message: "the publisher took too long to answer"}
+		return &feeds.Failure{Cause: feeds.CauseTimeout, Message: "the publisher took too long to answer"}
 	}
 	return err
 }

@@ -7,8 +7,9 @@ import (
 	"net/url"
 	"strings"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
 	"feedweir/web/internal/mask"
 )
 
@@ -40,7 +41,7 @@ var errAsk = errors.New("the operator must choose")
 
 // An addition is the feed that the form led to.
 type addition struct {
-	feed store.Feed
+	feed feeds.Feed
 	// known says that it was here before, and amended that it took what was typed.
 	known, amended bool
 }
@@ -92,7 +93,7 @@ func choicesIn(form url.Values) (choices []choice) {
 func (s *Server) addFromForm(r *http.Request, form *addForm) (addition, error) {
 	site, existing, err := s.enrolment(r, r.PostForm.Get("url"), formEdit(r.PostForm))
 	if err != nil {
-		return addition{}, s.blameSetting(err, store.Settings{}, r.PostForm)
+		return addition{}, s.blameSetting(err, feeds.Settings{}, r.PostForm)
 	} else if existing != nil {
 		return s.amend(r.Context(), existing.ID, site.Settings)
 	}
@@ -100,8 +101,8 @@ func (s *Server) addFromForm(r *http.Request, form *addForm) (addition, error) {
 		return s.addFound(r, form, site, chosen)
 	}
 	added, err := s.addFeed(r, form, site)
-	failure, failed := errors.AsType[*store.Failure](err)
-	if !failed || failure.Cause != store.CauseNotFeed {
+	failure, failed := errors.AsType[*feeds.Failure](err)
+	if !failed || failure.Cause != feeds.CauseNotFeed {
 		return added, err
 	}
 	found, err := s.discover(r.Context(), site)
@@ -110,7 +111,7 @@ func (s *Server) addFromForm(r *http.Request, form *addForm) (addition, error) {
 	}
 	form.Choices = choicesOf(found)
 	if len(found) == 0 {
-		return added, &store.Failure{Cause: failure.Cause, Message: failure.Message + ", and it names no feed"}
+		return added, &feeds.Failure{Cause: failure.Cause, Message: failure.Message + ", and it names no feed"}
 	}
 	r.PostForm.Set("choice", form.Choices[0].URL)
 	if len(found) > 1 {
@@ -120,7 +121,7 @@ func (s *Server) addFromForm(r *http.Request, form *addForm) (addition, error) {
 }
 
 // addFound adds a feed that a site's page named.
-func (s *Server) addFound(r *http.Request, form *addForm, site store.Enrolment, address string) (addition, error) {
+func (s *Server) addFound(r *http.Request, form *addForm, site catalog.Enrolment, address string) (addition, error) {
 	e, existing, err := s.enrolment(r, address, func(*settingsView) error { return nil })
 	if err != nil {
 		return addition{}, err
@@ -138,7 +139,7 @@ func (s *Server) addFound(r *http.Request, form *addForm, site store.Enrolment, 
 }
 
 // addFeed adds the feed at an address, in the way that the form has chosen.
-func (s *Server) addFeed(r *http.Request, form *addForm, e store.Enrolment) (addition, error) {
+func (s *Server) addFeed(r *http.Request, form *addForm, e catalog.Enrolment) (addition, error) {
 	twins, err := s.twinsOf(r.Context(), e)
 	if err != nil {
 		return addition{}, err
@@ -162,5 +163,5 @@ func (s *Server) addFeed(r *http.Request, form *addForm, e store.Enrolment) (add
 // originOf returns a URL's scheme and host in their normal form.
 func originOf(address string) string {
 	scheme, _, _ := strings.Cut(address, ":")
-	return strings.ToLower(scheme) + "://" + store.HostOf(address)
+	return strings.ToLower(scheme) + "://" + feeds.HostOf(address)
 }

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
 )
 
 func linking(address string) string {
@@ -13,7 +14,7 @@ func linking(address string) string {
 }
 
 // addOnPage returns the feed that the form led to.
-func (r *rig) addOnPage(fields ...string) *store.Feed {
+func (r *rig) addOnPage(fields ...string) *feeds.Feed {
 	r.t.Helper()
 	return r.feed(strings.TrimPrefix(r.submit("/admin/add", fields...).want(http.StatusSeeOther).Header().Get("Location"), "/admin/feeds/"))
 }
@@ -50,7 +51,7 @@ func TestFailedAddSaysWhyAndCanBeInsistedOn(t *testing.T) {
 func TestOperatorsTryIsNotHeldUpByAReaders(t *testing.T) {
 	publisher := newSite(t, map[string]string{})
 	r := newRig(t, rigOptions{}).polling()
-	stray, _, err := r.store.Enrol(t.Context(), store.Enrolment{Address: store.Address{URL: publisher.url + "/feed"}, Waiting: true})
+	stray, _, err := r.store.Feeds.Enrol(t.Context(), catalog.Enrolment{Address: feeds.Address{URL: publisher.url + "/feed"}, Waiting: true})
 	r.must(err)
 	r.awaitPoll(stray.ID)
 	publisher.publish("/feed", rss("Picky", "a"))

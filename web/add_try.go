@@ -9,28 +9,31 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/feeds/listing"
 )
 
 // tryFeed keeps a feed if it can be fetched. That fetch is its first poll, so it costs one GET.
-func (s *Server) tryFeed(ctx context.Context, e store.Enrolment) (addition, error) {
+func (s *Server) tryFeed(ctx context.Context, e catalog.Enrolment) (addition, error) {
 	// A reader's failed attempt has neither the operator's settings nor a back-off that concerns them.
-	if stray, err := s.store.Find(ctx, e.Address); err == nil && stray.Stray() {
+	if stray, err := s.store.Feeds.Find(ctx, e.Address); err == nil && stray.Stray() {
 		if err := s.store.Remove(ctx, stray.ID); err != nil {
 			return addition{}, err
 		}
 	}
 	e.Waiting = true
-	before, created, err := s.store.Enrol(ctx, e)
+	before, created, err := s.store.Feeds.Enrol(ctx, e)
 	switch failure := before.Poll.Failure; {
 	case err != nil:
 		return addition{}, err
-	case !before.HasCopy() && failure != nil && failure.Cause == store.CauseNotFeed:
+	case !before.HasCopy() && failure != nil && failure.Cause == feeds.CauseNotFeed:
 		return addition{}, failure // a site's page that was added as a feed may still name one
 	case before.Kept || before.HasCopy():
 		return s.amend(ctx, before.ID, e.Settings)
 	}
-	if _, err := s.store.AwaitCopy(ctx, before.ID, addPatience); err != nil {
+	if _, err := s.store.Feeds.AwaitCopy(ctx, before.ID, addPatience); err != nil {
 		if created {
 			// Whoever typed the address is told why, so there is no stray to remember.
 			err = errors.Join(err, s.store.Remove(context.WithoutCancel(ctx), before.ID))
@@ -42,9 +45,9 @@ func (s *Server) tryFeed(ctx context.Context, e store.Enrolment) (addition, erro
 }
 
 // keepFeed adds a feed whether it works or not.
-func (s *Server) keepFeed(ctx context.Context, e store.Enrolment) (addition, error) {
+func (s *Server) keepFeed(ctx context.Context, e catalog.Enrolment) (addition, error) {
 	e.Kept = true
-	feed, created, err := s.store.Enrol(ctx, e)
+	feed, created, err := s.store.Feeds.Enrol(ctx, e)
 	if err != nil || created {
 		return addition{feed: feed}, err
 	}
@@ -53,18 +56,18 @@ func (s *Server) keepFeed(ctx context.Context, e store.Enrolment) (addition, err
 
 // twinsOf returns the feeds that new credentials may be meant for: those at the
 // same address that have other credentials, or have none and fail.
-func (s *Server) twinsOf(ctx context.Context, e store.Enrolment) (twins []store.Feed, _ error) {
+func (s *Server) twinsOf(ctx context.Context, e catalog.Enrolment) (twins []feeds.Feed, _ error) {
 	if !e.Settings.Request.Private() {
 		return nil, nil
 	}
-	alike, err := s.findFeeds(ctx, &feedQuery{words: []string{"\n" + store.Fold(e.Address.URL) + "\n"}}, math.MaxInt)
+	alike, err := s.findFeeds(ctx, &feedQuery{words: []string{"\n" + listing.Fold(e.Address.URL) + "\n"}}, math.MaxInt)
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range alike.first {
-		feed, err := s.store.Feed(ctx, id)
+		feed, err := s.store.Feeds.Get(ctx, id)
 		switch request := feed.Settings.Request; {
-		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDamaged):
+		case errors.Is(err, db.ErrNotFound), errors.Is(err, db.ErrDamaged):
 		case err != nil:
 			return nil, err
 		case feed.URL != e.Address.URL && !slices.Contains(feed.Former, e.Address.URL):
@@ -78,9 +81,9 @@ func (s *Server) twinsOf(ctx context.Context, e store.Enrolment) (twins []store.
 }
 
 // amend gives a known feed the settings that were typed for it, and takes none away.
-func (s *Server) amend(ctx context.Context, id string, typed store.Settings) (added addition, err error) {
+func (s *Server) amend(ctx context.Context, id string, typed feeds.Settings) (added addition, err error) {
 	added.known = true
-	added.feed, err = s.parts.Poller.Configure(ctx, id, func(settings *store.Settings) error {
+	added.feed, err = s.parts.Poller.Configure(ctx, id, func(settings *feeds.Settings) error {
 		before := *settings
 		settings.Title, settings.Charset = cmp.Or(typed.Title, settings.Title), cmp.Or(typed.Charset, settings.Charset)
 		for _, folder := range typed.Folders {
@@ -95,7 +98,7 @@ func (s *Server) amend(ctx context.Context, id string, typed store.Settings) (ad
 	return added, err
 }
 
-func amendRequest(request *store.Request, typed store.Request) {
+func amendRequest(request *feeds.Request, typed feeds.Request) {
 	if typed.Username != "" || typed.Password != "" {
 		request.Username, request.Password = cmp.Or(typed.Username, request.Username), typed.Password
 	}
@@ -103,8 +106,8 @@ func amendRequest(request *store.Request, typed store.Request) {
 	request.UserAgent, request.Proxy = cmp.Or(typed.UserAgent, request.UserAgent), cmp.Or(typed.Proxy, request.Proxy)
 	request.HTTP1, request.Certificate = request.HTTP1 || typed.HTTP1, cmp.Or(typed.Certificate, request.Certificate)
 	if len(typed.Headers) > 0 {
-		kept := slices.DeleteFunc(slices.Clone(request.Headers), func(old store.Header) bool {
-			return slices.ContainsFunc(typed.Headers, func(h store.Header) bool { return strings.EqualFold(h.Name, old.Name) })
+		kept := slices.DeleteFunc(slices.Clone(request.Headers), func(old feeds.Header) bool {
+			return slices.ContainsFunc(typed.Headers, func(h feeds.Header) bool { return strings.EqualFold(h.Name, old.Name) })
 		})
 		request.Headers = slices.Concat(kept, typed.Headers)
 	}

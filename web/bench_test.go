@@ -10,36 +10,36 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
 )
 
 // fill stores feeds with all that a polled one has, one in twenty of them failing.
-func (r *rig) fill(feeds int) {
+func (r *rig) fill(feedCount int) {
 	var list strings.Builder
-	for i := range feeds {
+	for i := range feedCount {
 		fmt.Fprintf(&list, `<outline xmlUrl="https://site%d.example/blog/%d/feed.xml" category="Folder %d"/>`, i/3, i, i%40)
 	}
 	r.importList(list.String())
 	now, i := r.store.Now(), 0
-	for feed, err := range r.store.Feeds(r.t.Context()) {
+	for feed, err := range r.store.Feeds.All(r.t.Context()) {
 		r.must(err)
 		i++
-		r.change(feed.ID, func(f *store.Feed) {
-			version := store.Version(now.Unix())
-			f.Edition = store.Edition{
+		r.change(feed.ID, func(f *feeds.Feed) {
+			version := feeds.Version(now.Unix())
+			f.Edition = feeds.Edition{
 				Version: version, First: version, Revision: 9, Format: document.Atom, Size: 50_000, Entries: 20,
 				Title: fmt.Sprint("The occasional writings of number ", i), SiteURL: "https://" + f.Host() + "/", Self: f.URL, LastNew: now,
-				Original: store.OriginalInfo{ContentType: "application/atom+xml; charset=utf-8"},
+				Original: feeds.OriginalInfo{ContentType: "application/atom+xml; charset=utf-8"},
 			}
-			f.Poll = store.PollState{
+			f.Poll = feeds.PollState{
 				Planned: now.Add(time.Hour), Safety: now.Add(day), Claims: 90, Started: now, Succeeded: now, Audited: now,
 				Reason: "The feed posts about twice a day, and the time until this poll is quieter than usual for it.",
 				ETag:   `W/"5f3c9a1be2d84706"`, LastModified: now.Format(http.TimeFormat),
 			}
-			f.Audience.Today, f.Audience.Yesterday = store.Readers{1 << 40}, store.Readers{1 << 40}
+			f.Audience.Today, f.Audience.Yesterday = feeds.Readers{1 << 40}, feeds.Readers{1 << 40}
 			if i%20 == 0 {
-				f.Poll.Failure, f.Poll.FailingSince = &store.Failure{Cause: store.CauseNotFound, Message: "the publisher answered 404"}, now
+				f.Poll.Failure, f.Poll.FailingSince = &feeds.Failure{Cause: feeds.CauseNotFound, Message: "the publisher answered 404"}, now
 			}
 		})
 	}

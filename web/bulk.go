@@ -11,7 +11,8 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/bulk"
 )
 
 // A patchView is a store.Patch, with the API's names. What is left out stays as each feed has it.
@@ -29,15 +30,15 @@ type patchView struct {
 }
 
 // checkPatch refuses what would be wrong for any feed.
-func (s *Server) checkPatch(v patchView) (store.Patch, error) {
-	patch := store.Patch{
+func (s *Server) checkPatch(v patchView) (bulk.Patch, error) {
+	patch := bulk.Patch{
 		Strategy: v.Strategy, Urgent: v.Urgent, MinInterval: (*time.Duration)(v.MinInterval), MaxInterval: (*time.Duration)(v.MaxInterval),
 		Paused: v.Paused, UserAgent: v.UserAgent, HTTP1: v.HTTP1, Proxy: v.Proxy, AddFolder: v.AddFolder, RemoveFolder: v.RemoveFolder,
 	}
 	if patch.Empty() {
 		return patch, invalid("no change is given")
 	}
-	var blank store.Settings
+	var blank feeds.Settings
 	patch.Apply(&blank)
 	return patch, s.checkSettings(blank)
 }
@@ -62,7 +63,7 @@ type bulkSkipView struct {
 }
 
 func (s *Server) describeBulk(ctx context.Context, id string) (bulkView, error) {
-	job, err := s.store.BulkChange(ctx, id)
+	job, err := s.store.Bulk.BulkChange(ctx, id)
 	view := bulkView{job.ID, job.Began, job.Finished, job.Items, job.Done, job.Changed, job.Done - job.Changed - job.Skipped, job.Skipped, []bulkSkipView{}}
 	for _, skip := range job.Skips {
 		view.Skips = append(view.Skips, bulkSkipView(skip))
@@ -82,17 +83,17 @@ func (s *Server) matchingIDs(ctx context.Context, query url.Values) (ids []strin
 }
 
 // beginBulk returns once the change is stored: a kill after that only delays it.
-func (s *Server) beginBulk(ctx context.Context, ids []string, patch store.Patch) (id string, _ error) {
+func (s *Server) beginBulk(ctx context.Context, ids []string, patch bulk.Patch) (id string, _ error) {
 	if _, err := s.upkeeper(); err != nil {
 		return "", err
 	}
-	job, err := s.store.BeginBulkChange(ctx, ids, patch)
+	job, err := s.store.Bulk.BeginBulkChange(ctx, ids, patch)
 	if err != nil {
 		return "", err
 	}
 	s.log.Info("changing feeds in bulk", "feeds", len(ids))
-	s.awaitJob(store.TopicBulkChanges, func() bool {
-		now, err := s.store.BulkChange(ctx, job.ID)
+	s.awaitJob(bulk.Topic, func() bool {
+		now, err := s.store.Bulk.BulkChange(ctx, job.ID)
 		return err != nil || !now.Finished.IsZero()
 	})
 	return job.ID, nil
@@ -103,7 +104,7 @@ func (s *Server) finishBulkChanges(ctx context.Context) error {
 	if !able {
 		return nil // nor can it have begun one
 	}
-	return s.store.FinishBulkChanges(ctx, store.BulkRules{Check: s.checkSettings, Planner: poller.Plan})
+	return s.store.Bulk.FinishBulkChanges(ctx, bulk.Rules{Check: s.checkSettings, Planner: poller.Plan})
 }
 
 // checkSelection is strict, as a misspelt or empty filter would change every feed.

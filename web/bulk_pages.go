@@ -8,14 +8,14 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/feeds/bulk"
 )
 
 // defaultWord takes a setting away, in a form where an empty field leaves it as it is.
 const defaultWord = "default"
 
 // readPatch reads the form for changing many feeds.
-func (s *Server) readPatch(form url.Values) (store.Patch, error) {
+func (s *Server) readPatch(form url.Values) (bulk.Patch, error) {
 	text := func(field string) *string {
 		switch typed := strings.TrimSpace(form.Get(field)); {
 		case typed == "":
@@ -47,7 +47,7 @@ func (s *Server) readPatch(form url.Values) (store.Patch, error) {
 	view.MinInterval, minErr = optionalInterval(text("min_interval"))
 	view.MaxInterval, maxErr = optionalInterval(text("max_interval"))
 	if err := cmp.Or(minErr, maxErr); err != nil {
-		return store.Patch{}, err
+		return bulk.Patch{}, err
 	}
 	return s.checkPatch(view)
 }
@@ -115,7 +115,7 @@ func (s *Server) bulkProgressPage(w http.ResponseWriter, r *http.Request) error 
 	}
 	titles := map[string]string{}
 	for _, skip := range view.Skips {
-		if feed, err := s.store.Feed(r.Context(), skip.FeedID); err == nil {
+		if feed, err := s.store.Feeds.Get(r.Context(), skip.FeedID); err == nil {
 			titles[skip.FeedID] = titleOf(&feed)
 		}
 	}

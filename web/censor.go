@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"feedweir/store"
+	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/web/internal/mask"
 )
@@ -23,8 +23,8 @@ type censor struct {
 func (s *Server) censorFor(ctx context.Context, feedIDs []string) (*censor, error) {
 	c := new(censor)
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(feedIDs))) {
-		feed, err := s.store.Feed(ctx, id)
-		if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDamaged) {
+		feed, err := s.store.Feeds.Get(ctx, id)
+		if err != nil && !errors.Is(err, db.ErrNotFound) && !errors.Is(err, db.ErrDamaged) {
 			return c, err
 		}
 		c.secrets.Add(feed.URL)

@@ -3,7 +3,7 @@ package web
 import (
 	"context"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // A damageView names a stored record that cannot be read.
@@ -19,7 +19,7 @@ func (s *Server) listDamage(ctx context.Context) ([]damageView, error) {
 	records, err := s.store.Damaged(ctx)
 	views := []damageView{}
 	for _, record := range records {
-		view := damageView{Table: record.Table, Key: store.LogID(record.Key)}
+		view := damageView{Table: record.Table, Key: feeds.LogID(record.Key)}
 		switch record.Table {
 		case "feeds":
 			view.FeedID = record.Key

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 // A likeness is why feeds look like one.
@@ -40,7 +41,7 @@ type traits struct {
 func newTraits() traits { return traits{maphash.MakeSeed(), map[uint64][]string{}} }
 
 // note keeps apart feeds with different credentials, as those see different things.
-func (t traits) note(feed *store.Feed, trait string) {
+func (t traits) note(feed *feeds.Feed, trait string) {
 	key := maphash.Comparable(t.seed, [2]string{feed.Settings.Request.Identity(), trait})
 	if ids := t.feeds[key]; trait != "" && !feed.Stray() && (len(ids) == 0 || ids[len(ids)-1] != feed.ID) {
 		t.feeds[key] = append(ids, feed.ID)
@@ -69,7 +70,7 @@ type likeFeeds struct {
 // findDuplicates returns the surest groups first.
 func (s *Server) findDuplicates(ctx context.Context) (groups []likeFeeds, _ error) {
 	addresses, selves, hints := newTraits(), newTraits(), newTraits()
-	for feed, err := range s.store.Feeds(ctx) {
+	for feed, err := range s.store.Feeds.All(ctx) {
 		if err != nil {
 			return nil, err
 		}
@@ -103,13 +104,13 @@ func (s *Server) findDuplicates(ctx context.Context) (groups []likeFeeds, _ erro
 func (s *Server) compareEntries(ctx context.Context, hints traits) (traits, error) {
 	entries := newTraits()
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(hints.shared()...)))) {
-		feed, err := s.store.Feed(ctx, id)
-		if errors.Is(err, store.ErrNotFound) {
+		feed, err := s.store.Feeds.Get(ctx, id)
+		if errors.Is(err, db.ErrNotFound) {
 			continue
 		} else if err != nil {
 			return entries, err
 		}
-		headlines, err := s.store.Headlines(ctx, id)
+		headlines, err := s.store.History.Headlines(ctx, id)
 		if err != nil {
 			return entries, err
 		}

@@ -12,8 +12,10 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/views/query"
 )
 
 const (
@@ -42,7 +44,7 @@ type enclosureView struct {
 	Size               int64
 }
 
-func viewEntry(found *store.FoundEntry, hide *censor) keptEntry {
+func viewEntry(found *history.FoundEntry, hide *censor) keptEntry {
 	item := found.Fragment.Item()
 	e := keptEntry{
 		Title: hide.headline(&item), Link: hide.link(item.URL), Source: shorten(hide.text(found.Fragment.SourceTitle()), maxHeadline),
@@ -90,14 +92,14 @@ type entryList struct {
 }
 
 // findEntries fills a page, unless that takes too long.
-func (s *Server) findEntries(ctx context.Context, id string, selection store.Selection) (entries []store.FoundEntry, next string, _ error) {
+func (s *Server) findEntries(ctx context.Context, id string, selection history.Selection) (entries []history.FoundEntry, next string, _ error) {
 	for deadline := time.Now().Add(searchTime); ; {
 		selection.Limit = entriesPerPage - len(entries)
-		found, err := s.store.Browse(ctx, id, selection)
+		found, err := s.store.History.Browse(ctx, id, selection)
 		switch {
-		case errors.Is(err, store.ErrNoCopy):
+		case errors.Is(err, history.ErrNoCopy):
 			return nil, "", nil
-		case errors.Is(err, store.ErrBadPage):
+		case errors.Is(err, history.ErrBadPage):
 			return nil, "", invalid("%s", err)
 		case err != nil:
 			return nil, "", err
@@ -109,14 +111,14 @@ func (s *Server) findEntries(ctx context.Context, id string, selection store.Sel
 	}
 }
 
-func (s *Server) listEntries(ctx context.Context, list *entryList, id string, selection store.Selection) error {
+func (s *Server) listEntries(ctx context.Context, list *entryList, id string, selection history.Selection) error {
 	found, next, err := s.findEntries(ctx, id, selection)
 	if err != nil {
 		return err
 	}
 	sources := []string{id}
-	if store.IsView(id) {
-		if sources, err = s.store.ViewSources(ctx, id); err != nil {
+	if feeds.IsView(id) {
+		if sources, err = s.store.Views.ViewSources(ctx, id); err != nil {
 			return err
 		}
 	} else if selection.Query != nil {
@@ -136,7 +138,7 @@ func (s *Server) listEntries(ctx context.Context, list *entryList, id string, se
 }
 
 func (s *Server) entriesPage(w http.ResponseWriter, r *http.Request) error {
-	feed, err := s.store.Surviving(r.Context(), mux.Vars(r)["id"])
+	feed, err := s.store.Feeds.Surviving(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}
@@ -146,10 +148,10 @@ func (s *Server) entriesPage(w http.ResponseWriter, r *http.Request) error {
 	}
 	list := &entryList{Name: titleOf(&feed), Back: "/admin/" + section + "/" + feed.ID, Form: viewForm(form, nil)}
 	p := page{Title: "Entries of " + list.Name, Section: section, Body: list}
-	if query, err := store.ParseQuery(form.Get("q")); err != nil {
+	if query, err := query.Parse(form.Get("q")); err != nil {
 		err = viewProblem(err)
 		list.Form.Wrong, list.Marked, p.Problem = "q", markQuery(form.Get("q"), err), problemOf(err)
-	} else if err := s.listEntries(r.Context(), list, feed.ID, store.Selection{Query: query, Page: form.Get("from")}); err != nil {
+	} else if err := s.listEntries(r.Context(), list, feed.ID, history.Selection{Query: query, Page: form.Get("from")}); err != nil {
 		return err
 	}
 	return s.render(w, r, "entries", p)

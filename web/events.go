@@ -10,7 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/accounts"
+	"feedweir/store/db"
+	"feedweir/store/events"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
 	"feedweir/web/internal/access"
 )
 
@@ -38,9 +42,9 @@ func (s *Server) getEvents(w http.ResponseWriter, r *http.Request) error {
 
 func cursorProblem(err error) error {
 	switch {
-	case errors.Is(err, store.ErrCursorExpired):
+	case errors.Is(err, changelog.ErrCursorExpired):
 		return &problem{http.StatusGone, err.Error()}
-	case errors.Is(err, store.ErrCursorAhead):
+	case errors.Is(err, changelog.ErrCursorAhead):
 		return invalid("%v", err)
 	default:
 		return err
@@ -58,14 +62,14 @@ func (s *Server) answerEvents(w http.ResponseWriter, r *http.Request, streaming 
 	}
 	q.PublicOnly = key != ""
 	if streaming {
-		return s.streamEvents(w, r, q.EventQuery, key)
+		return s.streamEvents(w, r, q.Query, key)
 	}
-	s.store.NoteReader(q.Filter)
-	page, err := s.store.Events(r.Context(), q.EventQuery)
+	s.store.Events.NoteReader(q.Filter)
+	page, err := s.store.Events.Events(r.Context(), q.Query)
 	if err == nil && len(page.Events) == 0 && q.wait > 0 {
 		allowTime(w, q.wait+sendTime)
 		q.After = page.Next
-		err = s.follow(r.Context(), q.EventQuery, key, func(ctx context.Context, follower *store.Follower) (err error) {
+		err = s.follow(r.Context(), q.Query, key, func(ctx context.Context, follower *events.Follower) (err error) {
 			page, err = follower.Next(ctx, q.wait)
 			return err
 		})
@@ -88,21 +92,21 @@ func (s *Server) admitToEvents(r *http.Request) (keyID string, _ error) {
 	if secret == "" {
 		return "", &problem{http.StatusUnauthorized, "send a key with the events scope, or the admin password, in the header Authorization: Bearer <key>"}
 	}
-	key, err := s.store.Key(r.Context(), store.KeyID(secret))
+	key, err := s.store.Accounts.Key(r.Context(), feeds.Digest(secret))
 	switch {
-	case errors.Is(err, store.ErrNotFound) && inAddress:
+	case errors.Is(err, db.ErrNotFound) && inAddress:
 		return "", errKeyUnknown
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, db.ErrNotFound):
 		if _, err = s.checkPassword(r, secret); errors.Is(err, access.ErrWrong) {
 			err = &problem{http.StatusUnauthorized, "the bearer token is neither a key nor the admin password"}
 		}
 		return "", err
 	case err != nil:
 		return "", err
-	case !key.Scopes.Has(store.ScopeEvents):
+	case !key.Scopes.Has(accounts.ScopeEvents):
 		return "", &problem{http.StatusForbidden, "this key lacks the events scope; make one that has it"}
 	case s.store.Now().Sub(key.LastUsed) > time.Minute:
-		_ = s.store.NoteKeyUse(r.Context(), key.ID) // a full disk must not keep events from being read
+		_ = s.store.Accounts.NoteKeyUse(r.Context(), key.ID) // a full disk must not keep events from being read
 	}
 	return key.ID, nil
 }
@@ -110,7 +114,7 @@ func (s *Server) admitToEvents(r *http.Request) (keyID string, _ error) {
 var errKeyUnknown = &problem{http.StatusUnauthorized, "this key is unknown or was revoked"}
 
 // follow lends use a follower, and a context that ends if the key is revoked.
-func (s *Server) follow(ctx context.Context, q store.EventQuery, keyID string, use func(context.Context, *store.Follower) error) error {
+func (s *Server) follow(ctx context.Context, q events.Query, keyID string, use func(context.Context, *events.Follower) error) error {
 	defer s.followers.Add(-1)
 	if s.followers.Add(1) > maxFollowers {
 		return &problem{http.StatusServiceUnavailable, "this node has " + number(maxFollowers) + " streams and long polls open, which is the most"}
@@ -118,20 +122,20 @@ func (s *Server) follow(ctx context.Context, q store.EventQuery, keyID string, u
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	if keyID != "" {
-		defer s.store.Watch(func(signal store.Event) {
+		defer s.store.Watch(func(signal db.Signal) {
 			switch {
-			case signal.Topic == store.TopicKeys && signal.Key == keyID:
+			case signal.Topic == accounts.TopicKeys && signal.Key == keyID:
 				cancel(errKeyUnknown)
-			case signal.Topic == store.TopicAll: // which may have hidden that
+			case signal.Topic == db.TopicAll: // which may have hidden that
 				go func() {
-					if _, err := s.store.Key(ctx, keyID); errors.Is(err, store.ErrNotFound) {
+					if _, err := s.store.Accounts.Key(ctx, keyID); errors.Is(err, db.ErrNotFound) {
 						cancel(errKeyUnknown)
 					}
 				}()
 			}
 		})()
 	}
-	follower := s.store.Follow(q)
+	follower := s.store.Events.Follow(q)
 	defer follower.Close()
 	if err := use(ctx, follower); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
@@ -140,7 +144,7 @@ func (s *Server) follow(ctx context.Context, q store.EventQuery, keyID string, u
 }
 
 // writeEvents spares a second pass over the events, which are JSON already.
-func writeEvents(w http.ResponseWriter, page store.EventPage) {
+func writeEvents(w http.ResponseWriter, page events.Page) {
 	w.Header().Set("Content-Type", "application/json")
 	out := bufio.NewWriterSize(w, 32<<10) // its writes fail only if the client has left
 	_, _ = out.WriteString(`{"events":[`)

@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/events"
+	"feedweir/store/events/changelog"
 )
 
 const (
@@ -23,7 +26,7 @@ const (
 )
 
 type eventQuery struct {
-	store.EventQuery
+	events.Query
 	wait time.Duration
 }
 
@@ -54,14 +57,14 @@ func (s *Server) readEventQuery(r *http.Request, streaming bool) (q eventQuery, 
 	return q, err
 }
 
-func (s *Server) parseCursor(ctx context.Context, name, text string) (store.Cursor, error) {
+func (s *Server) parseCursor(ctx context.Context, name, text string) (changelog.Cursor, error) {
 	switch text {
 	case "":
-		return store.Cursor{}, nil
+		return changelog.Cursor{}, nil
 	case "now":
-		return s.store.LogEnd(ctx)
+		return s.store.Events.LogEnd(ctx)
 	}
-	cursor, err := store.ParseCursor(text)
+	cursor, err := changelog.ParseCursor(text)
 	if err != nil {
 		return cursor, invalid("%s is %v", name, err)
 	}
@@ -80,9 +83,9 @@ func parseWait(text string) (time.Duration, error) {
 }
 
 // parseEventFilter takes lists in which types and feeds may also be parted by commas.
-func parseEventFilter(types, feeds, folders []string) (filter store.EventFilter, _ error) {
+func parseEventFilter(types, feeds, folders []string) (filter events.Filter, _ error) {
 	for _, name := range listed(types) {
-		matches := slices.DeleteFunc(store.EventTypes(), func(kind store.EventType) bool {
+		matches := slices.DeleteFunc(store.EventTypes(), func(kind changelog.EventType) bool {
 			family, _, _ := strings.Cut(string(kind), ".")
 			return name != string(kind) && name != family+".*"
 		})
@@ -91,7 +94,7 @@ func parseEventFilter(types, feeds, folders []string) (filter store.EventFilter,
 		}
 		filter.Types = append(filter.Types, matches...)
 	}
-	filter.Types = slices.DeleteFunc(store.EventTypes(), func(kind store.EventType) bool { return !slices.Contains(filter.Types, kind) })
+	filter.Types = slices.DeleteFunc(store.EventTypes(), func(kind changelog.EventType) bool { return !slices.Contains(filter.Types, kind) })
 	filter.Feeds = slices.Compact(slices.Sorted(slices.Values(listed(feeds))))
 	for _, name := range folders {
 		folder := strings.Split(name, folderJoint)
@@ -111,7 +114,7 @@ func parseEventFilter(types, feeds, folders []string) (filter store.EventFilter,
 
 func (s *Server) checkFeeds(ctx context.Context, ids []string) error {
 	for _, id := range ids {
-		if _, err := s.store.Feed(ctx, fmt.Sprintf("%.64s", id)); errors.Is(err, store.ErrNotFound) {
+		if _, err := s.store.Feeds.Get(ctx, fmt.Sprintf("%.64s", id)); errors.Is(err, db.ErrNotFound) {
 			return atField("feeds", invalid("no feed or view has the id %.40q", id))
 		} else if err != nil {
 			return err

@@ -7,7 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/events"
+	"feedweir/store/events/changelog"
 )
 
 const (
@@ -25,15 +26,15 @@ func beginStream(w http.ResponseWriter) {
 }
 
 // streamEvents sends server-sent events until the client leaves. It returns an error only before it begins.
-func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request, q store.EventQuery, keyID string) error {
+func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request, q events.Query, keyID string) error {
 	q.Limit = streamPage
-	return s.follow(r.Context(), q, keyID, func(ctx context.Context, follower *store.Follower) error {
+	return s.follow(r.Context(), q, keyID, func(ctx context.Context, follower *events.Follower) error {
 		page, err := follower.Next(ctx, 0)
 		if err != nil {
 			return err
 		}
 		beginStream(w)
-		told, _ := store.ParseCursor(r.Header.Get("Last-Event-ID")) // without one, the client has no place yet
+		told, _ := changelog.ParseCursor(r.Header.Get("Last-Event-ID")) // without one, the client has no place yet
 		for r.Method != http.MethodHead && err == nil {
 			allowTime(w, sendTime+streamBeat)
 			if told, err = sendPage(w, page, told); err != nil {
@@ -49,7 +50,7 @@ func (s *Server) streamEvents(w http.ResponseWriter, r *http.Request, q store.Ev
 }
 
 // sendPage returns the cursor that the client would now resume from.
-func sendPage(w http.ResponseWriter, page store.EventPage, told store.Cursor) (store.Cursor, error) {
+func sendPage(w http.ResponseWriter, page events.Page, told changelog.Cursor) (changelog.Cursor, error) {
 	// A write that fails makes the flush fail too.
 	for _, event := range page.Events {
 		_, _ = io.WriteString(w, "id: "+event.ID.String()+"\ndata: ")

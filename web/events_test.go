@@ -11,6 +11,10 @@ import (
 
 	"feedweir/poller/upstream"
 	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/polling"
+	"feedweir/store/push"
 	"feedweir/websub"
 )
 
@@ -27,17 +31,17 @@ func (r *rig) withWebhooks() *rig {
 func (r *rig) arrive(id string, items ...string) {
 	ctx := r.t.Context()
 	for _, item := range items {
-		arrival := store.Arrival{Content: store.Bytes(rss("Notes", item))}
+		arrival := history.Arrival{Content: history.Bytes(rss("Notes", item))}
 		if r.feed(id).HasCopy() {
 			_, err := r.store.AcceptPush(ctx, id, arrival, time.Minute)
 			r.must(err)
 			continue
 		}
-		claims, err := r.store.ClaimPolls(ctx, 1, store.Pace{Provisional: func(*store.Feed) time.Duration { return day }})
+		claims, err := r.store.Polling.Claim(ctx, 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return day }})
 		if r.must(err); len(claims) != 1 || claims[0].Feed.ID != id {
 			r.t.Fatalf("the feed is not the next to be polled: %+v", claims)
 		}
-		_, err = r.store.FinishPoll(ctx, &claims[0], store.PollResult{Arrival: &arrival, Conclude: func(feed *store.Feed, _ *store.Journal, _ store.Change) {
+		_, err = r.store.FinishPoll(ctx, &claims[0], store.PollResult{Arrival: &arrival, Conclude: func(feed *feeds.Feed, _ *feeds.Journal, _ feeds.Change) {
 			feed.Poll.Planned = r.store.Now().Add(day)
 		}})
 		r.must(err)
@@ -135,7 +139,7 @@ func TestWebhooksPassTheAddressGuard(t *testing.T) {
 	t.Cleanup(client.Close)
 	r.parts.Webhooks = websub.NewWebhooks(r.store, client, slog.New(slog.DiscardHandler))
 	r.api(http.MethodPost, "/webhooks", `{"url":"`+receiver.url+`/"}`).want(http.StatusBadRequest).says("--allow-net")
-	hook, err := r.store.CreateWebhook(t.Context(), store.WebhookSettings{URL: receiver.url + "/", Format: store.FormatJSON})
+	hook, err := r.store.Push.CreateWebhook(t.Context(), push.WebhookSettings{URL: receiver.url + "/", Format: push.FormatJSON})
 	r.must(err)
 	if r.api(http.MethodPost, "/webhooks/"+hook.ID+"/test", "").says(`"ok":false`, "--allow-net"); len(receiver.requests("/")) > 0 {
 		t.Error("the receiver was reached")

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 	"feedweir/web/internal/mask"
 	"feedweir/web/internal/opml"
 )
@@ -26,7 +26,7 @@ type exporter struct {
 	running                                             *importView
 }
 
-func (e *exporter) addressOf(feed *store.Feed) string {
+func (e *exporter) addressOf(feed *feeds.Feed) string {
 	request := feed.Settings.Request
 	basicOnly := request.Bearer == "" && request.Cookie == "" && len(request.Headers) == 0
 	basic := request.Username != "" || request.Password != ""
@@ -48,7 +48,7 @@ func (e *exporter) addressOf(feed *store.Feed) string {
 
 // sourceOf returns the publisher's address that goes beside a proxy address, for an
 // empty feedweir to find the feed by. The file is given to readers, so it may hold no secret.
-func (e *exporter) sourceOf(feed *store.Feed) string {
+func (e *exporter) sourceOf(feed *feeds.Feed) string {
 	switch {
 	case e.original:
 		return ""
@@ -97,7 +97,7 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
 		return s.redirect(w, r, "/admin/imports/"+e.running.ID, "")
 	}
 	var entries []opml.Entry
-	for feed, err := range s.store.Feeds(r.Context()) {
+	for feed, err := range s.store.Feeds.All(r.Context()) {
 		if err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request) error {
 			entries = append(entries, entry)
 		}
 	}
-	for view, err := range s.store.Views(r.Context()) {
+	for view, err := range s.store.Views.All(r.Context()) {
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,8 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 // An action is done to one feed or to many.
@@ -26,15 +27,15 @@ const (
 	actionMerge  action = "merge"
 )
 
-func (s *Server) act(ctx context.Context, what action, id string) (store.Feed, error) {
-	if feed, err := s.store.Feed(ctx, id); err == nil && feed.IsView() {
-		return store.Feed{}, store.ErrNotFound
+func (s *Server) act(ctx context.Context, what action, id string) (feeds.Feed, error) {
+	if feed, err := s.store.Feeds.Get(ctx, id); err == nil && feed.IsView() {
+		return feeds.Feed{}, db.ErrNotFound
 	}
 	switch what {
 	case actionFetch:
 		return s.parts.Poller.FetchNow(ctx, id)
 	case actionPause:
-		return s.parts.Poller.Configure(ctx, id, func(settings *store.Settings) error {
+		return s.parts.Poller.Configure(ctx, id, func(settings *feeds.Settings) error {
 			settings.Paused = true
 			return nil
 		})
@@ -43,14 +44,14 @@ func (s *Server) act(ctx context.Context, what action, id string) (store.Feed, e
 	default:
 		err := s.store.Remove(ctx, id)
 		if err == nil {
-			s.log.Info("the operator removed a feed", "feed", store.LogID(id))
+			s.log.Info("the operator removed a feed", "feed", feeds.LogID(id))
 		}
-		return store.Feed{}, err
+		return feeds.Feed{}, err
 	}
 }
 
 // A bulk is one action on many feeds.
-type bulk struct {
+type bulkAction struct {
 	Action action   `json:"action"`
 	IDs    []string `json:"ids"`
 }
@@ -60,7 +61,7 @@ type bulkResult struct {
 	Missing []string `json:"missing"`
 }
 
-func (s *Server) actOnAll(w http.ResponseWriter, r *http.Request, b bulk) (bulkResult, error) {
+func (s *Server) actOnAll(w http.ResponseWriter, r *http.Request, b bulkAction) (bulkResult, error) {
 	result := bulkResult{Missing: []string{}}
 	if actions := []action{actionFetch, actionPause, actionResume, actionRemove}; !slices.Contains(actions, b.Action) {
 		return result, invalid("action must be one of %v", actions)
@@ -70,7 +71,7 @@ func (s *Server) actOnAll(w http.ResponseWriter, r *http.Request, b bulk) (bulkR
 	for _, id := range b.IDs {
 		allowTime(w, time.Minute)
 		switch _, err := s.act(r.Context(), b.Action, id); {
-		case errors.Is(err, store.ErrNotFound):
+		case errors.Is(err, db.ErrNotFound):
 			result.Missing = append(result.Missing, id)
 		case err != nil:
 			return result, err
@@ -104,7 +105,7 @@ func (s *Server) deleteFeed(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) postBulk(w http.ResponseWriter, r *http.Request) error {
-	b, err := readJSON[bulk](w, r)
+	b, err := readJSON[bulkAction](w, r)
 	if err != nil {
 		return err
 	}
@@ -117,7 +118,7 @@ func (s *Server) postBulk(w http.ResponseWriter, r *http.Request) error {
 
 // submitAction serves the buttons of both the list and a feed's own page.
 func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
-	b := bulk{action(r.PostForm.Get("action")), r.PostForm["id"]}
+	b := bulkAction{action(r.PostForm.Get("action")), r.PostForm["id"]}
 	back := localPath(r.PostForm.Get("back"), "/admin/feeds")
 	if len(b.IDs) == 0 {
 		return s.redirectWith(w, r, back, notice{toneWarn, "Tick some feeds first."})
@@ -155,7 +156,7 @@ func (s *Server) submitAction(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) nameFeeds(ctx context.Context, ids []string) string {
-	if feed, err := s.store.Feed(ctx, ids[0]); err == nil && len(ids) == 1 {
+	if feed, err := s.store.Feeds.Get(ctx, ids[0]); err == nil && len(ids) == 1 {
 		return "“" + titleOf(&feed) + "”"
 	}
 	return count(len(ids), "feed")

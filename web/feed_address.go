@@ -10,18 +10,19 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
 	"feedweir/web/internal/mask"
 )
 
 // newAddress reads what was typed as a feed's new address. One that we showed with its secrets hidden gets them back.
-func (s *Server) newAddress(r *http.Request, feed *store.Feed, typed string) (store.Address, error) {
+func (s *Server) newAddress(r *http.Request, feed *feeds.Feed, typed string) (feeds.Address, error) {
 	known := slices.Concat([]string{feed.URL}, feed.Search.Found, feed.Former)
 	typed = strings.TrimSpace(typed)
 	if i := slices.IndexFunc(known, func(address string) bool { return mask.URL(address) == typed }); i >= 0 {
 		typed = known[i]
 	} else if strings.Contains(typed, mask.Hidden) {
-		return store.Address{}, invalid("the address has changed, so type what %s hides in it again", mask.Hidden)
+		return feeds.Address{}, invalid("the address has changed, so type what %s hides in it again", mask.Hidden)
 	}
 	t, err := s.resolve(r, typed)
 	switch {
@@ -30,19 +31,19 @@ func (s *Server) newAddress(r *http.Request, feed *store.Feed, typed string) (st
 	case t.feedID == feed.ID || slices.Contains(feed.Merged, t.feedID):
 		return t.address, invalid("that is this feed's address at this feedweir, which would then poll itself")
 	default:
-		return t.address, errors.Join(invalid("that is an address of this feedweir; merge the two feeds instead"), &store.DuplicateError{FeedID: t.feedID})
+		return t.address, errors.Join(invalid("that is an address of this feedweir; merge the two feeds instead"), &catalog.DuplicateError{FeedID: t.feedID})
 	}
 }
 
 // moveFeed gives a feed a new address, and with it a change of its settings.
-func (s *Server) moveFeed(r *http.Request, id string, to store.Address, change edit) (store.Feed, error) {
+func (s *Server) moveFeed(r *http.Request, id string, to feeds.Address, change edit) (feeds.Feed, error) {
 	poller, err := s.upkeeper()
 	if err != nil {
-		return store.Feed{}, err
+		return feeds.Feed{}, err
 	}
-	feed, err := poller.ChangeAddress(r.Context(), id, to, func(settings *store.Settings) error { return s.applyEdit(settings, change) })
+	feed, err := poller.ChangeAddress(r.Context(), id, to, func(settings *feeds.Settings) error { return s.applyEdit(settings, change) })
 	if err == nil {
-		s.log.Info("the operator changed a feed's address", "feed", store.LogID(feed.ID), "host", feed.Host())
+		s.log.Info("the operator changed a feed's address", "feed", feeds.LogID(feed.ID), "host", feed.Host())
 	}
 	return feed, err
 }
@@ -69,7 +70,7 @@ func (s *Server) addressPage(w http.ResponseWriter, r *http.Request) error {
 	return s.showAddress(w, r, &feed, addressForm{Form: viewForm(url.Values{"url": {mask.URL(feed.URL)}}, nil)}, nil)
 }
 
-func (s *Server) showAddress(w http.ResponseWriter, r *http.Request, feed *store.Feed, form addressForm, p *problem) error {
+func (s *Server) showAddress(w http.ResponseWriter, r *http.Request, feed *feeds.Feed, form addressForm, p *problem) error {
 	form.Feed = s.summarise(r, feed)
 	for _, address := range slices.Backward(feed.Former) {
 		form.Former = append(form.Former, mask.URL(address))
@@ -96,7 +97,7 @@ func (s *Server) submitAddress(w http.ResponseWriter, r *http.Request) error {
 	case p == nil && !errors.Is(err, errAsk):
 		return err
 	}
-	if duplicate, ok := errors.AsType[*store.DuplicateError](err); ok {
+	if duplicate, ok := errors.AsType[*catalog.DuplicateError](err); ok {
 		if other, err := s.feedByID(r.Context(), duplicate.FeedID); err == nil {
 			form.Other = new(s.summarise(r, &other))
 		}
@@ -107,18 +108,18 @@ func (s *Server) submitAddress(w http.ResponseWriter, r *http.Request) error {
 
 // moveFromForm looks at the new address first, as a slip would put another feed's
 // entries before this one's readers. It fills in the form's choices if it returns errAsk.
-func (s *Server) moveFromForm(r *http.Request, feed *store.Feed, form *addressForm) error {
+func (s *Server) moveFromForm(r *http.Request, feed *feeds.Feed, form *addressForm) error {
 	to, err := s.newAddress(r, feed, cmp.Or(r.PostForm.Get("choice"), r.PostForm.Get("url")))
 	if err != nil {
 		return err
-	} else if to == (store.Address{URL: feed.URL}) {
+	} else if to == (feeds.Address{URL: feed.URL}) {
 		return invalid("the feed has that address already")
 	}
 	trust := func(view *settingsView) error {
 		view.Certificate = cmp.Or(r.PostForm.Get("certificate"), view.Certificate)
 		return nil
 	}
-	trial := store.Enrolment{Address: to, Settings: feed.Settings}
+	trial := catalog.Enrolment{Address: to, Settings: feed.Settings}
 	if err := s.applyEdit(&trial.Settings, trust); err != nil {
 		return err
 	}
@@ -131,7 +132,7 @@ func (s *Server) moveFromForm(r *http.Request, feed *store.Feed, form *addressFo
 		case err != nil:
 			return err
 		case len(found) == 0:
-			return &store.Failure{Cause: store.CauseNotFeed, Message: "it is not a feed, and names none"}
+			return &feeds.Failure{Cause: feeds.CauseNotFeed, Message: "it is not a feed, and names none"}
 		case found[0].URL != to.URL:
 			form.Choices = choicesOf(found)
 			r.PostForm.Set("choice", form.Choices[0].URL)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // fetched adds a feed, and waits for its first poll.
@@ -33,7 +33,7 @@ func TestAddressIsLookedAtBeforeItIsChanged(t *testing.T) {
 	form := r.formOf(r.page("/admin/feeds/"+id+"/address"), "Change")
 	for typed, why := range map[string]string{
 		old.url + "/feed": "that address already", moved.url + "/typo": "404", moved.url + "/plain": "names none", "ftp://a.example/": "scheme",
-		here + "/f/" + id: "would then poll itself", here + "/f/" + other: "merge the two", old.url + "/other": store.LogID(other),
+		here + "/f/" + id: "would then poll itself", here + "/f/" + other: "merge the two", old.url + "/other": feeds.LogID(other),
 	} {
 		if got := form.send("url", typed).marks("url", why); !strings.Contains(got.Body.String(), `value="`+typed+`"`) {
 			t.Errorf("refusing %s lost it", typed)
@@ -70,8 +70,8 @@ func TestFeedThatLeadsBackToUsIsOfferedItsNewPlace(t *testing.T) {
 	publisher := newSite(t, map[string]string{"/feed": rss("Notes", "a"), "/raw": rss("Notes", "a")})
 	r := newRig(t, rigOptions{}).polling()
 	id := r.fetched(publisher.url + "/feed")
-	r.change(id, func(feed *store.Feed) {
-		feed.Poll.Failure = &store.Failure{Cause: store.CauseLoop, Message: "it leads here"}
+	r.change(id, func(feed *feeds.Feed) {
+		feed.Poll.Failure = &feeds.Failure{Cause: feeds.CauseLoop, Message: "it leads here"}
 		feed.Search.Found = []string{publisher.url + "/raw?key=S3CRET"}
 	})
 	r.page("/admin/").says("offers a new address")

@@ -3,14 +3,14 @@ package web
 import (
 	"cmp"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 	"feedweir/web/internal/mask"
 )
 
 // An inEffect is a setting's value, and where that comes from.
 type inEffect[T any] struct {
 	Value T           `json:"value"`
-	From  store.Level `json:"from"`
+	From  feeds.Level `json:"from"`
 }
 
 // An effectiveView has the settings that a feed may inherit, as it is fetched with them.
@@ -22,7 +22,7 @@ type effectiveView struct {
 	HTTP1       inEffect[bool]     `json:"http1"`
 }
 
-func (s *Server) viewEffective(feed *store.Feed) effectiveView {
+func (s *Server) viewEffective(feed *feeds.Feed) effectiveView {
 	settings, from := feed.Effective(), feed.Levels()
 	least, most := cmp.Or(settings.MinInterval, s.config.MinInterval), cmp.Or(settings.MaxInterval, s.config.MaxInterval)
 	if least > most { // the flag's bound gives way

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 type failureView struct {
-	Cause   store.Cause `json:"cause"`
+	Cause   feeds.Cause `json:"cause"`
 	Message string      `json:"message"`
 	Status  int         `json:"status,omitempty"`
 	Since   time.Time   `json:"since,omitzero"`
@@ -36,7 +36,7 @@ func (c certificateView) Printed() string {
 	return strings.Join(hexByte.FindAllString(strings.ToUpper(c.Fingerprint), -1), ":")
 }
 
-func viewFailure(failure *store.Failure) *failureView {
+func viewFailure(failure *feeds.Failure) *failureView {
 	view := &failureView{Cause: failure.Cause, Message: failure.Message, Status: failure.Status}
 	if failure.Certificate.Fingerprint != "" {
 		view.Certificate = new(certificateView(failure.Certificate))
@@ -46,7 +46,7 @@ func viewFailure(failure *store.Failure) *failureView {
 
 // failureOfTry returns the publisher's failure behind a form's problem, or nil if it is another.
 func failureOfTry(err error, p *problem) *failureView {
-	failure, ok := errors.AsType[*store.Failure](err)
+	failure, ok := errors.AsType[*feeds.Failure](err)
 	if !ok {
 		return nil
 	}

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func TestRefusedCertificateCanBeTrustedWhereverItIsMet(t *testing.T) {
 	publisher := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, rss("Notes", "a")) }))
 	defer publisher.Close()
-	fingerprint := store.Fingerprint(publisher.Certificate().Raw)
+	fingerprint := feeds.Fingerprint(publisher.Certificate().Raw)
 	r := newRig(t, rigOptions{}).polling()
 	trust := func(page reply) reply {
 		return r.formOf(page.says(certificateView{Fingerprint: fingerprint}.Printed()), "Trust this certificate").send()

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // fetchPatience is how long "fetch now" holds the browser, before it shows a page that waits.
@@ -46,7 +46,7 @@ func (s *Server) fetchingPage(w http.ResponseWriter, r *http.Request, id string,
 	} else if ended {
 		return s.tellOfFetch(w, r, id, after)
 	}
-	feed, err := s.store.Feed(r.Context(), id)
+	feed, err := s.store.Feeds.Get(r.Context(), id)
 	if err != nil {
 		return err
 	}
@@ -62,12 +62,12 @@ func (s *Server) fetchEnded(ctx context.Context, id string) (bool, error) {
 	if err != nil || !feed.Poll.Requested.IsZero() {
 		return false, err
 	}
-	journal, err := s.store.Journal(ctx, feed.ID)
+	journal, err := s.store.Feeds.Journal(ctx, feed.ID)
 	return len(journal.Fetches) > 0 && !journal.Fetches[0].At.Before(feed.Poll.Started), err
 }
 
 func (s *Server) tellOfFetch(w http.ResponseWriter, r *http.Request, id string, after occasion) error {
-	journal, err := s.store.Journal(r.Context(), id)
+	journal, err := s.store.Feeds.Journal(r.Context(), id)
 	if err != nil {
 		return err
 	}
@@ -78,15 +78,15 @@ func (s *Server) tellOfFetch(w http.ResponseWriter, r *http.Request, id string, 
 	return s.redirectWith(w, r, "/admin/feeds/"+id, notice{told.Tone, after.news() + told.Text})
 }
 
-func outcomeOf(fetch store.Fetch) notice {
+func outcomeOf(fetch feeds.Fetch) notice {
 	switch {
-	case fetch.Outcome == store.OutcomeFailed:
+	case fetch.Outcome == feeds.OutcomeFailed:
 		return notice{toneBad, "The fetch failed."} // the page says why
-	case fetch.Outcome == store.OutcomeDoubted:
+	case fetch.Outcome == feeds.OutcomeDoubted:
 		return notice{toneWarn, "The fetch gave a document that looks empty or outdated, so it is set aside."}
 	case fetch.New > 0:
 		return notice{toneGood, "The fetch found " + count(fetch.New, "new entry") + "."}
-	case fetch.Outcome == store.OutcomeChanged:
+	case fetch.Outcome == feeds.OutcomeChanged:
 		return notice{toneGood, "The fetch found the feed changed, with no new entry."}
 	default:
 		return notice{toneGood, "The fetch found nothing new."}

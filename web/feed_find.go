@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/listing"
+	"feedweir/store/polling/hosts"
 )
 
 // findings are what a query finds.
@@ -29,10 +31,10 @@ func (f *findings) total(q *feedQuery) int {
 // findFeeds answers a query in the cheapest way that can, with up to limit ids.
 func (s *Server) findFeeds(ctx context.Context, q *feedQuery, limit int) (findings, error) {
 	found, err := s.lookUpFeeds(ctx, q, limit)
-	if errors.Is(err, store.ErrUnlisted) {
+	if errors.Is(err, listing.ErrUnlisted) {
 		found, err = s.searchCards(ctx, q, limit)
 	}
-	if errors.Is(err, store.ErrUnlisted) {
+	if errors.Is(err, listing.ErrUnlisted) {
 		return s.scanFeeds(ctx, q, limit)
 	}
 	return found, err
@@ -41,35 +43,35 @@ func (s *Server) findFeeds(ctx context.Context, q *feedQuery, limit int) (findin
 // lookUpFeeds reads only the counts, and the start of the order by title.
 func (s *Server) lookUpFeeds(ctx context.Context, q *feedQuery, limit int) (findings, error) {
 	if len(q.words) > 0 || q.Folder != "" || q.Host != "" || q.Sort != "title" || q.State == stateMissed {
-		return findings{}, store.ErrUnlisted
+		return findings{}, listing.ErrUnlisted
 	}
 	surveyed, err := s.lookUpSurvey(ctx)
 	if err != nil {
 		return findings{}, err
 	}
-	stored := slices.DeleteFunc(append(store.States(), stateStray), func(state store.State) bool { return !q.takesState(s.shownState(state), false) })
-	ids, err := s.store.ByTitle(ctx, stored, limit)
+	stored := slices.DeleteFunc(append(feeds.States(), stateStray), func(state feeds.State) bool { return !q.takesState(s.shownState(state), false) })
+	ids, err := s.store.Listing.ByTitle(ctx, stored, limit)
 	return findings{surveyed.states, ids}, err
 }
 
 // searchCards reads the feeds' cards, which lack only the next poll.
 func (s *Server) searchCards(ctx context.Context, q *feedQuery, limit int) (findings, error) {
 	if q.Sort == "next" {
-		return findings{}, store.ErrUnlisted
+		return findings{}, listing.ErrUnlisted
 	}
 	r := s.newRanking(q, limit)
-	err := s.store.FindCards(ctx, q.search(), func(card *store.Card) { r.add(card, rankOf(card, q.Sort)) })
+	err := s.store.Listing.FindCards(ctx, q.search(), func(card *listing.Card) { r.add(card, rankOf(card, q.Sort)) })
 	return r.findings(), err
 }
 
 // scanFeeds reads every feed.
 func (s *Server) scanFeeds(ctx context.Context, q *feedQuery, limit int) (findings, error) {
-	r, search, hosts := s.newRanking(q, limit), q.search(), map[string]*store.Host{}
-	for feed, err := range s.store.Feeds(ctx) {
+	r, search, hosts := s.newRanking(q, limit), q.search(), map[string]*hosts.Host{}
+	for feed, err := range s.store.Feeds.All(ctx) {
 		if err != nil {
 			return findings{}, err
 		}
-		card := store.CardOf(&feed)
+		card := listing.CardOf(&feed)
 		if !search.Finds(card) {
 			continue
 		}
@@ -88,7 +90,7 @@ func (s *Server) scanFeeds(ctx context.Context, q *feedQuery, limit int) (findin
 	return r.findings(), nil
 }
 
-func rankOf(card *store.Card, sort string) int64 {
+func rankOf(card *listing.Card, sort string) int64 {
 	switch sort {
 	case "newest":
 		return -time.UnixMicro(card.LastNew).Unix()
@@ -127,7 +129,7 @@ func (s *Server) newRanking(q *feedQuery, limit int) *ranking {
 	return &ranking{server: s, query: q, limit: limit, missedSince: s.store.Now().Add(-missedFor).UnixMicro(), counts: stateCounts{}}
 }
 
-func (r *ranking) add(card *store.Card, rank int64) {
+func (r *ranking) add(card *listing.Card, rank int64) {
 	state, missed := r.server.shownState(card.State), card.TurnedOver > r.missedSince
 	if r.counts[state]++; missed {
 		r.counts[stateMissed]++

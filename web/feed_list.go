@@ -40,7 +40,7 @@ func (s *Server) listFeeds(r *http.Request) (list feedList, err error) {
 
 // folderNames returns the folders to choose from, with the chosen one among them.
 func (s *Server) folderNames(ctx context.Context, chosen string) ([]string, error) {
-	folders, err := s.store.Folders(ctx, maxFolderNames)
+	folders, err := s.store.Listing.Folders(ctx, maxFolderNames)
 	var names []string
 	if chosen != "" {
 		names = append(names, chosen)

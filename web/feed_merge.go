@@ -11,16 +11,17 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 // mergeOffers is how many feeds a search on the page for merging lists.
 const mergeOffers = 10
 
-func (s *Server) merge(ctx context.Context, id, into string) (store.Feed, error) {
+func (s *Server) merge(ctx context.Context, id, into string) (feeds.Feed, error) {
 	feed, err := s.store.Merge(ctx, id, into)
 	if err == nil {
-		s.log.Info("the operator merged two feeds", "feed", store.LogID(id), "into", store.LogID(feed.ID))
+		s.log.Info("the operator merged two feeds", "feed", feeds.LogID(id), "into", feeds.LogID(feed.ID))
 	}
 	return feed, err
 }
@@ -64,7 +65,7 @@ func (s *Server) showMerge(w http.ResponseWriter, r *http.Request, values url.Va
 	if form.Feeds, err = s.bestFirst(r, values["id"]); err != nil {
 		return err
 	} else if len(form.Feeds) == 0 {
-		return store.ErrNotFound
+		return db.ErrNotFound
 	}
 	if form.Into = cmp.Or(values.Get("into"), form.Feeds[0].ID); len(form.Feeds) == 1 {
 		if !values.Has("q") {
@@ -107,7 +108,7 @@ func (s *Server) bestFirst(r *http.Request, ids []string) ([]feedSummary, error)
 	all := []feedSummary{}
 	for _, id := range ids {
 		feed, err := s.feedByID(r.Context(), id)
-		if errors.Is(err, store.ErrNotFound) || slices.ContainsFunc(all, func(f feedSummary) bool { return f.ID == feed.ID }) {
+		if errors.Is(err, db.ErrNotFound) || slices.ContainsFunc(all, func(f feedSummary) bool { return f.ID == feed.ID }) {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -115,7 +116,7 @@ func (s *Server) bestFirst(r *http.Request, ids []string) ([]feedSummary, error)
 		all = append(all, s.summarise(r, &feed))
 	}
 	broken := func(feed feedSummary) int {
-		if feed.State == store.StatePolled || feed.State == store.StatePushed {
+		if feed.State == feeds.StatePolled || feed.State == feeds.StatePushed {
 			return 0
 		}
 		return 1

@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Server) feedPage(w http.ResponseWriter, r *http.Request) error {
-	switch feed, err := s.store.Feed(r.Context(), mux.Vars(r)["id"]); {
+	switch feed, err := s.store.Feeds.Get(r.Context(), mux.Vars(r)["id"]); {
 	case err != nil:
 		return err
 	case feed.IsView():

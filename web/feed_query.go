@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/listing"
 )
 
 const maxSearchWords = 16
@@ -14,7 +15,7 @@ const maxSearchWords = 16
 // A feedQuery selects and orders feeds.
 type feedQuery struct {
 	Search, Folder, Host, Sort string
-	State                      store.State
+	State                      feeds.State
 
 	words []string
 }
@@ -24,9 +25,9 @@ func feedSorts() []string { return []string{"title", "newest", "next", "readers"
 func readFeedQuery(query url.Values) (feedQuery, error) {
 	q := feedQuery{
 		Search: query.Get("q"), Folder: query.Get("folder"), Host: query.Get("host"),
-		Sort: cmp.Or(query.Get("sort"), "title"), State: store.State(query.Get("state")),
+		Sort: cmp.Or(query.Get("sort"), "title"), State: feeds.State(query.Get("state")),
 	}
-	q.words = strings.Fields(store.Fold(q.Search))
+	q.words = strings.Fields(listing.Fold(q.Search))
 	switch {
 	case len(q.words) > maxSearchWords:
 		return q, invalid("a search may have at most %d words", maxSearchWords)
@@ -45,10 +46,10 @@ func firstWords(title string) string {
 }
 
 // search is all of the query but its state and order.
-func (q *feedQuery) search() *store.CardSearch {
-	return &store.CardSearch{Words: q.words, Host: q.Host, Folder: q.Folder}
+func (q *feedQuery) search() *listing.Search {
+	return &listing.Search{Words: q.words, Host: q.Host, Folder: q.Folder}
 }
 
-func (q *feedQuery) takesState(state store.State, missed bool) bool {
+func (q *feedQuery) takesState(state feeds.State, missed bool) bool {
 	return state == q.State || (q.State == "" && state != stateStray) || (q.State == stateMissed && missed)
 }

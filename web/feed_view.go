@@ -10,7 +10,10 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/polling/hosts"
+	"feedweir/store/push"
 	"feedweir/web/internal/mask"
 )
 
@@ -24,7 +27,7 @@ type feedSummary struct {
 	ProxyURL string      `json:"proxy_url"`
 	SiteURL  string      `json:"site_url,omitempty"`
 	Host     string      `json:"host"`
-	State    store.State `json:"state"`
+	State    feeds.State `json:"state"`
 	Private  bool        `json:"private"`
 	Entries  int         `json:"entries"`
 	Readers  int         `json:"readers"`
@@ -54,7 +57,7 @@ func (f feedSummary) Label() string {
 	return address
 }
 
-func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
+func (s *Server) summarise(r *http.Request, feed *feeds.Feed) feedSummary {
 	now := s.store.Now()
 	summary := feedSummary{
 		ID: feed.ID, Title: titleOf(feed), URL: mask.URL(feed.URL), ProxyURL: s.base(r) + "/f/" + feed.ID,
@@ -79,9 +82,9 @@ func (s *Server) summarise(r *http.Request, feed *store.Feed) feedSummary {
 func (s *Server) summariseAll(r *http.Request, ids []string) ([]feedSummary, error) {
 	all := []feedSummary{}
 	for _, id := range ids {
-		if feed, err := s.store.Feed(r.Context(), id); err == nil {
+		if feed, err := s.store.Feeds.Get(r.Context(), id); err == nil {
 			all = append(all, s.summarise(r, &feed))
-		} else if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDamaged) {
+		} else if !errors.Is(err, db.ErrNotFound) && !errors.Is(err, db.ErrDamaged) {
 			return nil, err
 		}
 	}
@@ -89,26 +92,26 @@ func (s *Server) summariseAll(r *http.Request, ids []string) ([]feedSummary, err
 }
 
 // hostOf returns a blank host if the record cannot be had, as a feed can be shown without it.
-func (s *Server) hostOf(ctx context.Context, feed *store.Feed) *store.Host {
-	host, _ := s.store.Host(ctx, feed.Host())
+func (s *Server) hostOf(ctx context.Context, feed *feeds.Feed) *hosts.Host {
+	host, _ := s.store.Hosts.Get(ctx, feed.Host())
 	return &host
 }
 
 // nextPoll is the feed's next poll, as its host allows it.
-func (s *Server) nextPoll(feed *store.Feed, host *store.Host) (at time.Time, reason string) {
+func (s *Server) nextPoll(feed *feeds.Feed, host *hosts.Host) (at time.Time, reason string) {
 	return host.NextPoll(feed, s.config.HostGap, s.store.Now())
 }
 
 // titleOf hides the secret of a feed that is named after its address, as some readers do.
-func titleOf(feed *store.Feed) string { return mask.Text(feed.Title()) }
+func titleOf(feed *feeds.Feed) string { return mask.Text(feed.Title()) }
 
-func siteOf(feed *store.Feed) string {
+func siteOf(feed *feeds.Feed) string {
 	return linkOf(feed, cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
 }
 
 // linkOf leaves out a link that would give a secret away. Members' feeds put
 // their token in every link, and many give their own address as their site's.
-func linkOf(feed *store.Feed, link string) string {
+func linkOf(feed *feeds.Feed, link string) string {
 	if mask.Repeats(link, feed.URL) || (feed.Settings.Request.Private() && mask.URL(link) != link) {
 		return ""
 	}
@@ -127,8 +130,8 @@ type feedDetail struct {
 	// Merged lists the proxy addresses of the feeds that were merged into this one.
 	Merged []string `json:"merged,omitempty"`
 	// Posts and Polls count by hour of the week, from Sunday 00:00 UTC.
-	Posts   store.Week  `json:"posts_by_hour"`
-	Polls   store.Week  `json:"polls_by_hour"`
+	Posts   feeds.Week  `json:"posts_by_hour"`
+	Polls   feeds.Week  `json:"polls_by_hour"`
 	Fetches []fetchView `json:"fetches"`
 	Latest  []entryView `json:"latest"`
 
@@ -138,7 +141,7 @@ type feedDetail struct {
 
 type fetchView struct {
 	At      time.Time     `json:"at"`
-	Outcome store.Outcome `json:"outcome"`
+	Outcome feeds.Outcome `json:"outcome"`
 	Status  int           `json:"status,omitempty"`
 	Bytes   int64         `json:"bytes"`
 	Millis  int64         `json:"took_ms"`
@@ -156,18 +159,18 @@ type entryView struct {
 
 // subscriptionView is a store.Subscription, with the API's names.
 type subscriptionView struct {
-	FeedID      string                  `json:"feed_id"`
-	State       store.SubscriptionState `json:"state"`
-	Hub         string                  `json:"hub,omitempty"`
-	Topic       string                  `json:"topic,omitempty"`
-	Until       time.Time               `json:"until,omitzero"`
-	LastPush    time.Time               `json:"last_push,omitzero"`
-	Problem     string                  `json:"problem,omitempty"`
-	Failures    int                     `json:"failures"`
-	NextAttempt time.Time               `json:"next_attempt,omitzero"`
+	FeedID      string                 `json:"feed_id"`
+	State       push.SubscriptionState `json:"state"`
+	Hub         string                 `json:"hub,omitempty"`
+	Topic       string                 `json:"topic,omitempty"`
+	Until       time.Time              `json:"until,omitzero"`
+	LastPush    time.Time              `json:"last_push,omitzero"`
+	Problem     string                 `json:"problem,omitempty"`
+	Failures    int                    `json:"failures"`
+	NextAttempt time.Time              `json:"next_attempt,omitzero"`
 }
 
-func viewSubscription(subscription store.Subscription) subscriptionView {
+func viewSubscription(subscription push.Subscription) subscriptionView {
 	subscription.Hub, subscription.Topic = mask.URL(subscription.Hub), mask.URL(subscription.Topic)
 	return subscriptionView(subscription)
 }
@@ -184,7 +187,7 @@ type subscriberView struct {
 	NextAttempt  time.Time `json:"next_attempt,omitzero"`
 }
 
-func (s *Server) describe(r *http.Request, feed *store.Feed) (feedDetail, error) {
+func (s *Server) describe(r *http.Request, feed *feeds.Feed) (feedDetail, error) {
 	detail := feedDetail{
 		feedSummary: s.summarise(r, feed),
 		Format:      feed.Edition.Format.String(), Size: int64(feed.Edition.Size), LastRead: feed.Audience.LastRead, CharsetProblem: feed.Edition.CharsetProblem,
@@ -199,8 +202,8 @@ func (s *Server) describe(r *http.Request, feed *store.Feed) (feedDetail, error)
 	return detail, errors.Join(s.describePast(r.Context(), feed, &detail), s.describeWebSub(r.Context(), feed, &detail))
 }
 
-func (s *Server) describePast(ctx context.Context, feed *store.Feed, detail *feedDetail) error {
-	journal, err := s.store.Journal(ctx, feed.ID)
+func (s *Server) describePast(ctx context.Context, feed *feeds.Feed, detail *feedDetail) error {
+	journal, err := s.store.Feeds.Journal(ctx, feed.ID)
 	if err != nil {
 		return err
 	}
@@ -208,24 +211,24 @@ func (s *Server) describePast(ctx context.Context, feed *store.Feed, detail *fee
 	for _, f := range journal.Fetches {
 		detail.Fetches = append(detail.Fetches, fetchView{f.At, f.Outcome, f.Status, f.Bytes, f.Took.Milliseconds(), f.New, f.Message})
 	}
-	headlines, err := s.store.Headlines(ctx, feed.ID)
+	headlines, err := s.store.History.Headlines(ctx, feed.ID)
 	for _, h := range headlines[:min(len(headlines), shownEntries)] {
 		detail.Latest = append(detail.Latest, entryView{h.Title, linkOf(feed, h.Link), h.Post.Dated, h.Post.Seen, h.Pushed})
 	}
-	if errors.Is(err, store.ErrDamaged) {
+	if errors.Is(err, db.ErrDamaged) {
 		return nil // the next read or poll replaces it, and the page is how to ask for one
 	}
 	return err
 }
 
-func (s *Server) describeWebSub(ctx context.Context, feed *store.Feed, detail *feedDetail) error {
-	if subscription, err := s.store.Subscription(ctx, detail.ID); err == nil {
+func (s *Server) describeWebSub(ctx context.Context, feed *feeds.Feed, detail *feedDetail) error {
+	if subscription, err := s.store.Push.Subscription(ctx, detail.ID); err == nil {
 		detail.Subscription = new(viewSubscription(subscription))
-	} else if !errors.Is(err, store.ErrNotFound) {
+	} else if !errors.Is(err, db.ErrNotFound) {
 		return err
 	}
 	for _, id := range append([]string{feed.ID}, feed.Merged...) {
-		for subscriber, err := range s.store.Subscribers(ctx, id) {
+		for subscriber, err := range s.store.Push.Subscribers(ctx, id) {
 			if err != nil {
 				return err
 			}
@@ -235,7 +238,7 @@ func (s *Server) describeWebSub(ctx context.Context, feed *store.Feed, detail *f
 	return nil
 }
 
-func (s *Server) writeFeed(w http.ResponseWriter, r *http.Request, status int, feed *store.Feed) error {
+func (s *Server) writeFeed(w http.ResponseWriter, r *http.Request, status int, feed *feeds.Feed) error {
 	detail, err := s.describe(r, feed)
 	if err != nil {
 		return err

@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/polling/hosts"
 )
 
 func TestListFindsFiltersSortsAndPages(t *testing.T) {
@@ -16,15 +18,15 @@ func TestListFindsFiltersSortsAndPages(t *testing.T) {
 	apple := r.add("https://a.example/rss", `"title":"apple"`, `"folders":[["Food","Fruit"]]`)
 	bean := r.add("https://b.example/beans", `"title":"Bean"`, `"folders":[["Food"]]`, `"paused":true`)
 	cedar := r.add("https://b.example/trees", `"title":"Cedar tree"`, `"folders":[["Foodless"]]`)
-	r.change(cedar, func(f *store.Feed) { f.Edition.LastNew, f.Edition.TurnedOver = time.Now(), time.Now() })
-	r.change(bean, func(f *store.Feed) { f.Audience.Today[0], f.Edition.TurnedOver = 7, time.Now().Add(-8*day) })
-	stray, _, err := r.store.Enrol(t.Context(), store.Enrolment{Address: store.Address{URL: "https://typo.example/"}})
+	r.change(cedar, func(f *feeds.Feed) { f.Edition.LastNew, f.Edition.TurnedOver = time.Now(), time.Now() })
+	r.change(bean, func(f *feeds.Feed) { f.Audience.Today[0], f.Edition.TurnedOver = 7, time.Now().Add(-8*day) })
+	stray, _, err := r.store.Feeds.Enrol(t.Context(), catalog.Enrolment{Address: feeds.Address{URL: "https://typo.example/"}})
 	r.must(err)
-	r.change(stray.ID, func(f *store.Feed) { f.Poll.Failure = &store.Failure{Message: "no such host"} })
+	r.change(stray.ID, func(f *feeds.Feed) { f.Poll.Failure = &feeds.Failure{Message: "no such host"} })
 
 	for query, want := range map[string]string{
 		"": "apple,Bean,Cedar tree", "q=TREE+ced": "Cedar tree", "q=beans": "Bean", "q=nothing": "",
-		"q=" + store.LogID(apple): "apple", "q=" + here + "/f/" + bean: "Bean",
+		"q=" + feeds.LogID(apple): "apple", "q=" + here + "/f/" + bean: "Bean",
 		"state=paused": "Bean", "state=missed": "Cedar tree", "state=stray": "typo.example",
 		"folder=Food": "apple,Bean", "folder=Food+/+Fruit": "apple", "host=b.example": "Bean,Cedar tree",
 		"sort=newest": "Cedar tree,apple,Bean", "sort=readers": "Bean,apple,Cedar tree", "sort=next": "apple,Cedar tree,Bean",
@@ -141,7 +143,7 @@ func TestActionsOnOneFeedAndMany(t *testing.T) {
 func TestHostsShowPausesAndTakeAGap(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	id := r.add("https://slow.example/feed")
-	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: "slow.example", For: time.Hour, Reason: "it answered 429", Slow: true}, time.Second))
+	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: "slow.example", For: time.Hour, Reason: "it answered 429", Slow: true}, time.Second))
 	r.page("/admin/hosts").says("It answered 429. Requests resume in 60 min.", "Slowed to a gap of 4 s.")
 	r.page("/admin/feeds/" + id).says("slow.example asked us to wait.")
 	r.submit("/admin/hosts", "name", "slow.example", "gap", "1m").want(http.StatusSeeOther)

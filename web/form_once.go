@@ -78,14 +78,14 @@ func (s *Server) submit(r *http.Request, key string, act handler) (*heldReply, e
 	reply := &heldReply{header: http.Header{}, status: http.StatusOK}
 	// The mark comes first, so a kill can lose a form but never repeat one.
 	// With a full disk there is no mark, as feeds must still be removable.
-	first, err := s.store.ClaimForm(ctx, key, loginLength)
+	first, err := s.store.Accounts.ClaimForm(ctx, key, loginLength)
 	if err != nil && !errors.Is(err, store.ErrDiskFull) {
 		return nil, err
 	} else if err == nil && !first {
 		return reply, s.redirectWith(reply, r, sectionOf(r), notice{toneWarn, "That form had been sent before, so it was not acted on again."})
 	}
 	if err = act(reply, r.WithContext(ctx)); first && (err != nil || !reply.acted()) {
-		_ = s.store.ReleaseForm(ctx, key) // failing that, the operator is told that it was sent before
+		_ = s.store.Accounts.ReleaseForm(ctx, key) // failing that, the operator is told that it was sent before
 	}
 	return reply, err
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 	"feedweir/web/internal/mask"
 )
 
@@ -27,7 +27,7 @@ type hostSettingsView struct {
 	HTTP1       bool     `json:"http1"`
 }
 
-func viewHostSettings(gap time.Duration, s store.HostSettings) hostSettingsView {
+func viewHostSettings(gap time.Duration, s feeds.HostSettings) hostSettingsView {
 	return hostSettingsView{interval(gap), interval(s.MinInterval), interval(s.MaxInterval), s.UserAgent, mask.URL(s.Proxy), s.HTTP1}
 }
 
@@ -35,14 +35,14 @@ func viewHostSettings(gap time.Duration, s store.HostSettings) hostSettingsView 
 func (v hostSettingsView) Inheritable() bool { return v != hostSettingsView{Gap: v.Gap} }
 
 // applyHostSettings is the inverse of viewHostSettings.
-func (s *Server) applyHostSettings(v hostSettingsView, settings *store.HostSettings) error {
+func (s *Server) applyHostSettings(v hostSettingsView, settings *feeds.HostSettings) error {
 	proxy, err := unmaskProxy(v.Proxy, settings.Proxy)
 	if err != nil {
 		return err
 	} else if time.Duration(v.Gap) > maxHostGap {
 		return invalid("a host's gap may be at most an hour")
 	}
-	*settings = store.HostSettings{
+	*settings = feeds.HostSettings{
 		MinInterval: time.Duration(v.MinInterval), MaxInterval: time.Duration(v.MaxInterval), UserAgent: v.UserAgent, Proxy: proxy, HTTP1: v.HTTP1,
 	}
 	poller, err := s.upkeeper()
@@ -74,7 +74,7 @@ func (v *hostSettingsView) read(form url.Values) error {
 
 // configureHost also takes a host with no feed yet, so that it can be set up before an import.
 // It leaves the gap alone unless that was named, as setting it also ends a slowdown.
-func (s *Server) configureHost(ctx context.Context, name string, gapNamed bool, change func(*hostSettingsView, store.HostSettings) error) error {
+func (s *Server) configureHost(ctx context.Context, name string, gapNamed bool, change func(*hostSettingsView, feeds.HostSettings) error) error {
 	poller, err := s.upkeeper()
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (s *Server) configureHost(ctx context.Context, name string, gapNamed bool, 
 		return err
 	}
 	var view hostSettingsView
-	_, err = poller.ConfigureHost(ctx, name, func(settings *store.HostSettings) error {
+	_, err = poller.ConfigureHost(ctx, name, func(settings *feeds.HostSettings) error {
 		view = viewHostSettings(time.Duration(host.Gap), *settings)
 		if err := change(&view, *settings); err != nil {
 			return err
@@ -94,7 +94,7 @@ func (s *Server) configureHost(ctx context.Context, name string, gapNamed bool, 
 	if err != nil || (!gapNamed && view.Gap == host.Gap) {
 		return err
 	}
-	return s.store.SetHostGap(ctx, name, time.Duration(view.Gap))
+	return s.store.Hosts.SetHostGap(ctx, name, time.Duration(view.Gap))
 }
 
 func (s *Server) patchHost(w http.ResponseWriter, r *http.Request) error {
@@ -113,7 +113,7 @@ func (s *Server) patchHost(w http.ResponseWriter, r *http.Request) error {
 		return invalid(`no gap or other setting is given; "" means the default`)
 	}
 	allowTime(w, formTime)
-	err = s.configureHost(r.Context(), name, given["gap"] != nil, func(view *hostSettingsView, _ store.HostSettings) error { return decodeJSON(body, view) })
+	err = s.configureHost(r.Context(), name, given["gap"] != nil, func(view *hostSettingsView, _ feeds.HostSettings) error { return decodeJSON(body, view) })
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (s *Server) submitHost(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	err = s.configureHost(r.Context(), name, false, func(view *hostSettingsView, stored store.HostSettings) error {
+	err = s.configureHost(r.Context(), name, false, func(view *hostSettingsView, stored feeds.HostSettings) error {
 		was, typed := view.form(), view.form()
 		maps.Copy(typed, r.PostForm) // a form that does not say what it showed changes what it names
 		if r.PostForm.Has(shownField) {

@@ -7,13 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/polling/hosts"
 )
 
 func TestFeedsInheritTheirHostsSettings(t *testing.T) {
 	publisher := newSite(t, map[string]string{"/": linking("/later"), "/own": rss("Own", "a"), "/later": rss("Later", "a")})
 	r := newRig(t, rigOptions{}).polling()
-	host := store.HostOf(publisher.url)
+	host := feeds.HostOf(publisher.url)
 	r.page("/admin/hosts?q=" + host).says("Set up " + host)
 	own := r.fetched(publisher.url+"/own", `"user_agent":"Mine"`)
 	r.follow(r.formOf(r.page(hostPath(host)), "Save").send("user_agent", "Hosts", "min_interval", "2 hours")).says("Saved.")
@@ -30,7 +31,7 @@ func TestFeedsInheritTheirHostsSettings(t *testing.T) {
 
 func TestHostFormLosesNothing(t *testing.T) {
 	r := newRig(t, rigOptions{})
-	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: "a.example", For: time.Hour, Slow: true}, time.Second))
+	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: "a.example", For: time.Hour, Slow: true}, time.Second))
 	stale := r.formOf(r.page("/admin/hosts/a.example"), "Save")
 	r.api(http.MethodPatch, "/hosts/a.example", `{"proxy":"http://bob:S3CRET@proxy.example:3128","http1":true}`).want(http.StatusOK)
 	for field, typed := range map[string]string{"gap": "2 h", "min_interval": "soon", "proxy": "gopher://x"} {
@@ -40,9 +41,9 @@ func TestHostFormLosesNothing(t *testing.T) {
 	}
 	saved := r.follow(stale.send("user_agent", "Typed")).says("Slowed to a gap")
 	r.follow(r.formOf(saved, "Save").send("gap", "30 sec"))
-	got, err := r.store.HostSettings(t.Context(), "a.example")
+	got, err := r.store.Feeds.HostSettings(t.Context(), "a.example")
 	r.must(err)
-	if got != (store.HostSettings{UserAgent: "Typed", HTTP1: true, Proxy: "http://bob:S3CRET@proxy.example:3128"}) {
+	if got != (feeds.HostSettings{UserAgent: "Typed", HTTP1: true, Proxy: "http://bob:S3CRET@proxy.example:3128"}) {
 		t.Errorf("got %+v", got)
 	}
 	if hosts := r.api(http.MethodGet, "/hosts", "").says(`"gap":"30s"`).text(); strings.Contains(hosts+saved.Body.String(), "S3CRET") {
@@ -53,8 +54,8 @@ func TestHostFormLosesNothing(t *testing.T) {
 func TestHostsPauseCanBeLifted(t *testing.T) {
 	publisher := newSite(t, map[string]string{"/": rss("Notes", "a")})
 	r := newRig(t, rigOptions{})
-	host, id := store.HostOf(publisher.url), r.add(publisher.url)
-	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: host, For: day, Reason: "it answered 429"}, 0))
+	host, id := feeds.HostOf(publisher.url), r.add(publisher.url)
+	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: host, For: day, Reason: "it answered 429"}, 0))
 	r.polling().follow(r.formOf(r.page(hostPath(host)), "Lift the pause").send()).says("Requests go on")
 	r.awaitPoll(id)
 	r.api(http.MethodPost, "/hosts/unknown.example/resume", "").want(http.StatusNotFound)

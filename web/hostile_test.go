@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/net/html"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/polling/hosts"
 )
 
 func TestMarkupStaysText(t *testing.T) {
@@ -28,12 +29,12 @@ func TestMarkupStaysText(t *testing.T) {
 	r.awaitPoll(id)
 	r.importList(fmt.Sprintf(`<outline text="%[1]s"><outline text="%[1]s" xmlUrl="%s/feed" htmlUrl="javascript:x()"/>
 		<outline text="%[1]s" xmlUrl="javascript:x()"/></outline>`, escaped, publisher.url))
-	r.change(id, func(feed *store.Feed) {
-		feed.Poll.Failure = &store.Failure{Message: markup, Certificate: store.Certificate{Fingerprint: markup, Subject: markup, Issuer: markup}}
+	r.change(id, func(feed *feeds.Feed) {
+		feed.Poll.Failure = &feeds.Failure{Message: markup, Certificate: feeds.Certificate{Fingerprint: markup, Subject: markup, Issuer: markup}}
 		feed.Search.Found, feed.Edition.CharsetProblem = []string{markup, "javascript:x()"}, markup
 		feed.Settings.Request.UserAgent = markup
 	})
-	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: "other.example", For: day, Reason: markup}, 0))
+	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: "other.example", For: day, Reason: markup}, 0))
 
 	shown := 0
 	check := func(path string, page reply) {

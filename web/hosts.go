@@ -13,7 +13,9 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/polling/hosts"
 )
 
 type hostView struct {
@@ -37,7 +39,7 @@ type hostView struct {
 	hostSettingsView
 }
 
-func (s *Server) viewHost(host *store.Host, settings store.HostSettings) hostView {
+func (s *Server) viewHost(host *hosts.Host, settings feeds.HostSettings) hostView {
 	now := s.store.Now()
 	gap, load := host.EffectiveGap(s.config.HostGap, now), host.Load(s.config.HostGap, now)
 	view := hostView{
@@ -79,11 +81,11 @@ func (s *Server) listHosts(r *http.Request) (list hostList, err error) {
 	}
 	list.DefaultGap, list.Search = interval(s.config.HostGap), r.URL.Query().Get("q")
 	all, search := []hostView{}, strings.ToLower(strings.TrimSpace(list.Search))
-	settings, err := s.store.AllHostSettings(r.Context())
+	settings, err := s.store.Feeds.AllHostSettings(r.Context())
 	if err != nil {
 		return list, err
 	}
-	for host, err := range s.store.Hosts(r.Context()) {
+	for host, err := range s.store.Hosts.All(r.Context()) {
 		if err != nil {
 			return list, err
 		}
@@ -94,7 +96,7 @@ func (s *Server) listHosts(r *http.Request) (list hostList, err error) {
 	}
 	for name, unused := range settings {
 		if strings.Contains(name, search) {
-			all = append(all, s.viewHost(&store.Host{Name: name}, unused))
+			all = append(all, s.viewHost(&hosts.Host{Name: name}, unused))
 		}
 	}
 	slices.SortFunc(all, func(a, b hostView) int {
@@ -107,7 +109,7 @@ func (s *Server) listHosts(r *http.Request) (list hostList, err error) {
 
 // hostName returns the name that a typed host is stored under.
 func hostName(typed string) (string, error) {
-	name := store.HostOf("https://" + typed)
+	name := feeds.HostOf("https://" + typed)
 	if name == "" || strings.ContainsAny(typed, "/@?#") {
 		return "", invalid("that is not the name of a host")
 	}
@@ -121,12 +123,12 @@ func hostPath(name string) string { return "/admin/hosts/" + url.PathEscape(name
 
 // describeHost gives a blank view of a host that is not known yet.
 func (s *Server) describeHost(ctx context.Context, name string) (hostView, error) {
-	host, err := s.store.Host(ctx, name)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	host, err := s.store.Hosts.Get(ctx, name)
+	if err != nil && !errors.Is(err, db.ErrNotFound) {
 		return hostView{}, err
 	}
 	host.Name = name
-	settings, err := s.store.HostSettings(ctx, name)
+	settings, err := s.store.Feeds.HostSettings(ctx, name)
 	return s.viewHost(&host, settings), err
 }
 
@@ -160,7 +162,7 @@ func (s *Server) resumeHost(w http.ResponseWriter, r *http.Request) (name string
 		return "", err
 	}
 	allowTime(w, formTime)
-	return name, s.store.ResumeHost(r.Context(), name)
+	return name, s.store.Feeds.ResumeHost(r.Context(), name)
 }
 
 func (s *Server) postHostResume(w http.ResponseWriter, r *http.Request) error {

@@ -6,15 +6,16 @@ import (
 	"net/http"
 	"slices"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/imports"
 	"feedweir/web/internal/mask"
 	"feedweir/web/internal/opml"
 )
 
 // An importPlan has one item for each feed of a list, however often it stands there.
 type importPlan struct {
-	items []store.ImportItem
-	skips []store.Skip
+	items []imports.ImportItem
+	skips []imports.Skip
 	index map[target]int // into items
 }
 
@@ -32,7 +33,7 @@ func (s *Server) planImport(r *http.Request, list []byte) (importPlan, error) {
 		if cause == "" {
 			t, err := s.resolveEntry(r, entry)
 			switch {
-			case errors.Is(err, store.ErrBadAddress):
+			case errors.Is(err, feeds.ErrBadAddress):
 				cause = err.Error()
 			case err != nil:
 				return plan, err
@@ -41,7 +42,7 @@ func (s *Server) planImport(r *http.Request, list []byte) (importPlan, error) {
 			}
 		}
 		if cause != "" {
-			plan.skips = append(plan.skips, store.Skip{Line: entry.Line, Name: cmp.Or(mask.Text(tidyName(entry.Title)), store.HostOf(entry.URL)), Cause: cause})
+			plan.skips = append(plan.skips, imports.Skip{Line: entry.Line, Name: cmp.Or(mask.Text(tidyName(entry.Title)), feeds.HostOf(entry.URL)), Cause: cause})
 		}
 	}
 	if len(plan.items) == 0 && len(plan.skips) > 0 {
@@ -58,7 +59,7 @@ func (s *Server) planImport(r *http.Request, list []byte) (importPlan, error) {
 // resolveEntry takes an entry of our own export for both a feed's id and its
 // address, so that a feedweir that lacks the feed adds it under the id that readers have.
 func (s *Server) resolveEntry(r *http.Request, entry opml.Entry) (target, error) {
-	if id := canonicalPath.FindStringSubmatch(entry.URL); id != nil && !store.IsView(id[1]) && entry.Source != "" {
+	if id := canonicalPath.FindStringSubmatch(entry.URL); id != nil && !feeds.IsView(id[1]) && entry.Source != "" {
 		if source, err := s.resolve(r, entry.Source); err == nil && source.feedID == "" {
 			return target{id[1], source.address}, nil
 		}
@@ -75,11 +76,11 @@ func (p *importPlan) add(t target, entry opml.Entry) (cause string) {
 	i, seen := p.index[t]
 	if !seen {
 		i, p.index[t] = len(p.items), len(p.items)
-		p.items = append(p.items, store.ImportItem{Line: entry.Line, FeedID: t.feedID, Address: t.address})
+		p.items = append(p.items, imports.ImportItem{Line: entry.Line, FeedID: t.feedID, Address: t.address})
 	}
 	item := &p.items[i]
 	item.Title = cmp.Or(item.Title, tidyName(entry.Title))
-	if item.SiteURL == "" && len(entry.SiteURL) <= store.MaxURLLength {
+	if item.SiteURL == "" && len(entry.SiteURL) <= feeds.MaxURLLength {
 		item.SiteURL = webLink(entry.SiteURL)
 	}
 	switch {

@@ -9,14 +9,14 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/feeds/imports"
 )
 
 func (s *Server) finishImports(ctx context.Context) error {
 	jobs, err := s.listImports(ctx)
 	for _, job := range slices.Backward(jobs) {
 		if job.Finished.IsZero() {
-			err = errors.Join(err, s.store.FinishImport(ctx, job.ID))
+			err = errors.Join(err, s.store.Imports.FinishImport(ctx, job.ID))
 		}
 	}
 	return err
@@ -60,7 +60,7 @@ type skipView struct {
 // listImports returns the newest first.
 func (s *Server) listImports(ctx context.Context) ([]importView, error) {
 	jobs := []importView{}
-	for job, err := range s.store.Imports(ctx) {
+	for job, err := range s.store.Imports.All(ctx) {
 		if err != nil {
 			return nil, err
 		}
@@ -71,17 +71,17 @@ func (s *Server) listImports(ctx context.Context) ([]importView, error) {
 }
 
 func (s *Server) describeImport(ctx context.Context, id string) (importDetail, error) {
-	job, err := s.store.Import(ctx, id)
+	job, err := s.store.Imports.Get(ctx, id)
 	if err != nil {
 		return importDetail{}, err
 	}
 	detail := importDetail{importView: importView(job), Skips: []skipView{}}
-	if backlog, err := s.store.ImportBacklog(ctx, id, s.config.HostGap); err != nil {
+	if backlog, err := s.store.Imports.ImportBacklog(ctx, id, s.config.HostGap); err != nil {
 		return detail, err
 	} else if backlog.Feeds > 0 {
 		detail.Backlog = new(backlogView(backlog))
 	}
-	skips, err := s.store.ImportSkips(ctx, id)
+	skips, err := s.store.Imports.ImportSkips(ctx, id)
 	for _, skip := range skips {
 		detail.Skips = append(detail.Skips, skipView(skip))
 	}
@@ -90,13 +90,13 @@ func (s *Server) describeImport(ctx context.Context, id string) (importDetail, e
 
 // beginImport returns once the list is stored: a kill after that only delays it.
 func (s *Server) beginImport(ctx context.Context, plan importPlan) (id string, _ error) {
-	job, err := s.store.BeginImport(ctx, plan.items, plan.skips)
+	job, err := s.store.Imports.BeginImport(ctx, plan.items, plan.skips)
 	if err != nil {
 		return "", err
 	}
 	s.log.Info("importing a list", "feeds", len(plan.items), "skipped", len(plan.skips))
-	s.awaitJob(store.TopicImports, func() bool {
-		now, err := s.store.Import(ctx, job.ID)
+	s.awaitJob(imports.TopicImports, func() bool {
+		now, err := s.store.Imports.Get(ctx, job.ID)
 		return err != nil || !now.Finished.IsZero()
 	})
 	return job.ID, nil

@@ -12,7 +12,9 @@ import (
 	"sync"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/feeds/imports"
 	"feedweir/web/internal/opml"
 )
 
@@ -56,11 +58,11 @@ func expectAllPlaces(t *testing.T, given, exported []place) {
 	t.Helper()
 	titles, filed := map[string][]string{}, map[string][]place{}
 	for i, p := range given {
-		address, err := store.ParseAddress(p.URL)
+		address, err := feeds.ParseAddress(p.URL)
 		if err != nil {
 			t.Fatalf("%s: %v", p.URL, err)
 		}
-		given[i].URL, titles[address.URL] = address.URL, append(titles[address.URL], cmp.Or(p.Title, store.HostOf(p.URL)))
+		given[i].URL, titles[address.URL] = address.URL, append(titles[address.URL], cmp.Or(p.Title, feeds.HostOf(p.URL)))
 	}
 	for _, p := range exported {
 		filed[p.URL] = append(filed[p.URL], p)
@@ -96,7 +98,7 @@ func TestImportMergesAndNamesEachSkippedLine(t *testing.T) {
 		{6, "B", "it repeats the feed of line 5"},
 		{8, "Mail", "not a usable feed URL: its scheme is neither http nor https"},
 		{9, "No address", "it has no xmlUrl and holds no feeds"},
-		{11, "d.example", store.ErrFull.Error()},
+		{11, "d.example", catalog.ErrFull.Error()},
 	}
 	if job.Added != 2 || job.Known != 1 || job.Skipped != 4 || !slices.Equal(job.Skips, wantSkips) {
 		t.Errorf("got %+v", job)
@@ -140,9 +142,9 @@ func TestExportHoldsCredentialsOnlyIfAskedAndSaysSo(t *testing.T) {
 	basic := r.add("https://a.example/feed", `"username":"ann"`, `"password":"p@ss/word"`)
 	bearer := r.add("https://b.example/feed", `"bearer":"token"`)
 	r.add("https://c.example/feed?key=abc")
-	stray, _, err := r.store.Enrol(t.Context(), store.Enrolment{Address: store.Address{URL: "https://typo.example/"}})
+	stray, _, err := r.store.Feeds.Enrol(t.Context(), catalog.Enrolment{Address: feeds.Address{URL: "https://typo.example/"}})
 	r.must(err)
-	r.change(stray.ID, func(feed *store.Feed) { feed.Poll.Failure = &store.Failure{} })
+	r.change(stray.ID, func(feed *feeds.Feed) { feed.Poll.Failure = &feeds.Failure{} })
 
 	for query, want := range map[string][]string{
 		"?original":             {here + "/f/" + basic, here + "/f/" + bearer, "https://c.example/feed?key=abc"},
@@ -175,22 +177,22 @@ func TestUnusableListIsRefusedWithItsCause(t *testing.T) {
 
 func TestNodesShareAnImportWithoutRepeatingALine(t *testing.T) {
 	r := newRig(t, rigOptions{})
-	items := make([]store.ImportItem, 500)
+	items := make([]imports.ImportItem, 500)
 	for i := range items {
 		items[i].Address.URL = fmt.Sprintf("https://site%d.example/", i)
 	}
-	job, err := r.store.BeginImport(t.Context(), items, nil)
+	job, err := r.store.Imports.BeginImport(t.Context(), items, nil)
 	r.must(err)
 	var nodes sync.WaitGroup
 	for range 3 {
 		nodes.Go(func() {
-			if err := r.store.FinishImport(t.Context(), job.ID); err != nil {
+			if err := r.store.Imports.FinishImport(t.Context(), job.ID); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	nodes.Wait()
-	if job, err = r.store.Import(t.Context(), job.ID); err != nil || job.Added != len(items) || job.Known != 0 {
+	if job, err = r.store.Imports.Get(t.Context(), job.ID); err != nil || job.Added != len(items) || job.Known != 0 {
 		t.Errorf("got %+v, %v", job, err)
 	}
 	r.ahead.Store(int64(8 * day))

@@ -5,7 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds/bulk"
+	"feedweir/store/feeds/imports"
 )
 
 const (
@@ -17,13 +19,13 @@ const (
 // Run works on imports and bulk changes, this node's and those that others left, until the context ends.
 func (s *Server) Run(ctx context.Context) {
 	var loops sync.WaitGroup
-	loops.Go(func() { s.work(ctx, "an import is held up", store.TopicImports, s.finishImports) })
-	loops.Go(func() { s.work(ctx, "a bulk change is held up", store.TopicBulkChanges, s.finishBulkChanges) })
+	loops.Go(func() { s.work(ctx, "an import is held up", imports.TopicImports, s.finishImports) })
+	loops.Go(func() { s.work(ctx, "a bulk change is held up", bulk.Topic, s.finishBulkChanges) })
 	loops.Wait()
 }
 
 // work calls finish at once, after each event of a topic, and a while after it failed.
-func (s *Server) work(ctx context.Context, complaint string, topic store.Topic, finish func(context.Context) error) {
+func (s *Server) work(ctx context.Context, complaint string, topic db.Topic, finish func(context.Context) error) {
 	wake, stop := s.store.Wakeups(topic)
 	defer stop()
 	for failing := false; ; {
@@ -45,7 +47,7 @@ func (s *Server) work(ctx context.Context, complaint string, topic store.Topic, 
 }
 
 // awaitJob returns when a job has ended, or after jobPatience.
-func (s *Server) awaitJob(topic store.Topic, ended func() bool) {
+func (s *Server) awaitJob(topic db.Topic, ended func() bool) {
 	wake, stop := s.store.Wakeups(topic)
 	defer stop()
 	for giveUp := time.After(jobPatience); !ended(); {

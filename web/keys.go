@@ -10,7 +10,7 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/accounts"
 )
 
 const maxKeyName = 100
@@ -27,7 +27,7 @@ type keyView struct {
 	Scopes   []string  `json:"scopes"`
 }
 
-func viewKey(key store.Key) keyView {
+func viewKey(key accounts.Key) keyView {
 	view := keyView{ID: key.ID, Name: key.Name, Created: key.Created, LastUsed: key.LastUsed}
 	for bit, name := range scopeNames() {
 		if key.Scopes.Has(1 << bit) {
@@ -40,7 +40,7 @@ func viewKey(key store.Key) keyView {
 // Allows reports whether the key has a scope.
 func (k keyView) Allows(scope string) bool { return slices.Contains(k.Scopes, scope) }
 
-func parseScopes(names []string) (scopes store.Scopes, _ error) {
+func parseScopes(names []string) (scopes accounts.Scopes, _ error) {
 	for _, name := range names {
 		bit := slices.Index(scopeNames(), name)
 		if bit < 0 {
@@ -48,7 +48,7 @@ func parseScopes(names []string) (scopes store.Scopes, _ error) {
 		}
 		scopes |= 1 << bit
 	}
-	return cmp.Or(scopes, store.ScopeRead), nil
+	return cmp.Or(scopes, accounts.ScopeRead), nil
 }
 
 // A newKey is shown once.
@@ -86,21 +86,21 @@ func (s *Server) makeKey(r *http.Request, typed string, allowed []string) (newKe
 	if err != nil {
 		return newKey{}, err
 	}
-	key, secret, err := s.store.CreateScopedKey(r.Context(), name, scopes)
+	key, secret, err := s.store.Accounts.CreateScopedKey(r.Context(), name, scopes)
 	return newKey{viewKey(key), secret, s.base(r) + "/k/" + secret + "/feed/", s.base(r) + eventsPath}, err
 }
 
-func (s *Server) renameKey(r *http.Request, typed string) (store.Key, error) {
+func (s *Server) renameKey(r *http.Request, typed string) (accounts.Key, error) {
 	name, err := keyName(typed)
 	if err != nil {
-		return store.Key{}, err
+		return accounts.Key{}, err
 	}
-	return s.store.RenameKey(r.Context(), mux.Vars(r)["id"], name)
+	return s.store.Accounts.RenameKey(r.Context(), mux.Vars(r)["id"], name)
 }
 
 func (s *Server) listKeys(r *http.Request) ([]keyView, error) {
 	keys := []keyView{}
-	for key, err := range s.store.Keys(r.Context()) {
+	for key, err := range s.store.Accounts.Keys(r.Context()) {
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +145,7 @@ func (s *Server) patchKey(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) deleteKey(w http.ResponseWriter, r *http.Request) error {
-	err := s.store.RevokeKey(r.Context(), mux.Vars(r)["id"])
+	err := s.store.Accounts.RevokeKey(r.Context(), mux.Vars(r)["id"])
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)
 	}
@@ -198,7 +198,7 @@ func (s *Server) submitRevoke(w http.ResponseWriter, r *http.Request) error {
 	if err := readForm(w, r); err != nil {
 		return err
 	}
-	key, err := s.store.Key(r.Context(), mux.Vars(r)["id"])
+	key, err := s.store.Accounts.Key(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}
@@ -206,7 +206,7 @@ func (s *Server) submitRevoke(w http.ResponseWriter, r *http.Request) error {
 	if sure, err := s.confirmed(w, r, page{Title: "Revoke the key “" + key.Name + "”?", Section: "keys"}, q); !sure {
 		return err
 	}
-	if err := s.store.RevokeKey(r.Context(), key.ID); err != nil {
+	if err := s.store.Accounts.RevokeKey(r.Context(), key.ID); err != nil {
 		return err
 	}
 	return s.redirect(w, r, "/admin/keys", "Revoked.")

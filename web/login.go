@@ -43,7 +43,7 @@ func (s *Server) needLogin(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		// A browser sends several if another feedweir is on the same host, under a shorter path.
 		for _, cookie := range r.CookiesNamed(loginCookie) {
-			if ok, err := s.store.LoggedIn(r.Context(), cookie.Value); err != nil {
+			if ok, err := s.store.Accounts.LoggedIn(r.Context(), cookie.Value); err != nil {
 				return err
 			} else if ok {
 				return next(w, r)
@@ -111,7 +111,7 @@ func (s *Server) beginLogin(w http.ResponseWriter, r *http.Request, password str
 	if err != nil {
 		return err
 	}
-	token, err := s.store.CreateLogin(r.Context(), hash, loginLength)
+	token, err := s.store.Accounts.CreateLogin(r.Context(), hash, loginLength)
 	if err == nil {
 		s.setCookie(w, r, loginCookie, token, loginLength)
 	}
@@ -131,7 +131,7 @@ func (s *Server) refuseLogin(w http.ResponseWriter, r *http.Request, form loginF
 
 func (s *Server) logOut(w http.ResponseWriter, r *http.Request) error {
 	for _, cookie := range r.CookiesNamed(loginCookie) {
-		if err := s.store.EndLogin(r.Context(), cookie.Value); err != nil {
+		if err := s.store.Accounts.EndLogin(r.Context(), cookie.Value); err != nil {
 			return err
 		}
 	}

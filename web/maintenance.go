@@ -29,7 +29,7 @@ func (s *Server) viewMaintenance(r *http.Request) (maintenanceView, error) {
 	view := maintenanceView{Running: s.parts.Maintenance.Running(), CacheBytes: s.parts.Proxy.CacheBytes(), Last: s.lastSweep()}
 	var sizeErr, countErr error
 	view.StoreBytes, sizeErr = s.store.Size(r.Context())
-	view.Feeds, countErr = s.store.CountFeeds(r.Context())
+	view.Feeds, countErr = s.store.Feeds.Count(r.Context())
 	return view, errors.Join(sizeErr, countErr)
 }
 

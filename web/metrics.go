@@ -10,7 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/tally"
 )
 
 const scrapeTime = 7 * time.Second // Prometheus gives up after ten
@@ -69,7 +70,7 @@ func gauge[N int | int64](desc *prometheus.Desc, value N, labels ...string) prom
 }
 
 func (s *Server) collectCounters(out chan<- prometheus.Metric) {
-	t := s.store.Totals()
+	t := s.store.Tally.Totals()
 	for _, c := range []struct {
 		name, help string
 		value      int64
@@ -93,7 +94,7 @@ func (s *Server) collectCounters(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(entries, prometheus.CounterValue, float64(t.PushedEntries), "push")
 
 	var found uint64
-	buckets, bounds := map[float64]uint64{}, store.DelayBounds()
+	buckets, bounds := map[float64]uint64{}, tally.DelayBounds()
 	for i, n := range t.Delays {
 		if found += uint64(n); i < len(bounds) {
 			buckets[bounds[i].Seconds()] = found
@@ -127,9 +128,9 @@ func (s *Server) collectStore(out chan<- prometheus.Metric) {
 	}
 	out <- gauge(up, 1)
 	out <- gauge(describeMetric("store_bytes", "Size of the store on disk."), size)
-	feeds := describeMetric("feeds", "Feeds by state.", "state")
-	for _, state := range store.States() {
-		out <- gauge(feeds, counts[state], string(state))
+	feedsDesc := describeMetric("feeds", "Feeds by state.", "state")
+	for _, state := range feeds.States() {
+		out <- gauge(feedsDesc, counts[state], string(state))
 	}
 	out <- gauge(describeMetric("feeds_turned_over", "Feeds that may have missed entries in the last week."), counts[stateMissed])
 	if damaged, err := s.store.Damaged(ctx); err == nil {
@@ -144,7 +145,7 @@ func (s *Server) collectWebhooks(ctx context.Context, out chan<- prometheus.Metr
 	lag := describeMetric("webhook_lag_seconds", "How long a webhook's oldest undelivered event has waited.", "webhook")
 	failures := describeMetric("webhook_failures", "A webhook's failed attempts in a row.", "webhook")
 	counts := map[webhookState]int{webhookActive: 0, webhookFailing: 0, webhookDisabled: 0}
-	for hook, err := range s.store.Webhooks(ctx) {
+	for hook, err := range s.store.Push.Webhooks(ctx) {
 		if err != nil {
 			return err
 		}

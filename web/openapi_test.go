@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 type schema struct {
@@ -102,7 +102,7 @@ func TestEveryCallAnswersAsDocumented(t *testing.T) {
 	r := newRig(t, rigOptions{}).polling()
 	document := decode[openAPI](r.api(http.MethodGet, "/openapi.json", ""))
 	ids := map[string]string{
-		"feeds": r.add(publisher.url + "/feed"), "imports": r.importList(publisher.url + "/feed").ID, "hosts": store.HostOf(publisher.url),
+		"feeds": r.add(publisher.url + "/feed"), "imports": r.importList(publisher.url + "/feed").ID, "hosts": feeds.HostOf(publisher.url),
 		"keys": decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"a"}`)).ID,
 	}
 	r.awaitPoll(ids["feeds"])

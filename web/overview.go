@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 // shownTroubles is how many of each kind of trouble the overview names.
@@ -94,16 +96,16 @@ func (s *Server) surveyFeeds(r *http.Request, view *overview) error {
 
 func (s *Server) surveyHubs(ctx context.Context, view *overview) error {
 	view.Subscriptions = []hubTrouble{}
-	for subscription, err := range s.store.TroubledSubscriptions(ctx) {
+	for subscription, err := range s.store.Push.TroubledSubscriptions(ctx) {
 		if err != nil {
 			return err
 		}
 		if view.HubTroubles++; view.HubTroubles > shownTroubles {
 			continue
 		}
-		if feed, err := s.store.Feed(ctx, subscription.FeedID); err == nil {
+		if feed, err := s.store.Feeds.Get(ctx, subscription.FeedID); err == nil {
 			view.Subscriptions = append(view.Subscriptions, hubTrouble{viewSubscription(subscription), titleOf(&feed)})
-		} else if !errors.Is(err, store.ErrNotFound) {
+		} else if !errors.Is(err, db.ErrNotFound) {
 			return err
 		}
 	}
@@ -131,6 +133,6 @@ func (s *Server) overviewPage(w http.ResponseWriter, r *http.Request) error {
 
 // Unnamed counts the troubles that the overview has no room to name.
 func (o overview) Unnamed() int {
-	all := o.States[store.StateFailing] + o.States[store.StateGone] + o.States[stateMissed] + o.HubTroubles
+	all := o.States[feeds.StateFailing] + o.States[feeds.StateGone] + o.States[stateMissed] + o.HubTroubles
 	return all - len(o.Failing) - len(o.Missed) - len(o.Subscriptions)
 }

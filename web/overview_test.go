@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/tally"
 )
 
 func TestActivityIsCountedBySourceAndRange(t *testing.T) {
@@ -19,9 +21,9 @@ func TestActivityIsCountedBySourceAndRange(t *testing.T) {
 			posted++
 			items[i] = fmt.Sprint("entry-", posted)
 		}
-		_, err := r.store.AcceptPush(t.Context(), ids[feed], store.Arrival{Content: store.Bytes(rss("", items...))}, time.Hour)
+		_, err := r.store.AcceptPush(t.Context(), ids[feed], history.Arrival{Content: history.Bytes(rss("", items...))}, time.Hour)
 		r.must(err)
-		r.must(r.store.SaveCounts(t.Context()))
+		r.must(r.store.Tally.SaveCounts(t.Context()))
 	}
 	publisher := newSite(t, map[string]string{"/": rss("", "first")})
 	r.polling()
@@ -35,7 +37,7 @@ func TestActivityIsCountedBySourceAndRange(t *testing.T) {
 	for i := range ids {
 		push(i, i+1)
 	}
-	r.store.Count(store.Tally{ReaderRequests: 100, ReaderBytes: 5 << 20, UpstreamRequests: 25, UpstreamBytes: 1 << 20, Delays: [8]int64{1, 0, 5, 0, 0, 0, 0, 2}})
+	r.store.Tally.Count(tally.Tally{ReaderRequests: 100, ReaderBytes: 5 << 20, UpstreamRequests: 25, UpstreamBytes: 1 << 20, Delays: [8]int64{1, 0, 5, 0, 0, 0, 0, 2}})
 
 	for span, want := range map[string]string{
 		"day":  "[Feed 8:9 Feed 7:8 Feed 6:7 Feed 5:6 Feed 4:5 Feed 3:4 Feed 2:3 Other feeds:3]",
@@ -62,8 +64,8 @@ func TestActivityIsCountedBySourceAndRange(t *testing.T) {
 func TestOverviewNamesTheLatestFailuresAndCountsTheRest(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	for i := range shownTroubles + 3 {
-		r.change(r.add(fmt.Sprintf("https://%d.example/", i)), func(f *store.Feed) {
-			f.Poll.Failure, f.Poll.FailingSince = &store.Failure{Message: "it broke"}, time.Now().Add(-time.Duration(i)*time.Hour)
+		r.change(r.add(fmt.Sprintf("https://%d.example/", i)), func(f *feeds.Feed) {
+			f.Poll.Failure, f.Poll.FailingSince = &feeds.Failure{Message: "it broke"}, time.Now().Add(-time.Duration(i)*time.Hour)
 		})
 	}
 	var hosts []string

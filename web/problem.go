@@ -18,6 +18,9 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
 	"feedweir/web/internal/access"
 )
 
@@ -41,11 +44,11 @@ func problemOf(err error) *problem {
 	if known, ok := errors.AsType[*problem](err); ok {
 		return known
 	}
-	if failure, ok := errors.AsType[*store.Failure](err); ok {
+	if failure, ok := errors.AsType[*feeds.Failure](err); ok {
 		return &problem{http.StatusBadGateway, failure.Message}
 	}
-	if duplicate, ok := errors.AsType[*store.DuplicateError](err); ok {
-		return &problem{http.StatusConflict, err.Error() + "; its id begins with " + store.LogID(duplicate.FeedID)}
+	if duplicate, ok := errors.AsType[*catalog.DuplicateError](err); ok {
+		return &problem{http.StatusConflict, err.Error() + "; its id begins with " + feeds.LogID(duplicate.FeedID)}
 	}
 	if throttled, ok := errors.AsType[*access.Throttled](err); ok {
 		return &problem{http.StatusTooManyRequests, throttled.Error()}
@@ -55,21 +58,21 @@ func problemOf(err error) *problem {
 		status int
 	}{
 		{access.ErrWrong, http.StatusUnauthorized},
-		{store.ErrBadAddress, http.StatusBadRequest},
-		{store.ErrFull, http.StatusForbidden},
+		{feeds.ErrBadAddress, http.StatusBadRequest},
+		{catalog.ErrFull, http.StatusForbidden},
 		{store.ErrDiskFull, http.StatusInsufficientStorage},
-		{store.ErrDuplicate, http.StatusConflict},
+		{catalog.ErrDuplicate, http.StatusConflict},
 		{store.ErrLost, http.StatusConflict},
-		{store.ErrCannotMerge, http.StatusConflict},
+		{catalog.ErrCannotMerge, http.StatusConflict},
 	} {
 		if errors.Is(err, known.err) {
 			return &problem{known.status, err.Error()}
 		}
 	}
-	if errors.Is(err, store.ErrDamaged) {
+	if errors.Is(err, db.ErrDamaged) {
 		return &problem{http.StatusInternalServerError, "its stored record is damaged; the overview lists it, and what can be done"}
 	}
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, db.ErrNotFound) {
 		return &problem{http.StatusNotFound, "it does not exist, or has been removed"}
 	}
 	return nil

@@ -25,6 +25,7 @@ import (
 	"feedweir/proxy"
 	"feedweir/store"
 	"feedweir/store/badgerdb"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -228,16 +229,16 @@ func (r *rig) add(address string, settings ...string) (id string) {
 	return decode[feedDetail](r.api(http.MethodPost, "/feeds", body).want(http.StatusCreated)).ID
 }
 
-func (r *rig) feed(id string) *store.Feed {
+func (r *rig) feed(id string) *feeds.Feed {
 	r.t.Helper()
-	feed, err := r.store.Feed(r.t.Context(), id)
+	feed, err := r.store.Feeds.Get(r.t.Context(), id)
 	r.must(err)
 	return &feed
 }
 
-func (r *rig) change(id string, change func(*store.Feed)) {
+func (r *rig) change(id string, change func(*feeds.Feed)) {
 	r.t.Helper()
-	_, err := r.store.UpdateFeed(r.t.Context(), id, func(feed *store.Feed, _ *store.Journal) error {
+	_, err := r.store.Feeds.Update(r.t.Context(), id, func(feed *feeds.Feed, _ *feeds.Journal) error {
 		change(feed)
 		return nil
 	})

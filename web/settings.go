@@ -10,7 +10,8 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	storemask "feedweir/store/mask"
 	"feedweir/web/internal/mask"
 )
 
@@ -48,7 +49,7 @@ type headerView struct {
 	Value string `json:"value"`
 }
 
-func viewSettings(settings store.Settings) settingsView {
+func viewSettings(settings feeds.Settings) settingsView {
 	request := settings.Request
 	view := settingsView{
 		Title: mask.Text(settings.Title), Folders: [][]string{}, Strategy: settings.Strategy, Urgent: settings.Urgent,
@@ -57,7 +58,7 @@ func viewSettings(settings store.Settings) settingsView {
 		Cookie: mask.Secret(request.Cookie), Headers: []headerView{},
 		UserAgent: request.UserAgent, HTTP1: request.HTTP1, Proxy: mask.URL(request.Proxy), Certificate: request.Certificate,
 	}
-	if request.Password == "" || store.LooksRandom(request.Username) {
+	if request.Password == "" || storemask.LooksRandom(request.Username) {
 		view.Username = mask.Secret(request.Username) // some services take their token as the user name
 	}
 	for _, folder := range settings.Folders {
@@ -73,7 +74,7 @@ func viewSettings(settings store.Settings) settingsView {
 }
 
 // applyTo is the inverse of viewSettings.
-func (v *settingsView) applyTo(settings *store.Settings) error {
+func (v *settingsView) applyTo(settings *feeds.Settings) error {
 	if err := checkNames(v.Title, nil); err != nil {
 		return err // before it is tidied, which would cut it
 	}
@@ -84,7 +85,7 @@ func (v *settingsView) applyTo(settings *store.Settings) error {
 		}
 		return typed
 	}
-	request := store.Request{
+	request := feeds.Request{
 		Username: unhide(v.Username, old.Username), Password: unhide(v.Password, old.Password),
 		Bearer: unhide(v.Bearer, old.Bearer), Cookie: unhide(v.Cookie, old.Cookie),
 		UserAgent: v.UserAgent, HTTP1: v.HTTP1, Retired: old.Retired, PlainHeaders: old.PlainHeaders,
@@ -92,20 +93,20 @@ func (v *settingsView) applyTo(settings *store.Settings) error {
 	var err error
 	if request.Proxy, err = unmaskProxy(v.Proxy, old.Proxy); err != nil {
 		return err
-	} else if request.Certificate, err = store.ParseFingerprint(v.Certificate); err != nil {
+	} else if request.Certificate, err = feeds.ParseFingerprint(v.Certificate); err != nil {
 		return invalid("%s", err)
 	}
 	unused := slices.Clone(old.Headers)
 	for _, header := range v.Headers {
 		if header.Value == mask.Hidden {
-			i := slices.IndexFunc(unused, func(h store.Header) bool { return strings.EqualFold(h.Name, header.Name) })
+			i := slices.IndexFunc(unused, func(h feeds.Header) bool { return strings.EqualFold(h.Name, header.Name) })
 			if i < 0 {
 				return invalid("a new or renamed header needs its value typed in")
 			}
 			header.Value = unused[i].Value
 			unused = slices.Delete(unused, i, i+1)
 		}
-		request.Headers = append(request.Headers, store.Header(header))
+		request.Headers = append(request.Headers, feeds.Header(header))
 	}
 	if v.Title != mask.Text(settings.Title) {
 		settings.Title = tidyName(v.Title)
@@ -156,7 +157,7 @@ func tidyName(name string) string {
 // An edit writes a request's changes over the settings as they are.
 type edit func(*settingsView) error
 
-func (s *Server) applyEdit(settings *store.Settings, change edit) error {
+func (s *Server) applyEdit(settings *feeds.Settings, change edit) error {
 	view := viewSettings(*settings)
 	if err := change(&view); err != nil {
 		return err
@@ -167,7 +168,7 @@ func (s *Server) applyEdit(settings *store.Settings, change edit) error {
 	return s.checkSettings(*settings)
 }
 
-func (s *Server) checkSettings(settings store.Settings) error {
+func (s *Server) checkSettings(settings feeds.Settings) error {
 	if err := s.parts.Poller.CheckSettings(settings); err != nil {
 		return invalid("%s", err)
 	}
@@ -175,7 +176,7 @@ func (s *Server) checkSettings(settings store.Settings) error {
 }
 
 // changeFeed applies the body of a PATCH: the address and the settings together, or neither.
-func (s *Server) changeFeed(r *http.Request, body []byte) (store.Feed, error) {
+func (s *Server) changeFeed(r *http.Request, body []byte) (feeds.Feed, error) {
 	feed, err := s.feedByID(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return feed, err
@@ -191,7 +192,7 @@ func (s *Server) changeFeed(r *http.Request, body []byte) (store.Feed, error) {
 		return err
 	}
 	if named.URL == mask.URL(feed.URL) {
-		return s.parts.Poller.Configure(r.Context(), feed.ID, func(settings *store.Settings) error { return s.applyEdit(settings, change) })
+		return s.parts.Poller.Configure(r.Context(), feed.ID, func(settings *feeds.Settings) error { return s.applyEdit(settings, change) })
 	}
 	to, err := s.newAddress(r, &feed, named.URL)
 	if err != nil {

@@ -9,10 +9,11 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/listing"
 )
 
-const folderJoint = store.FolderJoint
+const folderJoint = listing.FolderJoint
 
 func folderName(folder []string) string { return strings.Join(folder, folderJoint) }
 
@@ -103,7 +104,7 @@ func (f settingsForm) Difficult() bool {
 }
 
 // blameSetting finds the field whose change to some settings caused an error.
-func (s *Server) blameSetting(err error, settings store.Settings, typed url.Values) error {
+func (s *Server) blameSetting(err error, settings feeds.Settings, typed url.Values) error {
 	was := viewSettings(settings)
 	return blame(err, was.form(), typed, func(trial url.Values) error {
 		changed := settings
@@ -117,7 +118,7 @@ func (s *Server) submitSettings(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	trustOffered(r.PostForm)
-	feed, err = s.parts.Poller.Configure(r.Context(), feed.ID, func(settings *store.Settings) error {
+	feed, err = s.parts.Poller.Configure(r.Context(), feed.ID, func(settings *feeds.Settings) error {
 		before, shown := *settings, viewSettings(*settings)
 		typed := overlay(shown.form(), r.PostForm, "folders", "headers")
 		return s.blameSetting(s.applyEdit(settings, formEdit(typed)), before, typed)

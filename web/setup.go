@@ -43,7 +43,7 @@ func (s *Server) checkSetup(r *http.Request) (setupView, error) {
 		view.Warnings = append(view.Warnings, "The last maintenance pass failed: "+sweep.Error)
 	}
 	var err error
-	view.LastHubCallback, err = s.store.LastHubCallback(r.Context())
+	view.LastHubCallback, err = s.store.Push.LastHubCallback(r.Context())
 	return view, err
 }
 

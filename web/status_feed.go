@@ -11,14 +11,15 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
 )
 
 const statusEntries = 1000
 
 // statusFeed returns the address of the Atom feed of the turns in feeds' health.
 func (s *Server) statusFeed(r *http.Request) (string, error) {
-	token, err := s.store.StatusToken(r.Context())
+	token, err := s.store.Events.StatusToken(r.Context())
 	return s.base(r) + statusPath + token, err
 }
 
@@ -43,25 +44,25 @@ type atomEntry struct {
 	Updated  time.Time `xml:"updated"`
 	Link     atomLink  `xml:"link"`
 	Category struct {
-		Term store.EventType `xml:"term,attr"`
+		Term changelog.EventType `xml:"term,attr"`
 	} `xml:"category"`
 	Content string `xml:"content"`
 }
 
 func (s *Server) getStatusFeed(w http.ResponseWriter, r *http.Request) error {
-	token, err := s.store.StatusToken(r.Context())
+	token, err := s.store.Events.StatusToken(r.Context())
 	if err != nil {
 		return err
 	} else if subtle.ConstantTimeCompare([]byte(token), []byte(mux.Vars(r)["token"])) != 1 {
 		return &problem{http.StatusNotFound, "there is nothing at this address"}
 	}
-	alerts, err := s.store.Alerts(r.Context(), statusEntries)
+	alerts, err := s.store.Events.Alerts(r.Context(), statusEntries)
 	if err != nil {
 		return err
 	}
 	base := s.base(r)
 	feed := atomFeed{
-		ID: "urn:feedweir:status:" + store.KeyID(token), Title: "feedweir: the health of your feeds", Updated: time.Unix(0, 0).UTC(),
+		ID: "urn:feedweir:status:" + feeds.Digest(token), Title: "feedweir: the health of your feeds", Updated: time.Unix(0, 0).UTC(),
 		Author: "feedweir", Links: []atomLink{{"self", base + statusPath + token}, {"alternate", base + "/admin/"}},
 	}
 	for _, alert := range alerts {

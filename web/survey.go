@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/listing"
 )
 
 // A survey counts all feeds, and has the ids of the latest few in each kind of trouble.
@@ -28,7 +29,7 @@ func newSurvey() survey {
 // survey visits every feed only while the store has not listed them all, as after an upgrade.
 func (s *Server) survey(ctx context.Context) (survey, error) {
 	found, err := s.lookUpSurvey(ctx)
-	if errors.Is(err, store.ErrUnlisted) {
+	if errors.Is(err, listing.ErrUnlisted) {
 		return s.scanSurvey(ctx)
 	}
 	return found, err
@@ -40,7 +41,7 @@ func (s *Server) countStates(ctx context.Context) (stateCounts, error) {
 }
 
 func (s *Server) lookUpSurvey(ctx context.Context) (survey, error) {
-	summary, err := s.store.Summarise(ctx, s.store.Now().Add(-missedFor), shownTroubles)
+	summary, err := s.store.Listing.Summarise(ctx, s.store.Now().Add(-missedFor), shownTroubles)
 	found := newSurvey()
 	for state, feeds := range summary.States {
 		found.states[s.shownState(state)] += feeds
@@ -52,12 +53,12 @@ func (s *Server) lookUpSurvey(ctx context.Context) (survey, error) {
 func (s *Server) scanSurvey(ctx context.Context) (survey, error) {
 	found, now := newSurvey(), s.store.Now()
 	var failing, missed shortlist
-	for feed, err := range s.store.Feeds(ctx) {
+	for feed, err := range s.store.Feeds.All(ctx) {
 		if err != nil {
 			return found, err
 		}
 		s.countIn(found.states, &feed, now)
-		if state := s.stateOf(&feed); state == store.StateFailing || state == store.StateGone {
+		if state := s.stateOf(&feed); state == feeds.StateFailing || state == feeds.StateGone {
 			failing.offer(trouble{feed.Poll.FailingSince, feed.ID})
 		}
 		if mayHaveMissed(&feed, now) {

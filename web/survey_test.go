@@ -12,7 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/feeds/listing"
 )
 
 // The scan is the plain statement of what the pages show, so the index is held to it.
@@ -22,26 +25,26 @@ func TestIndexAnswersAsAScanDoes(t *testing.T) {
 	var ids []string
 	stir := func(step int) {
 		if len(ids) < 8 || dice.IntN(5) == 0 {
-			feed, _, err := r.store.Enrol(ctx, store.Enrolment{Address: store.Address{URL: fmt.Sprint("https://a.example/", step)}, Kept: dice.IntN(2) == 0})
+			feed, _, err := r.store.Feeds.Enrol(ctx, catalog.Enrolment{Address: feeds.Address{URL: fmt.Sprint("https://a.example/", step)}, Kept: dice.IntN(2) == 0})
 			r.must(err)
 			ids = append(ids, feed.ID)
 		}
 		id, other, when := ids[dice.IntN(len(ids))], ids[dice.IntN(len(ids))], began.Add(-time.Duration(dice.IntN(300))*time.Hour-time.Minute)
-		changes := []func(*store.Feed){
-			func(f *store.Feed) { f.Edition.Size, f.Edition.Version, f.Poll.Failure = 1, 1, nil },
-			func(f *store.Feed) { f.Poll.Failure, f.Poll.FailingSince = &store.Failure{}, when },
-			func(f *store.Feed) { f.Edition.TurnedOver = when },
-			func(f *store.Feed) { f.Edition.LastNew, f.Audience.Today[0] = when, uint64(step) },
-			func(f *store.Feed) { // so long that the card is stored compressed
+		changes := []func(*feeds.Feed){
+			func(f *feeds.Feed) { f.Edition.Size, f.Edition.Version, f.Poll.Failure = 1, 1, nil },
+			func(f *feeds.Feed) { f.Poll.Failure, f.Poll.FailingSince = &feeds.Failure{}, when },
+			func(f *feeds.Feed) { f.Edition.TurnedOver = when },
+			func(f *feeds.Feed) { f.Edition.LastNew, f.Audience.Today[0] = when, uint64(step) },
+			func(f *feeds.Feed) { // so long that the card is stored compressed
 				f.Former = []string{fmt.Sprint("https://before.example/", step, strings.Repeat("x", step%2*5000))}
 			},
-			func(f *store.Feed) {
+			func(f *feeds.Feed) {
 				f.Push.Proven, f.Poll.Gone, f.Settings.Paused = step%2 == 0, step%5 == 0, step%7 == 0
 			},
-			func(f *store.Feed) {
+			func(f *feeds.Feed) {
 				f.Settings.Title = []string{"", "A", "a b", "Émile", "Part 0", "Part 2", "Part 10", "新闻"}[step%8]
 			},
-			func(f *store.Feed) {
+			func(f *feeds.Feed) {
 				f.Settings.Folders = [][]string{{"News", fmt.Sprint(step % 9)}, {"News", "3"}, {}, {"Art"}}[:step%5]
 			},
 		}
@@ -52,18 +55,18 @@ func TestIndexAnswersAsAScanDoes(t *testing.T) {
 		case 1:
 			_, err = r.store.Merge(ctx, id, other)
 		default:
-			_, err = r.store.UpdateFeed(ctx, id, func(f *store.Feed, _ *store.Journal) error {
+			_, err = r.store.Feeds.Update(ctx, id, func(f *feeds.Feed, _ *feeds.Journal) error {
 				changes[pick%len(changes)](f)
 				return nil
 			})
 		}
-		if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrCannotMerge) {
+		if !errors.Is(err, db.ErrNotFound) && !errors.Is(err, catalog.ErrCannotMerge) {
 			r.must(err)
 		}
 	}
 	for step := range 300 {
 		if stir(step); step == 60 {
-			if _, err := r.lookUpSurvey(ctx); !errors.Is(err, store.ErrUnlisted) {
+			if _, err := r.lookUpSurvey(ctx); !errors.Is(err, listing.ErrUnlisted) {
 				t.Fatalf("before the migration: %v", err)
 			}
 			r.must(r.store.Migrate(ctx))
@@ -89,7 +92,7 @@ func (r *rig) compareIndexWithScan() {
 	r.must(err)
 	for _, query := range []string{
 		"", "state=polled", "state=pushed", "state=failing", "state=stray", "state=missed", "sort=newest", "sort=added", "sort=readers",
-		"q=emile", "q=part+1&sort=added", "q=新闻", "q=example/1", "q=before.example", "q=" + store.LogID(some.first[0]), "q=https://weir.example/f/" + some.first[0],
+		"q=emile", "q=part+1&sort=added", "q=新闻", "q=example/1", "q=before.example", "q=" + feeds.LogID(some.first[0]), "q=https://weir.example/f/" + some.first[0],
 		"folder=News", "folder=News+/+3", "folder=New", "host=a.example", "host=example",
 	} {
 		values, err := url.ParseQuery(query)

@@ -7,7 +7,8 @@ import (
 	"regexp"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 var (
@@ -18,28 +19,28 @@ var (
 // A target is the feed that a typed address means.
 type target struct {
 	feedID  string // if it is one of our /f/ addresses
-	address store.Address
+	address feeds.Address
 }
 
 // resolve sees through our own addresses, so that feedweir never polls itself.
 func (s *Server) resolve(r *http.Request, typed string) (target, error) {
-	address, err := store.ParseAddress(typed)
+	address, err := feeds.ParseAddress(typed)
 	if err != nil {
 		return target{}, err
 	}
 	return s.unwrap(r, address)
 }
 
-func (s *Server) unwrap(r *http.Request, address store.Address) (target, error) {
+func (s *Server) unwrap(r *http.Request, address feeds.Address) (target, error) {
 	path, ours := s.ownPath(r, address.URL)
 	if match := canonicalPath.FindStringSubmatch(address.URL); match != nil {
 		// An id that we know is ours under any host name, as nobody else could have made it.
-		_, err := s.store.Feed(r.Context(), match[1])
-		if missing := errors.Is(err, store.ErrNotFound); err != nil && !missing {
+		_, err := s.store.Feeds.Get(r.Context(), match[1])
+		if missing := errors.Is(err, db.ErrNotFound); err != nil && !missing {
 			return target{}, err
 		} else if !missing || (ours && path == match[0]) {
-			if store.IsView(match[1]) {
-				return target{}, fmt.Errorf("%w: it is a view, not a feed", store.ErrBadAddress)
+			if feeds.IsView(match[1]) {
+				return target{}, fmt.Errorf("%w: it is a view, not a feed", feeds.ErrBadAddress)
 			}
 			return target{feedID: match[1]}, nil
 		}
@@ -47,7 +48,7 @@ func (s *Server) unwrap(r *http.Request, address store.Address) (target, error) 
 	if match := readerPath.FindStringSubmatch(path); ours && match != nil {
 		wrapped, err := s.parts.Proxy.AddressOf(match[1])
 		if err != nil {
-			return target{}, fmt.Errorf("%w: it is an address of this feedweir that names no feed", store.ErrBadAddress)
+			return target{}, fmt.Errorf("%w: it is an address of this feedweir that names no feed", feeds.ErrBadAddress)
 		}
 		return s.unwrap(r, wrapped)
 	}
@@ -58,7 +59,7 @@ func (s *Server) unwrap(r *http.Request, address store.Address) (target, error) 
 func (s *Server) ownPath(r *http.Request, address string) (path string, ours bool) {
 	_, address, _ = strings.Cut(address, "://")
 	for _, origin := range []string{s.config.PublicURL, s.parts.Front.Origin(r)} {
-		if host := store.HostOf(origin); host != "" && strings.HasPrefix(address, host+s.prefix()+"/") {
+		if host := feeds.HostOf(origin); host != "" && strings.HasPrefix(address, host+s.prefix()+"/") {
 			return address[len(host+s.prefix()):], true
 		}
 	}

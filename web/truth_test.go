@@ -7,14 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/imports"
+	"feedweir/store/polling/hosts"
 )
 
 func TestNextPollWaitsForTheHostsPause(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	held := r.add("https://a.example/feed")
 	r.add("https://b.example/feed")
-	r.must(r.store.PauseHost(t.Context(), store.Pause{Host: "a.example", For: 2 * time.Hour, Reason: "it answered 429"}, time.Second))
+	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: "a.example", For: 2 * time.Hour, Reason: "it answered 429"}, time.Second))
 	r.page("/admin/feeds/" + held).says("Next poll: in 2 h")
 	r.page("/admin/feeds?host=a.example").says("Next poll in 2 h")
 	if list := decode[feedList](r.api(http.MethodGet, "/feeds?sort=next", "")); list.Feeds[1].ID != held {
@@ -23,10 +25,10 @@ func TestNextPollWaitsForTheHostsPause(t *testing.T) {
 }
 
 func TestNothingIsPushedWithoutAPublicURL(t *testing.T) {
-	for public, want := range map[string]store.State{"": store.StatePolled, "https://feeds.example": store.StatePushed} {
+	for public, want := range map[string]feeds.State{"": feeds.StatePolled, "https://feeds.example": feeds.StatePushed} {
 		r := newRig(t, rigOptions{publicURL: public})
 		id := r.add("https://a.example/feed")
-		r.change(id, func(feed *store.Feed) { feed.Edition.Size, feed.Push.Proven = 1, true })
+		r.change(id, func(feed *feeds.Feed) { feed.Edition.Size, feed.Push.Proven = 1, true })
 		r.api(http.MethodGet, "/feeds?state="+string(want), "").says(`"total":1`, `"state":"`+string(want))
 	}
 }
@@ -60,14 +62,14 @@ func TestFetchNowTellsTheRealOutcome(t *testing.T) {
 func TestExportWaitsForAnImportOrWarns(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	r.stopImports()
-	job, err := r.store.BeginImport(t.Context(), []store.ImportItem{{Address: store.Address{URL: "https://a.example/"}}}, nil)
+	job, err := r.store.Imports.BeginImport(t.Context(), []imports.ImportItem{{Address: feeds.Address{URL: "https://a.example/"}}}, nil)
 	r.must(err)
 	if got := r.api(http.MethodGet, "/opml", "").says("An import is still running"); got.Header().Get(noticeHeader) == "" {
 		t.Error("the command is not told")
 	}
 	r.follow(r.send(http.MethodGet, "/admin/opml", "", "Cookie", r.login)).says("Importing 1 feed", "An export would lack some feeds")
 
-	r.must(r.store.FinishImport(t.Context(), job.ID))
+	r.must(r.store.Imports.FinishImport(t.Context(), job.ID))
 	if page := r.page("/admin/imports/" + job.ID).says("Export for your reader"); strings.Contains(page.Body.String(), `http-equiv="refresh"`) {
 		t.Error("the finished page goes on loading")
 	}

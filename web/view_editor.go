@@ -9,7 +9,9 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/views"
+	"feedweir/store/views/query"
 )
 
 // A startingPoint is a common wish, as terms to add to a query.
@@ -65,7 +67,7 @@ func readViewForm(form url.Values) (d viewDefinition, err error) {
 	}
 	if limit := strings.Join(strings.Fields(strings.ReplaceAll(form.Get("limit"), ",", "")), ""); limit != "" {
 		if d.Limit, err = strconv.Atoi(limit); err != nil {
-			err = atField("limit", invalid("the limit must be a whole number from 1 to %s, or empty", number(store.MaxViewLimit)))
+			err = atField("limit", invalid("the limit must be a whole number from 1 to %s, or empty", number(views.MaxLimit)))
 		}
 	}
 	return d, err
@@ -99,7 +101,7 @@ type editor struct {
 }
 
 // DefaultLimit is the limit of a view that merges and names none.
-func (editor) DefaultLimit() int { return store.DefaultViewLimit }
+func (editor) DefaultLimit() int { return views.DefaultLimit }
 
 func (s *Server) newEditor(r *http.Request, form url.Values, refusal error) (*editor, error) {
 	d, err := readViewForm(form)
@@ -107,7 +109,7 @@ func (s *Server) newEditor(r *http.Request, form url.Values, refusal error) (*ed
 	switch {
 	case err != nil:
 	case len(d.Feeds)+len(d.Folders) == 0:
-		_, err = store.ParseQuery(d.Query)
+		_, err = query.Parse(d.Query)
 		err = viewProblem(err)
 	default:
 		var p preview
@@ -144,7 +146,7 @@ func (s *Server) showEditor(w http.ResponseWriter, r *http.Request, form url.Val
 		return s.render(w, r, "view-parts", p)
 	}
 	if id := mux.Vars(r)["id"]; id != "" {
-		view, err := s.store.View(r.Context(), id)
+		view, err := s.store.Views.Get(r.Context(), id)
 		if err != nil {
 			return err
 		}
@@ -163,7 +165,7 @@ func (s *Server) newViewPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) viewPage(w http.ResponseWriter, r *http.Request) error {
-	view, err := s.store.View(r.Context(), mux.Vars(r)["id"])
+	view, err := s.store.Views.Get(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}
@@ -181,7 +183,7 @@ func (s *Server) submitView(w http.ResponseWriter, r *http.Request) error {
 		return s.showEditor(w, r, form, nil)
 	}
 	view, news, err := s.saveView(r, form)
-	if problemOf(err) != nil && !errors.Is(err, store.ErrNotFound) {
+	if problemOf(err) != nil && !errors.Is(err, db.ErrNotFound) {
 		return s.showEditor(w, r, form, err)
 	} else if err != nil {
 		return err
@@ -189,7 +191,7 @@ func (s *Server) submitView(w http.ResponseWriter, r *http.Request) error {
 	return s.redirect(w, r, "/admin/views/"+view.ID, news)
 }
 
-func (s *Server) saveView(r *http.Request, form url.Values) (view store.View, news string, _ error) {
+func (s *Server) saveView(r *http.Request, form url.Values) (view views.View, news string, _ error) {
 	if mux.Vars(r)["id"] == "" {
 		d, err := readViewForm(form)
 		if err == nil {
@@ -202,13 +204,13 @@ func (s *Server) saveView(r *http.Request, form url.Values) (view store.View, ne
 		return err
 	})
 	if err == nil && form.Has("refill") {
-		return view, "Saved, with the older entries that match.", s.store.RefillView(r.Context(), view.ID)
+		return view, "Saved, with the older entries that match.", s.store.Views.RefillView(r.Context(), view.ID)
 	}
 	return view, "Saved.", err
 }
 
 func (s *Server) submitViewRemoval(w http.ResponseWriter, r *http.Request) error {
-	view, err := s.store.View(r.Context(), mux.Vars(r)["id"])
+	view, err := s.store.Views.Get(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}

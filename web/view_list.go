@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/listing"
 )
 
 // A viewList is one page of the views that a search finds, in the order of their names.
@@ -27,13 +29,13 @@ func (s *Server) listViews(r *http.Request) (list viewList, err error) {
 	}
 	for _, key := range cut(&list.paging, ids) {
 		var summary viewSummary
-		view, err := s.store.View(r.Context(), key.id)
+		view, err := s.store.Views.Get(r.Context(), key.id)
 		if err == nil {
 			summary, err = s.summariseView(r, &view)
 		}
 		if err == nil {
 			list.Views = append(list.Views, summary)
-		} else if !errors.Is(err, store.ErrNotFound) {
+		} else if !errors.Is(err, db.ErrNotFound) {
 			return list, err
 		}
 	}
@@ -42,19 +44,19 @@ func (s *Server) listViews(r *http.Request) (list viewList, err error) {
 
 // findViews looks for words of a view's name, query and folders, or for its id or address.
 func (s *Server) findViews(r *http.Request, search string) (keys []sortKey, _ error) {
-	words := strings.Fields(store.Fold(search))
+	words := strings.Fields(listing.Fold(search))
 	if len(words) > maxSearchWords {
 		return nil, invalid("a search may have at most %d words", maxSearchWords)
 	}
-	for view, err := range s.store.Views(r.Context()) {
+	for view, err := range s.store.Views.All(r.Context()) {
 		if err != nil {
 			return nil, err
 		}
-		text := store.Fold(strings.Join(append(slices.Concat(view.Folders...), view.Name, view.Query), "\n"))
+		text := listing.Fold(strings.Join(append(slices.Concat(view.Folders...), view.Name, view.Query), "\n"))
 		if !slices.ContainsFunc(words, func(word string) bool {
-			return !strings.Contains(text, word) && !strings.Contains(word, store.LogID(view.ID))
+			return !strings.Contains(text, word) && !strings.Contains(word, feeds.LogID(view.ID))
 		}) {
-			keys = append(keys, sortKey{title: store.SortKey(view.Name), id: view.ID})
+			keys = append(keys, sortKey{title: listing.SortKey(view.Name), id: view.ID})
 		}
 	}
 	slices.SortFunc(keys, sortKey.compare)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/views"
 	"feedweir/web/internal/mask"
 )
 
@@ -41,11 +41,11 @@ type previewEntry struct {
 
 // previewView tries a definition. The id is that of the view that it would change, if any.
 func (s *Server) previewView(r *http.Request, id string, d *viewDefinition) (preview, error) {
-	view := store.View{ID: id}
+	view := views.View{ID: id}
 	if err := s.define(r, &view, d); err != nil {
 		return preview{}, err
 	}
-	tried, err := s.store.PreviewView(r.Context(), view)
+	tried, err := s.store.Views.PreviewView(r.Context(), view)
 	if err != nil {
 		return preview{}, viewProblem(err)
 	}
@@ -69,7 +69,7 @@ func (s *Server) previewView(r *http.Request, id string, d *viewDefinition) (pre
 	return p, err
 }
 
-func causeOf(v *store.Verdict) dropCause {
+func causeOf(v *views.Verdict) dropCause {
 	switch {
 	case v.Kept:
 		return ""

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/listing"
 )
 
 // offeredSources bounds the folders, and the feeds, that are listed without being chosen. A search finds the rest.
@@ -25,9 +27,9 @@ type sourceOption struct {
 	Chosen, Failing           bool
 }
 
-func feedOption(feed *store.Feed, chosen bool) sourceOption {
+func feedOption(feed *feeds.Feed, chosen bool) sourceOption {
 	option := sourceOption{"feeds", feed.ID, titleOf(feed), feed.Host(), chosen, false}
-	if state := feed.State(); state == store.StateFailing || state == store.StateGone || state == store.StatePaused {
+	if state := feed.State(); state == feeds.StateFailing || state == feeds.StateGone || state == feeds.StatePaused {
 		option.Note, option.Failing = string(state), true
 	}
 	return option
@@ -39,7 +41,7 @@ func folderOption(value string, members int, chosen bool) sourceOption {
 
 // pickSources lists what a view's form has chosen, and what its search finds.
 func (s *Server) pickSources(ctx context.Context, form url.Values) (*sourcePicker, error) {
-	words := strings.Fields(store.Fold(form.Get("find")))
+	words := strings.Fields(listing.Fold(form.Get("find")))
 	q := feedQuery{words: words[:min(len(words), maxSearchWords)], Sort: "title"}
 	found, more, err := s.findSources(ctx, &q, form["feeds"])
 	if err != nil {
@@ -57,7 +59,7 @@ func (s *Server) pickSources(ctx context.Context, form url.Values) (*sourcePicke
 		return nil, err
 	}
 	folders := slices.DeleteFunc(slices.Sorted(maps.Keys(members)), func(value string) bool {
-		name := store.Fold(parseFolderValue(value).String())
+		name := listing.Fold(parseFolderValue(value).String())
 		return slices.Contains(form["folders"], value) || slices.ContainsFunc(q.words, func(word string) bool { return !strings.Contains(name, word) })
 	})
 	sortFolders(folders)
@@ -70,8 +72,8 @@ func (s *Server) pickSources(ctx context.Context, form url.Values) (*sourcePicke
 
 func (s *Server) addFeedOptions(ctx context.Context, p *sourcePicker, ids []string, chosen bool) error {
 	for _, id := range ids {
-		switch feed, err := s.store.Feed(ctx, id); {
-		case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrDamaged):
+		switch feed, err := s.store.Feeds.Get(ctx, id); {
+		case errors.Is(err, db.ErrNotFound), errors.Is(err, db.ErrDamaged):
 			p.Options = append(p.Options, sourceOption{"feeds", id, "A feed that is no longer here", "removed", chosen, true})
 		case err != nil:
 			return err
@@ -96,7 +98,7 @@ func (s *Server) findSources(ctx context.Context, q *feedQuery, chosen []string)
 	}
 	more = found.total(q) - len(ids)
 	for _, id := range chosen {
-		if feed, err := s.store.Feed(ctx, id); err == nil && !feed.IsView() && !feed.IsMerged() && q.search().Finds(store.CardOf(&feed)) {
+		if feed, err := s.store.Feeds.Get(ctx, id); err == nil && !feed.IsView() && !feed.IsMerged() && q.search().Finds(listing.CardOf(&feed)) {
 			more--
 		}
 	}
@@ -105,7 +107,7 @@ func (s *Server) findSources(ctx context.Context, q *feedQuery, chosen []string)
 
 // countMembers counts the feeds in and under each folder, by its FormValue.
 func (s *Server) countMembers(ctx context.Context) (map[string]int, error) {
-	folders, err := s.store.Folders(ctx, 0)
+	folders, err := s.store.Listing.Folders(ctx, 0)
 	members := map[string]int{}
 	for _, folder := range folders {
 		members[folderPath(folder.Path).FormValue()] = folder.Feeds

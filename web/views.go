@@ -11,7 +11,10 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/views"
+	"feedweir/store/views/query"
 	"feedweir/web/internal/mask"
 )
 
@@ -39,7 +42,7 @@ func (f *folderPath) UnmarshalJSON(text []byte) error {
 
 func (f folderPath) String() string { return folderName(f) }
 
-func definitionOf(view *store.View) viewDefinition {
+func definitionOf(view *views.View) viewDefinition {
 	d := viewDefinition{mask.Text(view.Name), append([]string{}, view.Feeds...), []folderPath{}, view.Query, view.Dedupe, view.Limit}
 	for _, folder := range view.Folders {
 		d.Folders = append(d.Folders, slices.Clone(folder))
@@ -48,9 +51,9 @@ func definitionOf(view *store.View) viewDefinition {
 }
 
 // define is the inverse of definitionOf. The store checks the result.
-func (s *Server) define(r *http.Request, view *store.View, d *viewDefinition) error {
-	if len(d.Feeds) > store.MaxViewSources {
-		return atField("feeds", invalid("a view may have %s at most", count(store.MaxViewSources, "source")))
+func (s *Server) define(r *http.Request, view *views.View, d *viewDefinition) error {
+	if len(d.Feeds) > views.MaxSources {
+		return atField("feeds", invalid("a view may have %s at most", count(views.MaxSources, "source")))
 	}
 	if d.Name != mask.Text(view.Name) {
 		view.Name = d.Name
@@ -81,8 +84,8 @@ func (s *Server) sourceID(r *http.Request, named string) (string, error) {
 	if err != nil || t.feedID != "" {
 		return t.feedID, err
 	}
-	feed, err := s.store.Find(r.Context(), t.address)
-	if errors.Is(err, store.ErrNotFound) {
+	feed, err := s.store.Feeds.Find(r.Context(), t.address)
+	if errors.Is(err, db.ErrNotFound) {
 		err = invalid("no feed has the address %s; add it first", mask.URL(t.address.URL))
 	}
 	return feed.ID, err
@@ -98,24 +101,24 @@ func (p queryProblem) Unwrap() error { return p.problem }
 
 // viewProblem makes the store's refusal of a view or a query fit to show.
 func viewProblem(err error) error {
-	if wrong, ok := errors.AsType[*store.QueryError](err); ok {
+	if wrong, ok := errors.AsType[*query.Error](err); ok {
 		return atField("query", queryProblem{&problem{http.StatusBadRequest, wrong.Error()}, wrong.Position})
 	}
-	if wrong, ok := errors.AsType[*store.ViewError](err); ok {
+	if wrong, ok := errors.AsType[*views.Error](err); ok {
 		return atField(wrong.Field, invalid("%s", wrong))
 	}
 	return err
 }
 
-func (s *Server) createView(r *http.Request, d *viewDefinition) (view store.View, err error) {
+func (s *Server) createView(r *http.Request, d *viewDefinition) (view views.View, err error) {
 	if err = s.define(r, &view, d); err == nil {
-		view, err = s.store.CreateView(r.Context(), view)
+		view, err = s.store.Views.Create(r.Context(), view)
 	}
 	return view, viewProblem(err)
 }
 
-func (s *Server) changeView(r *http.Request, change func(*viewDefinition) error) (store.View, error) {
-	view, err := s.store.ChangeView(r.Context(), mux.Vars(r)["id"], func(view *store.View) error {
+func (s *Server) changeView(r *http.Request, change func(*viewDefinition) error) (views.View, error) {
+	view, err := s.store.Views.ChangeView(r.Context(), mux.Vars(r)["id"], func(view *views.View) error {
 		d := definitionOf(view)
 		if err := change(&d); err != nil {
 			return err
@@ -126,12 +129,12 @@ func (s *Server) changeView(r *http.Request, change func(*viewDefinition) error)
 }
 
 func (s *Server) removeView(ctx context.Context, id string) error {
-	if !store.IsView(id) {
-		return store.ErrNotFound
+	if !feeds.IsView(id) {
+		return db.ErrNotFound
 	}
 	err := s.store.Remove(ctx, id)
 	if err == nil {
-		s.log.Info("the operator removed a view", "view", store.LogID(id))
+		s.log.Info("the operator removed a view", "view", feeds.LogID(id))
 	}
 	return err
 }
@@ -151,12 +154,12 @@ type viewSummary struct {
 	LastNew     time.Time `json:"last_new,omitzero"`
 }
 
-func (s *Server) summariseView(r *http.Request, view *store.View) (viewSummary, error) {
-	feed, err := s.store.Feed(r.Context(), view.ID)
+func (s *Server) summariseView(r *http.Request, view *views.View) (viewSummary, error) {
+	feed, err := s.store.Feeds.Get(r.Context(), view.ID)
 	if err != nil {
 		return viewSummary{}, err
 	}
-	sources, err := s.store.ViewSources(r.Context(), view.ID)
+	sources, err := s.store.Views.ViewSources(r.Context(), view.ID)
 	return viewSummary{
 		ID: view.ID, viewDefinition: definitionOf(view), ProxyURL: s.base(r) + "/f/" + view.ID, Private: feed.Settings.Request.Private(),
 		Format: feed.Edition.Format.String(), Sources: len(sources), Entries: feed.Edition.Entries,
@@ -164,7 +167,7 @@ func (s *Server) summariseView(r *http.Request, view *store.View) (viewSummary, 
 	}, err
 }
 
-func (s *Server) writeView(w http.ResponseWriter, r *http.Request, status int, view *store.View) error {
+func (s *Server) writeView(w http.ResponseWriter, r *http.Request, status int, view *views.View) error {
 	summary, err := s.summariseView(r, view)
 	if err != nil {
 		return err
@@ -173,7 +176,7 @@ func (s *Server) writeView(w http.ResponseWriter, r *http.Request, status int, v
 }
 
 func (s *Server) getView(w http.ResponseWriter, r *http.Request) error {
-	view, err := s.store.View(r.Context(), mux.Vars(r)["id"])
+	view, err := s.store.Views.Get(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}
@@ -209,7 +212,7 @@ func (s *Server) patchView(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) postRefill(w http.ResponseWriter, r *http.Request) error {
 	allowTime(w, formTime)
-	if err := s.store.RefillView(r.Context(), mux.Vars(r)["id"]); err != nil {
+	if err := s.store.Views.RefillView(r.Context(), mux.Vars(r)["id"]); err != nil {
 		return err
 	}
 	return s.getView(w, r)

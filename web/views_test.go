@@ -43,7 +43,7 @@ func (r *rig) addView(format string, args ...any) viewSummary {
 // serves checks the titles in a view's document.
 func (r *rig) serves(id string, want ...string) {
 	r.t.Helper()
-	reading, err := r.store.Read(r.t.Context(), id)
+	reading, err := r.store.History.Read(r.t.Context(), id)
 	r.must(err)
 	var got []string
 	for i := range reading.Body.Len() {

@@ -19,6 +19,7 @@ import (
 
 	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
 	"feedweir/web/internal/access"
 )
 
@@ -39,11 +40,11 @@ type Config struct {
 // A Poller fetches feeds and plans their polls. In the daemon it is a poller.Poller.
 type Poller interface {
 	Strategies() []string
-	CheckSettings(store.Settings) error
-	Configure(ctx context.Context, id string, change func(*store.Settings) error) (store.Feed, error)
-	Resume(ctx context.Context, id string) (store.Feed, error)
-	FetchNow(ctx context.Context, id string) (store.Feed, error)
-	FetchPage(ctx context.Context, url string, options store.Request, limit int64) ([]byte, document.Source, error)
+	CheckSettings(feeds.Settings) error
+	Configure(ctx context.Context, id string, change func(*feeds.Settings) error) (feeds.Feed, error)
+	Resume(ctx context.Context, id string) (feeds.Feed, error)
+	FetchNow(ctx context.Context, id string) (feeds.Feed, error)
+	FetchPage(ctx context.Context, url string, options feeds.Request, limit int64) ([]byte, document.Source, error)
 }
 
 // A Front sees through a trusted reverse proxy.
@@ -66,7 +67,7 @@ type Maintenance interface {
 type Proxy interface {
 	CacheBytes() int64
 	// AddressOf reads a feed's address from what follows "/feed" in a reader's URL.
-	AddressOf(typed string) (store.Address, error)
+	AddressOf(typed string) (feeds.Address, error)
 }
 
 // Parts are the rest of the daemon.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/push"
 )
 
 func (s *Server) getWebhooks(w http.ResponseWriter, r *http.Request) error {
@@ -34,7 +34,7 @@ func (s *Server) postWebhook(w http.ResponseWriter, r *http.Request) error {
 }
 
 // webhookReply answers with the outcome of an operation on a webhook.
-func (s *Server) webhookReply(w http.ResponseWriter, r *http.Request, hook *store.Webhook, err error) error {
+func (s *Server) webhookReply(w http.ResponseWriter, r *http.Request, hook *push.Webhook, err error) error {
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (s *Server) webhookReply(w http.ResponseWriter, r *http.Request, hook *stor
 }
 
 func (s *Server) getWebhook(w http.ResponseWriter, r *http.Request) error {
-	hook, err := s.store.Webhook(r.Context(), mux.Vars(r)["id"])
+	hook, err := s.store.Push.Webhook(r.Context(), mux.Vars(r)["id"])
 	return s.webhookReply(w, r, &hook, err)
 }
 
@@ -83,7 +83,7 @@ func (s *Server) postWebhookTest(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) deleteWebhook(w http.ResponseWriter, r *http.Request) error {
-	err := s.store.DeleteWebhook(r.Context(), mux.Vars(r)["id"])
+	err := s.store.Push.DeleteWebhook(r.Context(), mux.Vars(r)["id"])
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/store"
+	"feedweir/store/events/changelog"
+	"feedweir/store/push"
 )
 
 const webhooksPath = "/admin/webhooks"
@@ -17,11 +19,11 @@ const webhooksPath = "/admin/webhooks"
 // A webhookForm is the fields of a webhook's settings.
 type webhookForm struct{ formView }
 
-func (webhookForm) Formats() []store.WebhookFormat { return webhookFormats() }
-func (webhookForm) Types() []store.EventType       { return store.EventTypes() }
+func (webhookForm) Formats() []push.WebhookFormat { return webhookFormats() }
+func (webhookForm) Types() []changelog.EventType  { return store.EventTypes() }
 
 // Wants reports whether a type's box is ticked.
-func (f webhookForm) Wants(kind store.EventType) bool {
+func (f webhookForm) Wants(kind changelog.EventType) bool {
 	return slices.Contains(f.Values["types"], string(kind))
 }
 
@@ -37,7 +39,7 @@ func (q *webhookRequest) form() url.Values {
 }
 
 func webhookRequestOf(form url.Values) webhookRequest {
-	request := webhookRequest{Name: form.Get("name"), URL: form.Get("url"), Format: store.WebhookFormat(form.Get("format")), Types: form["types"]}
+	request := webhookRequest{Name: form.Get("name"), URL: form.Get("url"), Format: push.WebhookFormat(form.Get("format")), Types: form["types"]}
 	for _, feed := range listed(form["feeds"]) {
 		request.Feeds = append(request.Feeds, feed[strings.LastIndexByte(feed, '/')+1:]) // a proxy address ends with the id
 	}
@@ -86,7 +88,7 @@ func (s *Server) webhookPage(w http.ResponseWriter, r *http.Request) error {
 
 // showStoredWebhook shows what was typed in place of the settings, if a form was refused.
 func (s *Server) showStoredWebhook(w http.ResponseWriter, r *http.Request, refusal error) error {
-	hook, err := s.store.Webhook(r.Context(), mux.Vars(r)["id"])
+	hook, err := s.store.Push.Webhook(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}
@@ -153,7 +155,7 @@ func (s *Server) submitReplay(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) submitWebhookRemoval(w http.ResponseWriter, r *http.Request) error {
-	hook, err := s.store.Webhook(r.Context(), mux.Vars(r)["id"])
+	hook, err := s.store.Push.Webhook(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return err
 	}
@@ -161,7 +163,7 @@ func (s *Server) submitWebhookRemoval(w http.ResponseWriter, r *http.Request) er
 	if sure, err := s.confirmed(w, r, page{Title: "Remove the webhook “" + s.viewWebhook(&hook).Title() + "”?", Section: "webhooks"}, q); !sure {
 		return err
 	}
-	if err := s.store.DeleteWebhook(r.Context(), hook.ID); err != nil {
+	if err := s.store.Push.DeleteWebhook(r.Context(), hook.ID); err != nil {
 		return err
 	}
 	return s.redirect(w, r, webhooksPath, "Removed.")

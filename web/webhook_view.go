@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 	"feedweir/web/internal/mask"
 )
 
@@ -21,7 +23,7 @@ const (
 	webhookDisabled webhookState = "disabled"
 )
 
-func stateOfWebhook(hook *store.Webhook) webhookState {
+func stateOfWebhook(hook *push.Webhook) webhookState {
 	switch {
 	case hook.Disabled != "":
 		return webhookDisabled
@@ -51,30 +53,30 @@ type webhookView struct {
 }
 
 type attemptView struct {
-	At      time.Time       `json:"at"`
-	ID      string          `json:"webhook_id,omitempty"`
-	Type    store.EventType `json:"type,omitempty"`
-	Events  int             `json:"events"`
-	OK      bool            `json:"ok"`
-	Status  int             `json:"status,omitempty"`
-	Millis  int64           `json:"took_ms"`
-	Problem string          `json:"problem,omitempty"`
+	At      time.Time           `json:"at"`
+	ID      string              `json:"webhook_id,omitempty"`
+	Type    changelog.EventType `json:"type,omitempty"`
+	Events  int                 `json:"events"`
+	OK      bool                `json:"ok"`
+	Status  int                 `json:"status,omitempty"`
+	Millis  int64               `json:"took_ms"`
+	Problem string              `json:"problem,omitempty"`
 }
 
-func viewAttempt(a store.WebhookAttempt) attemptView {
+func viewAttempt(a push.WebhookAttempt) attemptView {
 	return attemptView{a.At, a.ID, a.Type, a.Events, a.Problem == "", a.Status, a.Took.Milliseconds(), a.Problem}
 }
 
 // hideWebhookURL hides the last name in a chat's path too: knowing an ntfy topic is the right to use it.
-func hideWebhookURL(settings store.WebhookSettings) string {
+func hideWebhookURL(settings push.WebhookSettings) string {
 	u, err := url.Parse(settings.URL)
-	if err != nil || settings.Format == store.FormatJSON {
+	if err != nil || settings.Format == push.FormatJSON {
 		return mask.URL(settings.URL)
 	}
 	return u.Scheme + "://" + u.Host + "/" + mask.Hidden
 }
 
-func requestOf(settings store.WebhookSettings) webhookRequest {
+func requestOf(settings push.WebhookSettings) webhookRequest {
 	request := webhookRequest{settings.Name, hideWebhookURL(settings), settings.Format, []string{}, append([]string{}, settings.Filter.Feeds...), []folderText{}}
 	for _, kind := range settings.Filter.Types {
 		request.Types = append(request.Types, string(kind))
@@ -85,7 +87,7 @@ func requestOf(settings store.WebhookSettings) webhookRequest {
 	return request
 }
 
-func (s *Server) viewWebhook(hook *store.Webhook) webhookView {
+func (s *Server) viewWebhook(hook *push.Webhook) webhookView {
 	view := webhookView{
 		ID: hook.ID, webhookRequest: requestOf(hook.Settings), Created: hook.Created, State: stateOfWebhook(hook), Enabled: hook.Disabled == "",
 		Problem: hook.Disabled, Cursor: hook.Delivered.String(), Failures: hook.Failures, Attempts: []attemptView{},
@@ -103,7 +105,7 @@ func (s *Server) viewWebhook(hook *store.Webhook) webhookView {
 }
 
 // Title is what the pages call the webhook.
-func (v webhookView) Title() string { return cmp.Or(v.Name, store.HostOf(v.URL), v.ID) }
+func (v webhookView) Title() string { return cmp.Or(v.Name, feeds.HostOf(v.URL), v.ID) }
 
 // Behind puts the lag in words, or is empty if there is none.
 func (v webhookView) Behind() string {
@@ -114,14 +116,14 @@ func (v webhookView) Behind() string {
 }
 
 // viewWebhookInFull also counts the events that wait.
-func (s *Server) viewWebhookInFull(ctx context.Context, hook *store.Webhook) (webhookView, error) {
+func (s *Server) viewWebhookInFull(ctx context.Context, hook *push.Webhook) (webhookView, error) {
 	view := s.viewWebhook(hook)
 	if view.Pending = new(0); !hook.Owed() {
 		return view, nil
 	}
-	backlog, err := s.store.CountEvents(ctx, hook.Delivered, hook.Settings.Filter)
-	if errors.Is(err, store.ErrCursorExpired) {
-		backlog, err = s.store.CountEvents(ctx, store.Cursor{}, hook.Settings.Filter)
+	backlog, err := s.store.Events.CountEvents(ctx, hook.Delivered, hook.Settings.Filter)
+	if errors.Is(err, changelog.ErrCursorExpired) {
+		backlog, err = s.store.Events.CountEvents(ctx, changelog.Cursor{}, hook.Settings.Filter)
 	}
 	view.Pending = &backlog.Events
 	return view, err
@@ -129,7 +131,7 @@ func (s *Server) viewWebhookInFull(ctx context.Context, hook *store.Webhook) (we
 
 func (s *Server) listWebhooks(ctx context.Context) ([]webhookView, error) {
 	views := []webhookView{}
-	for hook, err := range s.store.Webhooks(ctx) {
+	for hook, err := range s.store.Push.Webhooks(ctx) {
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,9 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/store"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 	"feedweir/web/internal/mask"
 )
 
@@ -22,21 +24,21 @@ import (
 type Webhooks interface {
 	// CheckURL refuses an address with a *store.Failure.
 	CheckURL(ctx context.Context, address string) error
-	Test(ctx context.Context, id string) (store.WebhookAttempt, error)
+	Test(ctx context.Context, id string) (push.WebhookAttempt, error)
 }
 
-func webhookFormats() []store.WebhookFormat {
-	return []store.WebhookFormat{store.FormatJSON, store.FormatNtfy, store.FormatSlack, store.FormatDiscord}
+func webhookFormats() []push.WebhookFormat {
+	return []push.WebhookFormat{push.FormatJSON, push.FormatNtfy, push.FormatSlack, push.FormatDiscord}
 }
 
 // A webhookRequest is a webhook's settings, as they are written.
 type webhookRequest struct {
-	Name    string              `json:"name"`
-	URL     string              `json:"url"`
-	Format  store.WebhookFormat `json:"format"`
-	Types   []string            `json:"types"`
-	Feeds   []string            `json:"feeds"`
-	Folders []folderText        `json:"folders"`
+	Name    string             `json:"name"`
+	URL     string             `json:"url"`
+	Format  push.WebhookFormat `json:"format"`
+	Types   []string           `json:"types"`
+	Feeds   []string           `json:"feeds"`
+	Folders []folderText       `json:"folders"`
 }
 
 // A folderText names a folder, as "News / Local". It may also be given as a feed's settings have it, as a list of names.
@@ -52,8 +54,8 @@ func (f *folderText) UnmarshalJSON(text []byte) error {
 }
 
 // webhookSettings checks a request, but not what it keeps of the settings that were.
-func (s *Server) webhookSettings(ctx context.Context, request *webhookRequest, was store.WebhookSettings) (store.WebhookSettings, error) {
-	settings := store.WebhookSettings{Name: tidyName(request.Name), URL: strings.TrimSpace(request.URL), Format: cmp.Or(request.Format, store.FormatJSON)}
+func (s *Server) webhookSettings(ctx context.Context, request *webhookRequest, was push.WebhookSettings) (push.WebhookSettings, error) {
+	settings := push.WebhookSettings{Name: tidyName(request.Name), URL: strings.TrimSpace(request.URL), Format: cmp.Or(request.Format, push.FormatJSON)}
 	if utf8.RuneCountInString(settings.Name) > maxKeyName {
 		return settings, atField("name", invalid("name may have %d characters", maxKeyName))
 	}
@@ -66,8 +68,8 @@ func (s *Server) webhookSettings(ctx context.Context, request *webhookRequest, w
 		return settings, atField("url", err)
 	}
 	types, folders := request.Types, make([]string, len(request.Folders))
-	if len(types) == 0 && settings.Format != store.FormatJSON {
-		types = []string{string(store.EntryNew), "feed.*"} // people do not want to hear of every edit
+	if len(types) == 0 && settings.Format != push.FormatJSON {
+		types = []string{string(changelog.EntryNew), "feed.*"} // people do not want to hear of every edit
 	}
 	for i, folder := range request.Folders {
 		folders[i] = string(folder)
@@ -85,8 +87,8 @@ func (s *Server) checkWebhookURL(ctx context.Context, address string) error {
 	switch {
 	case err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || strings.Contains(address, " "):
 		return invalid("url must be a whole http or https address, like https://example.com/hook")
-	case len(address) > store.MaxURLLength:
-		return invalid("url may have %d bytes", store.MaxURLLength)
+	case len(address) > feeds.MaxURLLength:
+		return invalid("url may have %d bytes", feeds.MaxURLLength)
 	case strings.Contains(address, mask.Hidden):
 		return invalid("url has %s where a secret was hidden; give the whole address", mask.Hidden)
 	}
@@ -96,13 +98,13 @@ func (s *Server) checkWebhookURL(ctx context.Context, address string) error {
 	return nil
 }
 
-func (s *Server) makeWebhook(r *http.Request, request *webhookRequest) (store.Webhook, error) {
-	settings, err := s.webhookSettings(r.Context(), request, store.WebhookSettings{})
+func (s *Server) makeWebhook(r *http.Request, request *webhookRequest) (push.Webhook, error) {
+	settings, err := s.webhookSettings(r.Context(), request, push.WebhookSettings{})
 	if err != nil {
-		return store.Webhook{}, err
+		return push.Webhook{}, err
 	}
-	hook, err := s.store.CreateWebhook(r.Context(), settings)
-	if errors.Is(err, store.ErrTooManyWebhooks) {
+	hook, err := s.store.Push.CreateWebhook(r.Context(), settings)
+	if errors.Is(err, push.ErrTooManyWebhooks) {
 		err = &problem{http.StatusForbidden, err.Error()}
 	}
 	return hook, err
@@ -114,8 +116,8 @@ type webhookEdit struct {
 	Enabled *bool `json:"enabled"`
 }
 
-func (s *Server) editWebhook(r *http.Request, change func(*webhookEdit) error) (store.Webhook, error) {
-	was, err := s.store.Webhook(r.Context(), mux.Vars(r)["id"])
+func (s *Server) editWebhook(r *http.Request, change func(*webhookEdit) error) (push.Webhook, error) {
+	was, err := s.store.Push.Webhook(r.Context(), mux.Vars(r)["id"])
 	if err != nil {
 		return was, err
 	}
@@ -127,7 +129,7 @@ func (s *Server) editWebhook(r *http.Request, change func(*webhookEdit) error) (
 	if err != nil {
 		return was, err
 	}
-	return s.store.ChangeWebhook(r.Context(), was.ID, func(hook *store.Webhook) error {
+	return s.store.Push.ChangeWebhook(r.Context(), was.ID, func(hook *push.Webhook) error {
 		mended := hook.Disabled == "" && (settings.URL != hook.Settings.URL || settings.Format != hook.Settings.Format)
 		switch hook.Settings = settings; {
 		case edit.Enabled != nil && !*edit.Enabled:
@@ -147,8 +149,8 @@ type replayRequest struct {
 	After string `json:"after"`
 }
 
-func (s *Server) replay(r *http.Request, request replayRequest) (hook store.Webhook, err error) {
-	var from store.Cursor
+func (s *Server) replay(r *http.Request, request replayRequest) (hook push.Webhook, err error) {
+	var from changelog.Cursor
 	switch since, ok := parseMoment(request.Since, s.store.Now()); {
 	case (request.Since == "") == (request.After == ""):
 		err = invalid("give either since, which is a time, or after, which is a cursor or now")
@@ -157,10 +159,10 @@ func (s *Server) replay(r *http.Request, request replayRequest) (hook store.Webh
 	case !ok:
 		err = invalid("since must be a time like 2026-01-31T09:00:00Z, a day, or how long ago, like 2 hours")
 	default:
-		from, err = s.store.CursorAt(r.Context(), since)
+		from, err = s.store.Events.CursorAt(r.Context(), since)
 	}
 	if err == nil {
-		hook, err = s.store.ReplayWebhook(r.Context(), mux.Vars(r)["id"], from)
+		hook, err = s.store.Push.ReplayWebhook(r.Context(), mux.Vars(r)["id"], from)
 	}
 	return hook, atField("since", cursorProblem(err))
 }

@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 )
 
 const maxChallenge = 1024
@@ -22,8 +24,8 @@ func notWanted() error { return refusal{http.StatusNotFound, "no such subscripti
 // A kill just after that leaves a lease that the hub does not know, so it is
 // soon asked for again unless a second commit says that the echo was sent.
 func (s *Service) answerHub(w http.ResponseWriter, r *http.Request, token string) error {
-	record, err := s.store.SubscriptionByToken(r.Context(), token)
-	if errors.Is(err, store.ErrNotFound) {
+	record, err := s.store.Push.SubscriptionByToken(r.Context(), token)
+	if errors.Is(err, db.ErrNotFound) {
 		return notWanted()
 	} else if err != nil {
 		return err
@@ -50,7 +52,7 @@ func (s *Service) planRenewal(ctx context.Context, feedID string, next *renewal)
 		return nil
 	})
 	if s.complain(ctx, "could not store a subscription", err); err == nil {
-		s.log.Debug("planned a renewal", "feed", store.LogID(feedID), "at", next.echoed)
+		s.log.Debug("planned a renewal", "feed", feeds.LogID(feedID), "at", next.echoed)
 	}
 }
 
@@ -66,8 +68,8 @@ func echo(w http.ResponseWriter, challenge string) {
 
 // answerProbe says whether a callback exists. A HEAD can echo nothing, so it confirms nothing.
 func (s *Service) answerProbe(r *http.Request, token string) error {
-	_, err := s.store.SubscriptionByToken(r.Context(), token)
-	if errors.Is(err, store.ErrNotFound) {
+	_, err := s.store.Push.SubscriptionByToken(r.Context(), token)
+	if errors.Is(err, db.ErrNotFound) {
 		return notWanted()
 	}
 	return err
@@ -84,7 +86,7 @@ func (m machine) called(token string, query url.Values) (next *renewal, _ error)
 		m.denied(token, query.Get("hub.reason"))
 	case !validChallenge(query.Get("hub.challenge")):
 		return nil, refusal{http.StatusNotFound, "hub.challenge is missing, too long, or not plain text"}
-	case mode == modeSubscribe && (c.Phase == store.PhaseAsking || c.Phase == store.PhaseActive):
+	case mode == modeSubscribe && (c.Phase == push.PhaseAsking || c.Phase == push.PhaseActive):
 		lease, _ := parseSeconds(query.Get("hub.lease_seconds"))
 		next = m.verified(token, cmp.Or(lease, unstatedLease))
 	case mode == modeUnsubscribe && c.Farewell.Sent > 0:

@@ -38,7 +38,7 @@ func TestPushesInEveryCoding(t *testing.T) {
 		push := pushRequest(w.sent[0], coded.String())
 		push.Header.Set("Content-Encoding", label)
 		w.serve(push)
-		if feed, err := w.store.Feed(w.ctx, id); feed.Edition.Entries != entries {
+		if feed, err := w.store.Feeds.Get(w.ctx, id); feed.Edition.Entries != entries {
 			t.Fatalf("after a push labelled %q: %d entries (%v), want %d", label, feed.Edition.Entries, err, entries)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/push"
 )
 
 // A courier is what it takes to do the store's due requests: a guarded client, and a count of what is under way.
@@ -22,8 +24,8 @@ func newCourier(s *store.Store, client Client, log *slog.Logger) courier {
 }
 
 // keepClaims renews the claims of slow deliveries.
-func (c *courier) keepClaims(ctx context.Context, extend func(context.Context, []store.Ticket) error) {
-	const every = store.Lease / 4
+func (c *courier) keepClaims(ctx context.Context, extend func(context.Context, []push.Ticket) error) {
+	const every = db.Lease / 4
 	for {
 		select {
 		case <-time.After(every):

@@ -8,7 +8,11 @@ import (
 	"net/http"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/push"
+	"feedweir/store/tally"
 )
 
 const (
@@ -23,11 +27,11 @@ const (
 	laggingWait = 100 * time.Millisecond
 )
 
-func (s *Service) deliveries(results chan<- store.DeliveryResult) queue[store.Delivery] {
-	return queue[store.Delivery]{
-		courier: &s.courier, name: "deliveries", topic: store.TopicDeliveries, width: maxDeliveries,
-		nextDue: s.store.NextDeliveryDue, claim: s.store.ClaimDeliveries,
-		do: func(ctx context.Context, d store.Delivery) {
+func (s *Service) deliveries(results chan<- push.DeliveryResult) queue[push.Delivery] {
+	return queue[push.Delivery]{
+		courier: &s.courier, name: "deliveries", topic: push.TopicDeliveries, width: maxDeliveries,
+		nextDue: s.store.Push.NextDeliveryDue, claim: s.store.Push.ClaimDeliveries,
+		do: func(ctx context.Context, d push.Delivery) {
 			select {
 			case results <- s.deliver(ctx, &d):
 			case <-ctx.Done():
@@ -38,9 +42,9 @@ func (s *Service) deliveries(results chan<- store.DeliveryResult) queue[store.De
 
 // deliver sends a subscriber what it lacks of its feed (§7), or the first step
 // of that, which leaves the next one owed. A kill before the result is stored has it sent again.
-func (s *Service) deliver(ctx context.Context, d *store.Delivery) store.DeliveryResult {
-	result := store.DeliveryResult{Ticket: d.Ticket, Wait: crowdedWait/2 + rand.N(crowdedWait)}
-	leave, ok := s.underway.enter(d.Ticket, store.HostOf(d.Callback))
+func (s *Service) deliver(ctx context.Context, d *push.Delivery) push.DeliveryResult {
+	result := push.DeliveryResult{Ticket: d.Ticket, Wait: crowdedWait/2 + rand.N(crowdedWait)}
+	leave, ok := s.underway.enter(d.Ticket, feeds.HostOf(d.Callback))
 	if !ok {
 		return result
 	}
@@ -57,10 +61,10 @@ func (s *Service) deliver(ctx context.Context, d *store.Delivery) store.Delivery
 	body, contentType, version, err := s.renderer.Render(ctx, d.FeedID(), d.Delivered)
 	s.rendering.Release(1)
 	if err != nil {
-		if !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrNoCopy) {
+		if !errors.Is(err, db.ErrNotFound) && !errors.Is(err, history.ErrNoCopy) {
 			s.complain(ctx, "could not make a delivery's document", err)
 		}
-		result.Wait = store.Lease
+		result.Wait = db.Lease
 		return result
 	}
 	if version <= d.Delivered {
@@ -84,34 +88,34 @@ func (s *Service) deliver(ctx context.Context, d *store.Delivery) store.Delivery
 	return s.conclude(d, version, reply, err)
 }
 
-func (s *Service) conclude(d *store.Delivery, version store.Version, reply reply, err error) store.DeliveryResult {
-	result := store.DeliveryResult{Ticket: d.Ticket}
+func (s *Service) conclude(d *push.Delivery, version feeds.Version, reply reply, err error) push.DeliveryResult {
+	result := push.DeliveryResult{Ticket: d.Ticket}
 	switch {
 	case err != nil:
 		result.Problem = fmt.Sprintf("The subscriber could not be reached: %v.", err)
 	case reply.succeeded():
-		s.store.Count(store.Tally{Deliveries: 1})
+		s.store.Tally.Count(tally.Tally{Deliveries: 1})
 		result.Delivered = version
 		return result
 	default:
 		result.Problem, result.Ended = "The subscriber answered "+reply.statusName()+".", reply.status == http.StatusGone
 	}
-	s.store.Count(store.Tally{DeliveryFailures: 1})
-	s.log.Debug("a delivery failed", "feed", store.LogID(d.FeedID()), "callback", store.HostOf(d.Callback), "reason", result.Problem)
+	s.store.Tally.Count(tally.Tally{DeliveryFailures: 1})
+	s.log.Debug("a delivery failed", "feed", feeds.LogID(d.FeedID()), "callback", feeds.HostOf(d.Callback), "reason", result.Problem)
 	result.Wait = backOff{firstRetry, longestRetry}.after(d.Failures)
 	return result
 }
 
 // keepResults stores results. Those that come during one commit share the next.
-func (s *Service) keepResults(ctx context.Context, results <-chan store.DeliveryResult) {
+func (s *Service) keepResults(ctx context.Context, results <-chan push.DeliveryResult) {
 	for {
 		select {
 		case first := <-results:
-			batch := []store.DeliveryResult{first}
+			batch := []push.DeliveryResult{first}
 			for range len(results) {
 				batch = append(batch, <-results)
 			}
-			s.complain(ctx, "could not store deliveries, so they will be repeated", s.store.FinishDeliveries(ctx, batch))
+			s.complain(ctx, "could not store deliveries, so they will be repeated", s.store.Push.FinishDeliveries(ctx, batch))
 		case <-ctx.Done():
 			return
 		}

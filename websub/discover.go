@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 )
 
 const (
@@ -21,26 +22,26 @@ const (
 // The topic is the publisher's own self link, exactly as written: some hubs
 // verify a near miss and then stay silent. The address that we poll never
 // stands in for it, as that may hold a secret.
-func discover(feed *store.Feed) store.Offer {
+func discover(feed *feeds.Feed) push.Offer {
 	if feed == nil || !feed.Active() || feed.Edition.Version == 0 {
-		return store.Offer{}
+		return push.Offer{}
 	}
-	offer := store.Offer{Topic: feed.Edition.Self}
+	offer := push.Offer{Topic: feed.Edition.Self}
 	for _, hub := range feed.Edition.Hubs {
 		if webURL(hub) != nil && !slices.Contains(offer.Hubs, hub) && len(offer.Hubs) < maxHubs {
 			offer.Hubs = append(offer.Hubs, hub)
 		}
 	}
 	if channel := youTubeChannel(feed.URL); channel != "" {
-		offer = store.Offer{Topic: youTubeTopic + url.QueryEscape(channel), Hubs: []string{youTubeHub}}
+		offer = push.Offer{Topic: youTubeTopic + url.QueryEscape(channel), Hubs: []string{youTubeHub}}
 	}
 	switch topic := webURL(offer.Topic); {
 	case len(offer.Hubs) == 0:
-		return store.Offer{}
+		return push.Offer{}
 	case topic == nil:
-		return store.Offer{Obstacle: "The feed names a hub, but no self link to subscribe to."}
+		return push.Offer{Obstacle: "The feed names a hub, but no self link to subscribe to."}
 	case topic.User != nil:
-		return store.Offer{Obstacle: "The feed's self link holds credentials, so its hub is not told about it."}
+		return push.Offer{Obstacle: "The feed's self link holds credentials, so its hub is not told about it."}
 	}
 	return offer
 }
@@ -58,7 +59,7 @@ func youTubeChannel(feedURL string) string {
 // webURL returns nil for all but an absolute http or https URL.
 func webURL(address string) *url.URL {
 	u, err := url.Parse(address)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || len(address) > store.MaxURLLength {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || len(address) > feeds.MaxURLLength {
 		return nil
 	}
 	return u

@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"feedweir/store"
+	"feedweir/store/push"
 )
 
 func FuzzSignature(f *testing.F) {
@@ -58,7 +58,7 @@ func FuzzDecodeUnreserved(f *testing.F) {
 }
 
 func FuzzHubsWords(f *testing.F) {
-	c := &store.Callback{Token: "tokentoken", Secret: "SECRETSECRET", Topic: "https://blog.example/?key=hush&a=b"}
+	c := &push.Callback{Token: "tokentoken", Secret: "SECRETSECRET", Topic: "https://blog.example/?key=hush&a=b"}
 	f.Add("no\r\nway \x1b[31m\xff for "+url.QueryEscape(c.Topic), "120")
 	f.Add(c.Token+c.Secret+c.Topic+strings.Repeat("é", 300), "Mon, 02 Jan 2040 15:04:05 GMT")
 	f.Add("SECRET\xffSECRET", "99999999999999999999")

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 )
 
 const (
@@ -43,16 +45,16 @@ func (s *Service) takeIntent(w http.ResponseWriter, r *http.Request) error {
 	if !ours {
 		return unknownTopic()
 	}
-	if _, err = s.store.Feed(r.Context(), feedID); err == nil {
+	if _, err = s.store.Feeds.Get(r.Context(), feedID); err == nil {
 		if err := s.client.CheckURL(r.Context(), intent.Callback); err != nil {
 			return refusal{http.StatusForbidden, "hub.callback cannot be used: " + err.Error()}
 		}
-		err = s.store.RequestVerification(r.Context(), feedID, decodeUnreserved(intent.Callback), intent, s.limits)
+		err = s.store.Push.RequestVerification(r.Context(), feedID, decodeUnreserved(intent.Callback), intent, s.limits)
 	}
 	switch {
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, db.ErrNotFound):
 		return unknownTopic()
-	case errors.Is(err, store.ErrHubFull):
+	case errors.Is(err, push.ErrHubFull):
 		w.Header().Set("Retry-After", "60")
 		return refusal{http.StatusTooManyRequests, err.Error()}
 	case err != nil:
@@ -93,17 +95,17 @@ func badRequest(format string, args ...any) error {
 }
 
 // parseIntent ignores parameters that it does not know, and hub.verify.
-func parseIntent(form url.Values) (store.Intent, error) {
+func parseIntent(form url.Values) (push.Intent, error) {
 	mode := form.Get("hub.mode")
-	intent := store.Intent{Unsubscribe: mode == modeUnsubscribe, Topic: form.Get("hub.topic"), VerifyToken: form.Get("hub.verify_token")}
+	intent := push.Intent{Unsubscribe: mode == modeUnsubscribe, Topic: form.Get("hub.topic"), VerifyToken: form.Get("hub.verify_token")}
 	intent.Callback, _, _ = strings.Cut(form.Get("hub.callback"), "#")
 	switch {
 	case mode != modeSubscribe && mode != modeUnsubscribe:
 		return intent, badRequest("hub.mode must be subscribe, unsubscribe or publish, in an application/x-www-form-urlencoded body")
-	case intent.Topic == "" || len(intent.Topic) > store.MaxURLLength:
+	case intent.Topic == "" || len(intent.Topic) > feeds.MaxURLLength:
 		return intent, badRequest(`hub.topic must be the feed's rel="self" link`)
 	case webURL(intent.Callback) == nil || strings.Contains(intent.Callback, " "):
-		return intent, badRequest("hub.callback must be an http or https URL of at most %d bytes", store.MaxURLLength)
+		return intent, badRequest("hub.callback must be an http or https URL of at most %d bytes", feeds.MaxURLLength)
 	case len(intent.VerifyToken) > maxVerifyToken:
 		return intent, badRequest("hub.verify_token may have %d bytes", maxVerifyToken)
 	case intent.Unsubscribe:

@@ -15,7 +15,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"feedweir/store"
+	"feedweir/store/history"
+	"feedweir/store/push"
 )
 
 func intentForm(id, callback string) url.Values {
@@ -40,7 +41,7 @@ func reader(status int) func(http.ResponseWriter, sent) {
 
 func (w *world) addEntry(id string, n int) {
 	w.t.Helper()
-	_, err := w.store.AcceptPush(w.ctx, id, store.Arrival{Content: store.Bytes(entryFeed(n))}, time.Minute)
+	_, err := w.store.AcceptPush(w.ctx, id, history.Arrival{Content: history.Bytes(entryFeed(n))}, time.Minute)
 	w.must(err)
 }
 
@@ -58,7 +59,7 @@ func TestRetriesBackOffUntilTheLeaseEnds(t *testing.T) {
 	if gaps[0] > 30*time.Second || !slices.IsSorted(gaps[:12]) || gaps[11] < time.Hour || slices.Max(gaps) > 66*time.Minute {
 		t.Errorf("the retries came after %v", gaps)
 	}
-	for sub, err := range w.store.Subscribers(w.ctx, id) {
+	for sub, err := range w.store.Push.Subscribers(w.ctx, id) {
 		if err != nil || sub.Callback != "https://reader.example" || sub.Failures != len(w.sent) || !strings.Contains(sub.Problem, "500") || sub.NextAttempt.IsZero() {
 			t.Errorf("the operator sees %+v, %v", sub, err)
 		}
@@ -68,14 +69,14 @@ func TestRetriesBackOffUntilTheLeaseEnds(t *testing.T) {
 	w.peer = reader(http.StatusOK)
 	w.addEntry(id, 3)
 	w.pass(30 * time.Second)
-	if tally := w.store.Totals(); tally.Deliveries != 1 || tally.DeliveryFailures != int64(failures) {
+	if tally := w.store.Tally.Totals(); tally.Deliveries != 1 || tally.DeliveryFailures != int64(failures) {
 		t.Errorf("news should cut the back-off short; got %d deliveries and %d of %d failures", tally.Deliveries, tally.DeliveryFailures, failures)
 	}
 
 	w.peer = reader(http.StatusFound)
 	w.addEntry(id, 4)
 	w.pass(grantedLease + day)
-	if feed, _ := w.store.Feed(w.ctx, id); feed.Push.Subscribers != 0 || w.store.Now().Sub(w.sent[len(w.sent)-1].at) < day {
+	if feed, _ := w.store.Feeds.Get(w.ctx, id); feed.Push.Subscribers != 0 || w.store.Now().Sub(w.sent[len(w.sent)-1].at) < day {
 		t.Error("the subscription outlived its lease")
 	}
 }
@@ -83,7 +84,7 @@ func TestRetriesBackOffUntilTheLeaseEnds(t *testing.T) {
 func TestAFullHubSays429OrDenies(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.peer, w.limits = reader(http.StatusOK), store.HubLimits{Subscribers: 3, SubscribersPerFeed: 2, Pending: 4, PendingPerFeed: 3}
+	w.peer, w.limits = reader(http.StatusOK), push.HubLimits{Subscribers: 3, SubscribersPerFeed: 2, Pending: 4, PendingPerFeed: 3}
 	one, other := w.addFeed("https://one.example/feed"), w.addFeed("https://other.example/feed")
 	want := func(id, name string, status int) {
 		t.Helper()
@@ -129,16 +130,16 @@ func TestOneHostOrLargeDocumentsCannotCrowdOutTheRest(t *testing.T) {
 	u := newUnderway()
 	var leave func()
 	for range maxDeliveriesPerHost {
-		leave, _ = u.enter(store.Ticket{}, "stalled.example")
+		leave, _ = u.enter(push.Ticket{}, "stalled.example")
 	}
-	if _, ok := u.enter(store.Ticket{}, "stalled.example"); ok {
+	if _, ok := u.enter(push.Ticket{}, "stalled.example"); ok {
 		t.Error("a host got more than its share")
 	}
-	if _, ok := u.enter(store.Ticket{}, "other.example"); !ok {
+	if _, ok := u.enter(push.Ticket{}, "other.example"); !ok {
 		t.Error("another host was held up")
 	}
 	leave()
-	if _, ok := u.enter(store.Ticket{}, "stalled.example"); !ok {
+	if _, ok := u.enter(push.Ticket{}, "stalled.example"); !ok {
 		t.Error("a place was not given back")
 	}
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/push"
 )
 
 const (
@@ -56,12 +56,12 @@ func (s setback) backOff() backOff {
 
 // A machine holds the rules of one subscription. Its methods run inside a
 // transaction, and leave any request to their caller.
-type machine struct{ store.SubscriptionEdit }
+type machine struct{ push.SubscriptionEdit }
 
 // catchUp brings the record up to date with the clock and the feed. It comes
 // before every other rule: storing the record uses up its being due.
 func (m machine) catchUp() {
-	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool { return !c.Until.After(m.Now) })
+	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c push.Callback) bool { return !c.Until.After(m.Now) })
 	if offer := discover(m.Feed); !offer.Equal(m.Offer) {
 		m.adopt(offer)
 	}
@@ -87,7 +87,7 @@ func (m machine) advance(callbackBase string) (*request, error) {
 	return nil, nil
 }
 
-func (m machine) isDue(attempt store.Attempt) bool {
+func (m machine) isDue(attempt push.Attempt) bool {
 	return !attempt.At.IsZero() && !attempt.At.After(m.Now)
 }
 
@@ -97,14 +97,14 @@ func (m machine) plan(at time.Time) {
 
 // adopt leaves what a feed no longer offers. It starts afresh if our hub is
 // among that, or is failing while there is a new one to try.
-func (m machine) adopt(offer store.Offer) {
+func (m machine) adopt(offer push.Offer) {
 	offered := func(hub, topic string) bool { return topic == offer.Topic && slices.Contains(offer.Hubs, hub) }
-	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool {
-		return c.Phase == store.PhaseAsking && !offered(c.Hub, c.Topic)
+	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c push.Callback) bool {
+		return c.Phase == push.PhaseAsking && !offered(c.Hub, c.Topic)
 	})
 	for i := range m.Callbacks {
 		if c := &m.Callbacks[i]; c.Leased() && !offered(c.Hub, c.Topic) {
-			c.Phase, c.Until, c.Farewell = store.PhaseLeaving, m.Now.Add(leavingLife), store.Attempt{At: m.Now}
+			c.Phase, c.Until, c.Farewell = push.PhaseLeaving, m.Now.Add(leavingLife), push.Attempt{At: m.Now}
 		}
 	}
 	untried := slices.IndexFunc(offer.Hubs, func(hub string) bool {
@@ -129,22 +129,22 @@ func (m machine) subscribe(callbackBase string) (*request, error) {
 	// Asking again keeps the callback, so that a late verification still counts.
 	// So does a recheck, or a hub that still knows us would push everything twice.
 	// A renewal gets a new one (§8.2), and only then a new secret.
-	phase := store.PhaseAsking
+	phase := push.PhaseAsking
 	if m.Rechecking {
-		phase = store.PhaseActive
+		phase = push.PhaseActive
 	}
-	i := slices.IndexFunc(m.Callbacks, func(c store.Callback) bool {
+	i := slices.IndexFunc(m.Callbacks, func(c push.Callback) bool {
 		return c.Phase == phase && c.Hub == m.Hub && c.URL == callbackBase+c.Token
 	})
 	if i < 0 {
 		token := strings.ToLower(rand.Text())
 		m.makeRoom()
-		i, m.Callbacks = len(m.Callbacks), append(m.Callbacks, store.Callback{
+		i, m.Callbacks = len(m.Callbacks), append(m.Callbacks, push.Callback{
 			Token: token, URL: callbackBase + token, Secret: rand.Text() + rand.Text(),
-			Hub: m.Hub, Topic: m.Offer.Topic, Phase: store.PhaseAsking,
+			Hub: m.Hub, Topic: m.Offer.Topic, Phase: push.PhaseAsking,
 		})
 	}
-	if c := &m.Callbacks[i]; c.Phase == store.PhaseAsking {
+	if c := &m.Callbacks[i]; c.Phase == push.PhaseAsking {
 		c.Until = m.Now.Add(askingLife)
 	}
 	// This is committed before the request leaves, so a crash loop cannot hammer the hub.
@@ -156,12 +156,12 @@ func (m machine) subscribe(callbackBase string) (*request, error) {
 // makeRoom forgets the oldest callback that can be spared. Its hub gets 410.
 func (m machine) makeRoom() {
 	if len(m.Callbacks) >= maxCallbacks {
-		i := slices.IndexFunc(m.Callbacks, func(c store.Callback) bool { return c.Phase != store.PhaseActive })
+		i := slices.IndexFunc(m.Callbacks, func(c push.Callback) bool { return c.Phase != push.PhaseActive })
 		m.Callbacks = slices.Delete(m.Callbacks, i, i+1)
 	}
 }
 
-func (m machine) unsubscribe(c *store.Callback) (*request, error) {
+func (m machine) unsubscribe(c *push.Callback) (*request, error) {
 	if mayLeave, err := m.TakeTurn(c.Hub, &c.Farewell, hubGap); !mayLeave || err != nil {
 		return nil, err
 	}
@@ -181,7 +181,7 @@ func (m machine) answered(r *request, a answer) error {
 		if a.problem == "" || a.setback >= rejected {
 			c.Farewell.At = time.Time{}
 		}
-	case c.Phase != store.PhaseAsking || r.number != m.Attempt.Sent || c.Hub != m.Hub:
+	case c.Phase != push.PhaseAsking || r.number != m.Attempt.Sent || c.Hub != m.Hub:
 	case a.problem == "":
 		m.plan(m.Now.Add(verifyWait))
 		m.Accepted = true
@@ -218,13 +218,13 @@ type renewal struct{ unechoed, echoed time.Time }
 func (m machine) verified(token string, lease time.Duration) *renewal {
 	lease = min(lease, longestLease)
 	active := *m.Callback(token)
-	active.Phase, active.Until = store.PhaseActive, m.Now.Add(lease)
-	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool {
-		return c.Token == token || c.Phase == store.PhaseAsking
+	active.Phase, active.Until = push.PhaseActive, m.Now.Add(lease)
+	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c push.Callback) bool {
+		return c.Token == token || c.Phase == push.PhaseAsking
 	})
 	for i := range m.Callbacks {
-		if c := &m.Callbacks[i]; c.Phase == store.PhaseActive {
-			c.Phase = store.PhaseSuperseded
+		if c := &m.Callbacks[i]; c.Phase == push.PhaseActive {
+			c.Phase = push.PhaseSuperseded
 		}
 	}
 	m.Callbacks = append(m.Callbacks, active)
@@ -252,19 +252,19 @@ func (m machine) echoed(r *renewal) {
 func (m machine) denied(token, reason string) {
 	c := *m.Callback(token)
 	m.forget(token)
-	if c.Hub == m.Hub && (c.Phase == store.PhaseAsking || c.Phase == store.PhaseActive) {
+	if c.Hub == m.Hub && (c.Phase == push.PhaseAsking || c.Phase == push.PhaseActive) {
 		m.fail(refused, quoting("The hub denied the subscription", reason, &c))
 	}
 }
 
 func (m machine) forget(token string) {
-	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c store.Callback) bool { return c.Token == token })
+	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c push.Callback) bool { return c.Token == token })
 }
 
 // moveTo asks again at once if the last request may have named another public
 // URL. A wrong one is the commonest cause of failure, so back-off starts over.
 func (m machine) moveTo(callbackBase string) {
-	here := slices.ContainsFunc(m.Callbacks, func(c store.Callback) bool { return c.URL == callbackBase+c.Token })
+	here := slices.ContainsFunc(m.Callbacks, func(c push.Callback) bool { return c.URL == callbackBase+c.Token })
 	if m.Hub != "" && !here {
 		m.Failures = 0
 		m.plan(m.Now)

@@ -13,28 +13,30 @@ import (
 
 	"pgregory.net/rapid"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 )
 
 const day = 24 * time.Hour
 
 func TestDiscover(t *testing.T) {
-	youTube := store.Offer{Topic: "https://www.youtube.com/xml/feeds/videos.xml?channel_id=UC-x_1", Hubs: []string{"https://pubsubhubbub.appspot.com/"}}
+	youTube := push.Offer{Topic: "https://www.youtube.com/xml/feeds/videos.xml?channel_id=UC-x_1", Hubs: []string{"https://pubsubhubbub.appspot.com/"}}
 	for _, c := range []struct {
 		name, url, self string
 		hubs            []string
-		want            store.Offer
+		want            push.Offer
 	}{
 		{name: "no hub", self: topic},
-		{name: "only usable hubs, each once", self: topic, hubs: []string{"xmpp:hub", hubA, "", hubA, hubB}, want: store.Offer{Topic: topic, Hubs: []string{hubA, hubB}}},
+		{name: "only usable hubs, each once", self: topic, hubs: []string{"xmpp:hub", hubA, "", hubA, hubB}, want: push.Offer{Topic: topic, Hubs: []string{hubA, hubB}}},
 		{name: "a YouTube channel", url: "https://www.youtube.com/feeds/videos.xml?key=secret&channel_id=UC-x_1", self: "http://www.youtube.com/feeds/videos.xml?channel_id=UC-x_1", want: youTube},
 		{name: "YouTube without www", url: "http://youtube.com/feeds/videos.xml?channel_id=UC-x_1", want: youTube},
 		{name: "YouTube's topic, whose self lacks the channel", url: youTube.Topic, self: "https://www.youtube.com/xml/feeds/videos.xml", hubs: []string{"http://pubsubhubbub.appspot.com"}, want: youTube},
 		{name: "a YouTube playlist", url: "https://www.youtube.com/feeds/videos.xml?playlist_id=PL1", self: topic},
 		{name: "a lookalike", url: "https://notyoutube.com/feeds/videos.xml?channel_id=UC-x_1", self: topic},
-		{name: "credentials in self", self: "https://me:pw@blog.example/", hubs: []string{hubA}, want: store.Offer{Obstacle: "The feed's self link holds credentials, so its hub is not told about it."}},
+		{name: "credentials in self", self: "https://me:pw@blog.example/", hubs: []string{hubA}, want: push.Offer{Obstacle: "The feed's self link holds credentials, so its hub is not told about it."}},
 	} {
-		feed := &store.Feed{URL: c.url, Edition: store.Edition{Version: 1, Self: c.self, Hubs: c.hubs}}
+		feed := &feeds.Feed{URL: c.url, Edition: feeds.Edition{Version: 1, Self: c.self, Hubs: c.hubs}}
 		if got := discover(feed); !got.Equal(c.want) {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
 		}
@@ -53,19 +55,19 @@ func TestEveryKindOfBadHubIsAskedEverLessOften(t *testing.T) {
 		hub         func(*world) func(http.ResponseWriter, sent)
 		span        time.Duration
 		least, most int
-		state       store.SubscriptionState
+		state       push.SubscriptionState
 	}{
-		{"down", status(http.StatusBadGateway), day, 50, 70, store.SubscriptionFailing},
-		{"refusing", status(http.StatusNotFound), 30 * day, 14, 18, store.SubscriptionRefused},
-		{"rejecting", status(http.StatusBadRequest), 30 * day, 32, 38, store.SubscriptionRefused},
+		{"down", status(http.StatusBadGateway), day, 50, 70, push.SubscriptionFailing},
+		{"refusing", status(http.StatusNotFound), 30 * day, 14, 18, push.SubscriptionRefused},
+		{"rejecting", status(http.StatusBadRequest), 30 * day, 32, 38, push.SubscriptionRefused},
 		{"denying what it verified", func(w *world) func(http.ResponseWriter, sent) {
 			return func(_ http.ResponseWriter, r sent) {
 				w.callBack(r, modeSubscribe, day)
 				w.callBack(r, modeDenied, 0)
 			}
-		}, day, 8, 10, store.SubscriptionRefused},
-		{"silent", status(http.StatusAccepted), 7 * day, 30, 38, store.SubscriptionFailing},
-		{"granting a second", func(w *world) func(http.ResponseWriter, sent) { return w.goodHub(time.Second) }, time.Hour, 85, 95, store.SubscriptionPending},
+		}, day, 8, 10, push.SubscriptionRefused},
+		{"silent", status(http.StatusAccepted), 7 * day, 30, 38, push.SubscriptionFailing},
+		{"granting a second", func(w *world) func(http.ResponseWriter, sent) { return w.goodHub(time.Second) }, time.Hour, 85, 95, push.SubscriptionPending},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -115,7 +117,7 @@ func TestRenewalsLeaveNoGapAndAnOutageKeepsTheHub(t *testing.T) {
 	if gaps := w.gaps(); slices.Min(gaps) < 2*day || slices.Max(gaps) > 3*day {
 		t.Errorf("the renewals came after %v, want half to three quarters of the lease", gaps)
 	}
-	if feed, _ := w.store.Feed(w.ctx, id); feed.State() != store.StatePushed {
+	if feed, _ := w.store.Feeds.Get(w.ctx, id); feed.State() != feeds.StatePushed {
 		t.Errorf("the feed is %s, want it still pushed", feed.State())
 	}
 
@@ -128,11 +130,11 @@ func TestRenewalsLeaveNoGapAndAnOutageKeepsTheHub(t *testing.T) {
 		}
 	}
 	w.pass(w.subscription(id).Until.Sub(w.store.Now()) - time.Second)
-	if sub := w.subscription(id); sub.State != store.SubscriptionActive || sub.Hub != hubA || sub.Problem == "" {
+	if sub := w.subscription(id); sub.State != push.SubscriptionActive || sub.Hub != hubA || sub.Problem == "" {
 		t.Errorf("got %+v, want it active at the first hub, with a problem", sub)
 	}
 	w.pass(2 * time.Hour)
-	if feed, _ := w.store.Feed(w.ctx, id); w.subscription(id).Hub != hubB || feed.Push.Proven {
+	if feed, _ := w.store.Feeds.Get(w.ctx, id); w.subscription(id).Hub != hubB || feed.Push.Proven {
 		t.Errorf("got %+v and %+v, want the second hub, which has proven nothing", w.subscription(id), feed.Push)
 	}
 }
@@ -166,7 +168,7 @@ func TestAPushDoesNotHideAChangeOfHub(t *testing.T) {
 	w.peer = w.goodHub(day)
 	id := w.addFeed("https://blog.example/feed", hubA)
 	w.pass(time.Minute)
-	w.editFeed(id, func(feed *store.Feed) { feed.Edition.Hubs = []string{hubB} })
+	w.editFeed(id, func(feed *feeds.Feed) { feed.Edition.Hubs = []string{hubB} })
 	work(w, w.outbox())
 	w.serve(pushRequest(w.sent[0], entryFeed(2))) // which rewrites the record before its turn
 	if w.pass(time.Second); w.subscription(id).Hub != hubB {
@@ -181,7 +183,7 @@ func TestAPushWithoutALeaseIsKeptButProvesNothing(t *testing.T) {
 	w.pass(0)
 	w.serve(pushRequest(w.sent[0], entryFeed(2)))
 	w.serve(pushRequest(w.sent[0], entryFeed(3)))
-	if feed, _ := w.store.Feed(w.ctx, id); feed.Edition.Entries != 3 || feed.Push.Proven {
+	if feed, _ := w.store.Feeds.Get(w.ctx, id); feed.Edition.Entries != 3 || feed.Push.Proven {
 		t.Errorf("got %d entries and %+v", feed.Edition.Entries, feed.Push)
 	}
 }
@@ -205,7 +207,7 @@ func TestASubscriptionAlwaysRecovers(t *testing.T) {
 			case 1:
 				hubs := rapid.SampledFrom([][]string{nil, {hubA}, {hubB}, {hubB, hubA}}).Draw(t, "hubs")
 				self := rapid.SampledFrom([]string{topic, topic + "2", ""}).Draw(t, "self")
-				w.editFeed(id, func(feed *store.Feed) { feed.Edition.Hubs, feed.Edition.Self = hubs, self })
+				w.editFeed(id, func(feed *feeds.Feed) { feed.Edition.Hubs, feed.Edition.Self = hubs, self })
 			case 2, 3:
 				mode := rapid.SampledFrom([]string{modeSubscribe, modeSubscribe, modeUnsubscribe, modeDenied}).Draw(t, "mode")
 				r := earlier.Draw(t, "request")
@@ -221,15 +223,15 @@ func TestASubscriptionAlwaysRecovers(t *testing.T) {
 		}
 
 		w.peer = w.goodHub(30 * day)
-		w.editFeed(id, func(feed *store.Feed) { feed.Edition.Hubs, feed.Edition.Self = []string{hubA, hubB}, topic })
+		w.editFeed(id, func(feed *feeds.Feed) { feed.Edition.Hubs, feed.Edition.Self = []string{hubA, hubB}, topic })
 		w.pass(8 * day)
-		feed, _ := w.store.Feed(w.ctx, id)
-		if sub := w.subscription(id); sub.State != store.SubscriptionActive || sub.Problem != "" || !feed.Push.Until.Equal(sub.Until) {
+		feed, _ := w.store.Feeds.Get(w.ctx, id)
+		if sub := w.subscription(id); sub.State != push.SubscriptionActive || sub.Problem != "" || !feed.Push.Until.Equal(sub.Until) {
 			t.Fatalf("with a good hub, got %+v and %+v", sub, feed.Push)
 		}
 		w.must(w.store.Remove(w.ctx, id))
 		w.pass(day)
-		if sub, err := w.store.Subscription(w.ctx, id); !errors.Is(err, store.ErrNotFound) {
+		if sub, err := w.store.Push.Subscription(w.ctx, id); !errors.Is(err, db.ErrNotFound) {
 			t.Fatalf("without a feed, got %+v, %v", sub, err)
 		}
 	})

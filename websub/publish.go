@@ -7,7 +7,8 @@ import (
 	"net/url"
 	"slices"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -24,21 +25,21 @@ func (s *Service) takePing(w http.ResponseWriter, r *http.Request, form url.Valu
 	if len(named) == 0 || len(named) > maxPublished {
 		return badRequest("hub.mode=publish needs 1 to %d addresses of feeds, as hub.url or hub.topic", maxPublished)
 	}
-	var feeds []store.Feed
+	var feedList []feeds.Feed
 	for _, address := range named {
 		feed, err := s.published(r.Context(), address)
 		switch {
-		case errors.Is(err, store.ErrBadAddress):
+		case errors.Is(err, feeds.ErrBadAddress):
 			return badRequest("hub.url or hub.topic: %v", err)
-		case errors.Is(err, store.ErrNotFound):
+		case errors.Is(err, db.ErrNotFound):
 		case err != nil:
 			return err
 		case feed.Active() && !feed.IsView() && feed.Poll.Nudge.IsZero():
-			feeds = append(feeds, feed)
+			feedList = append(feedList, feed)
 		}
 	}
-	for _, feed := range feeds {
-		if err := s.store.Nudge(r.Context(), feed.ID, s.config.NudgeGap); err != nil && !errors.Is(err, store.ErrNotFound) {
+	for _, feed := range feedList {
+		if err := s.store.Feeds.Nudge(r.Context(), feed.ID, s.config.NudgeGap); err != nil && !errors.Is(err, db.ErrNotFound) {
 			return err
 		}
 	}
@@ -47,13 +48,13 @@ func (s *Service) takePing(w http.ResponseWriter, r *http.Request, form url.Valu
 }
 
 // published finds a feed by the address that we serve it at, or the one that we poll.
-func (s *Service) published(ctx context.Context, address string) (store.Feed, error) {
+func (s *Service) published(ctx context.Context, address string) (feeds.Feed, error) {
 	if id, ours := s.feedOfTopic(address); ours {
-		return s.store.Feed(ctx, id)
+		return s.store.Feeds.Get(ctx, id)
 	}
-	parsed, err := store.ParseAddress(address)
+	parsed, err := feeds.ParseAddress(address)
 	if err != nil {
-		return store.Feed{}, err
+		return feeds.Feed{}, err
 	}
-	return s.store.Find(ctx, parsed)
+	return s.store.Feeds.Find(ctx, parsed)
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func TestPings(t *testing.T) {
@@ -35,14 +35,14 @@ func TestPings(t *testing.T) {
 		{"", "hub.mode=publish", http.StatusBadRequest, false},
 		{"", "hub.mode=publish&hub.url=ftp://blog.example/", http.StatusBadRequest, false},
 	} {
-		w.editFeed(id, func(feed *store.Feed) { feed.Poll.Nudge, feed.Poll.Nudged = time.Time{}, now.Add(-20*time.Second) })
+		w.editFeed(id, func(feed *feeds.Feed) { feed.Poll.Nudge, feed.Poll.Nudged = time.Time{}, now.Add(-20*time.Second) })
 		got := ping(c.query, c.form)
-		feed, err := w.store.Feed(w.ctx, id)
+		feed, err := w.store.Feeds.Get(w.ctx, id)
 		if w.must(err); got.Code != c.status || feed.Poll.Nudge.Equal(now.Add(40*time.Second)) != c.nudged {
 			t.Errorf("%s%s: got %d %q, and a poll at %v", c.query, c.form, got.Code, got.Body, feed.Poll.Nudge)
 		}
 	}
-	if feeds, err := w.store.CountFeeds(w.ctx); feeds != 1 {
+	if feeds, err := w.store.Feeds.Count(w.ctx); feeds != 1 {
 		t.Errorf("%d feeds after the pings (%v)", feeds, err)
 	}
 }

@@ -9,8 +9,12 @@ import (
 	"net/http"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/push"
+	"feedweir/store/tally"
 )
 
 func gone() error { return refusal{http.StatusGone, "there is no such subscription"} }
@@ -19,14 +23,14 @@ func gone() error { return refusal{http.StatusGone, "there is no such subscripti
 // is refused before its body is read.
 func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string) error {
 	ctx := r.Context()
-	record, err := s.store.SubscriptionByToken(ctx, token)
-	if errors.Is(err, store.ErrNotFound) {
+	record, err := s.store.Push.SubscriptionByToken(ctx, token)
+	if errors.Is(err, db.ErrNotFound) {
 		return gone()
 	} else if err != nil {
 		return err
 	}
 	callback := record.Callback(token)
-	if callback.Phase == store.PhaseLeaving {
+	if callback.Phase == push.PhaseLeaving {
 		return gone()
 	}
 	header := r.Header.Get(signatureHeader)
@@ -65,23 +69,23 @@ func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string)
 }
 
 // accept stores a push whose signature is good, even if its hub has stopped waiting.
-func (s *Service) accept(ctx context.Context, record *store.SubscriptionRecord, raw *spool, header http.Header) error {
+func (s *Service) accept(ctx context.Context, record *push.SubscriptionRecord, raw *spool, header http.Header) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	// What cannot be decoded comes empty, which the store takes as a reason to fetch.
-	var content store.Content = store.Bytes(nil)
+	var content history.Content = history.Bytes(nil)
 	if plain, err := s.decoder.Decode(ctx, header, raw.reader()); err == nil {
 		defer plain.Close()
 		content = plain
 	}
-	feed, err := s.store.Feed(ctx, record.FeedID)
+	feed, err := s.store.Feeds.Get(ctx, record.FeedID)
 	if err == nil && feed.Active() {
-		arrival := store.Arrival{Content: content, Source: document.Source{URL: feed.URL, ContentType: header.Get("Content-Type")}}
+		arrival := history.Arrival{Content: content, Source: document.Source{URL: feed.URL, ContentType: header.Get("Content-Type")}}
 		_, err = s.store.AcceptPush(ctx, feed.ID, arrival, s.config.NudgeGap)
 	} else if err == nil {
-		err = store.ErrNotFound // we are about to unsubscribe
+		err = db.ErrNotFound // we are about to unsubscribe
 	}
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, db.ErrNotFound) {
 		return gone()
 	} else if err != nil {
 		return err
@@ -101,9 +105,9 @@ func (s *Service) tooLarge() error {
 	return refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("a push may have %d bytes (--max-feed-size)", s.config.MaxPushSize)}
 }
 
-func (s *Service) drop(feedID string, callback *store.Callback, why string) {
-	s.store.Count(store.Tally{PushesDropped: 1})
+func (s *Service) drop(feedID string, callback *push.Callback, why string) {
+	s.store.Tally.Count(tally.Tally{PushesDropped: 1})
 	s.forgeries.Do(func() {
-		s.log.Warn("dropped a push", "feed", store.LogID(feedID), "hub", store.HostOf(callback.Hub), "reason", why)
+		s.log.Warn("dropped a push", "feed", feeds.LogID(feedID), "hub", feeds.HostOf(callback.Hub), "reason", why)
 	})
 }

@@ -25,7 +25,7 @@ func TestPushesAroundTheSpoolsLimits(t *testing.T) {
 	want := func(what string, r *http.Request, status, entries int) {
 		t.Helper()
 		got := w.serve(r).Code
-		if feed, _ := w.store.Feed(w.ctx, id); got != status || feed.Edition.Entries != entries {
+		if feed, _ := w.store.Feeds.Get(w.ctx, id); got != status || feed.Edition.Entries != entries {
 			t.Errorf("%s: got %d and %d entries, want %d and %d", what, got, feed.Edition.Entries, status, entries)
 		}
 	}
@@ -70,12 +70,12 @@ func TestDroppedPushesAreCounted(t *testing.T) {
 		r.Header.Set(signatureHeader, header)
 		w.serve(r)
 	}
-	last, err := w.store.LastHubCallback(w.ctx)
-	if tally := w.store.Totals(); tally.PushesDropped != 3 || tally.Pushes != 0 || !last.IsZero() || err != nil {
+	last, err := w.store.Push.LastHubCallback(w.ctx)
+	if tally := w.store.Tally.Totals(); tally.PushesDropped != 3 || tally.Pushes != 0 || !last.IsZero() || err != nil {
 		t.Errorf("got %d dropped, %d taken, and a callback at %v (%v)", tally.PushesDropped, tally.Pushes, last, err)
 	}
 	w.serve(pushRequest(w.sent[0], entryFeed(2)))
-	if last, err := w.store.LastHubCallback(w.ctx); !last.Equal(w.store.Now()) {
+	if last, err := w.store.Push.LastHubCallback(w.ctx); !last.Equal(w.store.Now()) {
 		t.Errorf("the last callback was at %v (%v), want now", last, err)
 	}
 }

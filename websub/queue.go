@@ -5,15 +5,16 @@ import (
 	"sync"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/push"
 )
 
 // A queue does one kind of the store's due work, each job in a goroutine of its own.
 type queue[Job any] struct {
 	courier *courier
 	name    string
-	topic   store.Topic // says that work is due sooner
-	width   int         // the most jobs under way
+	topic   db.Topic // says that work is due sooner
+	width   int      // the most jobs under way
 	nextDue func(context.Context) (time.Time, error)
 	// claim may return jobs along with an error.
 	claim func(ctx context.Context, limit int) ([]Job, error)
@@ -79,11 +80,11 @@ func (q queue[Job]) pass(ctx context.Context, room int, start func(Job)) (time.D
 // outbox is the queue that feeds the others. Its claims are the whole of its work.
 func (s *Service) outbox() queue[struct{}] {
 	return queue[struct{}]{
-		courier: &s.courier, name: "changes", topic: store.TopicChanges, width: 1,
-		nextDue: s.store.NextChangeDue,
+		courier: &s.courier, name: "changes", topic: push.TopicChanges, width: 1,
+		nextDue: s.store.Push.NextChangeDue,
 		claim: func(ctx context.Context, _ int) ([]struct{}, error) {
 			for {
-				if taken, err := s.store.PassOnChanges(ctx, discover); taken == 0 || err != nil {
+				if taken, err := s.store.Push.PassOnChanges(ctx, discover); taken == 0 || err != nil {
 					return nil, err
 				}
 			}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // Some hubs drop a subscriber after one failed push, and do not say so. So a
@@ -68,11 +68,11 @@ func (s *Service) notePresence(ctx context.Context, starting bool) error {
 // recheckAll may also poll the feeds that rely on pushes, which would otherwise wait for their safety polls.
 func (s *Service) recheckAll(ctx context.Context, poll bool) error {
 	began := s.store.Now()
-	for feedID, err := range s.store.SubscribedFeeds(ctx) {
+	for feedID, err := range s.store.Push.SubscribedFeeds(ctx) {
 		var pushed bool
 		if err == nil {
 			err = s.change(ctx, feedID, func(m machine) error {
-				pushed = m.Feed != nil && m.Feed.State() == store.StatePushed
+				pushed = m.Feed != nil && m.Feed.State() == feeds.StatePushed
 				if m.LastCall.Before(began) {
 					m.recheck()
 				}
@@ -80,7 +80,7 @@ func (s *Service) recheckAll(ctx context.Context, poll bool) error {
 			})
 		}
 		if err == nil && pushed && poll {
-			err = s.store.Nudge(ctx, feedID, s.config.NudgeGap)
+			err = s.store.Feeds.Nudge(ctx, feedID, s.config.NudgeGap)
 		}
 		if err != nil {
 			return err

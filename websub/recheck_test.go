@@ -7,18 +7,22 @@ import (
 
 	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
+	"feedweir/store/polling"
+	"feedweir/store/push"
 )
 
 // poll has a poll of a feed end as the poller's would, with a document or a failure.
-func (w *world) poll(id, body string, conclude func(*store.Feed)) {
+func (w *world) poll(id, body string, conclude func(*feeds.Feed)) {
 	w.t.Helper()
-	feed, err := w.store.RequestPoll(w.ctx, id)
+	feed, err := w.store.Feeds.RequestPoll(w.ctx, id)
 	w.must(err)
-	claims, err := w.store.ClaimPolls(w.ctx, 1, store.Pace{Provisional: func(*store.Feed) time.Duration { return 100_000 * time.Hour }})
+	claims, err := w.store.Polling.Claim(w.ctx, 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return 100_000 * time.Hour }})
 	w.must(err)
 	_, err = w.store.FinishPoll(w.ctx, &claims[0], store.PollResult{
-		Arrival: &store.Arrival{Content: store.Bytes(body), Source: document.Source{URL: feed.URL}, Hubs: feed.Edition.Hubs, Self: topic},
-		Conclude: func(feed *store.Feed, _ *store.Journal, change store.Change) {
+		Arrival: &history.Arrival{Content: history.Bytes(body), Source: document.Source{URL: feed.URL}, Hubs: feed.Edition.Hubs, Self: topic},
+		Conclude: func(feed *feeds.Feed, _ *feeds.Journal, change feeds.Change) {
 			feed.Poll.Succeeded, feed.Push.Proven = w.store.Now(), feed.Push.Proven && change.New == 0
 			if conclude != nil {
 				conclude(feed)
@@ -36,7 +40,7 @@ func TestA400IsTriedAgainEarly(t *testing.T) {
 	w.pass(time.Second)
 	w.peer = w.goodHub(day)
 	w.pass(time.Minute)
-	if sub := w.subscription(id); sub.State != store.SubscriptionActive || len(w.sent) != 2 {
+	if sub := w.subscription(id); sub.State != push.SubscriptionActive || len(w.sent) != 2 {
 		t.Errorf("a minute after a 400: %+v, after %d requests", sub, len(w.sent))
 	}
 }
@@ -62,7 +66,7 @@ func TestAPollThatFindsNewsSubscribesAgain(t *testing.T) {
 		w.poll(id, entryFeed(4+n), nil)
 		w.pass(10 * time.Minute)
 	}
-	if sub := w.subscription(id); len(w.sent) > 15 || sub.State != store.SubscriptionActive {
+	if sub := w.subscription(id); len(w.sent) > 15 || sub.State != push.SubscriptionActive {
 		t.Errorf("%d requests, and then %+v", len(w.sent), sub)
 	}
 }
@@ -90,7 +94,7 @@ func TestAbsenceSubscribesAgain(t *testing.T) {
 		w.pass(step.away)
 		w.must(w.notePresence(w.ctx, step.starting))
 		w.pass(time.Second)
-		feed, err := w.store.Feed(w.ctx, id)
+		feed, err := w.store.Feeds.Get(w.ctx, id)
 		if w.must(err); len(w.sent) != step.requests || feed.Poll.Nudge.IsZero() == step.polled {
 			t.Errorf("after %s: %d requests, and a poll at %v", step.what, len(w.sent), feed.Poll.Nudge)
 		}

@@ -12,7 +12,8 @@ import (
 	"time"
 	"unicode"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 )
 
 // The values of hub.mode.
@@ -36,7 +37,7 @@ const (
 // A request asks a hub to subscribe or unsubscribe a callback.
 type request struct {
 	mode string
-	store.Callback
+	push.Callback
 	number int // its place in Attempt.Sent
 }
 
@@ -97,7 +98,7 @@ func (s *Service) post(ctx context.Context, hub *url.URL, r *request, timeout ti
 
 func failedRequest(err error) answer {
 	a := answer{problem: fmt.Sprintf("The hub could not be reached: %v.", err)}
-	if failure, ok := errors.AsType[*store.Failure](err); ok && failure.Cause == store.CauseRefused {
+	if failure, ok := errors.AsType[*feeds.Failure](err); ok && failure.Cause == feeds.CauseRefused {
 		a.setback = unverified // ours, not the hub's: --allow-net should take effect soon
 	}
 	return a
@@ -141,7 +142,7 @@ func parseSeconds(value string) (time.Duration, bool) {
 }
 
 // quoting ends a sentence with a hub's own words, as one short line without our secrets.
-func quoting(sentence, words string, c *store.Callback) string {
+func quoting(sentence, words string, c *push.Callback) string {
 	secrets := []string{c.Secret, "…", c.Token, "…"}
 	if _, query, _ := strings.Cut(c.Topic, "?"); query != "" {
 		secrets = append(secrets, query, "…", url.QueryEscape(query), "…", html.EscapeString(query), "…")

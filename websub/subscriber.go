@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 )
 
 // maxRequests bounds the requests to hubs that are under way.
@@ -12,8 +13,8 @@ const maxRequests = 1024
 
 func (s *Service) subscriptions() queue[string] {
 	return queue[string]{
-		courier: &s.courier, name: "subscriptions", topic: store.TopicSubscriptions, width: maxRequests,
-		nextDue: s.store.NextSubscriptionDue, claim: s.store.ClaimSubscriptions, do: s.tend,
+		courier: &s.courier, name: "subscriptions", topic: push.TopicSubscriptions, width: maxRequests,
+		nextDue: s.store.Push.NextSubscriptionDue, claim: s.store.Push.ClaimSubscriptions, do: s.tend,
 	}
 }
 
@@ -28,7 +29,7 @@ func (s *Service) tend(ctx context.Context, feedID string) {
 	if err == nil && r != nil {
 		a := s.ask(ctx, r)
 		err = s.change(ctx, feedID, func(m machine) error { return m.answered(r, a) })
-		s.log.Debug("a hub answered", "feed", store.LogID(feedID), "hub", store.HostOf(r.Hub), "mode", r.mode, "accepted", a.problem == "")
+		s.log.Debug("a hub answered", "feed", feeds.LogID(feedID), "hub", feeds.HostOf(r.Hub), "mode", r.mode, "accepted", a.problem == "")
 	}
 	s.complain(ctx, "could not store a subscription", err)
 }
@@ -38,7 +39,7 @@ func (s *Service) tend(ctx context.Context, feedID string) {
 func (s *Service) change(ctx context.Context, feedID string, rule func(machine) error) error {
 	var began, failed bool
 	var hub string
-	err := s.store.ChangeSubscription(ctx, feedID, func(edit store.SubscriptionEdit) error {
+	err := s.store.Push.ChangeSubscription(ctx, feedID, func(edit push.SubscriptionEdit) error {
 		m := machine{edit}
 		m.catchUp()
 		leased, failures := edit.Lease(edit.Now).Hub, edit.Failures
@@ -54,9 +55,9 @@ func (s *Service) change(ctx context.Context, feedID string, rule func(machine) 
 	switch {
 	case err != nil:
 	case failed:
-		s.log.Warn("could not subscribe; the feed's page says why", "feed", store.LogID(feedID), "hub", store.HostOf(hub))
+		s.log.Warn("could not subscribe; the feed's page says why", "feed", feeds.LogID(feedID), "hub", feeds.HostOf(hub))
 	case began:
-		s.log.Info("subscribed", "feed", store.LogID(feedID), "hub", store.HostOf(hub))
+		s.log.Info("subscribed", "feed", feeds.LogID(feedID), "hub", feeds.HostOf(hub))
 	}
 	return err
 }
@@ -82,7 +83,7 @@ func (s *Service) renewMoved(ctx context.Context) error {
 	if adopted, err := s.store.Note(ctx, note); err != nil || adopted == s.config.PublicURL {
 		return err
 	}
-	for feedID, err := range s.store.SubscribedFeeds(ctx) {
+	for feedID, err := range s.store.Push.SubscribedFeeds(ctx) {
 		if err == nil {
 			err = s.change(ctx, feedID, func(m machine) error {
 				m.moveTo(s.config.PublicURL + CallbackPath)

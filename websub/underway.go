@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/push"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 // underway keeps track of the deliveries that this node is making.
 type underway struct {
 	mu      sync.Mutex
-	started map[store.Ticket]time.Time
+	started map[push.Ticket]time.Time
 	atHost  map[string]int
 	// holders counts each body's deliveries. A feed's subscribers share one
 	// body, which is known by its first byte's address.
@@ -29,11 +29,11 @@ type underway struct {
 }
 
 func newUnderway() *underway {
-	return &underway{started: map[store.Ticket]time.Time{}, atHost: map[string]int{}, holders: map[*byte]int{}}
+	return &underway{started: map[push.Ticket]time.Time{}, atHost: map[string]int{}, holders: map[*byte]int{}}
 }
 
 // enter admits a delivery unless its host has too many.
-func (u *underway) enter(ticket store.Ticket, host string) (leave func(), ok bool) {
+func (u *underway) enter(ticket push.Ticket, host string) (leave func(), ok bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.atHost[host] == maxDeliveriesPerHost {
@@ -76,10 +76,10 @@ func (u *underway) hold(body []byte) (release func(), ok bool) {
 	}, true
 }
 
-func (u *underway) olderThan(age time.Duration) []store.Ticket {
+func (u *underway) olderThan(age time.Duration) []push.Ticket {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	var tickets []store.Ticket
+	var tickets []push.Ticket
 	for ticket, started := range u.started {
 		if time.Since(started) > age {
 			tickets = append(tickets, ticket)

@@ -12,25 +12,26 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 )
 
 const (
 	// maxVerifications is twice what one feed may have pending, so no feed's readers hold up another's.
 	maxVerifications = 4000
-	verifyTimeout    = store.VerificationLease - 5*time.Second
+	verifyTimeout    = push.VerificationLease - 5*time.Second
 )
 
-func (s *Service) verifications() queue[store.Verification] {
-	return queue[store.Verification]{
-		courier: &s.courier, name: "verifications", topic: store.TopicVerifications, width: maxVerifications,
-		nextDue: s.store.NextVerificationDue, claim: s.store.ClaimVerifications, do: s.verify,
+func (s *Service) verifications() queue[push.Verification] {
+	return queue[push.Verification]{
+		courier: &s.courier, name: "verifications", topic: push.TopicVerifications, width: maxVerifications,
+		nextDue: s.store.Push.NextVerificationDue, claim: s.store.Push.ClaimVerifications, do: s.verify,
 	}
 }
 
 // verify asks a reader whether it made a request (§5.3). It asks once: after a
 // failure all is as it was, and the reader may try again.
-func (s *Service) verify(ctx context.Context, v store.Verification) {
+func (s *Service) verify(ctx context.Context, v push.Verification) {
 	var random [16]byte
 	rand.Read(random[:])
 	challenge := hex.EncodeToString(random[:])
@@ -52,7 +53,7 @@ func (s *Service) verify(ctx context.Context, v store.Verification) {
 	case !reply.whole || string(reply.head) != challenge:
 		problem = "it did not echo the challenge"
 	}
-	denial, err := s.store.FinishVerification(ctx, &v, problem == "", s.limits)
+	denial, err := s.store.Push.FinishVerification(ctx, &v, problem == "", s.limits)
 	if err != nil {
 		s.complain(ctx, "could not store a verification", err)
 		return
@@ -61,7 +62,7 @@ func (s *Service) verify(ctx context.Context, v store.Verification) {
 	if problem+denial != "" {
 		level = slog.LevelInfo
 	}
-	s.log.Log(ctx, level, "verified a reader's request", "feed", store.LogID(v.FeedID()), "callback", store.HostOf(v.Callback),
+	s.log.Log(ctx, level, "verified a reader's request", "feed", feeds.LogID(v.FeedID()), "callback", feeds.HostOf(v.Callback),
 		"mode", query.Get("hub.mode"), "result", cmp.Or(problem, denial, "confirmed"))
 	if denial != "" {
 		s.deny(ctx, v.Callback, v.Topic, denial)

@@ -13,6 +13,11 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/events"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 	"feedweir/websub/internal/chat"
 )
 
@@ -38,59 +43,59 @@ func (w *Webhooks) Run(ctx context.Context) {
 	defer work.Wait()
 	work.Go(func() { w.news().run(ctx) })
 	work.Go(func() { w.deliveries().run(ctx) })
-	w.keepClaims(ctx, w.store.ExtendWebhooks)
+	w.keepClaims(ctx, w.store.Push.ExtendWebhooks)
 }
 
 // news is the queue that feeds deliveries. Its claims are the whole of its work.
 func (w *Webhooks) news() queue[struct{}] {
 	return queue[struct{}]{
-		courier: &w.courier, name: "events for webhooks", topic: store.TopicLog, width: 1, nextDue: w.store.NextEventDue,
-		claim: func(ctx context.Context, _ int) ([]struct{}, error) { return nil, w.store.PassOnEvents(ctx) },
+		courier: &w.courier, name: "events for webhooks", topic: changelog.Topic, width: 1, nextDue: w.store.Push.NextEventDue,
+		claim: func(ctx context.Context, _ int) ([]struct{}, error) { return nil, w.store.Push.PassOnEvents(ctx) },
 	}
 }
 
 // deliveries has room for every webhook at once, so that none waits for another.
-func (w *Webhooks) deliveries() queue[store.WebhookDelivery] {
-	return queue[store.WebhookDelivery]{
-		courier: &w.courier, name: "webhooks", topic: store.TopicWebhooks, width: maxDeliveriesPerHost,
-		nextDue: w.store.NextWebhookDue, claim: w.store.ClaimWebhooks, do: w.deliver,
+func (w *Webhooks) deliveries() queue[push.WebhookDelivery] {
+	return queue[push.WebhookDelivery]{
+		courier: &w.courier, name: "webhooks", topic: push.TopicWebhooks, width: maxDeliveriesPerHost,
+		nextDue: w.store.Push.NextWebhookDue, claim: w.store.Push.ClaimWebhooks, do: w.deliver,
 	}
 }
 
 // deliver sends a webhook its next events. A kill before the result is stored has them sent again.
-func (w *Webhooks) deliver(ctx context.Context, d store.WebhookDelivery) {
-	leave, ok := w.underway.enter(d.Ticket, store.HostOf(d.Settings.URL))
+func (w *Webhooks) deliver(ctx context.Context, d push.WebhookDelivery) {
+	leave, ok := w.underway.enter(d.Ticket, feeds.HostOf(d.Settings.URL))
 	if !ok {
 		return
 	}
 	defer leave()
-	result := store.WebhookResult{Ticket: d.Ticket, Delivered: d.Delivered, Refilled: d.Refilled}
+	result := push.WebhookResult{Ticket: d.Ticket, Delivered: d.Delivered, Refilled: d.Refilled}
 	send := w.sendEach
-	if d.Settings.Format != store.FormatJSON {
+	if d.Settings.Format != push.FormatJSON {
 		send = w.sendToChat
 	}
 	switch err := send(ctx, &d.Webhook, &result); {
-	case errors.Is(err, store.ErrCursorExpired):
+	case errors.Is(err, changelog.ErrCursorExpired):
 		const problem = "Some events were never sent, as they were older than --retention."
-		result.Delivered, result.Attempts = store.Cursor{}, []store.WebhookAttempt{{At: w.store.Now(), Problem: problem}}
+		result.Delivered, result.Attempts = changelog.Cursor{}, []push.WebhookAttempt{{At: w.store.Now(), Problem: problem}}
 		w.log.Warn("a webhook has missed events that were older than --retention", "webhook", d.ID)
 	case err != nil:
 		w.complain(ctx, "could not read a webhook's events", err)
-		result.Wait = store.Lease
+		result.Wait = db.Lease
 	}
 	// On the way out, storing what was sent spares the receiver repeats, and the next process the wait for the claim.
-	storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Lease)
+	storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), db.Lease)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
-	w.complain(ctx, "could not store a webhook's deliveries, so they will be repeated", w.store.FinishWebhook(storing, &result))
+	w.complain(ctx, "could not store a webhook's deliveries, so they will be repeated", w.store.Push.FinishWebhook(storing, &result))
 }
 
-func (w *Webhooks) sendEach(ctx context.Context, hook *store.Webhook, result *store.WebhookResult) error {
-	query := store.EventQuery{After: hook.Delivered, Limit: eventsPerClaim, Filter: hook.Settings.Filter}
+func (w *Webhooks) sendEach(ctx context.Context, hook *push.Webhook, result *push.WebhookResult) error {
+	query := events.Query{After: hook.Delivered, Limit: eventsPerClaim, Filter: hook.Settings.Filter}
 	if hook.Failures > 0 {
 		query.Limit = 1
 	}
-	page, err := w.store.Events(ctx, query)
+	page, err := w.store.Events.Events(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -110,20 +115,20 @@ func (w *Webhooks) sendEach(ctx context.Context, hook *store.Webhook, result *st
 type parcel struct {
 	chat.Message
 	id     string
-	kind   store.EventType
+	kind   changelog.EventType
 	events int
 }
 
-func parcelOf(hook *store.Webhook, event store.LogEvent) parcel {
+func parcelOf(hook *push.Webhook, event events.Event) parcel {
 	message := chat.Message{Header: http.Header{"Content-Type": {"application/json"}}, Body: event.JSON}
-	if format := hook.Settings.Format; format != store.FormatJSON {
+	if format := hook.Settings.Format; format != push.FormatJSON {
 		message = chat.One(format, event)
 	}
 	return parcel{message, event.ID.String(), event.Type, 1}
 }
 
 // send makes an attempt and notes it in the result, with what is to follow if it failed.
-func (w *Webhooks) send(ctx context.Context, hook *store.Webhook, p parcel, result *store.WebhookResult) (ok bool) {
+func (w *Webhooks) send(ctx context.Context, hook *push.Webhook, p parcel, result *push.WebhookResult) (ok bool) {
 	attempt, reply := w.attempt(ctx, hook, p)
 	if attempt.Problem != "" && ctx.Err() != nil {
 		return false // we are stopping, which is not its fault
@@ -142,7 +147,7 @@ func (w *Webhooks) send(ctx context.Context, hook *store.Webhook, p parcel, resu
 	case failures > 0 && attempt.At.Sub(hook.FailingSince) >= giveUpAfter:
 		result.Disabled = "Every attempt failed for five days. " + attempt.Problem
 	}
-	if about := w.log.With("webhook", hook.ID, "host", store.HostOf(hook.Settings.URL)); result.Disabled != "" {
+	if about := w.log.With("webhook", hook.ID, "host", feeds.HostOf(hook.Settings.URL)); result.Disabled != "" {
 		about.Warn("disabled a webhook", "reason", result.Disabled)
 	} else if failures == 0 {
 		about.Warn("a webhook failed, and will be tried again", "reason", attempt.Problem)
@@ -150,8 +155,8 @@ func (w *Webhooks) send(ctx context.Context, hook *store.Webhook, p parcel, resu
 	return false
 }
 
-func (w *Webhooks) attempt(ctx context.Context, hook *store.Webhook, p parcel) (attempt store.WebhookAttempt, answer reply) {
-	attempt = store.WebhookAttempt{At: w.store.Now(), ID: p.id, Type: p.kind, Events: p.events}
+func (w *Webhooks) attempt(ctx context.Context, hook *push.Webhook, p parcel) (attempt push.WebhookAttempt, answer reply) {
+	attempt = push.WebhookAttempt{At: w.store.Now(), ID: p.id, Type: p.kind, Events: p.events}
 	began := time.Now()
 	err := signParcel(p, hook.Secret, attempt.At)
 	if err == nil {
@@ -186,16 +191,16 @@ func (w *Webhooks) CheckURL(ctx context.Context, address string) error {
 }
 
 // Test sends a webhook a sample event at once, ahead of any that it is owed. The outcome is listed, but changes nothing else.
-func (w *Webhooks) Test(ctx context.Context, id string) (store.WebhookAttempt, error) {
-	hook, err1 := w.store.Webhook(ctx, id)
-	event, err2 := store.SampleEvent(w.store.Now())
+func (w *Webhooks) Test(ctx context.Context, id string) (push.WebhookAttempt, error) {
+	hook, err1 := w.store.Push.Webhook(ctx, id)
+	event, err2 := events.Sample(w.store.Now())
 	if err := errors.Join(err1, err2); err != nil {
-		return store.WebhookAttempt{}, err
+		return push.WebhookAttempt{}, err
 	}
 	p := parcelOf(&hook, event)
 	p.id = "test-" + strconv.FormatInt(event.At.UnixMicro(), 36)
 	attempt, _ := w.attempt(ctx, &hook, p)
-	_, err := w.store.ChangeWebhook(ctx, id, func(hook *store.Webhook) error {
+	_, err := w.store.Push.ChangeWebhook(ctx, id, func(hook *push.Webhook) error {
 		hook.Record(attempt)
 		return nil
 	})

@@ -5,7 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/events"
+	"feedweir/store/push"
 	"feedweir/websub/internal/chat"
 )
 
@@ -23,8 +24,8 @@ const (
 )
 
 // sendToChat sends at most one message.
-func (w *Webhooks) sendToChat(ctx context.Context, hook *store.Webhook, result *store.WebhookResult) error {
-	page, err := w.store.Events(ctx, store.EventQuery{After: hook.Delivered, Limit: chat.Listed, Filter: hook.Settings.Filter})
+func (w *Webhooks) sendToChat(ctx context.Context, hook *push.Webhook, result *push.WebhookResult) error {
+	page, err := w.store.Events.Events(ctx, events.Query{After: hook.Delivered, Limit: chat.Listed, Filter: hook.Settings.Filter})
 	if err != nil {
 		return err
 	} else if len(page.Events) == 0 {
@@ -40,7 +41,7 @@ func (w *Webhooks) sendToChat(ctx context.Context, hook *store.Webhook, result *
 
 	p, through := parcelOf(hook, first), first.ID
 	if left := chatAllowance - int((spent+chatRefill-1)/chatRefill); len(page.Events) > min(left, mostSingles) {
-		rest, err := w.store.CountEvents(ctx, page.Next, hook.Settings.Filter)
+		rest, err := w.store.Events.CountEvents(ctx, page.Next, hook.Settings.Filter)
 		if err != nil {
 			return err
 		}

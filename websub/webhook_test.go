@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"feedweir/store"
+	"feedweir/store/push"
 )
 
 // A hooked is a world with one feed and one webhook.
@@ -23,11 +23,11 @@ type hooked struct {
 	entries    int
 }
 
-func newHooked(t *testing.T, format store.WebhookFormat) *hooked {
+func newHooked(t *testing.T, format push.WebhookFormat) *hooked {
 	t.Helper()
 	h := &hooked{world: newWorld(t), entries: 1}
 	h.sender, h.feed = NewWebhooks(h.store, h.world, slog.New(slog.DiscardHandler)), h.addFeed("https://blog.example/feed")
-	hook, err := h.store.CreateWebhook(h.ctx, store.WebhookSettings{URL: "https://receiver.example/", Format: format})
+	hook, err := h.store.Push.CreateWebhook(h.ctx, push.WebhookSettings{URL: "https://receiver.example/", Format: format})
 	h.must(err)
 	h.hook = hook.ID
 	return h
@@ -60,8 +60,8 @@ func (h *hooked) answer(status int, header ...string) {
 	}
 }
 
-func (h *hooked) stored() store.Webhook {
-	hook, err := h.store.Webhook(h.ctx, h.hook)
+func (h *hooked) stored() push.Webhook {
+	hook, err := h.store.Push.Webhook(h.ctx, h.hook)
 	h.must(err)
 	return hook
 }
@@ -78,7 +78,7 @@ func (h *hooked) entryOf(r sent) (n int) {
 
 func TestADeadWebhookIsRetriedForDaysAndLosesNothing(t *testing.T) {
 	t.Parallel()
-	h := newHooked(t, store.FormatJSON)
+	h := newHooked(t, push.FormatJSON)
 	h.answer(http.StatusFound, "Location", "https://elsewhere.example/")
 	h.post(2)
 	h.pass(4 * day)
@@ -99,7 +99,7 @@ func TestADeadWebhookIsRetriedForDaysAndLosesNothing(t *testing.T) {
 
 	h.sent = nil
 	h.answer(http.StatusNoContent)
-	_, err := h.store.ChangeWebhook(h.ctx, h.hook, func(hook *store.Webhook) error {
+	_, err := h.store.Push.ChangeWebhook(h.ctx, h.hook, func(hook *push.Webhook) error {
 		hook.Restart()
 		return nil
 	})
@@ -111,7 +111,7 @@ func TestADeadWebhookIsRetriedForDaysAndLosesNothing(t *testing.T) {
 
 func TestAWebhooksWishesAreObeyed(t *testing.T) {
 	t.Parallel()
-	h := newHooked(t, store.FormatJSON)
+	h := newHooked(t, push.FormatJSON)
 	h.answer(http.StatusTooManyRequests, "Retry-After", "600")
 	h.post(1)
 	h.pass(time.Minute)
@@ -124,7 +124,7 @@ func TestAWebhooksWishesAreObeyed(t *testing.T) {
 
 func TestAFlakyWebhookGetsEverythingInOrder(t *testing.T) {
 	t.Parallel()
-	h := newHooked(t, store.FormatJSON)
+	h := newHooked(t, push.FormatJSON)
 	taken, ids := 1, map[int]string{}
 	rapid.Check(t, func(t *rapid.T) {
 		statuses := rapid.SliceOfN(rapid.SampledFrom([]int{200, 200, 204, 400, 500}), 0, 4).Draw(t, "statuses")
@@ -150,7 +150,7 @@ func TestAFlakyWebhookGetsEverythingInOrder(t *testing.T) {
 
 func TestAChatIsNotFlooded(t *testing.T) {
 	t.Parallel()
-	h := newHooked(t, store.FormatSlack)
+	h := newHooked(t, push.FormatSlack)
 	for _, c := range []struct {
 		what           string
 		posts, entries int

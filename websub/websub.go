@@ -21,6 +21,8 @@ import (
 
 	"feedweir/poller/upstream"
 	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/push"
 )
 
 // The paths that a Service answers, under the public URL.
@@ -53,7 +55,7 @@ type Renderer interface {
 	// and went after a version; or of a large feed, only what came or changed. If
 	// that is too much at once, the version that it returns is not yet the feed's.
 	// Nobody may change the body.
-	Render(ctx context.Context, id string, since store.Version) (body []byte, contentType string, version store.Version, err error)
+	Render(ctx context.Context, id string, since feeds.Version) (body []byte, contentType string, version feeds.Version, err error)
 }
 
 // A Service is both the subscriber and the hub.
@@ -63,7 +65,7 @@ type Service struct {
 	config   Config
 
 	decoder         upstream.PushDecoder
-	limits          store.HubLimits
+	limits          push.HubLimits
 	disk, rendering *semaphore.Weighted
 	// forgeries keeps whoever knows a callback from flooding the log.
 	forgeries rate.Sometimes
@@ -73,7 +75,7 @@ type Service struct {
 func New(s *store.Store, client Client, renderer Renderer, config Config, log *slog.Logger) *Service {
 	return &Service{
 		courier: newCourier(s, client, log), renderer: renderer, config: config,
-		limits:  store.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
+		limits:  push.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
 		decoder: upstream.NewPushDecoder(config.MaxPushSize),
 		disk:    semaphore.NewWeighted(maxOnDisk), rendering: semaphore.NewWeighted(maxRendering),
 		forgeries: rate.Sometimes{Interval: time.Minute},
@@ -84,11 +86,11 @@ func New(s *store.Store, client Client, renderer Renderer, config Config, log *s
 func (s *Service) Run(ctx context.Context) {
 	var work sync.WaitGroup
 	defer work.Wait()
-	results := make(chan store.DeliveryResult, maxDeliveries)
+	results := make(chan push.DeliveryResult, maxDeliveries)
 	for _, loop := range []func(context.Context){
 		s.outbox().run, s.subscriptions().run, s.verifications().run, s.deliveries(results).run,
 		func(ctx context.Context) { s.keepResults(ctx, results) },
-		func(ctx context.Context) { s.keepClaims(ctx, s.store.ExtendDeliveries) },
+		func(ctx context.Context) { s.keepClaims(ctx, s.store.Push.ExtendDeliveries) },
 		s.adoptPublicURL, s.watchAbsences,
 	} {
 		work.Go(func() { loop(ctx) })

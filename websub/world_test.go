@@ -16,6 +16,11 @@ import (
 	"feedweir/store"
 	"feedweir/store/badgerdb"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
+	"feedweir/store/polling"
+	"feedweir/store/push"
 )
 
 const (
@@ -83,8 +88,8 @@ func (w *world) Do(r *http.Request) (*http.Response, error) {
 
 func (*world) CheckURL(context.Context, string) error { return nil }
 
-func (w *world) Render(ctx context.Context, id string, since store.Version) ([]byte, string, store.Version, error) {
-	reading, err := w.store.CatchUp(ctx, id, since)
+func (w *world) Render(ctx context.Context, id string, since feeds.Version) ([]byte, string, feeds.Version, error) {
+	reading, err := w.store.History.CatchUp(ctx, id, since)
 	return reading.Body.Bytes, reading.Body.Format.ContentType(), reading.Feed.Edition.Version, err
 }
 
@@ -107,8 +112,8 @@ func work[Job any](w *world, q queue[Job]) time.Time {
 func (w *world) pass(d time.Duration) {
 	w.t.Helper()
 	deliveries := w.deliveries(nil)
-	deliveries.do = func(ctx context.Context, d store.Delivery) {
-		w.must(w.store.FinishDeliveries(ctx, []store.DeliveryResult{w.deliver(ctx, &d)}))
+	deliveries.do = func(ctx context.Context, d push.Delivery) {
+		w.must(w.store.Push.FinishDeliveries(ctx, []push.DeliveryResult{w.deliver(ctx, &d)}))
 	}
 	for end := w.store.Now().Add(d); ; {
 		next := end.Add(time.Microsecond)
@@ -132,23 +137,23 @@ func entryFeed(n int) string {
 // addFeed enrols and fetches a feed that names hubs, and returns its id.
 func (w *world) addFeed(feedURL string, hubs ...string) string {
 	w.t.Helper()
-	address, err := store.ParseAddress(feedURL)
+	address, err := feeds.ParseAddress(feedURL)
 	w.must(err)
-	feed, _, err := w.store.Enrol(w.ctx, store.Enrolment{Address: address, Waiting: true})
+	feed, _, err := w.store.Feeds.Enrol(w.ctx, catalog.Enrolment{Address: address, Waiting: true})
 	w.must(err)
-	claims, err := w.store.ClaimPolls(w.ctx, 1, store.Pace{Provisional: func(*store.Feed) time.Duration { return 100_000 * time.Hour }})
+	claims, err := w.store.Polling.Claim(w.ctx, 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return 100_000 * time.Hour }})
 	w.must(err)
 	_, err = w.store.FinishPoll(w.ctx, &claims[0], store.PollResult{
-		Arrival:  &store.Arrival{Content: store.Bytes(entryFeed(1)), Source: document.Source{URL: feedURL}, Hubs: hubs, Self: topic},
-		Conclude: func(*store.Feed, *store.Journal, store.Change) {},
+		Arrival:  &history.Arrival{Content: history.Bytes(entryFeed(1)), Source: document.Source{URL: feedURL}, Hubs: hubs, Self: topic},
+		Conclude: func(*feeds.Feed, *feeds.Journal, feeds.Change) {},
 	})
 	w.must(err)
 	return feed.ID
 }
 
-func (w *world) editFeed(id string, edit func(*store.Feed)) {
+func (w *world) editFeed(id string, edit func(*feeds.Feed)) {
 	w.t.Helper()
-	_, err := w.store.UpdateFeed(w.ctx, id, func(feed *store.Feed, _ *store.Journal) error {
+	_, err := w.store.Feeds.Update(w.ctx, id, func(feed *feeds.Feed, _ *feeds.Journal) error {
 		edit(feed)
 		return nil
 	})
@@ -183,9 +188,9 @@ func (w *world) goodHub(lease time.Duration) func(http.ResponseWriter, sent) {
 	return func(_ http.ResponseWriter, r sent) { w.callBack(r, r.form.Get("hub.mode"), lease) }
 }
 
-func (w *world) subscription(id string) store.Subscription {
+func (w *world) subscription(id string) push.Subscription {
 	w.t.Helper()
-	sub, err := w.store.Subscription(w.ctx, id)
+	sub, err := w.store.Push.Subscription(w.ctx, id)
 	w.must(err)
 	return sub
 }

@@ -16,6 +16,11 @@ import (
 	"feedweir/store"
 	"feedweir/store/badgerdb"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
+	"feedweir/store/polling"
+	"feedweir/store/tally"
 )
 
 // An inventedFeed posts at random around an hour of the day.
@@ -23,7 +28,7 @@ type inventedFeed struct {
 	title, folder string
 	perDay, peak  float64
 	pushed        bool
-	failure       *store.Failure // of its last day
+	failure       *feeds.Failure // of its last day
 
 	posts []time.Time
 }
@@ -42,7 +47,7 @@ func inventFeeds() []*inventedFeed {
 		{title: "Moss and Lichen", folder: "Outdoors", perDay: 5, peak: 15},
 		{title: "Paper Maps", folder: "Outdoors", perDay: 1, peak: 20},
 		{title: "Valley Gazette", folder: "News", perDay: 2, peak: 8,
-			failure: &store.Failure{Cause: store.CauseNotFeed, Status: 200, Message: "not a feed: it is an HTML page"}},
+			failure: &feeds.Failure{Cause: feeds.CauseNotFeed, Status: 200, Message: "not a feed: it is an HTML page"}},
 	}
 }
 
@@ -50,13 +55,13 @@ func (f *inventedFeed) url() string {
 	return "https://" + strings.ToLower(strings.ReplaceAll(f.title, " ", "")) + ".example/feed.xml"
 }
 
-func (f *inventedFeed) arrival() *store.Arrival {
+func (f *inventedFeed) arrival() *history.Arrival {
 	body := []byte(`<feed xmlns="http://www.w3.org/2005/Atom"><title>` + f.title + `</title><link href="/"/>`)
 	for i := len(f.posts) - 1; i >= max(0, len(f.posts)-20); i-- {
 		body = fmt.Appendf(body, `<entry><id>urn:post:%d</id><title>%s, number %[1]d</title><link href="/%[1]d"/><updated>%[3]s</updated><content>%s</content></entry>`,
 			i+1, f.title, f.posts[i].Format(time.RFC3339), strings.Repeat("Some words. ", 200))
 	}
-	return &store.Arrival{Content: store.Bytes(append(body, "</feed>"...)), Source: document.Source{URL: f.url()}}
+	return &history.Arrival{Content: history.Bytes(append(body, "</feed>"...)), Source: document.Source{URL: f.url()}}
 }
 
 // A showcase lives through some days of invented feeds, on a clock of its own.
@@ -84,15 +89,15 @@ func serveShowcase(t *testing.T) (base string) {
 	c.must(err)
 	t.Cleanup(func() { c.store.Close() })
 	for _, feed := range inventFeeds() {
-		settings := store.Settings{Folders: [][]string{{feed.folder}}}
-		added, _, err := c.store.Enrol(t.Context(), store.Enrolment{Address: store.Address{URL: feed.url()}, Settings: settings, Kept: true})
+		settings := feeds.Settings{Folders: [][]string{{feed.folder}}}
+		added, _, err := c.store.Feeds.Enrol(t.Context(), catalog.Enrolment{Address: feeds.Address{URL: feed.url()}, Settings: settings, Kept: true})
 		c.must(err)
 		c.feeds[added.ID], c.ids = feed, append(c.ids, added.ID)
 	}
 	for c.store.Now().Before(c.end) {
 		c.step(10 * time.Minute)
 	}
-	_, _, err = c.store.CreateKey(t.Context(), "Laptop")
+	_, _, err = c.store.Accounts.CreateKey(t.Context(), "Laptop")
 	c.must(err)
 
 	flags := &serveCmd{AdminPassword: adminPassword, Strategy: "auto", CacheSize: 1 << 20,
@@ -131,26 +136,26 @@ func (c *showcase) step(length time.Duration) {
 			c.must(err)
 		}
 	}
-	claims, err := c.store.ClaimPolls(c.t.Context(), len(c.ids), store.Pace{Provisional: func(*store.Feed) time.Duration { return time.Hour }})
+	claims, err := c.store.Polling.Claim(c.t.Context(), len(c.ids), polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return time.Hour }})
 	c.must(err)
 	for i := range claims {
 		c.poll(&claims[i])
 	}
 	reads := 40 + c.dice.Int64N(20)
-	c.store.Count(store.Tally{ReaderRequests: reads, ReaderNotModified: reads * 3 / 4, ReaderBytes: reads * 4000})
-	c.must(c.store.SaveCounts(c.t.Context()))
+	c.store.Tally.Count(tally.Tally{ReaderRequests: reads, ReaderNotModified: reads * 3 / 4, ReaderBytes: reads * 4000})
+	c.must(c.store.Tally.SaveCounts(c.t.Context()))
 }
 
-func (c *showcase) poll(claim *store.Claim) {
+func (c *showcase) poll(claim *polling.Claim) {
 	invented, now := c.feeds[claim.Feed.ID], c.store.Now()
 	result := store.PollResult{Arrival: invented.arrival()}
-	fetch := store.Fetch{At: now, Status: 200, Bytes: result.Arrival.Content.Size() / 4, Took: time.Duration(80+c.dice.IntN(200)) * time.Millisecond}
+	fetch := feeds.Fetch{At: now, Status: 200, Bytes: result.Arrival.Content.Size() / 4, Took: time.Duration(80+c.dice.IntN(200)) * time.Millisecond}
 	failing := invented.failure != nil && c.end.Sub(now) < 9*time.Hour
 	if failing {
 		result.Arrival = nil
-		c.store.Count(store.Tally{UpstreamFailures: 1})
+		c.store.Tally.Count(tally.Tally{UpstreamFailures: 1})
 	}
-	result.Conclude = func(feed *store.Feed, journal *store.Journal, change store.Change) {
+	result.Conclude = func(feed *feeds.Feed, journal *feeds.Journal, change feeds.Change) {
 		poll := schedule.Poll{At: now}
 		for _, post := range journal.Unlearned {
 			poll.New = append(poll.New, schedule.Post(post))
@@ -159,18 +164,18 @@ func (c *showcase) poll(claim *store.Claim) {
 		feed.Poll.Planned, feed.Poll.Reason, feed.Push.Proven = plan.At, plan.Reason, invented.pushed
 		switch fetch.New = change.New; {
 		case failing:
-			fetch.Outcome, fetch.Message, feed.Poll.Failure = store.OutcomeFailed, invented.failure.Message, invented.failure
+			fetch.Outcome, fetch.Message, feed.Poll.Failure = feeds.OutcomeFailed, invented.failure.Message, invented.failure
 			if feed.Poll.Failures++; feed.Poll.Failures == 1 {
 				feed.Poll.FailingSince = now
 			}
 		case change.Changed:
-			fetch.Outcome = store.OutcomeChanged
+			fetch.Outcome = feeds.OutcomeChanged
 		default:
-			fetch.Outcome, fetch.Status, fetch.Bytes = store.OutcomeNotModified, 304, 0
+			fetch.Outcome, fetch.Status, fetch.Bytes = feeds.OutcomeNotModified, 304, 0
 		}
 		journal.Record(fetch)
 	}
 	_, err := c.store.FinishPoll(c.t.Context(), claim, result)
 	c.must(err)
-	c.store.Count(store.Tally{UpstreamRequests: 1, UpstreamBytes: fetch.Bytes})
+	c.store.Tally.Count(tally.Tally{UpstreamRequests: 1, UpstreamBytes: fetch.Bytes})
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"feedweir/store"
+	"feedweir/store/backup"
 	"feedweir/store/badgerdb"
 )
 
@@ -28,18 +29,18 @@ type backupSource struct {
 }
 
 func (c *backupCmd) Run(ctx context.Context, con console) error {
-	var summary store.BackupSummary
+	var summary backup.Summary
 	var from string
 	save := func(w io.Writer) (err error) {
-		var backup io.ReadCloser
-		if backup, from, err = c.Source.open(ctx); err != nil {
+		var archive io.ReadCloser
+		if archive, from, err = c.Source.open(ctx); err != nil {
 			return err
 		}
-		summary, err = store.CheckBackup(io.TeeReader(backup, w))
+		summary, err = backup.Check(io.TeeReader(archive, w))
 		if err == nil && summary.Records == 0 {
 			err = errors.New("the store is empty; check --data or --database")
 		}
-		return errors.Join(err, backup.Close())
+		return errors.Join(err, archive.Close())
 	}
 	var err error
 	if c.File != "-" {
@@ -115,7 +116,7 @@ func (b backupStream) Close() error {
 	return <-b.closed
 }
 
-func describeBackup(summary store.BackupSummary) string {
+func describeBackup(summary backup.Summary) string {
 	text := english.Plural(summary.Feeds, "feed", "") + " in " + english.Plural(summary.Records, "record", "")
 	if summary.Damaged > 0 {
 		text += fmt.Sprintf(" (%d damaged)", summary.Damaged)

@@ -50,7 +50,7 @@ func seedFolder(t *testing.T, keys int) (dir, secret string) {
 	dir = filepath.Join(t.TempDir(), "data")
 	s, err := badgerdb.Open(dir, store.Options{})
 	for i := 0; i < keys && err == nil; i++ {
-		_, secret, err = s.CreateKey(t.Context(), "reader")
+		_, secret, err = s.Accounts.CreateKey(t.Context(), "reader")
 	}
 	if err != nil || s.Close() != nil {
 		t.Fatalf("could not seed the store: %v", err)

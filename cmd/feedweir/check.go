@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"feedweir/store"
+	"feedweir/store/backup"
 )
 
 type checkCmd struct {
@@ -17,19 +17,19 @@ type checkCmd struct {
 
 // Run checks a store by reading a backup of it, which works whether or not the daemon runs.
 func (c *checkCmd) Run(ctx context.Context, con console) (err error) {
-	backup, name := io.NopCloser(os.Stdin), "the backup"
+	archive, name := io.NopCloser(os.Stdin), "the backup"
 	switch c.File {
 	case "":
-		backup, name, err = c.Source.open(ctx)
+		archive, name, err = c.Source.open(ctx)
 	case "-":
 	default:
-		backup, err = os.Open(c.File)
+		archive, err = os.Open(c.File)
 	}
 	if err != nil {
 		return err
 	}
-	summary, err := store.CheckBackup(backup)
-	if err := errors.Join(err, backup.Close()); err != nil {
+	summary, err := backup.Check(archive)
+	if err := errors.Join(err, archive.Close()); err != nil {
 		return err
 	}
 	if summary.Damaged > 0 {

@@ -20,7 +20,7 @@ func (d *daemon) watchHealth(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		err := d.store.CheckHealth(ctx, alertAfter)
+		err := d.store.Events.CheckHealth(ctx, alertAfter)
 		if err == nil && idleAfter > 0 {
 			err = d.store.VisitFollowed(ctx, idleAfter/4)
 		}

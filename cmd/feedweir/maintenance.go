@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/db"
 )
 
 // maintenance starts the store's housekeeping at random. It keeps no timer and
@@ -77,7 +78,7 @@ func (m *maintenance) run(ctx context.Context) {
 func (m *maintenance) maintain(ctx context.Context) {
 	began := time.Now()
 	sweep, err := m.store.Maintain(ctx, m.retention)
-	if errors.Is(err, store.ErrBusy) || ctx.Err() != nil {
+	if errors.Is(err, db.ErrBusy) || ctx.Err() != nil {
 		return
 	}
 	if m.backupDir != "" {

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"feedweir/store"
+	"feedweir/store/backup"
 )
 
 type restoreCmd struct {
@@ -17,24 +18,24 @@ type restoreCmd struct {
 
 // Run reads the backup twice, so that a bad one is refused before the target is touched.
 func (c *restoreCmd) Run(ctx context.Context, con console) error {
-	backup, discard, err := openRereadable(c.File)
+	archive, discard, err := openRereadable(c.File)
 	if err != nil {
 		return err
 	}
 	defer discard()
-	if _, err := store.CheckBackup(backup); err != nil {
+	if _, err := backup.Check(archive); err != nil {
 		return fmt.Errorf("nothing was restored: %w", err)
 	}
-	if _, err := backup.Seek(0, io.SeekStart); err != nil {
+	if _, err := archive.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
 	s, err := c.Store.open(ctx, store.Options{Restoring: true})
 	if err != nil {
 		return err
 	}
-	summary, err := s.Restore(ctx, backup)
+	summary, err := s.Restore(ctx, archive)
 	switch err = errors.Join(err, s.Close()); {
-	case errors.Is(err, store.ErrNotEmpty):
+	case errors.Is(err, backup.ErrNotEmpty):
 		return fmt.Errorf("nothing was restored: %w", err)
 	case err != nil:
 		return fmt.Errorf("the restore is unfinished; run it again: %w", err)

@@ -130,7 +130,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.webhooks.Run, d.watchHealth, d.maintenance.run, d.verify, d.migrate, d.watchDisk, d.saveCounts} {
 		workers.Go(func() { loop(working) })
 	}
-	workers.Go(func() { d.store.FollowViews(working, time.Duration(d.flags.IdleAfter)) })
+	workers.Go(func() { d.store.Views.FollowViews(working, time.Duration(d.flags.IdleAfter)) })
 	if d.websub != nil {
 		workers.Go(func() { d.websub.Run(working) })
 	}
@@ -178,7 +178,7 @@ func (d *daemon) saveCounts(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			if err := d.store.SaveCounts(ctx); err != nil {
+			if err := d.store.Tally.SaveCounts(ctx); err != nil {
 				d.log.Debug("could not save the tallies yet", "error", err)
 			}
 		case <-ctx.Done():
@@ -191,7 +191,7 @@ func (d *daemon) saveLastCounts(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	d.proxy.Flush(ctx)
-	if err := d.store.SaveCounts(ctx); err != nil {
+	if err := d.store.Tally.SaveCounts(ctx); err != nil {
 		d.log.Warn("could not save the last tallies", "error", err)
 	}
 }

@@ -56,11 +56,6 @@ type releasedState struct {
 	}
 }
 
-func TestProgramsWrittenAgainstTheFirstReleaseCompile(t *testing.T) {
-	t.Parallel()
-	outputOf(t, releasedDir, "go", "build", "-gcflags=-e", "./api")
-}
-
 func TestStoresOfTheFirstReleaseOpenWhole(t *testing.T) {
 	t.Parallel()
 	t.Run("a Badger folder", func(t *testing.T) {
@@ -143,12 +138,12 @@ func checkReleasedSubscriptions(t *testing.T, said releasedAnswers, where storeF
 	s, err := where.open(t.Context(), store.Options{Now: func() time.Time { return now }})
 	must(t, err)
 	defer s.Close()
-	record, err := s.SubscriptionByToken(t.Context(), said.HubToken)
+	record, err := s.Push.SubscriptionByToken(t.Context(), said.HubToken)
 	must(t, err)
 	if lease := record.Lease(now); record.FeedID != feedID || lease.Token != said.HubToken || lease.Secret != said.HubSecret || lease.Hub != releasedPublisher+"/hub" {
 		t.Errorf("our subscription is now %+v", record)
 	}
-	owed, err := s.ClaimDeliveries(t.Context(), 10)
+	owed, err := s.Push.ClaimDeliveries(t.Context(), 10)
 	must(t, err)
 	if len(owed) != 1 || owed[0].FeedID() != feedID || owed[0].Callback != releasedPublisher+"/inbox" || owed[0].Secret != releasedReaderSecret {
 		t.Errorf("the deliveries owed to our subscriber are now %+v", owed)

@@ -178,7 +178,7 @@ func TestAFailedVerificationChangesNothing(t *testing.T) {
 func (n *node) wantSubscribers(feed string, want int) {
 	n.t.Helper()
 	n.whileDown(func(s *store.Store) {
-		if got, err := s.Feed(n.t.Context(), path.Base(feed)); err != nil || got.Push.Subscribers != want {
+		if got, err := s.Feeds.Get(n.t.Context(), path.Base(feed)); err != nil || got.Push.Subscribers != want {
 			n.t.Errorf("the feed has %d subscribers (%v), want %d", got.Push.Subscribers, err, want)
 		}
 	})

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/push"
 )
 
 // These tests script the ways in which real hubs deviate while they subscribe us.
@@ -34,7 +35,7 @@ func TestAnOldHubVerifiesInsideThePost(t *testing.T) {
 			})
 			f.node.awaitLog("a hub answered")
 			f.node.awaitLog("planned a renewal")
-			if sub := f.node.subscription(f.path); sub.State != store.SubscriptionActive || sub.Problem != "" || time.Until(sub.NextAttempt) < 11*time.Hour {
+			if sub := f.node.subscription(f.path); sub.State != push.SubscriptionActive || sub.Problem != "" || time.Until(sub.NextAttempt) < 11*time.Hour {
 				t.Errorf("after the late answer the subscription is %+v, want it active and left alone", sub)
 			}
 		})
@@ -98,7 +99,7 @@ func TestAShortLeaseIsRenewedUnaided(t *testing.T) {
 func (n *node) skipToNextAttempt(feed string) {
 	n.t.Helper()
 	n.whileDown(func(s *store.Store) {
-		err := s.ChangeSubscription(n.t.Context(), path.Base(feed), func(e store.SubscriptionEdit) error {
+		err := s.Push.ChangeSubscription(n.t.Context(), path.Base(feed), func(e push.SubscriptionEdit) error {
 			e.Attempt.At = e.Now
 			return nil
 		})
@@ -114,7 +115,7 @@ func TestA202ThatIsNeverVerifiedTimesOut(t *testing.T) {
 	f.node.awaitLog("a hub answered")
 	f.node.skipToNextAttempt(f.path)
 	f.node.awaitLog("could not subscribe")
-	if sub := f.node.subscription(f.path); sub.State != store.SubscriptionFailing || !strings.Contains(sub.Problem, "--public-url") {
+	if sub := f.node.subscription(f.path); sub.State != push.SubscriptionFailing || !strings.Contains(sub.Problem, "--public-url") {
 		t.Errorf("got %+v, want it failing, with a hint at --public-url", sub)
 	}
 	f.asked.verify() // late is better than never
@@ -141,7 +142,7 @@ func TestHubsAreTriedOneAtATime(t *testing.T) {
 
 	eventually(t, "all three have answered", func() bool { return strings.Count(n.log.String(), "a hub answered") == 3 })
 	const want = "The hub answered 422 Unprocessable Entity: “Cannot fetch the topic for …”"
-	if sub := n.subscription(feed); sub.State != store.SubscriptionRefused || sub.Problem != want || time.Until(sub.NextAttempt) < time.Hour {
+	if sub := n.subscription(feed); sub.State != push.SubscriptionRefused || sub.Problem != want || time.Until(sub.NextAttempt) < time.Hour {
 		t.Errorf("got %+v, want a long back-off and the problem %q", sub, want)
 	}
 	publisher.awaitPolls("/feed", 2)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // These tests script the ways in which real hubs deviate when they push.
@@ -116,10 +117,10 @@ func TestPollingSlowsOnlyWhilePushesWork(t *testing.T) {
 	f := newVerifiedFeed(t, "--strategy=fixed")
 	// skipTo stands in for the hours until a poll. It reports whether the poll
 	// comes due by that, and if so, waits until it has been made and stored.
-	skipTo := func(poll func(*store.PollState) *time.Time) (due bool) {
+	skipTo := func(poll func(*feeds.PollState) *time.Time) (due bool) {
 		before := len(f.publisher.asked("/feed"))
 		f.node.whileDown(func(s *store.Store) {
-			feed, err := s.UpdateFeed(t.Context(), path.Base(f.path), func(feed *store.Feed, _ *store.Journal) error {
+			feed, err := s.Feeds.Update(t.Context(), path.Base(f.path), func(feed *feeds.Feed, _ *feeds.Journal) error {
 				*poll(&feed.Poll) = s.Now()
 				return nil
 			})
@@ -134,8 +135,8 @@ func TestPollingSlowsOnlyWhilePushesWork(t *testing.T) {
 		}
 		return due
 	}
-	planned := func(p *store.PollState) *time.Time { return &p.Planned }
-	safety := func(p *store.PollState) *time.Time { return &p.Safety }
+	planned := func(p *feeds.PollState) *time.Time { return &p.Planned }
+	safety := func(p *feeds.PollState) *time.Time { return &p.Safety }
 
 	if !skipTo(planned) {
 		t.Error("a hub that had only verified already stopped the polls")

@@ -20,6 +20,7 @@ import (
 
 	"feedweir/store"
 	"feedweir/store/badgerdb"
+	"feedweir/store/push"
 )
 
 // startPublic starts a node with WebSub on. Unless flags say otherwise, it polls a feed only once.
@@ -46,7 +47,7 @@ func (n *node) whileDown(use func(*store.Store)) {
 
 // A subscription is what the API says of a feed's.
 type subscription struct {
-	State       store.SubscriptionState
+	State       push.SubscriptionState
 	Hub, Topic  string
 	Until       time.Time
 	LastPush    time.Time `json:"last_push"`

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/push"
 )
 
 // The numbers in these tests' names are those of the cases at websub.rocks.
@@ -94,7 +96,7 @@ func TestOnlyWhatWasAskedForIsVerified(t *testing.T) {
 	f.asked.call("hub.challenge", "").want(t, http.StatusNotFound)
 	f.asked.call("hub.mode", "publish").want(t, http.StatusNotFound)
 	f.node.get("/websub/unknown?hub.mode=subscribe&hub.challenge=x").want(t, http.StatusNotFound)
-	if state := f.node.subscription(f.path).State; state != store.SubscriptionPending {
+	if state := f.node.subscription(f.path).State; state != push.SubscriptionPending {
 		t.Errorf("the subscription is %s, want it pending", state)
 	}
 
@@ -122,7 +124,7 @@ func TestForgeriesChangeNothing(t *testing.T) {
 	f.asked.call("hub.mode", "denied", "hub.topic", "https://other.example/").want(t, http.StatusNotFound)
 
 	f.node.get(f.path, "If-None-Match", etag).want(t, http.StatusNotModified)
-	if after := f.node.subscription(f.path); after != before || after.State != store.SubscriptionActive {
+	if after := f.node.subscription(f.path); after != before || after.State != push.SubscriptionActive {
 		t.Errorf("the subscription is %+v, want it active and still %+v", after, before)
 	}
 	f.push(2)
@@ -152,7 +154,7 @@ func TestAChangedOrVanishedHubIsLeft(t *testing.T) {
 	f.publisher.publish("/feed", atomFeed("", 3, 1))
 	f.hub.await(2).verify("hub.mode", "unsubscribe")
 	f.node.whileDown(func(s *store.Store) {
-		if sub, err := s.Subscription(t.Context(), path.Base(f.path)); !errors.Is(err, store.ErrNotFound) {
+		if sub, err := s.Push.Subscription(t.Context(), path.Base(f.path)); !errors.Is(err, db.ErrNotFound) {
 			t.Errorf("got %+v, %v; want no subscription", sub, err)
 		}
 	})
@@ -205,7 +207,7 @@ func TestAHubIsToldNeitherCredentialsNorTheAddressThatWePoll(t *testing.T) {
 	asked.push(atomFeed("", 2)).want(t, http.StatusOK)
 	n.awaitText(private, "in full") // what the hub could see may be a teaser
 
-	if sub := n.subscription(selfless); sub.State != store.SubscriptionSkipped || !strings.Contains(sub.Problem, "no self link") {
+	if sub := n.subscription(selfless); sub.State != push.SubscriptionSkipped || !strings.Contains(sub.Problem, "no self link") {
 		t.Errorf("got %+v, want it skipped", sub)
 	}
 	hub.wantCount(1)

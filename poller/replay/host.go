@@ -5,7 +5,7 @@ import (
 	"iter"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/polling/ration"
 )
 
 // OnOneHost returns the rule with all feeds on one host, which allows a request
@@ -25,12 +25,12 @@ func (r Rule) pollsOnOneHost(ctx context.Context, traces []Trace) iter.Seq2[int,
 		for i := range traces {
 			feeds[i], enrolled[i] = follower{trace: &traces[i], plan: r.start()}, traces[i].Enrolled
 		}
-		store.SimulateHost(ctx, r.hostGap, enrolled, func(i int, now time.Time, price float64) (time.Time, store.Share) {
+		ration.Simulate(ctx, r.hostGap, enrolled, func(i int, now time.Time, price float64) (time.Time, ration.Share) {
 			if now.After(enrolled[i]) && !yield(i, now) {
 				stop()
 			}
 			if traces[i].over(now) {
-				return time.Time{}, store.Share{}
+				return time.Time{}, ration.Share{}
 			}
 			return feeds[i].poll(now, price)
 		})

@@ -4,7 +4,7 @@ import (
 	"sort"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/polling/ration"
 )
 
 // Peers returns the rules of other feed readers and of the literature, each
@@ -22,9 +22,9 @@ func Peers() []Rule {
 func peer(name string, wait func(now time.Time, seen []time.Time) time.Duration) Rule {
 	return Rule{Name: name, start: func() planner {
 		var seen []time.Time
-		return func(now time.Time, document []time.Time, fresh int, _ float64) (time.Time, store.Share) {
+		return func(now time.Time, document []time.Time, fresh int, _ float64) (time.Time, ration.Share) {
 			seen = append(seen, document[len(document)-fresh:]...)
-			return now.Add(wait(now, seen).Truncate(time.Second)), store.Share{}
+			return now.Add(wait(now, seen).Truncate(time.Second)), ration.Share{}
 		}
 	}}
 }

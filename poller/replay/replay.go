@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"feedweir/poller/schedule"
-	"feedweir/store"
+	"feedweir/store/polling/ration"
 )
 
 const (
@@ -52,14 +52,14 @@ type Rule struct {
 
 // A planner plans the poll after the one at now, at the host's price. The last
 // fresh entries of the document, which is sorted, are new.
-type planner func(now time.Time, document []time.Time, fresh int, price float64) (time.Time, store.Share)
+type planner func(now time.Time, document []time.Time, fresh int, price float64) (time.Time, ration.Share)
 
 // Strategy is the rule that the daemon follows under the policy.
 func Strategy(policy schedule.Policy) Rule {
 	return Rule{Name: string(policy.Strategy), start: func() planner {
 		var state schedule.State
 		var posts []schedule.Post
-		return func(now time.Time, document []time.Time, fresh int, price float64) (time.Time, store.Share) {
+		return func(now time.Time, document []time.Time, fresh int, price float64) (time.Time, ration.Share) {
 			posts = posts[:0]
 			for _, published := range document[len(document)-fresh:] {
 				posts = append(posts, schedule.Post{Dated: published, Seen: now})
@@ -68,7 +68,7 @@ func Strategy(policy schedule.Policy) Rule {
 			priced.Price = price
 			var plan schedule.Plan
 			plan, state = schedule.Next(priced, state, schedule.Poll{At: now, New: posts})
-			return plan.At, store.Share{Urgent: policy.Urgent, Patience: plan.Patience, Demand: plan.Demand}
+			return plan.At, ration.Share{Urgent: policy.Urgent, Patience: plan.Patience, Demand: plan.Demand}
 		}
 	}}
 }
@@ -87,7 +87,7 @@ type follower struct {
 }
 
 // poll fetches the feed, and returns its next poll.
-func (f *follower) poll(now time.Time, price float64) (time.Time, store.Share) {
+func (f *follower) poll(now time.Time, price float64) (time.Time, ration.Share) {
 	known := f.seen
 	f.seen = f.trace.shown(now)
 	document := newest(f.trace.Posts[:f.seen])

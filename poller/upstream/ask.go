@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // ask requests reply.URL once.
@@ -69,7 +69,7 @@ func (f *fetch) read(ctx context.Context, target *url.URL, response *http.Respon
 	body, err := f.client.decoder.read(ctx, response)
 	var o outcome
 	if _, damaged := errors.AsType[damage](err); damaged {
-		o = outcome{failure: explain(err), remedy: store.Unnegotiated}
+		o = outcome{failure: explain(err), remedy: feeds.Unnegotiated}
 	} else if err != nil {
 		o.failure = explain(err)
 		o.remedy = exchange.remedy(o.failure)
@@ -78,7 +78,7 @@ func (f *fetch) read(ctx context.Context, target *url.URL, response *http.Respon
 	}
 	// Some servers send a feed under a redirect's status, and readers take it.
 	if isRedirect(response.StatusCode) && o.location == "" && (body == nil || !feedRoot.Match(body.Head(signpostSize))) {
-		o = outcome{failure: fail(store.CauseRedirect, "the publisher answered %s but named no new address", statusName(response.StatusCode))}
+		o = outcome{failure: fail(feeds.CauseRedirect, "the publisher answered %s but named no new address", statusName(response.StatusCode))}
 	}
 	if o.failure != nil || o.location != "" {
 		body.Close()
@@ -98,7 +98,7 @@ func (f *fetch) refused(target *url.URL, response *http.Response) outcome {
 		o.again = f.answerChallenge(target, response.Header, o.failure)
 	}
 	if f.reply.Wait = hostPause(status, response.Header, time.Now()); f.reply.Wait > 0 {
-		o.failure.Cause = store.CauseRateLimited
+		o.failure.Cause = feeds.CauseRateLimited
 		o.failure.Message += "; its host is left alone for a while"
 	}
 	return o

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // maxInMemory is the size past which a body moves to a temporary file, so that
@@ -81,7 +81,7 @@ func (s spool) Write(p []byte) (int, error) {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err // readers need not see our paths
 		}
-		return 0, fail(store.CauseBroken, "could not hold the body in a temporary file (see TMPDIR): %v", err)
+		return 0, fail(feeds.CauseBroken, "could not hold the body in a temporary file (see TMPDIR): %v", err)
 	}
 	s.body.size += int64(len(p))
 	return len(p), nil

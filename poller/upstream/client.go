@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -115,7 +115,7 @@ func (c *Client) CheckURL(ctx context.Context, rawURL string) error {
 	if err != nil || !isWeb(target) {
 		return notWebURL()
 	}
-	address, err := store.ParseAddress(rawURL)
+	address, err := feeds.ParseAddress(rawURL)
 	if err == nil {
 		target, err = url.Parse(address.URL)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // A coding is a value of Content-Encoding.
@@ -78,7 +78,7 @@ func decodeZstd(to io.Writer, source io.Reader) error {
 	defer plain.Close()
 	_, err = io.Copy(to, plain)
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-		return fail(store.CauseTooLarge, "the body's zstd data needs a window of more than %s", byteSize(maxZstdWindow))
+		return fail(feeds.CauseTooLarge, "the body's zstd data needs a window of more than %s", byteSize(maxZstdWindow))
 	}
 	return err
 }

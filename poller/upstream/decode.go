@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -67,7 +67,7 @@ func (d decoder) unwrap(ctx context.Context, body *Body, labels []coding) (*Body
 			guess = labels[i]
 		}
 		if shown != identity && layers == maxLayers {
-			return body, fail(store.CauseTooLarge, "the body is compressed more than %d times over", maxLayers)
+			return body, fail(feeds.CauseTooLarge, "the body is compressed more than %d times over", maxLayers)
 		}
 		inner, used, err := d.unpack(ctx, body, shown, guess)
 		switch {
@@ -115,7 +115,7 @@ func (d decoder) spool(c coding, source io.Reader) (*Body, error) {
 		return body, nil
 	}
 	body.Close()
-	if _, explained := errors.AsType[*store.Failure](err); explained {
+	if _, explained := errors.AsType[*feeds.Failure](err); explained {
 		return nil, err
 	}
 	return nil, damage{c}
@@ -124,15 +124,15 @@ func (d decoder) spool(c coding, source io.Reader) (*Body, error) {
 func (d decoder) checkSize(body *Body) error {
 	switch {
 	case body.size == 0:
-		return fail(store.CauseNotFeed, "the publisher sent an empty body")
+		return fail(feeds.CauseNotFeed, "the publisher sent an empty body")
 	case body.size > d.maxSize:
 		return d.tooLarge()
 	}
 	return nil
 }
 
-func (d decoder) tooLarge() *store.Failure {
-	return fail(store.CauseTooLarge, "the feed is larger than %s (--max-feed-size)", byteSize(d.maxSize))
+func (d decoder) tooLarge() *feeds.Failure {
+	return fail(feeds.CauseTooLarge, "the feed is larger than %s (--max-feed-size)", byteSize(d.maxSize))
 }
 
 // damage is the error of bytes that are not what a coding would write.
@@ -141,7 +141,7 @@ type damage struct{ coding coding }
 func (d damage) Error() string { return d.Unwrap().Error() }
 
 func (d damage) Unwrap() error {
-	return fail(store.CauseBroken, "the body's %s data is damaged or cut short", cmp.Or(d.coding, "stored"))
+	return fail(feeds.CauseBroken, "the body's %s data is damaged or cut short", cmp.Or(d.coding, "stored"))
 }
 
 // labelledCodings lists the codings that we know in Content-Encoding,

@@ -17,7 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // pack applies codings in turn; "raw" is deflate without zlib's framing.
@@ -118,14 +118,14 @@ func TestDamagedCodingsAreBroken(t *testing.T) {
 				damaged = body[:len(body)-10] // the 8 bytes of its trailer may be missing
 			}
 			t.Run(label+" "+name, func(t *testing.T) {
-				wantFailure(t, fetchLabelled(t, Config{}, label, damaged), store.CauseBroken, label+" data is damaged")
+				wantFailure(t, fetchLabelled(t, Config{}, label, damaged), feeds.CauseBroken, label+" data is damaged")
 			})
 		}
 	}
-	wantFailure(t, fetchLabelled(t, Config{}, "br", "\x8b\t\x80<rss>"), store.CauseBroken, "damaged")
+	wantFailure(t, fetchLabelled(t, Config{}, "br", "\x8b\t\x80<rss>"), feeds.CauseBroken, "damaged")
 	wrongSum := []byte(pack(long, "gzip"))
 	wrongSum[len(wrongSum)-6]++
-	wantFailure(t, fetchLabelled(t, Config{}, "gzip", string(wrongSum)), store.CauseBroken, "damaged")
+	wantFailure(t, fetchLabelled(t, Config{}, "gzip", string(wrongSum)), feeds.CauseBroken, "damaged")
 }
 
 func TestTheSizeLimitIsExactAndAppliesAfterDecoding(t *testing.T) {
@@ -135,7 +135,7 @@ func TestTheSizeLimitIsExactAndAppliesAfterDecoding(t *testing.T) {
 		label := strings.Join(codings, ",")
 		wantBody(t, fetchLabelled(t, config, label, pack(full, codings...)), full)
 		for _, over := range []string{"<", full} {
-			wantFailure(t, fetchLabelled(t, config, label, pack(full+over, codings...)), store.CauseTooLarge, "1.0 MiB (--max-feed-size)")
+			wantFailure(t, fetchLabelled(t, config, label, pack(full+over, codings...)), feeds.CauseTooLarge, "1.0 MiB (--max-feed-size)")
 		}
 	}
 }
@@ -153,15 +153,15 @@ func TestEndlessBodiesAreRefused(t *testing.T) {
 				}
 			})
 			reply := newClient(t, Config{MaxSize: 1 << 20}).Fetch(t.Context(), Request{URL: server.URL})
-			wantFailure(t, reply, store.CauseTooLarge, "--max-feed-size")
+			wantFailure(t, reply, feeds.CauseTooLarge, "--max-feed-size")
 		})
 	}
 }
 
 func TestLayersAndWindowsAreBounded(t *testing.T) {
-	wantFailure(t, fetchLabelled(t, Config{}, "gzip", pack(feed, strings.Fields(strings.Repeat("gzip ", 9))...)), store.CauseTooLarge, "compressed more than")
+	wantFailure(t, fetchLabelled(t, Config{}, "gzip", pack(feed, strings.Fields(strings.Repeat("gzip ", 9))...)), feeds.CauseTooLarge, "compressed more than")
 	// A frame that asks for a window of 1 GiB, to hold one byte.
-	wantFailure(t, fetchLabelled(t, Config{}, "zstd", "\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00<"), store.CauseTooLarge, "window")
+	wantFailure(t, fetchLabelled(t, Config{}, "zstd", "\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00<"), feeds.CauseTooLarge, "window")
 	large := strings.Repeat("<", maxZstdWindow+1)
 	wantBody(t, fetchLabelled(t, Config{}, "zstd", pack(large, "zstd")), large)
 }
@@ -180,7 +180,7 @@ func TestALargeBodyLivesInAFileWithNoName(t *testing.T) {
 	}
 
 	t.Setenv("TMPDIR", filepath.Join(folder, secret))
-	wantFailure(t, fetchLabelled(t, Config{}, "", large), store.CauseBroken, "TMPDIR")
+	wantFailure(t, fetchLabelled(t, Config{}, "", large), feeds.CauseBroken, "TMPDIR")
 	wantBody(t, fetchLabelled(t, Config{}, "", large[1:]), large[1:])
 }
 

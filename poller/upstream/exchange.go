@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -60,7 +60,7 @@ func exchangeOf(request *http.Request) *exchange {
 }
 
 // send makes the request. Closing the response's body ends the exchange.
-func (e *exchange) send(through *transports, via route, request *http.Request) (*http.Response, *store.Failure) {
+func (e *exchange) send(through *transports, via route, request *http.Request) (*http.Response, *feeds.Failure) {
 	request = request.WithContext(e.ctx)
 	if request.Body != nil && request.Body != http.NoBody {
 		request.Body = upload{request.Body, e}
@@ -89,7 +89,7 @@ func (e *exchange) Read(p []byte) (int, error) {
 	case e.ctx.Err() != nil:
 		return n, explain(e.reason(err))
 	default:
-		return n, fail(store.CauseBroken, "the transfer broke off before the end of the body")
+		return n, fail(feeds.CauseBroken, "the transfer broke off before the end of the body")
 	}
 }
 
@@ -113,7 +113,7 @@ func (e *exchange) end() {
 
 // reason prefers why the exchange was ended to how the transport noticed.
 func (e *exchange) reason(err error) error {
-	if failure, ok := errors.AsType[*store.Failure](context.Cause(e.ctx)); ok {
+	if failure, ok := errors.AsType[*feeds.Failure](context.Cause(e.ctx)); ok {
 		return failure
 	}
 	if e.ctx.Err() != nil {
@@ -132,9 +132,9 @@ func (e *exchange) progress() {
 
 func (e *exchange) expire() {
 	if time.Now().Before(e.deadline) {
-		e.cancel(fail(store.CauseTimeout, "timed out: the host was silent for %v (--fetch-timeout)", e.stall))
+		e.cancel(fail(feeds.CauseTimeout, "timed out: the host was silent for %v (--fetch-timeout)", e.stall))
 	} else {
-		e.cancel(fail(store.CauseTimeout, "timed out: the transfer took over %d times --fetch-timeout", stallsPerFetch))
+		e.cancel(fail(feeds.CauseTimeout, "timed out: the transfer took over %d times --fetch-timeout", stallsPerFetch))
 	}
 }
 
@@ -146,12 +146,12 @@ func (e *exchange) startHandshake() {
 }
 
 // remedy returns the workaround for a failure of the exchange, if it looks like the server's way with protocols.
-func (e *exchange) remedy(failure *store.Failure) store.Workarounds {
+func (e *exchange) remedy(failure *feeds.Failure) feeds.Workarounds {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	badHandshake := e.handshaking && failure.Cause == store.CauseUnreachable && failure.Certificate == store.Certificate{}
-	if badHandshake || (failure.Cause == store.CauseBroken && (e.http2 || e.body == nil)) {
-		return store.Tolerant
+	badHandshake := e.handshaking && failure.Cause == feeds.CauseUnreachable && failure.Certificate == feeds.Certificate{}
+	if badHandshake || (failure.Cause == feeds.CauseBroken && (e.http2 || e.body == nil)) {
+		return feeds.Tolerant
 	}
 	return 0
 }

@@ -13,42 +13,42 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
-func fail(cause store.Cause, format string, args ...any) *store.Failure {
-	return &store.Failure{Cause: cause, Message: fmt.Sprintf(format, args...)}
+func fail(cause feeds.Cause, format string, args ...any) *feeds.Failure {
+	return &feeds.Failure{Cause: cause, Message: fmt.Sprintf(format, args...)}
 }
 
-func notWebURL() *store.Failure {
-	return fail(store.CauseRefused, "the address is not an http or https URL")
+func notWebURL() *feeds.Failure {
+	return fail(feeds.CauseRefused, "the address is not an http or https URL")
 }
 
-func closedClient() *store.Failure {
-	return fail(store.CauseUnreachable, "feedweir is shutting down")
+func closedClient() *feeds.Failure {
+	return fail(feeds.CauseUnreachable, "feedweir is shutting down")
 }
 
-func hungUp() *store.Failure {
-	return fail(store.CauseUnreachable, "the host closed the connection without answering")
+func hungUp() *feeds.Failure {
+	return fail(feeds.CauseUnreachable, "the host closed the connection without answering")
 }
 
 // explain puts a network error into our own words. The error's text is never
 // used: it may quote a URL, an inner address or whatever the peer sent.
-func explain(err error) *store.Failure {
-	if failure, ok := errors.AsType[*store.Failure](err); ok {
+func explain(err error) *feeds.Failure {
+	if failure, ok := errors.AsType[*feeds.Failure](err); ok {
 		return failure
 	}
 	if errors.Is(err, context.Canceled) {
-		return fail(store.CauseTimeout, "the request was cancelled")
+		return fail(feeds.CauseTimeout, "the request was cancelled")
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		if lookup.IsNotFound {
-			return fail(store.CauseUnreachable, "the host's name is not in DNS")
+			return fail(feeds.CauseUnreachable, "the host's name is not in DNS")
 		}
-		return fail(store.CauseUnreachable, "the DNS lookup of the host failed")
+		return fail(feeds.CauseUnreachable, "the DNS lookup of the host failed")
 	}
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return fail(store.CauseTimeout, "timed out waiting for the host (--fetch-timeout)")
+		return fail(feeds.CauseTimeout, "timed out waiting for the host (--fetch-timeout)")
 	}
 	if failure := tlsFailure(err); failure != nil {
 		return failure
@@ -58,30 +58,30 @@ func explain(err error) *store.Failure {
 		errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), strings.Contains(text, "server closed"):
 		return hungUp()
 	case strings.Contains(text, "headers exceeded"), strings.Contains(text, "header list larger"):
-		return fail(store.CauseTooLarge, "the reply's headers are larger than %s", byteSize(maxHeaderBytes))
+		return fail(feeds.CauseTooLarge, "the reply's headers are larger than %s", byteSize(maxHeaderBytes))
 	case strings.Contains(text, "http2:"), strings.Contains(text, "stream error"), strings.Contains(text, "connection error"):
-		return fail(store.CauseBroken, "the HTTP/2 exchange failed")
+		return fail(feeds.CauseBroken, "the HTTP/2 exchange failed")
 	case strings.Contains(text, "HTTP/1.x transport connection broken"):
-		return fail(store.CauseBroken, "the host's answer is not valid HTTP")
+		return fail(feeds.CauseBroken, "the host's answer is not valid HTTP")
 	}
 	if call, ok := errors.AsType[*os.SyscallError](err); ok {
-		return fail(store.CauseUnreachable, "could not connect: %v", call.Err) // the system's fixed words
+		return fail(feeds.CauseUnreachable, "could not connect: %v", call.Err) // the system's fixed words
 	}
-	return fail(store.CauseUnreachable, "the request could not be sent")
+	return fail(feeds.CauseUnreachable, "the request could not be sent")
 }
 
 // statusFailure explains a final status that brought no document.
-func statusFailure(host string, status int, header http.Header) *store.Failure {
-	cause, note := store.CauseStatus, ""
+func statusFailure(host string, status int, header http.Header) *feeds.Failure {
+	cause, note := feeds.CauseStatus, ""
 	switch status {
 	case http.StatusNotFound:
-		cause = store.CauseNotFound
+		cause = feeds.CauseNotFound
 	case http.StatusGone:
-		cause = store.CauseGone
+		cause = feeds.CauseGone
 	case http.StatusNoContent:
-		cause = store.CauseNotFeed
+		cause = feeds.CauseNotFeed
 	case http.StatusPartialContent:
-		cause, note = store.CauseBroken, ", though the whole feed was asked for"
+		cause, note = feeds.CauseBroken, ", though the whole feed was asked for"
 	case http.StatusNotModified:
 		note = " to a request that was not conditional"
 	case http.StatusProxyAuthRequired:

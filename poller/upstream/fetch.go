@@ -5,7 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/polling/ration"
 )
 
 const (
@@ -17,14 +18,14 @@ const (
 // A Request asks for one feed.
 type Request struct {
 	URL     string
-	Options store.Request
+	Options feeds.Request
 	// ETag and LastModified are sent back exactly as given.
 	ETag, LastModified string
 	// Subscribers is reported in the User-Agent, unless it is 0.
 	Subscribers int
 	// Workarounds are used from the start. Others are tried if the answer blames
 	// the request, or with Insist after any failure that one might mend.
-	Workarounds store.Workarounds
+	Workarounds feeds.Workarounds
 	Insist      bool
 	// Indirect holds the validators back until a document has sent the fetch on.
 	// They are the feed's, and a page that points to it would answer 304 for ever.
@@ -41,7 +42,7 @@ type Request struct {
 
 // A Reply has exactly one of Failure, NotModified and Body.
 type Reply struct {
-	Failure *store.Failure
+	Failure *feeds.Failure
 	// Status is the answer to URL, or 0 if there was none.
 	Status      int
 	NotModified bool
@@ -54,9 +55,9 @@ type Reply struct {
 	// Indirect reports that a document, and not a redirect, led part of the way.
 	Indirect bool
 	// Workarounds are those that the last request used.
-	Workarounds store.Workarounds
+	Workarounds feeds.Workarounds
 	// Quota is what the rate-limit headers of URL's host said.
-	Quota store.Quota
+	Quota ration.Quota
 	// ETag and LastModified are the validators to send next time: those of the
 	// request, where a 304 omits them. They are empty on failure.
 	ContentType, ETag, LastModified string
@@ -97,9 +98,9 @@ type fetch struct {
 
 // An outcome is what one request came to.
 type outcome struct {
-	failure *store.Failure
+	failure *feeds.Failure
 	// remedy is what the failure itself calls for, if anything.
-	remedy store.Workarounds
+	remedy feeds.Workarounds
 	// again says that the same URL is to be asked with the login that it demanded.
 	again bool
 	// location is where the answer sends the fetch.
@@ -107,15 +108,15 @@ type outcome struct {
 	permanent bool
 }
 
-func (f *fetch) run(ctx context.Context) *store.Failure {
-	address, err := store.ParseAddress(f.request.URL)
+func (f *fetch) run(ctx context.Context) *feeds.Failure {
+	address, err := feeds.ParseAddress(f.request.URL)
 	if err != nil {
-		return fail(store.CauseRefused, "%v", err)
+		return fail(feeds.CauseRefused, "%v", err)
 	}
 	f.reply.URL = address.URL
 	options := &f.request.Options
 	if err := CheckOptions(*options); err != nil {
-		return fail(store.CauseRefused, "the feed's options are unusable: %v", err)
+		return fail(feeds.CauseRefused, "the feed's options are unusable: %v", err)
 	}
 	if !hasLogin(*options) && options.Bearer == "" {
 		options.Username, options.Password = address.Username, address.Password
@@ -138,7 +139,7 @@ func (f *fetch) run(ctx context.Context) *store.Failure {
 	return failure
 }
 
-func (f *fetch) vet(ctx context.Context, url string) *store.Failure {
+func (f *fetch) vet(ctx context.Context, url string) *feeds.Failure {
 	if f.request.Vet != nil && url != "" {
 		if err := f.request.Vet(ctx, url); err != nil {
 			return explain(err)
@@ -148,11 +149,11 @@ func (f *fetch) vet(ctx context.Context, url string) *store.Failure {
 }
 
 // await waits for the turn of a further request.
-func (f *fetch) await(ctx context.Context, url string) *store.Failure {
+func (f *fetch) await(ctx context.Context, url string) *feeds.Failure {
 	if f.request.BeforeRedirect != nil {
 		ctx, cancel := context.WithDeadline(ctx, f.deadline)
 		defer cancel()
-		if err := f.request.BeforeRedirect(ctx, store.HostOf(url)); err != nil {
+		if err := f.request.BeforeRedirect(ctx, feeds.HostOf(url)); err != nil {
 			return explain(err)
 		}
 	}

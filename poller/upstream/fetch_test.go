@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func TestFetchSendsAPoliteRequestAndDescribesTheReply(t *testing.T) {
@@ -64,24 +64,24 @@ func TestStatusesThatBringNoDocument(t *testing.T) {
 	for name, c := range map[string]struct {
 		status int
 		header []string
-		cause  store.Cause
+		cause  feeds.Cause
 		words  string
 		wait   time.Duration
 	}{
-		"unconditional 304": {304, nil, store.CauseStatus, "not conditional", 0},
-		"empty 200":         {200, nil, store.CauseNotFeed, "empty", 0},
-		"no content":        {204, nil, store.CauseNotFeed, "204 No Content", 0},
-		"partial":           {206, nil, store.CauseBroken, "206", 0},
-		"no location":       {301, nil, store.CauseRedirect, "no new address", 0},
-		"unauthorised":      {401, nil, store.CauseStatus, "credentials", 0},
-		"challenge":         {403, []string{"cf-mitigated", "challenge"}, store.CauseStatus, "Cloudflare challenge", 0},
-		"not found":         {404, nil, store.CauseNotFound, "404 Not Found", 0},
-		"gone":              {410, nil, store.CauseGone, "410 Gone", 0},
-		"bare 429":          {429, nil, store.CauseRateLimited, "429", 10 * time.Minute},
-		"429 with a time":   {429, []string{"Retry-After", "30"}, store.CauseRateLimited, "left alone", 30 * time.Second},
-		"bare 503":          {503, nil, store.CauseStatus, "503", 0},
-		"503 with a time":   {503, []string{"Retry-After", "9999999"}, store.CauseRateLimited, "503", 48 * time.Hour},
-		"500 with a time":   {500, []string{"Retry-After", "30"}, store.CauseStatus, "500", 0},
+		"unconditional 304": {304, nil, feeds.CauseStatus, "not conditional", 0},
+		"empty 200":         {200, nil, feeds.CauseNotFeed, "empty", 0},
+		"no content":        {204, nil, feeds.CauseNotFeed, "204 No Content", 0},
+		"partial":           {206, nil, feeds.CauseBroken, "206", 0},
+		"no location":       {301, nil, feeds.CauseRedirect, "no new address", 0},
+		"unauthorised":      {401, nil, feeds.CauseStatus, "credentials", 0},
+		"challenge":         {403, []string{"cf-mitigated", "challenge"}, feeds.CauseStatus, "Cloudflare challenge", 0},
+		"not found":         {404, nil, feeds.CauseNotFound, "404 Not Found", 0},
+		"gone":              {410, nil, feeds.CauseGone, "410 Gone", 0},
+		"bare 429":          {429, nil, feeds.CauseRateLimited, "429", 10 * time.Minute},
+		"429 with a time":   {429, []string{"Retry-After", "30"}, feeds.CauseRateLimited, "left alone", 30 * time.Second},
+		"bare 503":          {503, nil, feeds.CauseStatus, "503", 0},
+		"503 with a time":   {503, []string{"Retry-After", "9999999"}, feeds.CauseRateLimited, "503", 48 * time.Hour},
+		"500 with a time":   {500, []string{"Retry-After", "30"}, feeds.CauseStatus, "500", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := serve(t, answer(c.status, "", append(c.header, "ETag", `"x"`)...))
@@ -106,17 +106,17 @@ func TestBrokenAnswers(t *testing.T) {
 	const ok = "HTTP/1.1 200 OK\r\nETag: \"x\"\r\n"
 	for name, c := range map[string]struct {
 		raw   string
-		cause store.Cause
+		cause feeds.Cause
 		words string
 	}{
-		"nothing":           {"", store.CauseUnreachable, "without answering"},
-		"another protocol":  {"SSH-2.0-" + secret + "\r\n\r\n", store.CauseBroken, "not valid HTTP"},
-		"own status text":   {"HTTP/1.1 500 " + secret + "\r\n\r\n" + secret, store.CauseStatus, "500 Internal Server Error"},
-		"short of length":   {ok + "Content-Length: 500\r\n\r\n" + feed, store.CauseBroken, "broke off"},
-		"cut in first byte": {ok + "Content-Length: 500\r\n\r\n<", store.CauseBroken, "broke off"},
-		"no last chunk":     {ok + "Transfer-Encoding: chunked\r\n\r\n5\r\n<rss>\r\n", store.CauseBroken, "broke off"},
-		"huge length":       {ok + "Content-Length: 99999999999\r\n\r\n", store.CauseTooLarge, "64 MiB (--max-feed-size)"},
-		"huge header":       {ok + "X: " + strings.Repeat("x", 1<<20) + "\r\n\r\n", store.CauseTooLarge, "headers"},
+		"nothing":           {"", feeds.CauseUnreachable, "without answering"},
+		"another protocol":  {"SSH-2.0-" + secret + "\r\n\r\n", feeds.CauseBroken, "not valid HTTP"},
+		"own status text":   {"HTTP/1.1 500 " + secret + "\r\n\r\n" + secret, feeds.CauseStatus, "500 Internal Server Error"},
+		"short of length":   {ok + "Content-Length: 500\r\n\r\n" + feed, feeds.CauseBroken, "broke off"},
+		"cut in first byte": {ok + "Content-Length: 500\r\n\r\n<", feeds.CauseBroken, "broke off"},
+		"no last chunk":     {ok + "Transfer-Encoding: chunked\r\n\r\n5\r\n<rss>\r\n", feeds.CauseBroken, "broke off"},
+		"huge length":       {ok + "Content-Length: 99999999999\r\n\r\n", feeds.CauseTooLarge, "64 MiB (--max-feed-size)"},
+		"huge header":       {ok + "X: " + strings.Repeat("x", 1<<20) + "\r\n\r\n", feeds.CauseTooLarge, "headers"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			reply := newClient(t, Config{}).Fetch(t.Context(), Request{URL: serveRaw(t, c.raw) + "/" + secret})
@@ -148,7 +148,7 @@ func TestHostsThatCannotBeReached(t *testing.T) {
 			client := newClient(t, Config{}, c.trusted...)
 			resolveWith(t, client, always(c.ips...))
 			reply := client.Fetch(t.Context(), Request{URL: c.url + "/" + secret})
-			wantFailure(t, reply, store.CauseUnreachable, c.words)
+			wantFailure(t, reply, feeds.CauseUnreachable, c.words)
 			if !reply.Sent.IsZero() {
 				t.Error("Sent is set, though no request was written")
 			}
@@ -182,7 +182,7 @@ func TestStallsAndTricklesTimeOut(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			client := newClient(t, Config{Timeout: 250 * time.Millisecond, Proxy: c.proxy}, secure)
-			wantFailure(t, client.Fetch(t.Context(), Request{URL: c.url}), store.CauseTimeout, c.words)
+			wantFailure(t, client.Fetch(t.Context(), Request{URL: c.url}), feeds.CauseTimeout, c.words)
 		})
 	}
 }
@@ -193,7 +193,7 @@ func TestCancellingEndsAFetch(t *testing.T) {
 		cancel()
 		<-r.Context().Done()
 	})
-	wantFailure(t, newClient(t, Config{}).Fetch(ctx, Request{URL: server.URL}), store.CauseTimeout, "cancelled")
+	wantFailure(t, newClient(t, Config{}).Fetch(ctx, Request{URL: server.URL}), feeds.CauseTimeout, "cancelled")
 }
 
 func TestClosingEndsFetchesPresentAndFuture(t *testing.T) {
@@ -202,8 +202,8 @@ func TestClosingEndsFetchesPresentAndFuture(t *testing.T) {
 		client.Close()
 		<-r.Context().Done()
 	})
-	wantFailure(t, client.Fetch(t.Context(), Request{URL: server.URL}), store.CauseUnreachable, "shutting down")
-	wantFailure(t, client.Fetch(t.Context(), Request{URL: server.URL}), store.CauseUnreachable, "shutting down")
+	wantFailure(t, client.Fetch(t.Context(), Request{URL: server.URL}), feeds.CauseUnreachable, "shutting down")
+	wantFailure(t, client.Fetch(t.Context(), Request{URL: server.URL}), feeds.CauseUnreachable, "shutting down")
 }
 
 func TestARequestOnAReusedConnectionIsNotSentTwice(t *testing.T) {
@@ -217,7 +217,7 @@ func TestARequestOnAReusedConnectionIsNotSentTwice(t *testing.T) {
 	client := newClient(t, Config{})
 	request := Request{URL: server.URL, ETag: `"x"`}
 	client.Fetch(t.Context(), request)
-	wantFailure(t, client.Fetch(t.Context(), request), store.CauseUnreachable, "without answering")
+	wantFailure(t, client.Fetch(t.Context(), request), feeds.CauseUnreachable, "without answering")
 	if got := requests.Load(); got != 2 {
 		t.Errorf("two fetches made %d requests", got)
 	}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // A guard decides which IP addresses may be contacted.
@@ -59,11 +59,11 @@ func newGuard(allowed []netip.Prefix) guard {
 
 // check returns nil if ip may be contacted. The refusal names the range, not
 // the address: readers see it, and must not learn what inner names resolve to.
-func (g guard) check(ip netip.Addr) *store.Failure {
+func (g guard) check(ip netip.Addr) *feeds.Failure {
 	// A mapped address is dialled as IPv4, and no prefix contains a zoned one.
 	ip = ip.WithZone("").Unmap()
 	if !ip.IsValid() {
-		return fail(store.CauseRefused, "the host has no usable address")
+		return fail(feeds.CauseRefused, "the host has no usable address")
 	}
 	if slices.ContainsFunc(g.allowed, func(p netip.Prefix) bool { return p.Contains(ip) }) {
 		if g.nat64.Contains(ip) {
@@ -74,7 +74,7 @@ func (g guard) check(ip netip.Addr) *store.Failure {
 	}
 	for _, r := range g.special {
 		if r.Contains(ip) {
-			return fail(store.CauseRefused, "the host has %s address (in %s), which is refused unless --allow-net names it", r.kind, r.Prefix)
+			return fail(feeds.CauseRefused, "the host has %s address (in %s), which is refused unless --allow-net names it", r.kind, r.Prefix)
 		}
 	}
 	return nil
@@ -114,9 +114,9 @@ func (g guard) dial(ctx context.Context, address string) (net.Conn, error) {
 		return nil
 	}}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
-	if _, refused := errors.AsType[*store.Failure](err); refused && anyPassed.Load() {
+	if _, refused := errors.AsType[*feeds.Failure](err); refused && anyPassed.Load() {
 		// The dialer reports its first error only, which here would mislead.
-		return nil, fail(store.CauseUnreachable, "could not connect to any allowed address of the host")
+		return nil, fail(feeds.CauseUnreachable, "could not connect to any allowed address of the host")
 	}
 	return conn, err
 }

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // The addresses here are only judged, never dialled.
@@ -35,7 +35,7 @@ func TestGuardVerdicts(t *testing.T) {
 			t.Run(address, func(t *testing.T) {
 				refusal := g.check(netip.MustParseAddr(address))
 				if kind != "" {
-					wantFailure(t, Reply{Failure: refusal}, store.CauseRefused, kind)
+					wantFailure(t, Reply{Failure: refusal}, feeds.CauseRefused, kind)
 				} else if refusal != nil {
 					t.Error(refusal)
 				}
@@ -85,7 +85,7 @@ func TestEveryWayOutRefusesLoopbackByDefault(t *testing.T) {
 			url := scheme + named(address, host) + "/" + secret
 			_, err := post(t, client, url)
 			for _, reply := range []Reply{client.Fetch(t.Context(), Request{URL: url}), asReply(err), asReply(client.CheckURL(t.Context(), url))} {
-				wantFailure(t, reply, store.CauseRefused, "--allow-net")
+				wantFailure(t, reply, feeds.CauseRefused, "--allow-net")
 				if !reply.Sent.IsZero() {
 					t.Errorf("%s: Sent is set", url)
 				}
@@ -100,9 +100,9 @@ func TestCheckURL(t *testing.T) {
 	if err := client.CheckURL(t.Context(), "https://127.0.0.1/hub"); err != nil {
 		t.Error(err)
 	}
-	wantFailure(t, asReply(client.CheckURL(t.Context(), "https://feeds.test/")), store.CauseUnreachable, "DNS")
+	wantFailure(t, asReply(client.CheckURL(t.Context(), "https://feeds.test/")), feeds.CauseUnreachable, "DNS")
 	for _, url := range []string{"", "feeds.test/" + secret, "file:///" + secret, "http://", "http://127.0.0.1:0/", "http://a b/"} {
-		wantFailure(t, asReply(client.CheckURL(t.Context(), url)), store.CauseRefused, "not an http")
+		wantFailure(t, asReply(client.CheckURL(t.Context(), url)), feeds.CauseRefused, "not an http")
 	}
 }
 
@@ -122,7 +122,7 @@ func forbiddenServer(t *testing.T) string {
 func TestGuardHoldsAtTheEndOfARedirect(t *testing.T) {
 	server := serve(t, answer(302, "", "Location", forbiddenServer(t)))
 	reply := newClient(t, Config{}).Fetch(t.Context(), Request{URL: server.URL})
-	wantFailure(t, reply, store.CauseRefused, "--allow-net")
+	wantFailure(t, reply, feeds.CauseRefused, "--allow-net")
 	if reply.Sent.IsZero() {
 		t.Error("Sent is zero, though the first host was asked")
 	}
@@ -142,7 +142,7 @@ func TestANameThatChangesAfterItsCheckIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	changed.Store(true)
-	wantFailure(t, client.Fetch(t.Context(), Request{URL: url}), store.CauseRefused, "--allow-net")
+	wantFailure(t, client.Fetch(t.Context(), Request{URL: url}), feeds.CauseRefused, "--allow-net")
 }
 
 func TestAHostWithMixedAddressesIsReachedOnTheAllowedOne(t *testing.T) {
@@ -152,5 +152,5 @@ func TestAHostWithMixedAddressesIsReachedOnTheAllowedOne(t *testing.T) {
 	request := Request{URL: named(server.URL, "feeds.test")}
 	wantBody(t, client.Fetch(t.Context(), request), feed)
 	server.Close()
-	wantFailure(t, client.Fetch(t.Context(), request), store.CauseUnreachable, "could not connect")
+	wantFailure(t, client.Fetch(t.Context(), request), feeds.CauseUnreachable, "could not connect")
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func noon() time.Time { return time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC) }
@@ -134,7 +134,7 @@ func FuzzRedirectTarget(f *testing.F) {
 			t.Fatalf("%q is no web URL without credentials: %v", target, err)
 		}
 		// What decides whether secrets follow must be where the request goes.
-		if host := store.HostOf(target); host != parsed.Host {
+		if host := feeds.HostOf(target); host != parsed.Host {
 			t.Errorf("%q is judged as %q but dialled as %q", target, host, parsed.Host)
 		}
 	})

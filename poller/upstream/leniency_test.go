@@ -13,7 +13,7 @@ import (
 
 	"github.com/icholy/digest"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const okLine = "HTTP/1.1 200 OK\r\n"
@@ -156,7 +156,7 @@ func TestCookiesLastForOneFetchAndAPrivateFeedsStayAtItsHost(t *testing.T) {
 	var seen record[*http.Request]
 	client, server := newClient(t, Config{}), serve(t, recording(&seen, gate))
 	for range 2 {
-		wantBody(t, client.Fetch(t.Context(), Request{URL: server.URL, Options: store.Request{Cookie: "a=b; pass2=c"}}), feed)
+		wantBody(t, client.Fetch(t.Context(), Request{URL: server.URL, Options: feeds.Request{Cookie: "a=b; pass2=c"}}), feed)
 	}
 	other := serve(t, recording(&seen, sendFeed))
 	home := serve(t, answer(302, "", "Set-Cookie", "session="+secret, "Location", other.URL))
@@ -179,7 +179,7 @@ func TestARefusedLoginNamesItsTrueCause(t *testing.T) {
 		"Windows login":    loggedIn(serve(t, answer(401, "", "WWW-Authenticate", "NTLM")).URL),
 		"another host":     bounce(loggedIn(serve(t, hops).URL), stranger.URL),
 	} {
-		wantFailure(t, newClient(t, Config{}).Fetch(t.Context(), Request{URL: url}), store.CauseStatus, words)
+		wantFailure(t, newClient(t, Config{}).Fetch(t.Context(), Request{URL: url}), feeds.CauseStatus, words)
 	}
 	if all := strangers.all(); len(all) != 1 || all[0].Header.Get("Authorization") != "" {
 		t.Errorf("another host's challenge was answered: %v", all)
@@ -205,10 +205,10 @@ func TestEveryWayOfBeingSentOnIsGuardedAndPaced(t *testing.T) {
 	for _, body := range []string{`<meta http-equiv=refresh content="0;url=%s">`, `<redirect><newLocation>%s</newLocation></redirect>`} {
 		var paced []string
 		reply := newClient(t, Config{}).Fetch(t.Context(), Request{
-			URL: serve(t, answer(200, fmt.Sprintf(body, inner))).URL, Workarounds: store.Tolerant,
+			URL: serve(t, answer(200, fmt.Sprintf(body, inner))).URL, Workarounds: feeds.Tolerant,
 			BeforeRedirect: func(_ context.Context, host string) error { paced = append(paced, host); return nil },
 		})
-		if wantFailure(t, reply, store.CauseRefused, "--allow-net"); !slices.Equal(paced, []string{store.HostOf(inner)}) {
+		if wantFailure(t, reply, feeds.CauseRefused, "--allow-net"); !slices.Equal(paced, []string{feeds.HostOf(inner)}) {
 			t.Errorf("turns were taken at %q", paced)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const maxHubs = 8
@@ -85,7 +85,7 @@ func absolute(base *url.URL, reference string) string {
 		reference = base.ResolveReference(target).String()
 		target, err = url.Parse(reference)
 	}
-	if err != nil || !isWeb(target) || len(reference) > store.MaxURLLength {
+	if err != nil || !isWeb(target) || len(reference) > feeds.MaxURLLength {
 		return ""
 	}
 	return reference

@@ -8,7 +8,7 @@ import (
 
 	"github.com/icholy/digest"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // A login is where a fetch stands with the feed's user name and password.
@@ -27,7 +27,7 @@ func (f *fetch) authorization() string {
 	switch options := &f.request.Options; {
 	case f.login.answer != "":
 		return f.login.answer
-	case hasLogin(*options) && !f.uses(store.Challenged):
+	case hasLogin(*options) && !f.uses(feeds.Challenged):
 		return basicAuth(options.Username, options.Password)
 	case options.Bearer != "":
 		return "Bearer " + options.Bearer
@@ -54,7 +54,7 @@ func challengesOf(header http.Header) map[string][]string {
 }
 
 // answerChallenge reports whether there is a login left to try after a 401, and adds to the failure why there may be none.
-func (f *fetch) answerChallenge(target *url.URL, header http.Header, failure *store.Failure) (again bool) {
+func (f *fetch) answerChallenge(target *url.URL, header http.Header, failure *feeds.Failure) (again bool) {
 	options, challenges := &f.request.Options, challengesOf(header)
 	challenge, unusable := digest.FindChallenge(http.Header{"Www-Authenticate": challenges["digest"]})
 	cause := "the feed's credentials are missing or wrong"
@@ -66,10 +66,10 @@ func (f *fetch) answerChallenge(target *url.URL, header http.Header, failure *st
 		answer, err := digest.Digest(challenge, digest.Options{Method: http.MethodGet, URI: target.RequestURI(), Username: options.Username, Password: options.Password})
 		if again = err == nil; again {
 			f.login.answer = answer.String()
-			f.reply.Workarounds |= store.Challenged
+			f.reply.Workarounds |= feeds.Challenged
 		}
-	case hasLogin(*options) && f.uses(store.Challenged):
-		f.reply.Workarounds, again = f.reply.Workarounds&^store.Challenged, challenges["digest"] == nil
+	case hasLogin(*options) && f.uses(feeds.Challenged):
+		f.reply.Workarounds, again = f.reply.Workarounds&^feeds.Challenged, challenges["digest"] == nil
 	case challenges["basic"] != nil, challenges["bearer"] != nil:
 	case challenges["digest"] != nil && unusable != nil:
 		cause = "it wants a kind of Digest authentication that feedweir does not speak"

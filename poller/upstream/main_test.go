@@ -18,7 +18,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/net/dns/dnsmessage"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -214,7 +214,7 @@ func wantBody(t testing.TB, reply Reply, want string) {
 	}
 }
 
-func wantFailure(t testing.TB, reply Reply, cause store.Cause, words string) {
+func wantFailure(t testing.TB, reply Reply, cause feeds.Cause, words string) {
 	t.Helper()
 	if reply.Failure == nil {
 		t.Fatalf("no failure: %+v", reply)

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 )
 
 // CheckOptions names what is wrong with a feed's options, quoting no secret.
-func CheckOptions(options store.Request) error {
+func CheckOptions(options feeds.Request) error {
 	for _, field := range []struct{ name, value string }{
 		{"user name", options.Username},
 		{"password", options.Password},
@@ -50,7 +50,7 @@ func CheckOptions(options store.Request) error {
 			return badValue("the header " + header.Name)
 		}
 	}
-	if fingerprint, err := store.ParseFingerprint(options.Certificate); err != nil || fingerprint != options.Certificate {
+	if fingerprint, err := feeds.ParseFingerprint(options.Certificate); err != nil || fingerprint != options.Certificate {
 		return errors.New("the trusted certificate is not a SHA-256 fingerprint of 64 lower-case hex digits")
 	}
 	if options.Proxy == "" {
@@ -61,7 +61,7 @@ func CheckOptions(options store.Request) error {
 }
 
 // forbiddenHeader says why an extra header may not have this name, if so.
-func forbiddenHeader(name string, options store.Request) string {
+func forbiddenHeader(name string, options feeds.Request) string {
 	switch strings.ToLower(name) {
 	case "host", "connection", "keep-alive", "content-length", "transfer-encoding", "te", "trailer", "upgrade", "expect",
 		"proxy-connection", "http2-settings":
@@ -84,7 +84,7 @@ func forbiddenHeader(name string, options store.Request) string {
 	return ""
 }
 
-func hasLogin(options store.Request) bool { return options.Username != "" || options.Password != "" }
+func hasLogin(options feeds.Request) bool { return options.Username != "" || options.Password != "" }
 
 func validHeaderValue(value string) bool {
 	return len(value) <= maxHeaderValue && httpguts.ValidHeaderFieldValue(value)

@@ -6,17 +6,17 @@ import (
 	"strings"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
-func withHeader(name, value string) store.Request {
-	return store.Request{Headers: []store.Header{{Name: name, Value: value}}}
+func withHeader(name, value string) feeds.Request {
+	return feeds.Request{Headers: []feeds.Header{{Name: name, Value: value}}}
 }
 
 func TestBadOptionsAreNamedWithoutTheirSecrets(t *testing.T) {
 	client := newClient(t, Config{})
 	server := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
-	for words, options := range map[string]store.Request{
+	for words, options := range map[string]feeds.Request{
 		"the password holds":       {Password: secret + "\n"},
 		"the cookie holds":         {Cookie: strings.Repeat(secret, 2000)},
 		"the User-Agent holds":     {UserAgent: "a\r\nHost: b"},
@@ -37,7 +37,7 @@ func TestBadOptionsAreNamedWithoutTheirSecrets(t *testing.T) {
 		if err := CheckOptions(options); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("CheckOptions = %v, want …%s…", err, words)
 		}
-		wantFailure(t, client.Fetch(t.Context(), Request{URL: server.URL, Options: options}), store.CauseRefused, words)
+		wantFailure(t, client.Fetch(t.Context(), Request{URL: server.URL, Options: options}), feeds.CauseRefused, words)
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/net/proxy"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // maxTunnelAttempts bounds how many of a host's addresses a proxy is asked for.
@@ -142,7 +142,7 @@ func (p proxyDialer) askSOCKS(conn net.Conn, target string) error {
 		if strings.Contains(err.Error(), "authentication") {
 			return badProxyLogin()
 		}
-		return fail(store.CauseUnreachable, "it would not or could not connect to the host")
+		return fail(feeds.CauseUnreachable, "it would not or could not connect to the host")
 	}
 	return nil
 }
@@ -177,9 +177,9 @@ func (p proxyDialer) askHTTP(conn net.Conn, target string) error {
 		return badProxyLogin()
 	case response.StatusCode == http.StatusForbidden, response.StatusCode == http.StatusMethodNotAllowed:
 		_, port, _ := net.SplitHostPort(target)
-		return fail(store.CauseUnreachable, "it answered %s; it must allow CONNECT to port %s", statusName(response.StatusCode), port)
+		return fail(feeds.CauseUnreachable, "it answered %s; it must allow CONNECT to port %s", statusName(response.StatusCode), port)
 	default:
-		return fail(store.CauseUnreachable, "it answered %s when asked to connect to the host", statusName(response.StatusCode))
+		return fail(feeds.CauseUnreachable, "it answered %s when asked to connect to the host", statusName(response.StatusCode))
 	}
 }
 
@@ -187,11 +187,11 @@ func basicAuth(username, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(username+":"+password))
 }
 
-func badProxyLogin() *store.Failure {
-	return fail(store.CauseUnreachable, "it wants another user name or password")
+func badProxyLogin() *feeds.Failure {
+	return fail(feeds.CauseUnreachable, "it wants another user name or password")
 }
 
-func blameProxy(err error) *store.Failure {
+func blameProxy(err error) *feeds.Failure {
 	failure := explain(err)
 	return fail(failure.Cause, "outbound proxy: %s", failure.Message)
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // splice joins a proxy's client to target, once ready has been sent to it.
@@ -102,7 +102,7 @@ func TestAProxyIsAskedForTheCheckedAddress(t *testing.T) {
 			for origin, protocol := range map[*httptest.Server]string{plain: "HTTP/1.1 ", secure: "HTTP/2.0 "} {
 				for _, host := range []string{"127.0.0.1", "example.com"} {
 					address := origin.Listener.Addr().String()
-					reply := client.Fetch(t.Context(), Request{URL: named(origin.URL, host) + "/a?b", Options: store.Request{Proxy: setting.own}})
+					reply := client.Fetch(t.Context(), Request{URL: named(origin.URL, host) + "/a?b", Options: feeds.Request{Proxy: setting.own}})
 					wantBody(t, reply, protocol+named(address, host)+"/a?b")
 					want = append(want, address)
 				}
@@ -121,10 +121,10 @@ func TestAProxyIsNoWayRoundTheGuard(t *testing.T) {
 		resolveWith(t, client, always("127.0.0.2"))
 		for _, url := range []string{forbidden, strings.Replace(forbidden, "127.0.0.2", "feeds.test", 1), strings.Replace(forbidden, "http", "https", 1)} {
 			for _, own := range []string{"", proxyURL + "/"} {
-				wantFailure(t, client.Fetch(t.Context(), Request{URL: url, Options: store.Request{Proxy: own}}), store.CauseRefused, "--allow-net")
+				wantFailure(t, client.Fetch(t.Context(), Request{URL: url, Options: feeds.Request{Proxy: own}}), feeds.CauseRefused, "--allow-net")
 			}
 			_, err := post(t, client, url)
-			wantFailure(t, asReply(err), store.CauseRefused, "--allow-net")
+			wantFailure(t, asReply(err), feeds.CauseRefused, "--allow-net")
 		}
 		if len(asked.all()) > 0 {
 			t.Errorf("the proxy was asked for %v", asked.all())
@@ -139,23 +139,23 @@ func TestOnlyTheGlobalProxyMayBeOnARefusedAddress(t *testing.T) {
 	allowed := nets("127.0.0.2/32")
 	global := newClient(t, Config{AllowNets: allowed, Proxy: proxyURL})
 	wantBody(t, global.Fetch(t.Context(), Request{URL: target}), feed)
-	wantFailure(t, global.Fetch(t.Context(), Request{URL: proxyURL}), store.CauseRefused, "--allow-net")
+	wantFailure(t, global.Fetch(t.Context(), Request{URL: proxyURL}), feeds.CauseRefused, "--allow-net")
 
-	reply := newClient(t, Config{AllowNets: allowed}).Fetch(t.Context(), Request{URL: target, Options: store.Request{Proxy: proxyURL}})
-	wantFailure(t, reply, store.CauseRefused, "outbound proxy")
+	reply := newClient(t, Config{AllowNets: allowed}).Fetch(t.Context(), Request{URL: target, Options: feeds.Request{Proxy: proxyURL}})
+	wantFailure(t, reply, feeds.CauseRefused, "outbound proxy")
 }
 
 func TestAWrongProxyLoginIsNamed(t *testing.T) {
 	secure := serveTLS(t, sendFeed)
 	eachProxy(t, func(t *testing.T, proxyURL string, _ *record[string]) {
 		client := newClient(t, Config{Proxy: strings.Replace(proxyURL, "ann", "bob", 1)}, secure)
-		wantFailure(t, client.Fetch(t.Context(), Request{URL: secure.URL}), store.CauseUnreachable, "outbound proxy: it wants another user name")
+		wantFailure(t, client.Fetch(t.Context(), Request{URL: secure.URL}), feeds.CauseUnreachable, "outbound proxy: it wants another user name")
 	})
 }
 
 func TestAProxyThatWillNotTunnelIsNamed(t *testing.T) {
 	client := newClient(t, Config{Proxy: serve(t, answer(403, secret)).URL})
-	wantFailure(t, client.Fetch(t.Context(), Request{URL: "https://127.0.0.1:81/"}), store.CauseUnreachable, "allow CONNECT to port 81")
+	wantFailure(t, client.Fetch(t.Context(), Request{URL: "https://127.0.0.1:81/"}), feeds.CauseUnreachable, "allow CONNECT to port 81")
 }
 
 func TestProxyEnvironmentVariablesAreIgnored(t *testing.T) {

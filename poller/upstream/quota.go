@@ -7,18 +7,18 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/polling/ration"
 )
 
 // quotaOf reads an answer's rate-limit headers. Of several limits it returns the tightest.
-func quotaOf(header http.Header, now time.Time) (tightest store.Quota) {
+func quotaOf(header http.Header, now time.Time) (tightest ration.Quota) {
 	consider := func(remaining, reset string) {
 		// Reddit counts in fractions, as in "99.0".
 		left, err := strconv.ParseFloat(strings.TrimSpace(remaining), 64)
 		if err != nil || !(left >= 0) {
 			return
 		}
-		quota := store.Quota{Remaining: int(min(left, 1<<30)), Reset: untilReset(reset, header, now)}
+		quota := ration.Quota{Remaining: int(min(left, 1<<30)), Reset: untilReset(reset, header, now)}
 		if quota.Gap() > tightest.Gap() {
 			tightest = quota
 		}
@@ -36,7 +36,7 @@ func quotaOf(header http.Header, now time.Time) (tightest store.Quota) {
 		}
 	}
 	if age, _ := parseSeconds(header.Get("Age")); age > 0 {
-		return store.Quota{} // a cache kept the count of whoever filled it
+		return ration.Quota{} // a cache kept the count of whoever filled it
 	}
 	return tightest
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/polling/ration"
 )
 
 func headerLines(lines string) http.Header {
@@ -20,8 +20,8 @@ func headerLines(lines string) http.Header {
 
 func TestRateLimitHeaders(t *testing.T) {
 	now := time.Unix(1700000000, 0)
-	fiveInAMinute := store.Quota{Remaining: 5, Reset: time.Minute}
-	for lines, want := range map[string]store.Quota{
+	fiveInAMinute := ration.Quota{Remaining: 5, Reset: time.Minute}
+	for lines, want := range map[string]ration.Quota{
 		"x-ratelimit-remaining: 5.0\nx-ratelimit-reset: 60":             fiveInAMinute,
 		"X-RateLimit-Remaining: 5\nX-RateLimit-Reset: 1700000060":       fiveInAMinute,
 		"X-Rate-Limit-Remaining: 5\nX-Rate-Limit-Reset: 1700000060000":  fiveInAMinute,

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
 )
 
 // signpostSize is how much of a body is searched for where it points.
@@ -42,7 +42,7 @@ func signpost(body *Body, from string, header http.Header) (location string, per
 }
 
 // follow moves the fetch on to where its last answer sent it, if that is worth asking.
-func (f *fetch) follow(ctx context.Context, o outcome) *store.Failure {
+func (f *fetch) follow(ctx context.Context, o outcome) *feeds.Failure {
 	from := f.reply.URL
 	to, ok := redirectTarget(from, o.location)
 	if ok && !secretsMayFollow(from, to) && hasSecrets(f.request.Options) {
@@ -50,15 +50,15 @@ func (f *fetch) follow(ctx context.Context, o outcome) *store.Failure {
 		// The cookies go too, as they may stand for the login.
 		f.request.Options, f.cookies, f.login.withheld = f.request.Options.Anonymous(), nil, true
 	}
-	var failure *store.Failure
+	var failure *feeds.Failure
 	switch f.visited = append(f.visited, from+" "+f.cookieSent); {
 	case !ok:
-		failure = fail(store.CauseRedirect, "the publisher redirects to something that is not a usable http or https URL")
+		failure = fail(feeds.CauseRedirect, "the publisher redirects to something that is not a usable http or https URL")
 	case slices.Contains(f.visited, to+" "+f.cookieFor(to)):
 		// With the same cookies, asking again could only get the same answer.
-		failure = fail(store.CauseRedirect, "the publisher redirects in a loop")
+		failure = fail(feeds.CauseRedirect, "the publisher redirects in a loop")
 	case len(f.visited) > maxRedirects:
-		failure = fail(store.CauseRedirect, "the publisher redirects more than %d times", maxRedirects)
+		failure = fail(feeds.CauseRedirect, "the publisher redirects more than %d times", maxRedirects)
 	default:
 		failure = f.vet(ctx, to)
 	}
@@ -102,16 +102,16 @@ func redirectTarget(from, location string) (string, bool) {
 	if err != nil || !isWeb(target) {
 		return "", false
 	}
-	address, err := store.ParseAddress(target.String())
+	address, err := feeds.ParseAddress(target.String())
 	// A host that is not UTF-8 gets an ASCII form that does not parse again.
-	if err != nil || store.HostOf(address.URL) == "" {
+	if err != nil || feeds.HostOf(address.URL) == "" {
 		return "", false
 	}
 	return address.URL, true
 }
 
 // hasSecrets is false for a request that is private only for what it once fetched.
-func hasSecrets(options store.Request) bool {
+func hasSecrets(options feeds.Request) bool {
 	options.Retired, options.PlainHeaders = "", true
 	return options.Private()
 }
@@ -120,5 +120,5 @@ func hasSecrets(options store.Request) bool {
 // does not go down to http. Going up from port 80 to 443 counts as staying.
 func secretsMayFollow(from, to string) bool {
 	downgrade := strings.HasPrefix(from, "https:") && !strings.HasPrefix(to, "https:")
-	return !downgrade && store.HostOf(from) == store.HostOf(to)
+	return !downgrade && feeds.HostOf(from) == feeds.HostOf(to)
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // hops redirects /301/302 with a 301 to /302, that with a 302 to /, the feed.
@@ -54,7 +54,7 @@ func TestRedirectsThatLeadNowhere(t *testing.T) {
 		bounce(server.URL, "http://["+secret):   "not a usable",
 		loop.URL:                                "loop",
 	} {
-		wantFailure(t, client.Fetch(t.Context(), Request{URL: url}), store.CauseRedirect, words)
+		wantFailure(t, client.Fetch(t.Context(), Request{URL: url}), feeds.CauseRedirect, words)
 	}
 	if len(seen.all()) != 2 {
 		t.Errorf("the loop cost %d requests, want 2", len(seen.all()))
@@ -115,14 +115,14 @@ func TestSecretsStopAtTheFirstOtherHost(t *testing.T) {
 	tour := bounce(home.URL, bounce(home.URL, bounce(other.URL, home.URL)))
 	for name, c := range map[string]struct {
 		url           string
-		options       store.Request
+		options       feeds.Request
 		header, value string
 	}{
-		"login":        {tour, store.Request{Username: "ann", Password: "pw"}, "Authorization", "Basic YW5uOnB3"},
-		"login in URL": {named(tour, "ann:pw@127.0.0.1"), store.Request{}, "Authorization", "Basic YW5uOnB3"},
-		"bearer":       {tour, store.Request{Bearer: "t"}, "Authorization", "Bearer t"},
-		"cookie":       {tour, store.Request{Cookie: "a=b; c=d"}, "Cookie", "a=b; c=d"},
-		"extra header": {tour, store.Request{Headers: []store.Header{{Name: "x-api-key", Value: "k"}}}, "X-Api-Key", "k"},
+		"login":        {tour, feeds.Request{Username: "ann", Password: "pw"}, "Authorization", "Basic YW5uOnB3"},
+		"login in URL": {named(tour, "ann:pw@127.0.0.1"), feeds.Request{}, "Authorization", "Basic YW5uOnB3"},
+		"bearer":       {tour, feeds.Request{Bearer: "t"}, "Authorization", "Bearer t"},
+		"cookie":       {tour, feeds.Request{Cookie: "a=b; c=d"}, "Cookie", "a=b; c=d"},
+		"extra header": {tour, feeds.Request{Headers: []feeds.Header{{Name: "x-api-key", Value: "k"}}}, "X-Api-Key", "k"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			earlier := len(seen.all())
@@ -154,11 +154,11 @@ func TestBeforeRedirectIsAskedAboutEveryHop(t *testing.T) {
 	}}
 
 	reply := client.Fetch(t.Context(), request)
-	if reply.URL != other.URL+"/" || reply.Wait != 10*time.Minute || !slices.Equal(hosts, []string{store.HostOf(home.URL), store.HostOf(other.URL)}) {
+	if reply.URL != other.URL+"/" || reply.Wait != 10*time.Minute || !slices.Equal(hosts, []string{feeds.HostOf(home.URL), feeds.HostOf(other.URL)}) {
 		t.Errorf("asked about %v; reply = %+v", hosts, reply)
 	}
 
-	paused := &store.Failure{Cause: store.CauseRateLimited, Message: "paused"}
+	paused := &feeds.Failure{Cause: feeds.CauseRateLimited, Message: "paused"}
 	verdict = paused
 	reply = client.Fetch(t.Context(), request)
 	if reply.Failure != paused || paused.Status != 0 || reply.Wait != 0 || len(seen.all()) != 1 {

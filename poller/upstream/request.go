@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func (f *fetch) route(target *url.URL) route {
 	options := &f.request.Options
-	via := route{proxy: options.Proxy, http1: options.HTTP1 || f.uses(store.Tolerant), tolerant: f.uses(store.Tolerant)}
+	via := route{proxy: options.Proxy, http1: options.HTTP1 || f.uses(feeds.Tolerant), tolerant: f.uses(feeds.Tolerant)}
 	if options.Certificate != "" {
 		via.certificate, via.host = options.Certificate, target.Hostname()
 	}
@@ -25,7 +25,7 @@ func (f *fetch) route(target *url.URL) route {
 // conditional reports whether the next request carries validators.
 func (f *fetch) conditional() bool {
 	return validator(f.request.ETag)+validator(f.request.LastModified) != "" &&
-		!f.uses(store.Unconditional) && (!f.request.Indirect || f.reply.Indirect)
+		!f.uses(feeds.Unconditional) && (!f.request.Indirect || f.reply.Indirect)
 }
 
 func (f *fetch) header(target *url.URL) http.Header {
@@ -40,7 +40,7 @@ func (f *fetch) header(target *url.URL) http.Header {
 			header.Set(name, value)
 		}
 	}
-	if f.uses(store.Unnegotiated) {
+	if f.uses(feeds.Unnegotiated) {
 		header.Set("Accept", "*/*")
 		header.Del("Accept-Encoding")
 	}
@@ -61,7 +61,7 @@ func (f *fetch) header(target *url.URL) http.Header {
 	return header
 }
 
-func isCookie(h store.Header) bool { return strings.EqualFold(h.Name, "Cookie") }
+func isCookie(h feeds.Header) bool { return strings.EqualFold(h.Name, "Cookie") }
 
 // keepCookies holds an answer's cookies for the rest of the fetch, as some sites let nobody in who drops them.
 func (f *fetch) keepCookies(from *url.URL, response *http.Response) {

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // trusting returns a configuration that takes the certificate with a fingerprint
@@ -22,7 +22,7 @@ func trusting(base *tls.Config, fingerprint, host string) *tls.Config {
 	config.InsecureSkipVerify = true // VerifyConnection does it
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		chain := state.PeerCertificates
-		if store.Fingerprint(chain[0].Raw) == fingerprint {
+		if feeds.Fingerprint(chain[0].Raw) == fingerprint {
 			return nil
 		}
 		options := x509.VerifyOptions{DNSName: host, Roots: base.RootCAs, Intermediates: x509.NewCertPool()}
@@ -40,16 +40,16 @@ func trusting(base *tls.Config, fingerprint, host string) *tls.Config {
 var errNotTheTrusted = errors.New("not the trusted certificate")
 
 // tlsFailure explains an error of TLS, and is nil for any other.
-func tlsFailure(err error) *store.Failure {
+func tlsFailure(err error) *feeds.Failure {
 	if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		problem := certificateProblem(refused)
 		if errors.Is(err, errNotTheTrusted) {
 			problem = "is no longer the one that the operator trusted, and " + problem
 		}
-		failure := fail(store.CauseUnreachable, "the host's TLS certificate %s; the operator can trust it for this feed", problem)
+		failure := fail(feeds.CauseUnreachable, "the host's TLS certificate %s; the operator can trust it for this feed", problem)
 		leaf := refused.UnverifiedCertificates[0]
-		failure.Certificate = store.Certificate{
-			Fingerprint: store.Fingerprint(leaf.Raw), Expires: leaf.NotAfter.UTC(),
+		failure.Certificate = feeds.Certificate{
+			Fingerprint: feeds.Fingerprint(leaf.Raw), Expires: leaf.NotAfter.UTC(),
 			Subject: shortName(cmp.Or(strings.Join(leaf.DNSNames, ", "), leaf.Subject.String())), Issuer: shortName(leaf.Issuer.String()),
 		}
 		return failure
@@ -74,7 +74,7 @@ func tlsFailure(err error) *store.Failure {
 	default:
 		problem = "the TLS handshake with the host failed"
 	}
-	return fail(store.CauseUnreachable, "%s", problem)
+	return fail(feeds.CauseUnreachable, "%s", problem)
 }
 
 func certificateProblem(refused *tls.CertificateVerificationError) string {

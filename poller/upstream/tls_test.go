@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 var testKey = sync.OnceValues(func() (*rsa.PrivateKey, error) { return rsa.GenerateKey(rand.Reader, 2048) })
@@ -81,9 +81,9 @@ func TestOldTLSIsTheLastChoice(t *testing.T) {
 	wantBody(t, client.Fetch(t.Context(), Request{URL: serveChain(t, noLargeKeys, sendFeed, leaf)}), feed)
 
 	untrusted := serveChain(t, &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{rsaKeys}}, sendFeed, issue(t, "leaf", nil))
-	wantFailure(t, client.Fetch(t.Context(), Request{URL: untrusted}), store.CauseUnreachable, "self-signed")
+	wantFailure(t, client.Fetch(t.Context(), Request{URL: untrusted}), feeds.CauseUnreachable, "self-signed")
 	ancient := serveChain(t, &tls.Config{MinVersion: tls.VersionTLS10, MaxVersion: tls.VersionTLS11}, sendFeed, leaf)
-	wantFailure(t, client.Fetch(t.Context(), Request{URL: ancient}), store.CauseUnreachable, "no TLS newer than 1.1")
+	wantFailure(t, client.Fetch(t.Context(), Request{URL: ancient}), feeds.CauseUnreachable, "no TLS newer than 1.1")
 }
 
 func TestAServerWhoseHTTP2IsBrokenIsAskedOverHTTP1(t *testing.T) {
@@ -120,19 +120,19 @@ func TestEachBadCertificateIsNamedAndCanBeTrustedForOneFeed(t *testing.T) {
 		t.Run(words, func(t *testing.T) {
 			url := serveChain(t, &tls.Config{}, sendFeed, chain...)
 			refused := client.Fetch(t.Context(), Request{URL: url})
-			wantFailure(t, refused, store.CauseUnreachable, words)
-			options := store.Request{Certificate: refused.Failure.Certificate.Fingerprint}
-			for _, workarounds := range []store.Workarounds{0, store.Tolerant} {
+			wantFailure(t, refused, feeds.CauseUnreachable, words)
+			options := feeds.Request{Certificate: refused.Failure.Certificate.Fingerprint}
+			for _, workarounds := range []feeds.Workarounds{0, feeds.Tolerant} {
 				fetch := func(url string) Reply {
 					return client.Fetch(t.Context(), Request{URL: url, Options: options, Workarounds: workarounds})
 				}
 				wantBody(t, fetch(url), feed)
 				wantBody(t, fetch(good), feed) // as after the publisher has mended it
-				wantFailure(t, fetch(impostor), store.CauseUnreachable, "no longer the one")
-				wantFailure(t, fetch(misnamed), store.CauseUnreachable, "another name")
+				wantFailure(t, fetch(impostor), feeds.CauseUnreachable, "no longer the one")
+				wantFailure(t, fetch(misnamed), feeds.CauseUnreachable, "another name")
 			}
 			// Another feed gets neither the trust nor the connection that it opened.
-			wantFailure(t, client.Fetch(t.Context(), Request{URL: url}), store.CauseUnreachable, words)
+			wantFailure(t, client.Fetch(t.Context(), Request{URL: url}), feeds.CauseUnreachable, words)
 		})
 	}
 }

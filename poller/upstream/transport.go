@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 const (
@@ -126,7 +126,7 @@ func (t *transports) build(via route) (*http.Transport, error) {
 	if via.proxy != "" {
 		proxyURL, err := parseProxy(via.proxy)
 		if err != nil {
-			return nil, fail(store.CauseRefused, "%v", err)
+			return nil, fail(feeds.CauseRefused, "%v", err)
 		}
 		proxy := proxyDialer{url: proxyURL, trusted: via.proxy == t.proxy, guard: t.guard, tls: t.tls}
 		dial = proxy.tunnel

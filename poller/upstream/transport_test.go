@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/net/http2"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func TestHTTP2IsUsedUnlessAFeedAsksForHTTP1(t *testing.T) {
@@ -24,7 +24,7 @@ func TestHTTP2IsUsedUnlessAFeedAsksForHTTP1(t *testing.T) {
 	client := newClient(t, Config{}, server)
 	for range 2 {
 		wantBody(t, client.Fetch(t.Context(), Request{URL: server.URL}), "HTTP/2.0")
-		wantBody(t, client.Fetch(t.Context(), Request{URL: server.URL, Options: store.Request{HTTP1: true}}), "HTTP/1.1")
+		wantBody(t, client.Fetch(t.Context(), Request{URL: server.URL, Options: feeds.Request{HTTP1: true}}), "HTTP/1.1")
 	}
 }
 
@@ -44,7 +44,7 @@ func TestAnHTTP2ServerThatRefusesEveryStreamIsAskedTwiceAtMost(t *testing.T) {
 		}
 	})
 	reply := newClient(t, Config{}, donor).Fetch(t.Context(), Request{URL: "https://" + address})
-	wantFailure(t, reply, store.CauseUnreachable, "without answering")
+	wantFailure(t, reply, feeds.CauseUnreachable, "without answering")
 	if got := streams.Load(); got != 2 {
 		t.Errorf("the server saw %d requests, want 2", got)
 	}
@@ -61,7 +61,7 @@ func TestConnectionsAreReusedAcrossRedirectsAndErrors(t *testing.T) {
 	}))
 	client := newClient(t, Config{})
 	for range 2 {
-		wantFailure(t, client.Fetch(t.Context(), Request{URL: server.URL}), store.CauseNotFound, "404")
+		wantFailure(t, client.Fetch(t.Context(), Request{URL: server.URL}), feeds.CauseNotFound, "404")
 	}
 	for _, r := range seen.all() {
 		if first := seen.all()[0].RemoteAddr; r.RemoteAddr != first {
@@ -122,10 +122,10 @@ func TestDoSendsOneRequestAsItIs(t *testing.T) {
 
 func TestDoExplainsItsErrorsWithoutTheURL(t *testing.T) {
 	client := newClient(t, Config{})
-	for url, cause := range map[string]store.Cause{
-		"ftp://127.0.0.1": store.CauseRefused,
-		serveRaw(t, ""):   store.CauseUnreachable,
-		serveRaw(t, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n"): store.CauseBroken,
+	for url, cause := range map[string]feeds.Cause{
+		"ftp://127.0.0.1": feeds.CauseRefused,
+		serveRaw(t, ""):   feeds.CauseUnreachable,
+		serveRaw(t, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n"): feeds.CauseBroken,
 	} {
 		_, err := post(t, client, url+"/"+secret)
 		wantFailure(t, asReply(err), cause, "")
@@ -133,7 +133,7 @@ func TestDoExplainsItsErrorsWithoutTheURL(t *testing.T) {
 }
 
 func asReply(err error) Reply {
-	failure, _ := errors.AsType[*store.Failure](err)
+	failure, _ := errors.AsType[*feeds.Failure](err)
 	return Reply{Failure: failure}
 }
 

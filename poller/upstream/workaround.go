@@ -4,42 +4,42 @@ import (
 	"net/http"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 // patientStalls is how many times --fetch-timeout a slow host gets under store.Patient.
 const patientStalls = 4
 
-func (f *fetch) uses(w store.Workarounds) bool { return f.reply.Workarounds&w != 0 }
+func (f *fetch) uses(w feeds.Workarounds) bool { return f.reply.Workarounds&w != 0 }
 
 func (f *fetch) stall() time.Duration {
-	if f.uses(store.Patient) {
+	if f.uses(feeds.Patient) {
 		return patientStalls * f.client.timeout
 	}
 	return f.client.timeout
 }
 
 // statusRemedy returns the workarounds for a status that blames the form of the request.
-func statusRemedy(status int) store.Workarounds {
+func statusRemedy(status int) feeds.Workarounds {
 	switch status {
 	case http.StatusNotAcceptable, http.StatusUnsupportedMediaType:
-		return store.Unnegotiated
+		return feeds.Unnegotiated
 	case http.StatusPreconditionFailed, http.StatusBadRequest, http.StatusNotImplemented:
-		return store.Unconditional
+		return feeds.Unconditional
 	case http.StatusMisdirectedRequest, http.StatusHTTPVersionNotSupported:
-		return store.Tolerant
+		return feeds.Tolerant
 	default:
 		return 0
 	}
 }
 
 // Mendable reports whether a failure may come from the way that the publisher was asked.
-func Mendable(failure *store.Failure) bool {
+func Mendable(failure *feeds.Failure) bool {
 	switch failure.Cause {
-	case store.CauseRefused, store.CauseRateLimited, store.CauseGone, store.CauseTooLarge, store.CauseLoop:
+	case feeds.CauseRefused, feeds.CauseRateLimited, feeds.CauseGone, feeds.CauseTooLarge, feeds.CauseLoop:
 		return false
 	default:
-		return failure.Certificate == store.Certificate{} && failure.Status != http.StatusUnauthorized
+		return failure.Certificate == feeds.Certificate{} && failure.Status != http.StatusUnauthorized
 	}
 }
 
@@ -49,15 +49,15 @@ func (f *fetch) workAround(o outcome) bool {
 	if o.failure == nil || !Mendable(o.failure) || !time.Now().Before(f.deadline) {
 		return false
 	}
-	candidates := []store.Workarounds{o.remedy}
-	if f.request.Insist && o.failure.Cause == store.CauseTimeout {
-		candidates = append(candidates, store.Patient)
+	candidates := []feeds.Workarounds{o.remedy}
+	if f.request.Insist && o.failure.Cause == feeds.CauseTimeout {
+		candidates = append(candidates, feeds.Patient)
 	}
 	if f.request.Insist {
-		candidates = append(candidates, store.Unconditional, store.Unnegotiated, store.Tolerant)
+		candidates = append(candidates, feeds.Unconditional, feeds.Unnegotiated, feeds.Tolerant)
 	}
 	for _, w := range candidates {
-		if w != 0 && !f.uses(w) && (w != store.Unconditional || f.conditional()) {
+		if w != 0 && !f.uses(w) && (w != feeds.Unconditional || f.conditional()) {
 			f.reply.Workarounds |= w
 			return true
 		}

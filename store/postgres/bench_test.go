@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/polling"
 	"feedweir/store/postgres/postgrestest"
 )
 
@@ -17,20 +20,20 @@ func BenchmarkPolls(b *testing.B) {
 	must(b, err)
 	defer s.Close()
 	for i := range 2000 {
-		address, err := store.ParseAddress(fmt.Sprintf("https://host%d.example/%d", i%500, i))
+		address, err := feeds.ParseAddress(fmt.Sprintf("https://host%d.example/%d", i%500, i))
 		must(b, err)
-		_, _, err = s.Enrol(ctx, store.Enrolment{Address: address, Kept: true})
+		_, _, err = s.Feeds.Enrol(ctx, catalog.Enrolment{Address: address, Kept: true})
 		must(b, err)
 	}
-	pace := store.Pace{Provisional: func(*store.Feed) time.Duration { return time.Hour }}
-	result := store.PollResult{Conclude: func(feed *store.Feed, journal *store.Journal, _ store.Change) {
+	pace := polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return time.Hour }}
+	result := store.PollResult{Conclude: func(feed *feeds.Feed, journal *feeds.Journal, _ feeds.Change) {
 		feed.Poll.Planned = s.Now()
-		journal.Record(store.Fetch{At: s.Now(), Outcome: store.OutcomeNotModified})
+		journal.Record(feeds.Fetch{At: s.Now(), Outcome: feeds.OutcomeNotModified})
 	}}
 
 	polls := 0
 	for b.Loop() {
-		claims, err := s.ClaimPolls(ctx, 100, pace)
+		claims, err := s.Polling.Claim(ctx, 100, pace)
 		must(b, err)
 		var finishing sync.WaitGroup
 		for _, claim := range claims {

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"feedweir/store/internal/changelog"
-	"feedweir/store/internal/db"
+	"feedweir/store/db"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
 	"feedweir/store/internal/engine"
-	"feedweir/store/internal/model"
 	"feedweir/store/postgres/postgrestest"
 )
 
@@ -28,7 +28,7 @@ func nodeAt(t *testing.T, url string) *db.DB {
 // afterwards what really committed.
 func TestAReaderOfTheLogSeesEachChangeOnceInOrder(t *testing.T) {
 	t.Parallel()
-	const nodes, feeds, changesEach = 3, 6, 150
+	const nodes, feedCount, changesEach = 3, 6, 150
 	server := postgrestest.Start(t)
 	url := server.NewStore(t)
 	reader := nodeAt(t, url)
@@ -47,7 +47,7 @@ func TestAReaderOfTheLogSeesEachChangeOnceInOrder(t *testing.T) {
 		writers.Go(func() {
 			random := rand.New(rand.NewPCG(1, uint64(node)))
 			for range changesEach {
-				if logChange(t.Context(), d, fmt.Sprint("feed", random.IntN(feeds))) != nil {
+				if logChange(t.Context(), d, fmt.Sprint("feed", random.IntN(feedCount))) != nil {
 					failed.Add(1)
 				}
 			}
@@ -59,7 +59,7 @@ func TestAReaderOfTheLogSeesEachChangeOnceInOrder(t *testing.T) {
 		close(writing)
 	}()
 
-	seen := map[string]model.Version{}
+	seen := map[string]feeds.Version{}
 	wake, stop := reader.Wakeups(func(s db.Signal) bool { return s.Topic == changelog.Topic })
 	defer stop()
 	for cursor, done := (changelog.Cursor{}), false; ; {
@@ -81,10 +81,10 @@ func TestAReaderOfTheLogSeesEachChangeOnceInOrder(t *testing.T) {
 			done = true
 		}
 	}
-	for i := range feeds {
+	for i := range feedCount {
 		id := fmt.Sprint("feed", i)
 		committed, err := db.View(t.Context(), reader, db.Counter(id).Get)
-		if must(t, err); committed == 0 || seen[id] != model.Version(committed) {
+		if must(t, err); committed == 0 || seen[id] != feeds.Version(committed) {
 			t.Errorf("%s: saw %d of %d changes", id, seen[id], committed)
 		}
 	}
@@ -96,7 +96,7 @@ func TestAReaderOfTheLogSeesEachChangeOnceInOrder(t *testing.T) {
 func logChange(ctx context.Context, d *db.DB, id string) error {
 	return d.Update(ctx, func(tx *db.Tx) error {
 		count, err := db.Counter(id).Add(tx, 1)
-		return errors.Join(err, changelog.Append(tx, &model.Feed{ID: id, Edition: model.Edition{Version: model.Version(count)}}))
+		return errors.Join(err, changelog.Append(tx, &feeds.Feed{ID: id, Edition: feeds.Edition{Version: feeds.Version(count)}}))
 	})
 }
 

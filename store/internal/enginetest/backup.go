@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"feedweir/store"
+	"feedweir/store/backup"
 	"feedweir/store/internal/engine"
 )
 
@@ -52,7 +53,7 @@ func restoreIsExact(t *testing.T, source, target engine.Engine) {
 	fill(t, source, "a")
 	summary, err := store.New(target, store.Options{}).Restore(t.Context(), bytes.NewReader(backupOf(t, source)))
 	records := 2*len(engine.Tables()) + 3*engine.MaxWrites // of any bytes, so with no checksums
-	if want := (store.BackupSummary{Feeds: 2, Records: records, Damaged: records}); err != nil || summary != want {
+	if want := (backup.Summary{Feeds: 2, Records: records, Damaged: records}); err != nil || summary != want {
 		t.Fatalf("restored %+v, %v; want %+v", summary, err, want)
 	}
 	for _, table := range engine.Tables() {
@@ -87,7 +88,7 @@ func restoreRefusesData(t *testing.T, e engine.Engine) {
 	mustPut(t, e, engine.Imports, engine.Record{Key: "mine"})
 	before := backupOf(t, e)
 	_, err := store.New(e, store.Options{}).Restore(t.Context(), bytes.NewReader(empty))
-	if !errors.Is(err, store.ErrNotEmpty) || !bytes.Equal(backupOf(t, e), before) {
+	if !errors.Is(err, backup.ErrNotEmpty) || !bytes.Equal(backupOf(t, e), before) {
 		t.Errorf("got %v, or the store changed", err)
 	}
 }
@@ -101,10 +102,10 @@ func interruptedRestore(t *testing.T, source, target engine.Engine) {
 	empty := backupOf(t, source)
 	fill(t, source, "a")
 	full, s := backupOf(t, source), store.New(target, store.Options{})
-	if _, err := s.Restore(t.Context(), io.LimitReader(bytes.NewReader(full), int64(len(full)-1))); !errors.Is(err, store.ErrBadBackup) {
+	if _, err := s.Restore(t.Context(), io.LimitReader(bytes.NewReader(full), int64(len(full)-1))); !errors.Is(err, backup.ErrBadBackup) {
 		t.Fatalf("a cut backup gave %v", err)
 	}
-	if _, err := store.Open(t.Context(), keptOpen{target}, store.Options{}); !errors.Is(err, store.ErrHalfRestored) {
+	if _, err := store.Open(t.Context(), keptOpen{target}, store.Options{}); !errors.Is(err, backup.ErrHalfRestored) {
 		t.Fatalf("opening half a store gave %v", err)
 	}
 	if _, err := s.Restore(t.Context(), bytes.NewReader(empty)); err != nil || !bytes.Equal(backupOf(t, target), empty) {

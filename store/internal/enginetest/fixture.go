@@ -10,7 +10,11 @@ import (
 
 	"feedweir/store"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
 	"feedweir/store/internal/engine"
+	"feedweir/store/polling"
 )
 
 // A fixture is a store on a clock that the test moves, with one feed in it.
@@ -50,28 +54,28 @@ func want[T comparable](f *fixture, what string, got, wanted T) {
 
 func (f *fixture) pass(d time.Duration) { f.clock.Add(int64(d)) }
 
-func (f *fixture) address(url string) store.Address {
-	address, err := store.ParseAddress(url)
+func (f *fixture) address(url string) feeds.Address {
+	address, err := feeds.ParseAddress(url)
 	f.must(err)
 	return address
 }
 
-func (f *fixture) enrol(url string) store.Feed {
+func (f *fixture) enrol(url string) feeds.Feed {
 	f.t.Helper()
-	feed, _, err := f.Enrol(f.t.Context(), store.Enrolment{Address: f.address(url)})
+	feed, _, err := f.Feeds.Enrol(f.t.Context(), catalog.Enrolment{Address: f.address(url)})
 	f.must(err)
 	return feed
 }
 
-func (f *fixture) feed() store.Feed {
+func (f *fixture) feed() feeds.Feed {
 	f.t.Helper()
-	feed, err := f.Feed(f.t.Context(), f.id)
+	feed, err := f.Feeds.Get(f.t.Context(), f.id)
 	f.must(err)
 	return feed
 }
 
-func (f *fixture) change(id string, change func(*store.Feed)) error {
-	_, err := f.UpdateFeed(f.t.Context(), id, func(feed *store.Feed, _ *store.Journal) error {
+func (f *fixture) change(id string, change func(*feeds.Feed)) error {
+	_, err := f.Feeds.Update(f.t.Context(), id, func(feed *feeds.Feed, _ *feeds.Journal) error {
 		change(feed)
 		return nil
 	})
@@ -80,15 +84,15 @@ func (f *fixture) change(id string, change func(*store.Feed)) error {
 
 const hostGap = time.Second
 
-func (f *fixture) claim() []store.Claim {
+func (f *fixture) claim() []polling.Claim {
 	f.t.Helper()
-	pace := store.Pace{HostGap: hostGap, IdleAfter: 365 * 24 * time.Hour, Provisional: func(*store.Feed) time.Duration { return time.Minute }}
-	claims, err := f.ClaimPolls(f.t.Context(), 10, pace)
+	pace := polling.Pace{HostGap: hostGap, IdleAfter: 365 * 24 * time.Hour, Provisional: func(*feeds.Feed) time.Duration { return time.Minute }}
+	claims, err := f.Polling.Claim(f.t.Context(), 10, pace)
 	f.must(err)
 	return claims
 }
 
-func (f *fixture) claimOne() *store.Claim {
+func (f *fixture) claimOne() *polling.Claim {
 	f.t.Helper()
 	claims := f.claim()
 	if len(claims) != 1 {
@@ -101,7 +105,7 @@ func (f *fixture) claimOne() *store.Claim {
 func (f *fixture) result(raw string) store.PollResult {
 	return store.PollResult{
 		Arrival: new(arrival(raw)), Sent: f.Now(), HostGap: hostGap,
-		Conclude: func(feed *store.Feed, _ *store.Journal, change store.Change) {
+		Conclude: func(feed *feeds.Feed, _ *feeds.Journal, change feeds.Change) {
 			feed.Poll.Planned = f.Now().Add(time.Hour)
 			if feed.Poll.Doubts++; !change.Doubted {
 				feed.Poll.Doubts = 0
@@ -110,12 +114,12 @@ func (f *fixture) result(raw string) store.PollResult {
 	}
 }
 
-func arrival(raw string) store.Arrival {
-	return store.Arrival{Content: store.Bytes(raw), Source: document.Source{URL: "https://example.com/feed"}}
+func arrival(raw string) history.Arrival {
+	return history.Arrival{Content: history.Bytes(raw), Source: document.Source{URL: "https://example.com/feed"}}
 }
 
 // poll lets an hour pass and has the feed's poll bring a document.
-func (f *fixture) poll(raw string) store.Change {
+func (f *fixture) poll(raw string) feeds.Change {
 	f.t.Helper()
 	f.pass(time.Hour)
 	finish, err := f.FinishPoll(f.t.Context(), f.claimOne(), f.result(raw))
@@ -123,19 +127,19 @@ func (f *fixture) poll(raw string) store.Change {
 	return finish.Change
 }
 
-func (f *fixture) push(raw string) store.Change {
+func (f *fixture) push(raw string) feeds.Change {
 	f.t.Helper()
 	change, err := f.AcceptPush(f.t.Context(), f.id, arrival(raw), time.Minute)
 	f.must(err)
 	return change
 }
 
-func (f *fixture) version() store.Version { return f.feed().Edition.Version }
+func (f *fixture) version() feeds.Version { return f.feed().Edition.Version }
 
 var entryTitle = regexp.MustCompile(`<title>entry (\S+)</title>`)
 
 // namesIn lists a reading's entries as atom takes them.
-func (f *fixture) namesIn(reading store.Reading, err error) string {
+func (f *fixture) namesIn(reading history.Reading, err error) string {
 	f.t.Helper()
 	f.must(err)
 	var names []string
@@ -147,12 +151,12 @@ func (f *fixture) namesIn(reading store.Reading, err error) string {
 
 func (f *fixture) shows(names string) {
 	f.t.Helper()
-	want(f, "the window", f.namesIn(f.Read(f.t.Context(), f.id)), names)
+	want(f, "the window", f.namesIn(f.History.Read(f.t.Context(), f.id)), names)
 }
 
-func (f *fixture) catchesUp(since store.Version, names string) {
+func (f *fixture) catchesUp(since feeds.Version, names string) {
 	f.t.Helper()
-	want(f, "the catch-up", f.namesIn(f.CatchUp(f.t.Context(), f.id, since)), names)
+	want(f, "the catch-up", f.namesIn(f.History.CatchUp(f.t.Context(), f.id, since)), names)
 }
 
 // atom returns a feed with the named entries. A name is a number, which also

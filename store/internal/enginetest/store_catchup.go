@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
 )
 
 func catchUpCases() []testCase {
@@ -50,7 +51,7 @@ func shuffledWindows(f *fixture) {
 		}
 		f.poll(atom(strings.Join(names, " ")))
 	}
-	got := strings.Fields(f.namesIn(f.CatchUp(f.t.Context(), f.id, start)))
+	got := strings.Fields(f.namesIn(f.History.CatchUp(f.t.Context(), f.id, start)))
 	want(f, "entries", len(got), len(seen))
 	want(f, "distinct entries", len(slices.Compact(slices.Sorted(slices.Values(got)))), len(seen))
 	want(f, "events", len(strings.Fields(f.logged(100))), len(seen))
@@ -62,7 +63,7 @@ func weighty(raw string, size int) string {
 }
 
 // stepThrough reads until it has the feed's version, and returns how many entries it saw.
-func (f *fixture) stepThrough(read func(context.Context, string, store.Version) (store.Reading, error), since store.Version, limit int) int {
+func (f *fixture) stepThrough(read func(context.Context, string, feeds.Version) (history.Reading, error), since feeds.Version, limit int) int {
 	f.t.Helper()
 	seen := map[string]bool{}
 	for since < f.version() {
@@ -86,9 +87,9 @@ func catchUpInSteps(f *fixture) {
 		f.poll(weighty(atom("2 "+span(n, n-19)), 40<<10))
 	}
 	f.poll(weighty(atom(span(222, 203)), 40<<10))
-	want(f, "entries by catch-up", f.stepThrough(f.CatchUp, start, 4<<20), 221)
-	want(f, "entries by delta", f.stepThrough(f.Delta, start, 3<<20), 221)
-	reading, err := f.CatchUp(f.t.Context(), f.id, start)
+	want(f, "entries by catch-up", f.stepThrough(f.History.CatchUp, start, 4<<20), 221)
+	want(f, "entries by delta", f.stepThrough(f.History.Delta, start, 3<<20), 221)
+	reading, err := f.History.CatchUp(f.t.Context(), f.id, start)
 	want(f, "the first step begins with the window", strings.HasPrefix(f.namesIn(reading, err), span(222, 203)), true)
 }
 
@@ -98,5 +99,5 @@ func fullWindowSteps(f *fixture) {
 	for _, newest := range []int{21, 41} {
 		f.poll(weighty(atom(span(newest, newest-19)), 200<<10))
 	}
-	want(f, fmt.Sprint("entries beside a window of ", f.feed().Edition.Size), f.stepThrough(f.CatchUp, start, 4<<20), 40)
+	want(f, fmt.Sprint("entries beside a window of ", f.feed().Edition.Size), f.stepThrough(f.History.CatchUp, start, 4<<20), 40)
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 	"feedweir/store/internal/engine"
 )
 
@@ -40,11 +42,11 @@ func (f *fixture) damaged() string {
 func (f *fixture) countsFeeds(count int) {
 	f.t.Helper()
 	listed := 0
-	for _, err := range f.Feeds(f.t.Context()) {
+	for _, err := range f.Feeds.All(f.t.Context()) {
 		f.must(err)
 		listed++
 	}
-	counted, err := f.CountFeeds(f.t.Context())
+	counted, err := f.Feeds.Count(f.t.Context())
 	f.must(err)
 	want(f, "feeds listed and counted", [2]int{listed, counted}, [2]int{count, count})
 }
@@ -53,7 +55,7 @@ func damagedHost(f *fixture) {
 	f.enrol("https://other.example/")
 	second := f.enrol("https://example.com/2")
 	f.damage(engine.Hosts, "example.com")
-	for _, err := range f.Hosts(f.t.Context()) {
+	for _, err := range f.Hosts.All(f.t.Context()) {
 		f.must(err)
 	}
 	want(f, "reported", f.damaged(), "[{hosts example.com}]")
@@ -62,7 +64,7 @@ func damagedHost(f *fixture) {
 
 	f.damage(engine.Hosts, "example.com")
 	f.must(f.Remove(f.t.Context(), second.ID))
-	host, err := f.Host(f.t.Context(), "example.com")
+	host, err := f.Hosts.Get(f.t.Context(), "example.com")
 	f.must(err)
 	want(f, "its queue", host.Queued, 1)
 }
@@ -71,13 +73,13 @@ func damagedFeed(f *fixture) {
 	f.poll(atom("1"))
 	other := f.enrol("https://example.com/2")
 	f.damage(engine.Feeds, f.id)
-	for feed, err := range f.Feeds(f.t.Context()) {
+	for feed, err := range f.Feeds.All(f.t.Context()) {
 		f.must(err)
 		want(f, "a listed feed", feed.ID, other.ID)
 	}
 	want(f, "reported", f.damaged(), "[{feeds "+f.id+"}]")
-	_, err := f.Feed(f.t.Context(), f.id)
-	want(f, "reading it says so", errors.Is(err, store.ErrDamaged), true)
+	_, err := f.Feeds.Get(f.t.Context(), f.id)
+	want(f, "reading it says so", errors.Is(err, db.ErrDamaged), true)
 
 	f.must(f.Remove(f.t.Context(), f.id))
 	want(f, "reported once it is removed", f.damaged(), "[]")
@@ -103,13 +105,13 @@ func anyDamage(f *fixture) {
 	for _, table := range engine.Tables() {
 		newest++
 		f.poll(atom(span(newest, newest-1)) + "junk")
-		f.must(f.SaveCounts(f.t.Context()))
+		f.must(f.Tally.SaveCounts(f.t.Context()))
 		for _, record := range stored(f.t, f.engine, table, engine.Range{Limit: 1}) {
 			f.damage(table, record.Key)
 		}
 		_, err := f.Maintain(f.t.Context(), 90*24*time.Hour)
 		f.must(err)
-		_, err = f.Hours(f.t.Context(), time.Time{})
+		_, err = f.Tally.Hours(f.t.Context(), time.Time{})
 		f.must(err)
 		want(f, fmt.Sprint("the feed's id after damage in ", table), f.enrol("https://example.com/feed").ID, f.id)
 		for range 2 { // the first may only drop a place in the queue that the damage left
@@ -129,11 +131,11 @@ func credentialsInFlight(f *fixture) {
 	f.poll(atom("1"))
 	f.pass(time.Hour)
 	claim, result := f.claimOne(), f.result(atom("2 1"))
-	result.Conclude = func(feed *store.Feed, _ *store.Journal, _ store.Change) { feed.Poll.ETag = `"old"` }
-	_, err := f.Configure(f.t.Context(), f.id, func(settings *store.Settings) error {
+	result.Conclude = func(feed *feeds.Feed, _ *feeds.Journal, _ feeds.Change) { feed.Poll.ETag = `"old"` }
+	_, err := f.Feeds.Configure(f.t.Context(), f.id, func(settings *feeds.Settings) error {
 		settings.Request.Bearer = "token"
 		return nil
-	}, func(feed store.Feed, _ store.Journal) store.Plan { return store.Plan{At: feed.Poll.Planned} })
+	}, func(feed feeds.Feed, _ feeds.Journal) feeds.Plan { return feeds.Plan{At: feed.Poll.Planned} })
 	f.must(err)
 
 	_, err = f.FinishPoll(f.t.Context(), claim, result)

@@ -8,6 +8,12 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/polling"
+	"feedweir/store/polling/hosts"
+	"feedweir/store/tally"
 )
 
 func feedCases() []testCase {
@@ -28,8 +34,8 @@ func feedCases() []testCase {
 }
 
 func (f *fixture) find(url string) string {
-	feed, err := f.Find(f.t.Context(), f.address(url))
-	if !errors.Is(err, store.ErrNotFound) {
+	feed, err := f.Feeds.Find(f.t.Context(), f.address(url))
+	if !errors.Is(err, db.ErrNotFound) {
 		f.must(err)
 	}
 	return feed.ID
@@ -43,7 +49,7 @@ func oneFeedPerAddress(f *fixture) {
 	var readers sync.WaitGroup
 	for range 8 {
 		readers.Go(func() {
-			if _, isNew, err := f.Enrol(f.t.Context(), store.Enrolment{Address: store.Address{URL: "http://example.com/feed"}}); isNew && err == nil {
+			if _, isNew, err := f.Feeds.Enrol(f.t.Context(), catalog.Enrolment{Address: feeds.Address{URL: "http://example.com/feed"}}); isNew && err == nil {
 				created.Add(1)
 			}
 		})
@@ -54,23 +60,23 @@ func oneFeedPerAddress(f *fixture) {
 
 func privateFeeds(f *fixture) {
 	f.poll(atom("1"))
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Settings.Request = store.Request{Username: "ann", Password: "pw"} }))
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Settings.Request = feeds.Request{Username: "ann", Password: "pw"} }))
 	want(f, "found by its URL", f.find("https://example.com/feed"), "")
 	want(f, "found with a wrong password", f.find("https://ann:x@example.com/feed"), "")
 	want(f, "found with its credentials", f.find("https://ann:pw@example.com/feed"), f.id)
 
 	public := f.enrol("https://example.com/feed")
-	err := f.change(public.ID, func(feed *store.Feed) { feed.Settings.Request = store.Request{Username: "ann", Password: "pw"} })
-	want(f, "giving a second feed the same credentials", err, store.ErrDuplicate)
+	err := f.change(public.ID, func(feed *feeds.Feed) { feed.Settings.Request = feeds.Request{Username: "ann", Password: "pw"} })
+	want(f, "giving a second feed the same credentials", err, catalog.ErrDuplicate)
 	f.must(f.Remove(f.t.Context(), public.ID))
 
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Settings.Request = store.Request{} }))
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Settings.Request = feeds.Request{} }))
 	want(f, "found by its URL once the credentials are gone", f.find("https://example.com/feed"), "")
 }
 
 func movedFeed(f *fixture) {
 	for _, to := range []string{"https://www.example.com/feed", "https://new.example/feed"} {
-		f.must(f.change(f.id, func(feed *store.Feed) { feed.Move(f.address(to)) }))
+		f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Move(f.address(to)) }))
 	}
 	want(f, "at the old address", f.find("https://example.com/feed"), f.id)
 	want(f, "at its twin", f.find("https://www.example.com/feed"), f.id)
@@ -83,7 +89,7 @@ func redirectFlights(f *fixture) {
 	f.enrol("https://c.example/")
 	claims := f.claim()
 	room := func(i int) bool {
-		at, err := f.ReserveHost(f.t.Context(), "burner.example", &claims[i], hostGap, time.Minute)
+		at, err := f.Polling.ReserveHost(f.t.Context(), "burner.example", &claims[i], hostGap, time.Minute)
 		f.must(err)
 		return !at.IsZero()
 	}
@@ -99,20 +105,20 @@ func limitAndStrays(f *fixture) {
 	for n := range 39 {
 		f.enrol(fmt.Sprintf("https://example.com/%d", n))
 	}
-	_, _, err := f.Enrol(f.t.Context(), store.Enrolment{Address: f.address("https://example.com/more")})
-	want(f, "one too many", err, store.ErrFull)
+	_, _, err := f.Feeds.Enrol(f.t.Context(), catalog.Enrolment{Address: f.address("https://example.com/more")})
+	want(f, "one too many", err, catalog.ErrFull)
 
-	failure := &store.Failure{Cause: store.CauseNotFound, Message: "not there"}
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Poll.Failure, feed.Poll.Planned = failure, f.Now().Add(time.Hour) }))
+	failure := &feeds.Failure{Cause: feeds.CauseNotFound, Message: "not there"}
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Poll.Failure, feed.Poll.Planned = failure, f.Now().Add(time.Hour) }))
 	f.enrol("https://example.com/more")
-	_, err = f.AwaitCopy(f.t.Context(), f.id, time.Minute)
+	_, err = f.Feeds.AwaitCopy(f.t.Context(), f.id, time.Minute)
 	want(f, "the remembered failure", fmt.Sprint(err), "not there")
 
 	f.pass(3 * time.Hour)
 	sweep, err := f.Maintain(f.t.Context(), time.Hour)
 	f.must(err)
 	want(f, "strays forgotten", sweep.Strays, 1)
-	count, err := f.CountFeeds(f.t.Context())
+	count, err := f.Feeds.Count(f.t.Context())
 	f.must(err)
 	want(f, "feeds", count, 40)
 }
@@ -125,9 +131,9 @@ func hostGapAndFlights(f *fixture) {
 	want(f, "claims within the gap", len(f.claim()), 0)
 	f.pass(hostGap)
 	second := f.claimOne()
-	f.pass(store.Lease / 2)
-	f.must(f.ExtendClaims(f.t.Context(), []*store.Claim{first, second}))
-	f.pass(store.Lease - time.Second)
+	f.pass(db.Lease / 2)
+	f.must(f.Polling.ExtendClaims(f.t.Context(), []*polling.Claim{first, second}))
+	f.pass(db.Lease - time.Second)
 	want(f, "claims with two in flight", len(f.claim()), 0)
 	f.pass(time.Second)
 	want(f, "claims once their leases ran out", len(f.claim()), 1)
@@ -137,19 +143,19 @@ func queueOrder(f *fixture) {
 	f.pass(time.Second)
 	second := f.enrol("https://example.com/2")
 	f.pass(time.Second)
-	waiting, _, err := f.Enrol(f.t.Context(), store.Enrolment{Address: f.address("https://example.com/3"), Waiting: true})
+	waiting, _, err := f.Feeds.Enrol(f.t.Context(), catalog.Enrolment{Address: f.address("https://example.com/3"), Waiting: true})
 	f.must(err)
 	for _, id := range []string{waiting.ID, f.id, second.ID} {
 		claim := f.claimOne()
 		want(f, "the next feed", claim.Feed.ID, id)
 		want(f, "its provisional next poll", claim.Feed.Poll.Planned, f.Now().Add(time.Minute))
-		f.pass(store.Lease)
+		f.pass(db.Lease)
 	}
 }
 
 func pausedHost(f *fixture) {
 	result := f.result(atom("1"))
-	result.Pause = &store.Pause{Host: "example.com", For: 10 * time.Minute, Slow: true}
+	result.Pause = &hosts.Pause{Host: "example.com", For: 10 * time.Minute, Slow: true}
 	_, err := f.FinishPoll(f.t.Context(), f.claimOne(), result)
 	f.must(err)
 
@@ -157,15 +163,15 @@ func pausedHost(f *fixture) {
 	f.pass(9 * time.Minute)
 	want(f, "claimed", f.claimOne().Feed.ID, other.ID)
 	f.must(f.Remove(f.t.Context(), other.ID))
-	var failure *store.Failure
-	_, err = f.AwaitCopy(f.t.Context(), held.ID, time.Minute)
-	want(f, "a reader is told at once", errors.As(err, &failure) && failure.Cause == store.CauseRateLimited, true)
-	_, err = f.ReserveHost(f.t.Context(), "example.com", nil, hostGap, time.Hour)
+	var failure *feeds.Failure
+	_, err = f.Feeds.AwaitCopy(f.t.Context(), held.ID, time.Minute)
+	want(f, "a reader is told at once", errors.As(err, &failure) && failure.Cause == feeds.CauseRateLimited, true)
+	_, err = f.Polling.ReserveHost(f.t.Context(), "example.com", nil, hostGap, time.Hour)
 	want(f, "so is a redirect", errors.As(err, &failure), true)
 
 	f.pass(time.Minute)
 	want(f, "claimed after the pause", f.claimOne().Feed.ID, held.ID)
-	host, err := f.Host(f.t.Context(), "example.com")
+	host, err := f.Hosts.Get(f.t.Context(), "example.com")
 	f.must(err)
 	want(f, "the gap", host.EffectiveGap(hostGap, f.Now()), 4*hostGap)
 	want(f, "the gap a day later", host.EffectiveGap(hostGap, f.Now().Add(24*time.Hour)), hostGap)
@@ -201,8 +207,8 @@ func idleFeed(f *fixture) {
 	f.pass(400 * 24 * time.Hour)
 	want(f, "claims", len(f.claim()), 0)
 	feed := f.feed()
-	want(f, "the state", feed.State(), store.StateIdle)
-	f.must(f.NoteVisits(f.t.Context(), []store.Visit{{FeedID: f.id, Readers: store.Readers{0b1011}}, {FeedID: "removed"}}))
+	want(f, "the state", feed.State(), feeds.StateIdle)
+	f.must(f.NoteVisits(f.t.Context(), []catalog.Visit{{FeedID: f.id, Readers: feeds.Readers{0b1011}}, {FeedID: "removed"}}))
 	want(f, "readers", f.claimOne().Feed.Audience.Count(), 3)
 }
 
@@ -211,19 +217,19 @@ func tallies(f *fixture) {
 	f.poll(atom("2 1"))
 	f.poll(atom("3 2 1"))
 	for range 2 {
-		f.Count(store.Tally{ReaderRequests: 5})
-		f.must(f.SaveCounts(f.t.Context()))
+		f.Tally.Count(tally.Tally{ReaderRequests: 5})
+		f.must(f.Tally.SaveCounts(f.t.Context()))
 	}
 	f.pass(time.Hour)
 	f.push(dated(atom("4"), f.Now().Add(-2*time.Minute)))
-	f.must(f.SaveCounts(f.t.Context()))
+	f.must(f.Tally.SaveCounts(f.t.Context()))
 
-	hours, err := f.Hours(f.t.Context(), start)
+	hours, err := f.Tally.Hours(f.t.Context(), start)
 	f.must(err)
 	want(f, "hours", len(hours), 2)
-	want(f, "the first", hours[0].Tally, store.Tally{ReaderRequests: 10, PolledEntries: 1})
+	want(f, "the first", hours[0].Tally, tally.Tally{ReaderRequests: 10, PolledEntries: 1})
 	want(f, "its source", hours[0].Sources[f.id], 1)
-	pushed := store.Tally{Pushes: 1, PushedEntries: 1, DelaySeconds: 120}
+	pushed := tally.Tally{Pushes: 1, PushedEntries: 1, DelaySeconds: 120}
 	pushed.Delays[1] = 1
 	want(f, "the second", hours[1].Tally, pushed)
 }

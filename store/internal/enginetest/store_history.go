@@ -5,8 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
 	"feedweir/store/internal/engine"
 )
 
@@ -38,8 +39,8 @@ func catchUp(f *fixture) {
 	f.catchesUp(start, "9 8 7 6 5 4 3'")
 	f.catchesUp(middle, "9 8 7 6")
 	f.catchesUp(f.version(), "9 8 7")
-	want(f, "the delta", f.namesIn(f.Delta(f.t.Context(), f.id, f.version()-1)), "9 8")
-	want(f, "the delta", f.namesIn(f.Delta(f.t.Context(), f.id, middle)), "9 8 7 6")
+	want(f, "the delta", f.namesIn(f.History.Delta(f.t.Context(), f.id, f.version()-1)), "9 8")
+	want(f, "the delta", f.namesIn(f.History.Delta(f.t.Context(), f.id, middle)), "9 8 7 6")
 }
 
 func retractions(f *fixture) {
@@ -109,17 +110,17 @@ func playlist(f *fixture) {
 }
 
 // walkArchive follows the pages from one on, and lists their entries.
-func (f *fixture) walkArchive(page store.Version) (names string, pages int) {
+func (f *fixture) walkArchive(page feeds.Version) (names string, pages int) {
 	var all []string
 	for ; page != 0; pages++ {
-		reading, err := f.ArchivePage(f.t.Context(), f.id, page)
+		reading, err := f.History.ArchivePage(f.t.Context(), f.id, page)
 		all, page = append(all, f.namesIn(reading, err)), reading.Older
 	}
 	return strings.Join(all, " "), pages
 }
 
 func archivePages(f *fixture) {
-	var early store.Version
+	var early feeds.Version
 	for n := 40; n <= 310; n += 30 {
 		if f.poll(atom(span(n, n-39))); n == 100 {
 			early = f.feed().Edition.Archive.Last
@@ -130,8 +131,8 @@ func archivePages(f *fixture) {
 	want(f, "pages", pages, 3)
 	names, _ = f.walkArchive(early)
 	want(f, "an address that was handed out early", names, span(60, 1))
-	_, err := f.ArchivePage(f.t.Context(), f.id, early+1)
-	want(f, "a page that never was", err, store.ErrNotFound)
+	_, err := f.History.ArchivePage(f.t.Context(), f.id, early+1)
+	want(f, "a page that never was", err, db.ErrNotFound)
 }
 
 func longCatchUp(f *fixture) {
@@ -148,9 +149,9 @@ func changeOfFormat(f *fixture) {
 	start := f.version()
 	f.poll(atom("2 1"))
 	f.poll(`<rss version="2.0"><channel><title>Feed</title><item><guid>x</guid><title>entry 3</title></item></channel></rss>`)
-	reading, err := f.CatchUp(f.t.Context(), f.id, start)
+	reading, err := f.History.CatchUp(f.t.Context(), f.id, start)
 	want(f, "the catch-up", f.namesIn(reading, err), "3")
-	page, err := f.ArchivePage(f.t.Context(), f.id, reading.Older)
+	page, err := f.History.ArchivePage(f.t.Context(), f.id, reading.Older)
 	want(f, "the page that it links to", f.namesIn(page, err), "2 1")
 	want(f, "its format", page.Body.Format, document.Atom)
 }
@@ -182,7 +183,7 @@ func removal(f *fixture) {
 	f.poll(atom("2 1") + "junk")
 	f.poll(atom("3 2") + "junk")
 	f.must(f.Remove(f.t.Context(), f.id))
-	want(f, "removing it again", f.Remove(f.t.Context(), f.id), store.ErrNotFound)
+	want(f, "removing it again", f.Remove(f.t.Context(), f.id), db.ErrNotFound)
 	mustView(f.t, f.engine, func(r engine.Reader) error {
 		for _, table := range []engine.Table{
 			engine.Feeds, engine.Addresses, engine.Bodies, engine.Originals, engine.Ledgers, engine.Journals, engine.Archive, engine.Queue,
@@ -194,7 +195,7 @@ func removal(f *fixture) {
 		}
 		return nil
 	})
-	due, err := f.NextPollDue(f.t.Context())
+	due, err := f.Hosts.NextPollDue(f.t.Context())
 	f.must(err)
 	want(f, "a poll is due", !due.IsZero(), false)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
 )
 
 func identityCases() []testCase {
@@ -59,7 +59,7 @@ func instabilities() map[string]instability {
 
 // ids lists the ids by which readers know the window's entries.
 func (f *fixture) ids() (ids []string) {
-	reading, err := f.Read(f.t.Context(), f.id)
+	reading, err := f.History.Read(f.t.Context(), f.id)
 	f.must(err)
 	for i := range reading.Body.Len() {
 		ids = append(ids, reading.Body.Entry(i).Item().ID)
@@ -68,7 +68,7 @@ func (f *fixture) ids() (ids []string) {
 }
 
 func unstableFeed(f *fixture, spoil instability) {
-	poll := func(names string) store.Change { return f.poll(spoil(atom(names), f.Now().Add(time.Hour))) }
+	poll := func(names string) feeds.Change { return f.poll(spoil(atom(names), f.Now().Add(time.Hour))) }
 	poll("3 2 1")
 	start, ids := f.version(), f.ids()
 	for range 3 {
@@ -81,7 +81,7 @@ func unstableFeed(f *fixture, spoil instability) {
 	}
 	f.catchesUp(start, "7 6 5 4")
 	f.logs("new:4 new:5 new:6 new:7")
-	journal, err := f.Journal(f.t.Context(), f.id)
+	journal, err := f.Feeds.Journal(f.t.Context(), f.id)
 	f.must(err)
 	want(f, "posts taught to the schedule", len(journal.Unlearned), 7)
 
@@ -130,7 +130,7 @@ func newAddress(f *fixture) {
 	f.poll(atom("3 2"))
 	f.poll(atom("5 4 3"))
 	ids := f.ids()
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Move(f.address("https://new.example/rss")) }))
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Move(f.address("https://new.example/rss")) }))
 	var items strings.Builder
 	for n := 6; n > 0; n-- {
 		fmt.Fprintf(&items, `<item><guid>https://new.example/?p=%d</guid><title>entry %[1]d</title><description>Rewritten.</description>
@@ -151,10 +151,10 @@ func newCharset(f *fixture) {
 			strings.Join(items, "</description></item><item><description>") + `</description></item></channel></rss>`
 	}
 	f.poll(feed(cyrillic+"2", cyrillic+"1"))
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Settings.Charset = "windows-1251" }))
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Settings.Charset = "windows-1251" }))
 	change := f.poll(feed(cyrillic+"2", cyrillic+"1"))
 	want(f, "a version with nothing new", change.Changed && change.New == 0, true)
-	reading, err := f.Read(f.t.Context(), f.id)
+	reading, err := f.History.Read(f.t.Context(), f.id)
 	f.must(err)
 	want(f, "entries that read right", strings.Count(string(reading.Body.Bytes), "привет"), 2)
 	want(f, "new", f.poll(feed(cyrillic+"3", cyrillic+"2", cyrillic+"1")).New, 1)
@@ -163,7 +163,7 @@ func newCharset(f *fixture) {
 // pollRedated polls a feed whose first entry has a date, and reports whether readers get that date.
 func (f *fixture) pollRedated(date time.Time) (served bool) {
 	f.poll(strings.Replace(atom("2 1"), "2025-01-01T02:00:00Z", date.Format(time.RFC3339), 1))
-	reading, err := f.Read(f.t.Context(), f.id)
+	reading, err := f.History.Read(f.t.Context(), f.id)
 	f.must(err)
 	return strings.Contains(string(reading.Body.Bytes), date.Format(time.RFC3339))
 }
@@ -177,7 +177,7 @@ func dateMovesToNow(f *fixture) {
 func alwaysDatedNow(f *fixture) {
 	f.poll(atom("2 1"))
 	f.pollRedated(f.Now().Add(time.Hour))
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Poll.ETag = `"1"` }))
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Poll.ETag = `"1"` }))
 	want(f, "served at its second move", f.pollRedated(f.Now().Add(time.Hour)), false)
 	want(f, "the ETag, whose 304s would hide that it stays", f.feed().Poll.ETag, "")
 	want(f, "served at its third move", f.pollRedated(f.Now().Add(time.Hour)), false)

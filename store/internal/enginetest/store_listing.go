@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/listing"
 	"feedweir/store/internal/engine"
 )
 
@@ -21,10 +22,10 @@ func damagedListing(f *fixture) {
 		ids = append(ids, f.enrol(fmt.Sprint("https://example.com/", i)).ID)
 	}
 	stir := func() {
-		_, err := f.UpdateFeed(ctx, ids[dice.IntN(len(ids))], func(feed *store.Feed, _ *store.Journal) error {
+		_, err := f.Feeds.Update(ctx, ids[dice.IntN(len(ids))], func(feed *feeds.Feed, _ *feeds.Journal) error {
 			feed.Kept, feed.Settings.Title, feed.Settings.Paused = true, fmt.Sprint(dice.IntN(100)), dice.IntN(3) == 0
 			feed.Settings.Folders = [][]string{{"News", fmt.Sprint(dice.IntN(4))}}[:dice.IntN(2)]
-			feed.Poll.Failure = []*store.Failure{nil, {}}[dice.IntN(2)]
+			feed.Poll.Failure = []*feeds.Failure{nil, {}}[dice.IntN(2)]
 			return nil
 		})
 		f.must(err)
@@ -52,7 +53,7 @@ func damagedListing(f *fixture) {
 func (f *fixture) listing() string {
 	var lines []string
 	ctx := f.t.Context()
-	summary, err := f.Summarise(ctx, time.Time{}, 100)
+	summary, err := f.Listing.Summarise(ctx, time.Time{}, 100)
 	f.must(err)
 	for state, feeds := range summary.States {
 		lines = append(lines, slices.Repeat([]string{"counted " + string(state)}, feeds)...)
@@ -60,12 +61,12 @@ func (f *fixture) listing() string {
 	for _, id := range summary.Failing {
 		lines = append(lines, "failing "+id)
 	}
-	folders, err := f.Folders(ctx, 0)
+	folders, err := f.Listing.Folders(ctx, 0)
 	f.must(err)
 	for _, folder := range folders {
 		lines = append(lines, slices.Repeat([]string{fmt.Sprint(folder.Path)}, folder.Feeds)...)
 	}
-	f.must(f.FindCards(ctx, &store.CardSearch{}, func(card *store.Card) { lines = append(lines, fmt.Sprintf("%#v", *card)) }))
+	f.must(f.Listing.FindCards(ctx, &listing.Search{}, func(card *listing.Card) { lines = append(lines, fmt.Sprintf("%#v", *card)) }))
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")
 }
@@ -73,10 +74,10 @@ func (f *fixture) listing() string {
 // listingOfFeeds returns what listing should.
 func (f *fixture) listingOfFeeds() string {
 	var lines []string
-	for feed, err := range f.Feeds(f.t.Context()) {
+	for feed, err := range f.Feeds.All(f.t.Context()) {
 		f.must(err)
-		lines = append(lines, "counted "+string(feed.State()), fmt.Sprintf("%#v", *store.CardOf(&feed)))
-		if feed.State() == store.StateFailing {
+		lines = append(lines, "counted "+string(feed.State()), fmt.Sprintf("%#v", *listing.CardOf(&feed)))
+		if feed.State() == feeds.StateFailing {
 			lines = append(lines, "failing "+feed.ID)
 		}
 		for _, path := range feed.Settings.Folders {

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
 	"feedweir/store/document"
-	"feedweir/store/internal/changelog"
-	"feedweir/store/internal/db"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
+	"feedweir/store/history"
 	"feedweir/store/internal/engine"
-	"feedweir/store/internal/history"
 )
 
 func logCases() []testCase {
@@ -62,12 +62,12 @@ func (f *fixture) logged(pageSize int) string {
 	}
 }
 
-func (f *fixture) nameOf(since store.Version, key document.Sum) string {
+func (f *fixture) nameOf(since feeds.Version, key document.Sum) string {
 	feed := f.feed()
 	found, err := db.View(f.t.Context(), f.database(), func(r db.Reader) (map[document.Sum]document.Fragment, error) {
 		return history.Entries(r, feed, since, []document.Sum{key})
 	})
-	return f.namesIn(store.Reading{Body: document.Body{Bytes: found[key].Bytes}}, err)
+	return f.namesIn(history.Reading{Body: document.Body{Bytes: found[key].Bytes}}, err)
 }
 
 func (f *fixture) logs(events string) {
@@ -135,7 +135,7 @@ func (o *overtaken) Scan(table engine.Table, span engine.Range) iter.Seq2[engine
 
 func logCommitDuringRead(f *fixture) {
 	f.poll(atom("1"))
-	before, err := f.LogEnd(f.t.Context())
+	before, err := f.Events.LogEnd(f.t.Context())
 	f.must(err)
 	f.poll(atom("2 1"))
 	page, err := db.View(f.t.Context(), f.database(), func(r db.Reader) (changelog.Page, error) {
@@ -199,7 +199,7 @@ func interruptedMigration(f *fixture) {
 
 func idleFeedsWake(f *fixture) {
 	f.poll(atom("1"))
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Poll.Idle = true }))
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Poll.Idle = true }))
 	f.pass(40 * 24 * time.Hour)
 	f.must(f.Migrate(f.t.Context()))
 	want(f, "polled", f.claimOne().Feed.ID, f.id)

@@ -9,8 +9,13 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/db"
 	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
 	"feedweir/store/internal/engine"
+	"feedweir/store/polling"
 )
 
 func pollCases() []testCase {
@@ -33,20 +38,20 @@ func pollCases() []testCase {
 }
 
 func endingTogether(f *fixture) {
-	const feeds = 40
-	for i := 1; i < feeds; i++ {
+	const feedCount = 40
+	for i := 1; i < feedCount; i++ {
 		f.enrol(fmt.Sprintf("https://site%d.example/feed", i))
 	}
-	var claims []store.Claim
-	for range feeds {
+	var claims []polling.Claim
+	for range feedCount {
 		claims = append(claims, f.claim()...)
 	}
-	want(f, "claims", len(claims), feeds)
+	want(f, "claims", len(claims), feedCount)
 	stopped, stop := context.WithCancel(f.t.Context())
 	stop()
-	fates := []error{nil, store.ErrSuperseded, nil, context.Canceled, nil, store.ErrDuplicate}
-	secret := store.Request{Bearer: "secret"}
-	outcomes := make([]error, feeds)
+	fates := []error{nil, store.ErrSuperseded, nil, context.Canceled, nil, catalog.ErrDuplicate}
+	secret := feeds.Request{Bearer: "secret"}
+	outcomes := make([]error, feedCount)
 	var polls sync.WaitGroup
 	start := make(chan struct{})
 	for i := range claims {
@@ -56,14 +61,14 @@ func endingTogether(f *fixture) {
 			f.must(f.Remove(ctx, feed.ID))
 		case errors.Is(fate, context.Canceled):
 			ctx = stopped
-		case errors.Is(fate, store.ErrDuplicate): // which fails the whole transaction
-			_, _, err := f.Enrol(ctx, store.Enrolment{Address: f.address(feed.URL), Settings: store.Settings{Request: secret}})
+		case errors.Is(fate, catalog.ErrDuplicate): // which fails the whole transaction
+			_, _, err := f.Feeds.Enrol(ctx, catalog.Enrolment{Address: f.address(feed.URL), Settings: feeds.Settings{Request: secret}})
 			f.must(err)
 		}
 		polls.Go(func() {
 			<-start
-			_, outcomes[i] = f.FinishPoll(ctx, &claims[i], store.PollResult{Conclude: func(feed *store.Feed, _ *store.Journal, _ store.Change) {
-				if feed.Poll.Failures++; errors.Is(fate, store.ErrDuplicate) {
+			_, outcomes[i] = f.FinishPoll(ctx, &claims[i], store.PollResult{Conclude: func(feed *feeds.Feed, _ *feeds.Journal, _ feeds.Change) {
+				if feed.Poll.Failures++; errors.Is(fate, catalog.ErrDuplicate) {
 					feed.Settings.Request = secret
 				}
 			}})
@@ -78,17 +83,17 @@ func endingTogether(f *fixture) {
 		} else if fate == nil {
 			times = 1
 		}
-		feed, _ := f.Feed(f.t.Context(), claims[i].Feed.ID) // some are removed
+		feed, _ := f.Feeds.Get(f.t.Context(), claims[i].Feed.ID) // some are removed
 		want(f, fmt.Sprint("the times that poll ", i, " was stored"), feed.Poll.Failures, times)
 	}
 }
 
 func newAndEdited(f *fixture) {
-	_, err := f.Read(f.t.Context(), f.id)
-	want(f, "reading before the first poll", err, store.ErrNoCopy)
+	_, err := f.History.Read(f.t.Context(), f.id)
+	want(f, "reading before the first poll", err, history.ErrNoCopy)
 	var events int
-	defer f.Watch(func(event store.Event) {
-		if event == (store.Event{Topic: store.TopicFeed, Key: f.id}) {
+	defer f.Watch(func(event db.Signal) {
+		if event == (db.Signal{Topic: catalog.Topic, Key: f.id}) {
 			events++
 		}
 	})()
@@ -102,13 +107,13 @@ func newAndEdited(f *fixture) {
 	want(f, "the version", f.version(), before+3600)
 	want(f, "events", events, 2)
 
-	reading, err := f.Read(f.t.Context(), f.id)
+	reading, err := f.History.Read(f.t.Context(), f.id)
 	f.must(err)
 	want(f, "the body", string(reading.Body.Bytes), atom("3 2' 1"))
-	journal, err := f.Journal(f.t.Context(), f.id)
+	journal, err := f.Feeds.Journal(f.t.Context(), f.id)
 	f.must(err)
 	want(f, "posts to learn", len(journal.Unlearned), 3)
-	headlines, err := f.Headlines(f.t.Context(), f.id)
+	headlines, err := f.History.Headlines(f.t.Context(), f.id)
 	f.must(err)
 	want(f, "the newest headline", headlines[0].Title, "entry 3")
 }
@@ -230,7 +235,7 @@ func turnover(f *fixture) {
 
 func originalKept(f *fixture) {
 	original := func() string {
-		original, err := f.Original(f.t.Context(), f.id)
+		original, err := f.History.Original(f.t.Context(), f.id)
 		f.must(err)
 		return string(original.Bytes)
 	}
@@ -247,8 +252,8 @@ func damagedBody(f *fixture) {
 	f.poll(atom("2 1"))
 	version := f.version()
 	f.damage(engine.Bodies, f.id)
-	_, err := f.Read(f.t.Context(), f.id)
-	want(f, "reading", err, store.ErrNoCopy)
+	_, err := f.History.Read(f.t.Context(), f.id)
+	want(f, "reading", err, history.ErrNoCopy)
 	want(f, "a fetch is requested", f.feed().Poll.Requested, f.Now())
 	f.poll(atom("2 1"))
 	f.shows("2 1")

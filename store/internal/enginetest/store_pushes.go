@@ -127,7 +127,7 @@ func pushedStub(f *fixture) {
 		f.must(err)
 	}
 	want(f, "polls", polls, 6)
-	reading, err := f.Read(f.t.Context(), f.id)
+	reading, err := f.History.Read(f.t.Context(), f.id)
 	f.must(err)
 	want(f, "the body", string(reading.Body.Bytes), video("4 3 2 1"))
 }
@@ -181,5 +181,5 @@ func simultaneousPushes(f *fixture) {
 		})
 	}
 	hubs.Wait()
-	want(f, "entries", len(strings.Fields(f.namesIn(f.Read(f.t.Context(), f.id)))), 14)
+	want(f, "entries", len(strings.Fields(f.namesIn(f.History.Read(f.t.Context(), f.id)))), 14)
 }

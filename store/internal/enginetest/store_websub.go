@@ -7,8 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"feedweir/store"
+	"feedweir/store/db"
+	"feedweir/store/feeds"
 	"feedweir/store/internal/engine"
+	"feedweir/store/push"
 )
 
 func webSubCases() []testCase {
@@ -23,23 +25,23 @@ func webSubCases() []testCase {
 	}
 }
 
-func roomy() store.HubLimits {
-	return store.HubLimits{Subscribers: 1000, SubscribersPerFeed: 1000, Pending: 1000, PendingPerFeed: 1000}
+func roomy() push.HubLimits {
+	return push.HubLimits{Subscribers: 1000, SubscribersPerFeed: 1000, Pending: 1000, PendingPerFeed: 1000}
 }
 
-func noOffer(*store.Feed) store.Offer { return store.Offer{} }
+func noOffer(*feeds.Feed) push.Offer { return push.Offer{} }
 
-func (f *fixture) request(intent store.Intent) *store.Verification {
+func (f *fixture) request(intent push.Intent) *push.Verification {
 	f.t.Helper()
-	f.must(f.RequestVerification(f.t.Context(), f.id, intent.Callback, intent, roomy()))
-	claimed, err := f.ClaimVerifications(f.t.Context(), 1)
+	f.must(f.Push.RequestVerification(f.t.Context(), f.id, intent.Callback, intent, roomy()))
+	claimed, err := f.Push.ClaimVerifications(f.t.Context(), 1)
 	f.must(err)
 	return &claimed[0]
 }
 
-func (f *fixture) confirm(v *store.Verification) {
+func (f *fixture) confirm(v *push.Verification) {
 	f.t.Helper()
-	denial, err := f.FinishVerification(f.t.Context(), v, true, roomy())
+	denial, err := f.Push.FinishVerification(f.t.Context(), v, true, roomy())
 	f.must(err)
 	want(f, "the denial", denial, "")
 }
@@ -47,24 +49,24 @@ func (f *fixture) confirm(v *store.Verification) {
 func (f *fixture) subscribe(readers int) {
 	f.t.Helper()
 	for i := range readers {
-		f.confirm(f.request(store.Intent{Callback: fmt.Sprint("https://reader.example/", i), Lease: 24 * time.Hour}))
+		f.confirm(f.request(push.Intent{Callback: fmt.Sprint("https://reader.example/", i), Lease: 24 * time.Hour}))
 	}
 }
 
 // owed empties the outbox, and claims all deliveries that are due.
-func (f *fixture) owed() (all []store.Delivery, err error) {
+func (f *fixture) owed() (all []push.Delivery, err error) {
 	for more := 1; more > 0 && err == nil; {
-		more, err = f.PassOnChanges(f.t.Context(), noOffer)
+		more, err = f.Push.PassOnChanges(f.t.Context(), noOffer)
 	}
 	for more := true; more && err == nil; {
-		var batch []store.Delivery
-		batch, err = f.ClaimDeliveries(f.t.Context(), 1000)
+		var batch []push.Delivery
+		batch, err = f.Push.ClaimDeliveries(f.t.Context(), 1000)
 		all, more = append(all, batch...), len(batch) > 0
 	}
 	return all, err
 }
 
-func (f *fixture) owes(n int) []store.Delivery {
+func (f *fixture) owes(n int) []push.Delivery {
 	f.t.Helper()
 	deliveries, err := f.owed()
 	if f.must(err); len(deliveries) != n {
@@ -81,9 +83,9 @@ func busyFanOut(f *fixture) {
 	for n := 2; n < 14; n++ {
 		f.push(atom(fmt.Sprint(n)))
 		f.pass(time.Millisecond)
-		_, err := f.PassOnChanges(f.t.Context(), noOffer) // one step for each change
+		_, err := f.Push.PassOnChanges(f.t.Context(), noOffer) // one step for each change
 		f.must(err)
-		claimed, err := f.ClaimDeliveries(f.t.Context(), readers)
+		claimed, err := f.Push.ClaimDeliveries(f.t.Context(), readers)
 		f.must(err)
 		reached += len(claimed)
 		f.pass(time.Millisecond)
@@ -98,19 +100,19 @@ func racingNodes(f *fixture) {
 	var delivered, underWay sync.Map // by callback
 	round := func() error {
 		deliveries, err := f.owed()
-		feed, feedErr := f.Feed(f.t.Context(), f.id)
-		var results []store.DeliveryResult
+		feed, feedErr := f.Feeds.Get(f.t.Context(), f.id)
+		var results []push.DeliveryResult
 		for _, d := range deliveries {
 			if _, twice := underWay.LoadOrStore(d.Callback, true); twice {
 				f.t.Error("two nodes hold one delivery")
 			}
 			delivered.Store(d.Callback, feed.Edition.Version)
-			results = append(results, store.DeliveryResult{Ticket: d.Ticket, Delivered: feed.Edition.Version})
+			results = append(results, push.DeliveryResult{Ticket: d.Ticket, Delivered: feed.Edition.Version})
 		}
 		for _, d := range deliveries {
 			underWay.Delete(d.Callback)
 		}
-		return errors.Join(err, feedErr, f.FinishDeliveries(f.t.Context(), results))
+		return errors.Join(err, feedErr, f.Push.FinishDeliveries(f.t.Context(), results))
 	}
 	var done atomic.Bool
 	var nodes sync.WaitGroup
@@ -146,17 +148,17 @@ func lapsedDelivery(f *fixture) {
 	f.owes(0)
 	f.push(atom("2"))
 	slow := f.owes(1)[0]
-	f.pass(store.Lease - time.Second)
-	f.must(f.ExtendDeliveries(f.t.Context(), []store.Ticket{slow.Ticket}))
-	f.pass(store.Lease - time.Second)
+	f.pass(db.Lease - time.Second)
+	f.must(f.Push.ExtendDeliveries(f.t.Context(), []push.Ticket{slow.Ticket}))
+	f.pass(db.Lease - time.Second)
 	f.owes(0)
 	f.pass(time.Second)
 	second, sent := f.owes(1)[0], f.version()
 
 	f.push(atom("3")) // while it is under way
 	f.owes(0)
-	f.must(f.FinishDeliveries(f.t.Context(), []store.DeliveryResult{{Ticket: slow.Ticket, Ended: true}, {Ticket: slow.Ticket, Problem: "late"}}))
-	f.must(f.FinishDeliveries(f.t.Context(), []store.DeliveryResult{{Ticket: second.Ticket, Delivered: sent}}))
+	f.must(f.Push.FinishDeliveries(f.t.Context(), []push.DeliveryResult{{Ticket: slow.Ticket, Ended: true}, {Ticket: slow.Ticket, Problem: "late"}}))
+	f.must(f.Push.FinishDeliveries(f.t.Context(), []push.DeliveryResult{{Ticket: second.Ticket, Delivered: sent}}))
 	third := f.owes(1)[0]
 	want(f, "what the subscriber has", third.Delivered, sent)
 	want(f, "its failures", third.Failures, 0)
@@ -164,9 +166,9 @@ func lapsedDelivery(f *fixture) {
 
 func verificationOrder(f *fixture) {
 	f.poll(atom("1"))
-	f.must(f.change(f.id, func(feed *store.Feed) { feed.Poll.Idle = true }))
-	intent := store.Intent{Callback: "https://reader.example/", Lease: time.Hour}
-	stale := f.request(store.Intent{Callback: intent.Callback, Unsubscribe: true})
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Poll.Idle = true }))
+	intent := push.Intent{Callback: "https://reader.example/", Lease: time.Hour}
+	stale := f.request(push.Intent{Callback: intent.Callback, Unsubscribe: true})
 	f.pass(time.Second)
 	older := f.request(intent)
 	f.pass(time.Second)
@@ -189,10 +191,10 @@ func verificationOrder(f *fixture) {
 // lease gives the feed a subscription that is active for a day.
 func (f *fixture) lease() {
 	f.t.Helper()
-	f.must(f.ChangeSubscription(f.t.Context(), f.id, func(e store.SubscriptionEdit) error {
+	f.must(f.Push.ChangeSubscription(f.t.Context(), f.id, func(e push.SubscriptionEdit) error {
 		const hub = "https://user:hush@hub.example/"
-		e.Offer, e.Hub = store.Offer{Topic: "https://example.com/feed?key=hush", Hubs: []string{hub}}, hub
-		e.Callbacks = []store.Callback{{Token: "token", Secret: "hush", Hub: hub, Phase: store.PhaseActive, Until: e.Now.Add(24 * time.Hour)}}
+		e.Offer, e.Hub = push.Offer{Topic: "https://example.com/feed?key=hush", Hubs: []string{hub}}, hub
+		e.Callbacks = []push.Callback{{Token: "token", Secret: "hush", Hub: hub, Phase: push.PhaseActive, Until: e.Now.Add(24 * time.Hour)}}
 		e.Attempt.At, e.Problem = e.Now.Add(12*time.Hour), "The renewal failed."
 		return nil
 	}))
@@ -203,34 +205,34 @@ func subscriptionInStep(f *fixture) {
 	f.poll(atom("1"))
 	f.lease()
 	until := f.Now().Add(24 * time.Hour)
-	want(f, "the feed", f.feed().Push, store.PushState{Until: until, Proven: true})
-	var troubled []store.Subscription
-	for sub, err := range f.TroubledSubscriptions(f.t.Context()) {
+	want(f, "the feed", f.feed().Push, feeds.PushState{Until: until, Proven: true})
+	var troubled []push.Subscription
+	for sub, err := range f.Push.TroubledSubscriptions(f.t.Context()) {
 		f.must(err)
 		troubled = append(troubled, sub)
 	}
-	want(f, "in trouble", fmt.Sprint(troubled), fmt.Sprint([]store.Subscription{{
-		FeedID: f.id, State: store.SubscriptionActive, Hub: "https://hub.example/", Topic: "https://example.com/feed?…",
+	want(f, "in trouble", fmt.Sprint(troubled), fmt.Sprint([]push.Subscription{{
+		FeedID: f.id, State: push.SubscriptionActive, Hub: "https://hub.example/", Topic: "https://example.com/feed?…",
 		Until: until, Problem: "The renewal failed.", NextAttempt: f.Now().Add(12 * time.Hour),
 	}}))
 
-	f.must(f.ChangeSubscription(f.t.Context(), f.id, func(e store.SubscriptionEdit) error {
+	f.must(f.Push.ChangeSubscription(f.t.Context(), f.id, func(e push.SubscriptionEdit) error {
 		e.Callbacks = nil
 		return nil
 	}))
-	want(f, "the feed without a lease", f.feed().Push, store.PushState{})
-	_, err := f.SubscriptionByToken(f.t.Context(), "token")
-	want(f, "the old token is unknown", errors.Is(err, store.ErrNotFound), true)
+	want(f, "the feed without a lease", f.feed().Push, feeds.PushState{})
+	_, err := f.Push.SubscriptionByToken(f.t.Context(), "token")
+	want(f, "the old token is unknown", errors.Is(err, db.ErrNotFound), true)
 }
 
 func sweepWhileOff(f *fixture) {
 	f.poll(atom("1"))
 	f.subscribe(2)
 	f.lease()
-	f.request(store.Intent{Callback: "https://reader.example/pending"})
+	f.request(push.Intent{Callback: "https://reader.example/pending"})
 	f.owes(2)
 	removed := f.enrol("https://other.example/feed").ID
-	f.must(f.change(removed, func(feed *store.Feed) { feed.Edition.Version = 1 }))
+	f.must(f.change(removed, func(feed *feeds.Feed) { feed.Edition.Version = 1 }))
 	f.must(f.Remove(f.t.Context(), removed))
 	sweepAfter := func(d time.Duration) int {
 		f.pass(d)
@@ -241,7 +243,7 @@ func sweepWhileOff(f *fixture) {
 	want(f, "dropped at once", sweepAfter(0), 0)
 	want(f, "dropped within the leases", sweepAfter(23*time.Hour), 1)
 	want(f, "dropped after them", sweepAfter(2*time.Hour), 3)
-	want(f, "the feed", f.feed().Push, store.PushState{})
+	want(f, "the feed", f.feed().Push, feeds.PushState{})
 	for _, table := range []engine.Table{engine.Subscriptions, engine.Callbacks, engine.Subscribers, engine.Verifications} {
 		want(f, "records left in "+string(table), len(stored(f.t, f.engine, table, engine.Range{})), 0)
 	}

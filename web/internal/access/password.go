@@ -51,7 +51,7 @@ func NewGate(s *store.Store) *Gate {
 func (g *Gate) Set(ctx context.Context, wanted string) (made string, err error) {
 	wanted = strings.TrimSpace(wanted) // a header cannot carry the spaces
 	for {
-		stored, err := g.store.PasswordHash(ctx)
+		stored, err := g.store.Accounts.PasswordHash(ctx)
 		if err != nil || (stored != "" && wanted == "") {
 			return "", err
 		}
@@ -69,7 +69,7 @@ func (g *Gate) Set(ctx context.Context, wanted string) (made string, err error) 
 		if err != nil {
 			return "", fmt.Errorf("hash the admin password: %w", err)
 		}
-		if swapped, err := g.store.SwapPasswordHash(ctx, stored, string(hash)); err != nil {
+		if swapped, err := g.store.Accounts.SwapPasswordHash(ctx, stored, string(hash)); err != nil {
 			return "", err
 		} else if swapped {
 			g.learn(string(hash), password)
@@ -113,7 +113,7 @@ func (g *Gate) Check(ctx context.Context, client netip.Addr, password string) (h
 func (g *Gate) currentHash(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, storePatience)
 	defer cancel()
-	hash, err := g.store.PasswordHash(ctx)
+	hash, err := g.store.Accounts.PasswordHash(ctx)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if err == nil {

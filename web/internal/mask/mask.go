@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/mask"
 )
 
 // Hidden stands in for a secret.
@@ -26,7 +26,7 @@ func Secret(secret string) string {
 
 // URL hides credentials, the values in the query, and parts of the path that look random.
 func URL(address string) string {
-	return store.ReplaceSecrets(address, func(string) string { return Hidden })
+	return mask.Replace(address, func(string) string { return Hidden })
 }
 
 // Text hides the secrets of the addresses in a text.
@@ -34,7 +34,7 @@ func Text(text string) string { return inText.ReplaceAllStringFunc(text, URL) }
 
 // MayHoldSecret reports whether URL hides anything in an address but small numbers, as in ?id=12.
 func MayHoldSecret(address string) (may bool) {
-	store.ReplaceSecrets(address, func(hidden string) string {
+	mask.Replace(address, func(hidden string) string {
 		may = may || len(hidden) >= shortestSecret || strings.Trim(hidden, "0123456789") != ""
 		return hidden
 	})
@@ -43,7 +43,7 @@ func MayHoldSecret(address string) (may bool) {
 
 // Repeats reports whether a text holds something that URL hides in an address.
 func Repeats(text, address string) (repeats bool) {
-	store.ReplaceSecrets(address, func(secret string) string {
+	mask.Replace(address, func(secret string) string {
 		repeats = repeats || (len(secret) >= shortestSecret && strings.Contains(text, secret))
 		return secret
 	})

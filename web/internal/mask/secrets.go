@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"feedweir/store"
+	"feedweir/store/mask"
 )
 
 // Secrets are the hidden parts of many addresses, for asking Repeats of them all at once.
@@ -12,7 +12,7 @@ type Secrets []string
 
 // Add takes in what URL hides in an address.
 func (s *Secrets) Add(address string) {
-	store.ReplaceSecrets(address, func(secret string) string {
+	mask.Replace(address, func(secret string) string {
 		if len(secret) >= shortestSecret {
 			*s = append(*s, secret)
 		}

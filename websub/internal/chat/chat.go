@@ -12,7 +12,9 @@ import (
 	"strings"
 	"unicode"
 
-	"feedweir/store"
+	"feedweir/store/events"
+	"feedweir/store/events/changelog"
+	"feedweir/store/push"
 )
 
 const (
@@ -33,12 +35,12 @@ type Message struct {
 }
 
 // One returns the message for an event.
-func One(format store.WebhookFormat, event store.LogEvent) Message {
+func One(format push.WebhookFormat, event events.Event) Message {
 	title, source, link := wordsOf(event)
 	switch format {
-	case store.FormatNtfy:
+	case push.FormatNtfy:
 		return ntfy(source, lines(title, link), link)
-	case store.FormatDiscord:
+	case push.FormatDiscord:
 		return discord(lines("**"+inert(format, source)+"**: "+inert(format, title), link))
 	default:
 		return slack(lines(inert(format, source+": "+title), inertLink(format, link)))
@@ -46,9 +48,9 @@ func One(format store.WebhookFormat, event store.LogEvent) Message {
 }
 
 // Summary returns one message for a total of events, which names the first.
-func Summary(format store.WebhookFormat, first []store.LogEvent, total int) Message {
+func Summary(format push.WebhookFormat, first []events.Event, total int) Message {
 	heading := fmt.Sprintf("%d updates", total)
-	if total == len(first) && !slices.ContainsFunc(first, func(e store.LogEvent) bool { return e.Type != store.EntryNew }) {
+	if total == len(first) && !slices.ContainsFunc(first, func(e events.Event) bool { return e.Type != changelog.EntryNew }) {
 		heading = fmt.Sprintf("%d new entries", total)
 	}
 	const kept = 80 // for the heading and the last line
@@ -66,23 +68,23 @@ func Summary(format store.WebhookFormat, first []store.LogEvent, total int) Mess
 		list = append(list, fmt.Sprintf("… and %d more", total-len(list)))
 	}
 	switch format {
-	case store.FormatNtfy:
+	case push.FormatNtfy:
 		return ntfy(heading, lines(list...), "")
-	case store.FormatDiscord:
+	case push.FormatDiscord:
 		return discord(lines("**"+heading+"**", lines(list...)))
 	default:
 		return slack(lines(heading, lines(list...)))
 	}
 }
 
-func wordsOf(event store.LogEvent) (title, source, link string) {
+func wordsOf(event events.Event) (title, source, link string) {
 	if title = oneLine(event.Title, maxTitle); title == "" {
 		title = "(no title)"
 	}
 	switch event.Type {
-	case store.EntryUpdated:
+	case changelog.EntryUpdated:
 		title = "Updated: " + title
-	case store.EntryRetracted:
+	case changelog.EntryRetracted:
 		title = "Withdrawn: " + title
 	}
 	if source = oneLine(event.Source, maxSource); source == "" {
@@ -116,7 +118,7 @@ func plainLink(address string) string {
 			link.WriteByte(c)
 		}
 	}
-	if len(inertLink(store.FormatSlack, link.String())) > maxLink { // which is its longest spelling
+	if len(inertLink(push.FormatSlack, link.String())) > maxLink { // which is its longest spelling
 		return ""
 	}
 	return link.String()
@@ -134,11 +136,11 @@ var (
 )
 
 // inert is for text that does not begin a line, where more characters have a meaning.
-func inert(format store.WebhookFormat, text string) string {
+func inert(format push.WebhookFormat, text string) string {
 	switch format {
-	case store.FormatSlack:
+	case push.FormatSlack:
 		return slackText.Replace(text)
-	case store.FormatDiscord:
+	case push.FormatDiscord:
 		return discordText.Replace(text)
 	default:
 		return text
@@ -146,11 +148,11 @@ func inert(format store.WebhookFormat, text string) string {
 }
 
 // inertLink also keeps Discord from showing a preview.
-func inertLink(format store.WebhookFormat, link string) string {
+func inertLink(format push.WebhookFormat, link string) string {
 	switch {
-	case link == "" || format == store.FormatNtfy:
+	case link == "" || format == push.FormatNtfy:
 		return link
-	case format == store.FormatSlack:
+	case format == push.FormatSlack:
 		return strings.ReplaceAll(link, "&", "&amp;")
 	default:
 		return "<" + link + ">"

@@ -1,0 +1,165 @@
+package events
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feedweir/store/db"
+	"feedweir/store/events/changelog"
+)
+
+const (
+	tailEvents = 2000
+	tailBytes  = 4 << 20
+	// tailLife covers a lost signal.
+	tailLife = 5 * time.Second
+	// noteEvery spares a busy stream from saying, with each event, that it is still there.
+	noteEvery = time.Second
+	// tailPatience bounds a read that all followers wait for.
+	tailPatience = 10 * time.Second
+)
+
+// A tail holds the newest events while anyone follows the log. However many
+// do, each event is read and encoded once: by the first to wake.
+type tail struct {
+	// grown is closed, and replaced, when the log grows.
+	grown atomic.Pointer[chan struct{}]
+
+	mu        sync.Mutex
+	followers int
+	unwatch   func()
+	// events are all that lie between start and end. Both are zero until the first read.
+	start, end changelog.Cursor
+	events     []Event
+	size       int
+	more       bool // the log may go on past end
+	// The last read began when grown was readBefore, and ended at readAt.
+	readBefore *chan struct{}
+	readAt     time.Time
+	failure    error
+}
+
+// A Follower reads the log as it grows. It is not safe for concurrent use.
+type Follower struct {
+	log   *Log
+	query Query
+	noted time.Time
+}
+
+// Follow returns a follower, which must be closed.
+func (l *Log) Follow(q Query) *Follower {
+	t := &l.tail
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.followers++; t.followers == 1 {
+		t.grown.Store(new(make(chan struct{})))
+		t.unwatch = l.db.Watch(func(signal db.Signal) {
+			if signal.Topic == changelog.Topic || signal.Topic == db.TopicAll {
+				close(*t.grown.Swap(new(make(chan struct{}))))
+			}
+		})
+	}
+	return &Follower{log: l, query: q}
+}
+
+// Close lets the tail go, if nobody else follows it.
+func (f *Follower) Close() {
+	t := &f.log.tail
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.followers--; t.followers == 0 {
+		t.unwatch()
+		t.start, t.end, t.events, t.size, t.readBefore = changelog.Cursor{}, changelog.Cursor{}, nil, 0, nil
+	}
+}
+
+// Next returns the next events. It waits for some, and after that long returns an empty page.
+func (f *Follower) Next(ctx context.Context, wait time.Duration) (Page, error) {
+	deadline := time.Now().Add(wait)
+	if time.Since(f.noted) > noteEvery {
+		f.log.NoteReader(f.query.Filter)
+		f.noted = time.Now()
+	}
+	for {
+		grown := *f.log.tail.grown.Load()
+		page, held := f.log.fromTail(ctx, &f.query)
+		if !held {
+			var err error
+			if page, err = f.log.Events(ctx, f.query); err != nil {
+				return Page{}, err
+			}
+		}
+		f.query.After = page.Next
+		left := time.Until(deadline)
+		if len(page.Events) > 0 || left <= 0 {
+			return page, nil
+		}
+		if !page.More {
+			select {
+			case <-grown:
+			case <-time.After(min(left, tailLife)):
+			case <-ctx.Done():
+				return Page{}, ctx.Err()
+			}
+		}
+	}
+}
+
+// fromTail answers a query from memory, unless its cursor is out of the tail's reach.
+func (l *Log) fromTail(ctx context.Context, q *Query) (page Page, held bool) {
+	t := &l.tail
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	behind := t.more && t.failure == nil && q.After.Compare(t.end) >= 0
+	if grown := t.grown.Load(); grown != t.readBefore || behind || time.Since(t.readAt) > tailLife {
+		t.readBefore = grown
+		t.failure = l.extendTail(ctx)
+		t.readAt = time.Now()
+	}
+	if t.failure != nil || q.After.Compare(t.start) < 0 || q.After.Compare(t.end) > 0 {
+		return Page{}, false // the follower's own read will show what is wrong
+	}
+	first, exact := slices.BinarySearchFunc(t.events, q.After, func(e Event, c changelog.Cursor) int { return e.ID.Compare(c) })
+	if exact {
+		first++
+	}
+	page = Page{Next: t.end, More: t.more}
+	for _, event := range t.events[first:] {
+		if !q.takesType(event.Type) || !q.takesSource(event.source) {
+			continue
+		}
+		if len(page.Events) == q.Limit {
+			page.Next, page.More = page.Events[q.Limit-1].ID, true
+			break
+		}
+		page.Events = append(page.Events, event)
+	}
+	return page, true
+}
+
+func (l *Log) extendTail(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tailPatience)
+	defer cancel()
+	t := &l.tail
+	if t.end == (changelog.Cursor{}) {
+		t.end, err = l.LogEnd(ctx)
+		t.start, t.more = t.end, false
+		return err
+	}
+	page, err := l.read(ctx, t.end, nil, tailEvents/10, tailEvents/10)
+	if err != nil {
+		return err
+	}
+	t.events, t.end, t.more = append(t.events, page.Events...), page.Next, page.More
+	for _, event := range page.Events {
+		t.size += len(event.JSON)
+	}
+	for len(t.events) > max(len(page.Events), 1) && (len(t.events) > tailEvents || t.size > tailBytes) {
+		t.start, t.size = t.events[0].ID, t.size-len(t.events[0].JSON)
+		t.events[0], t.events = Event{}, t.events[1:]
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package events
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"feedweir/store/db"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
+	"feedweir/store/internal/engine"
+)
+
+const (
+	standings      = db.Table[standing](engine.Alerts)
+	standingPrefix = "feed/"
+)
+
+// A standing is what has been said of a feed's health, so that nothing is said twice.
+// Only the holder of the feed's lock changes it.
+type standing struct {
+	FeedID string `cbor:"feed"`
+	// Down is when the trouble began that was announced as failing or gone.
+	Down time.Time `cbor:"down,omitzero"`
+	// Misaddressed says that the feed redirected from the start, so that its move is no news.
+	Misaddressed bool `cbor:"misaddressed,omitempty"`
+	// SilentAt is when the quiet since LastNew is to be announced; zero if it has been, or never is.
+	LastNew  time.Time `cbor:"last_new,omitzero"`
+	SilentAt time.Time `cbor:"silent_at,omitzero"`
+}
+
+func changeStanding(t *db.Tx, id string, change func(*standing) error) error {
+	before, err := db.OrZero(standings.Get(t, standingPrefix+id))
+	if err != nil {
+		return err
+	}
+	before.FeedID = id
+	after := before
+	if err := change(&after); err != nil || after == before {
+		return err
+	}
+	return standings.Put(t, standingPrefix+id, after)
+}
+
+// noteHealth announces what one change to a feed shows. A feed that has never
+// worked is left out: its readers get its error, and an import has many such.
+func noteHealth(t *db.Tx, before, after *feeds.Feed) error {
+	if after == nil {
+		return standings.Delete(t, standingPrefix+before.ID)
+	} else if before == nil || after.IsView() || after.IsMerged() || after.Edition.Version == 0 {
+		return nil
+	}
+	first, moved := before.Edition.Version == 0, after.URL != before.URL
+	misaddressed := first && after.Poll.MovedTo != ""
+	gone := after.Poll.Gone && !before.Poll.Gone
+	answers := before.Poll.Failure != nil && after.Poll.Succeeded.After(before.Poll.Succeeded)
+	if !misaddressed && !gone && !answers && (first || !moved) {
+		return nil
+	}
+	return changeStanding(t, after.ID, func(s *standing) (err error) {
+		hidden := slices.Concat(secretsOf(before), secretsOf(after))
+		if moved && !first && !s.Misaddressed {
+			from, to := hidden.fromAddress(before.URL), hidden.fromAddress(after.URL)
+			err = announce(t, after, changelog.FeedMoved, changelog.Health{Message: "The feed has moved to " + to, From: from, To: to})
+		}
+		s.Misaddressed = misaddressed || s.Misaddressed && !moved
+		if gone {
+			s.Down = feeds.Earlier(feeds.Earlier(s.Down, after.Poll.FailingSince), t.Now)
+			return errors.Join(err, announce(t, after, changelog.FeedGone, changelog.Health{Message: "The publisher says that the feed is gone.", Since: s.Down}))
+		}
+		return errors.Join(err, s.reviewRecovery(t, after))
+	})
+}
+
+func (s *standing) recovered(feed *feeds.Feed) bool {
+	return !s.Down.IsZero() && feed.Poll.Failure == nil && feed.Poll.Succeeded.After(s.Down)
+}
+
+func (s *standing) reviewRecovery(t *db.Tx, feed *feeds.Feed) error {
+	if !s.recovered(feed) {
+		return nil
+	}
+	since := s.Down
+	s.Down = time.Time{}
+	return announce(t, feed, changelog.FeedRecovered, changelog.Health{Message: "The feed works again.", Since: since})
+}
+
+// A checkup looks for what only the passing of time shows.
+type checkup struct {
+	now        time.Time
+	alertAfter time.Duration
+}
+
+func (c checkup) failing(feed *feeds.Feed, s *standing) bool {
+	poll := &feed.Poll
+	return s.Down.IsZero() && poll.Failure != nil && !poll.FailingSince.IsZero() && c.now.Sub(poll.FailingSince) >= c.alertAfter
+}
+
+// shortestSilence lets a busy site have a week's holiday, at the default --alert-after.
+func (c checkup) shortestSilence() time.Duration { return 3 * c.alertAfter }
+
+func (c checkup) mayBeSilent(feed *feeds.Feed, s *standing) bool {
+	lastNew, heard := feed.Edition.LastNew, feed.Poll.Succeeded
+	if feed.Poll.Failure != nil || lastNew.IsZero() || heard.Sub(lastNew) < c.shortestSilence() {
+		return false
+	}
+	return !s.LastNew.Equal(lastNew) || !s.SilentAt.IsZero() && heard.After(s.SilentAt)
+}
+
+func (c checkup) due(feed *feeds.Feed, s *standing) bool {
+	return feed.Active() && feed.HasCopy() && (c.failing(feed, s) || s.recovered(feed) || c.mayBeSilent(feed, s))
+}
+
+// CheckHealth announces the feeds that have failed for alertAfter, or are far
+// quieter than is their habit. Several nodes may do so at once.
+func (l *Log) CheckHealth(ctx context.Context, alertAfter time.Duration) error {
+	c := checkup{l.db.Now(), alertAfter}
+	// Feeds and standings both come in the order of ids, so neither is held in memory.
+	nextStanding, stop := iter.Pull2(standings.Walk(ctx, l.db, standingPrefix))
+	defer stop()
+	ahead, aheadErr, more := nextStanding()
+	var due []string
+	for feed, err := range catalog.New(l.db, nil).All(ctx) {
+		for more && aheadErr == nil && ahead.FeedID < feed.ID {
+			ahead, aheadErr, more = nextStanding()
+		}
+		if err := cmp.Or(err, aheadErr); err != nil {
+			return err
+		}
+		var known standing
+		if ahead.FeedID == feed.ID {
+			known = ahead
+		}
+		if c.due(&feed, &known) {
+			due = append(due, feed.ID)
+		}
+		if len(due) == db.BatchSize {
+			if err := c.reviewAll(ctx, l.db, due); err != nil {
+				return err
+			}
+			due = due[:0]
+		}
+	}
+	return c.reviewAll(ctx, l.db, due)
+}
+
+func (c checkup) reviewAll(ctx context.Context, d *db.DB, ids []string) error {
+	return db.InBatches(ctx, d, ids, db.BatchSize, func(t *db.Tx, id string) error {
+		feed, err := db.OrNil(catalog.Lock(t, id))
+		if feed == nil {
+			return err
+		}
+		return changeStanding(t, id, func(s *standing) error { return c.review(t, feed, s) })
+	})
+}
+
+func (c checkup) review(t *db.Tx, feed *feeds.Feed, s *standing) error {
+	switch {
+	case c.failing(feed, s):
+		s.Down = feed.Poll.FailingSince
+		message := fmt.Sprintf("The feed has failed since %s: %s", s.Down.Format(dayLayout), secretsOf(feed).from(feed.Poll.Failure.Message))
+		return announce(t, feed, changelog.FeedFailing, changelog.Health{Message: message, Since: s.Down, Cause: feed.Poll.Failure.Cause})
+	case !c.mayBeSilent(feed, s):
+		return s.reviewRecovery(t, feed)
+	}
+	if !s.LastNew.Equal(feed.Edition.LastNew) {
+		stored, err := db.OrZero(history.ReadStored(t, *feed))
+		if err != nil {
+			return err
+		}
+		s.LastNew, s.SilentAt = feed.Edition.LastNew, c.silentAt(feed, stored.Ledger.Headlines)
+	}
+	if s.SilentAt.IsZero() || !feed.Poll.Succeeded.After(s.SilentAt) {
+		return nil
+	}
+	s.SilentAt = time.Time{}
+	message := fmt.Sprintf("The feed answers, but has had no new entry since %s, which is far longer than usual.", s.LastNew.Format(dayLayout))
+	return announce(t, feed, changelog.FeedSilent, changelog.Health{Message: message, Since: s.LastNew})
+}
+
+const dayLayout = "2 January 2006"
+
+// silentAt returns when a feed will have been quiet for four times the longest
+// gap between its latest posts. It is zero for one with too few to show a
+// habit, and for one that was silent already when it was added.
+func (c checkup) silentAt(feed *feeds.Feed, headlines []feeds.Headline) time.Time {
+	const fewestPosts, factor, longestHabit = 5, 4, 10 * 365 * 24 * time.Hour
+	var posts []time.Time
+	for _, headline := range headlines {
+		posts = append(posts, feeds.PostTime(headline.Post))
+	}
+	slices.SortFunc(posts, time.Time.Compare)
+	if posts = slices.CompactFunc(posts, time.Time.Equal); len(posts) < fewestPosts {
+		return time.Time{}
+	}
+	quiet := c.shortestSilence()
+	for i := range posts[1:] {
+		quiet = max(quiet, factor*min(posts[i+1].Sub(posts[i]), longestHabit))
+	}
+	if at := feed.Edition.LastNew.Add(quiet); at.After(feed.Added) {
+		return at
+	}
+	return time.Time{}
+}

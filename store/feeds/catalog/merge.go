@@ -1,0 +1,228 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/internal/engine"
+)
+
+// survivors lists the ids of the feeds that others were merged into, under survivorKey and the id.
+const (
+	survivors   = db.Table[string](engine.Meta)
+	survivorKey = "merged/"
+)
+
+// maxMerged lets one transaction write a feed and all that were merged into it.
+const maxMerged = 12
+
+// TopicUpkeep says that a host's settings changed, or that the feeds merged
+// into the one whose id is the signal's key may have something to take in.
+const TopicUpkeep = db.Topic(engine.Meta)
+
+// ErrCannotMerge is wrapped by the errors that say why two feeds must stay apart.
+var ErrCannotMerge = errors.New("the feeds cannot be merged")
+
+func survivorOf(f *feeds.Feed) string { return cmp.Or(f.Follows.ID, f.ID) }
+
+// Polled returns the id of the feed that is polled for an id: itself, or the one that it was merged into.
+func Polled(r db.Reader, id string) (string, error) {
+	feed, err := feedTable.Get(r, id)
+	return survivorOf(&feed), err
+}
+
+// Surviving is Feed, but for a merged feed it returns the one that stayed.
+func (c *Catalog) Surviving(ctx context.Context, id string) (feeds.Feed, error) {
+	feed, err := c.Get(ctx, id)
+	if err == nil && feed.IsMerged() {
+		return c.Get(ctx, feed.Follows.ID)
+	}
+	return feed, err
+}
+
+// Survivors visits the ids of the feeds that others were merged into.
+func Survivors(ctx context.Context, d *db.DB) iter.Seq2[string, error] {
+	return survivors.Walk(ctx, d, survivorKey)
+}
+
+// CheckMerge says why one feed cannot be merged into another, if so.
+func CheckMerge(from, into *feeds.Feed) error {
+	var why string
+	switch {
+	case from.IsView() || into.IsView():
+		why = "a view is not a feed"
+	case from.ID == into.ID:
+		why = "they are the same feed"
+	case from.Settings.Request.Private() != into.Settings.Request.Private():
+		why = "one is private and the other public, so the readers of one would see what is not meant for them"
+	case !into.HasCopy():
+		why = "the one that is to stay has never been fetched"
+	case len(from.Merged)+len(into.Merged) >= maxMerged:
+		why = fmt.Sprintf("at most %d can be merged into one", maxMerged)
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w: %s", ErrCannotMerge, why)
+}
+
+// Merge makes one feed follow another, and returns that one. To repeat it changes nothing.
+func (w *Writer) Merge(t *db.Tx, fromID, intoID string) (feeds.Feed, error) {
+	into, err := lockSurvivor(t, intoID)
+	if err != nil {
+		return into, err
+	}
+	from, err := lockSurvivor(t, fromID)
+	if err != nil || (from.ID == into.ID && fromID != intoID) {
+		return into, err
+	}
+	if err := CheckMerge(&from, &into); err != nil {
+		return into, err
+	}
+	merged := slices.Concat([]string{from.ID}, from.Merged)
+	uncounted := from.Push.Subscribers
+	for _, id := range slices.Backward(merged) {
+		before, err := Lock(t, id)
+		if db.Missing(err) {
+			continue
+		} else if err != nil {
+			return into, err
+		}
+		after := following(before, &into)
+		if id == from.ID {
+			after.Push.Subscribers = max(0, uncounted)
+		}
+		uncounted -= after.Push.Subscribers
+		if err := w.Save(t, &before, &after); err != nil {
+			return into, err
+		}
+	}
+	return w.Change(t, into.ID, func(feed *feeds.Feed) error {
+		feed.Merged, feed.Kept = slices.Concat(feed.Merged, merged), feed.Kept || from.Kept
+		feed.Settings.Folders = feeds.JoinFolders(feed.Settings.Folders, from.Settings.Folders)
+		feed.Push.Subscribers += from.Push.Subscribers
+		feed.Poll.Idle = false
+		feeds.AddReaders(&feed.Audience, from.Audience.Today, t.Now)
+		if !Overtook(feed, &from) && !feed.Settings.Paused {
+			feed.Poll.Requested = t.Now
+		}
+		return nil
+	})
+}
+
+// Overtook reports whether a feed is as fresh as one that is merged into it.
+// Before that, its document would take the newest entries from the other's readers.
+func Overtook(survivor, merged *feeds.Feed) bool {
+	return !survivor.Poll.Succeeded.Before(merged.Poll.Succeeded) ||
+		(!merged.Edition.LastNew.IsZero() && !survivor.Edition.LastNew.Before(merged.Edition.LastNew))
+}
+
+// AddID makes a free id a further address of a feed, as if a feed with that id had been merged into it.
+// Past the limit on merges it does nothing.
+func (w *Writer) AddID(t *db.Tx, to *feeds.Feed, id string) error {
+	_, err := w.Change(t, survivorOf(to), func(feed *feeds.Feed) error {
+		if len(feed.Merged) >= maxMerged {
+			return nil
+		}
+		feed.Merged = slices.Concat(feed.Merged, []string{id})
+		added := following(feeds.Feed{ID: id, URL: feed.URL, Added: t.Now}, feed)
+		if feed.Settings.Request.Private() {
+			added.Settings.Request.Retired = id
+		}
+		return w.Save(t, nil, &added)
+	})
+	return err
+}
+
+func lockSurvivor(t *db.Tx, id string) (feeds.Feed, error) {
+	feed, err := Lock(t, id)
+	if err == nil && feed.IsMerged() {
+		return Lock(t, feed.Follows.ID)
+	}
+	return feed, err
+}
+
+// following returns a feed as it is once merged into another.
+func following(feed feeds.Feed, into *feeds.Feed) feeds.Feed {
+	if feed.URL != into.URL {
+		feed.Move(feeds.Address{URL: into.URL}) // which has its entries recognised under other ids
+	}
+	feed.Follows, feed.Merged, feed.Kept = feeds.Following{ID: into.ID}, nil, true
+	feed.Settings = feeds.Settings{Title: feed.Settings.Title, Request: feed.Settings.Request}
+	// Its next document was checked already, as the other's, so it is past doubt.
+	feed.Poll = feeds.PollState{Claims: feed.Poll.Claims + 1, Succeeded: feed.Poll.Succeeded, Doubts: 1 << 10}
+	feed.Push, feed.Search = feeds.PushState{Subscribers: feed.Push.Subscribers}, feeds.Search{}
+	return feed
+}
+
+// keepMerged is the observer that ties merged feeds to the one that they follow.
+func (w *Writer) keepMerged(t *db.Tx, before, after *feeds.Feed) error {
+	var was, is feeds.Feed
+	if before != nil {
+		was = *before
+	}
+	if after != nil {
+		is = *after
+	}
+	switch {
+	case was.IsMerged() && (after == nil || is.Follows.ID == was.Follows.ID):
+		return w.tellSurvivor(t, &was, after)
+	case len(is.Merged) > 0:
+		if is.Edition.Version != was.Edition.Version || is.Poll.Succeeded != was.Poll.Succeeded || len(is.Merged) != len(was.Merged) {
+			t.Signal(TopicUpkeep, is.ID)
+		}
+		if is.Settings.Request.Private() && !was.Settings.Request.Private() {
+			if err := w.hideMerged(t, &is); err != nil {
+				return err
+			}
+		}
+		if len(was.Merged) == 0 {
+			return survivors.Put(t, survivorKey+is.ID, is.ID)
+		}
+	case len(was.Merged) > 0:
+		return survivors.Delete(t, survivorKey+was.ID)
+	}
+	return nil
+}
+
+// tellSurvivor counts a merged feed's readers and subscribers as those of the feed that is polled for them.
+func (w *Writer) tellSurvivor(t *db.Tx, before, after *feeds.Feed) error {
+	if after != nil && !after.HasCopy() && before.HasCopy() {
+		t.Signal(TopicUpkeep, after.Follows.ID) // its document was damaged
+	}
+	if after != nil && after.Audience == before.Audience && after.Push.Subscribers == before.Push.Subscribers {
+		return nil
+	}
+	_, err := db.OrZero(w.Change(t, before.Follows.ID, func(feed *feeds.Feed) error {
+		if feed.Push.Subscribers -= before.Push.Subscribers; after == nil {
+			feed.Merged = slices.DeleteFunc(slices.Clone(feed.Merged), func(id string) bool { return id == before.ID })
+			return nil
+		}
+		feed.Push.Subscribers += after.Push.Subscribers
+		feed.Poll.Idle = false
+		feeds.AddReaders(&feed.Audience, after.Audience.Today, t.Now)
+		return nil
+	}))
+	return err
+}
+
+// hideMerged keeps the public addresses of merged feeds from leading to what is private from now on.
+func (w *Writer) hideMerged(t *db.Tx, survivor *feeds.Feed) error {
+	for _, id := range survivor.Merged {
+		before, err := db.OrNil(Lock(t, id))
+		if err == nil && before != nil && !before.Settings.Request.Private() {
+			after := *before
+			after.Settings.Request.Retired = id
+			err = w.Save(t, before, &after)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package feeds
+
+import (
+	"time"
+
+	"feedweir/store/document"
+)
+
+// A Version numbers a feed's content. It is the Unix second of the change,
+// raised if need be to stay above the one before, so it is also Last-Modified.
+type Version int64
+
+// Time returns the version as a modification time.
+func (v Version) Time() time.Time { return time.Unix(int64(v), 0).UTC() }
+
+// An Edition describes the document that readers get now.
+type Edition struct {
+	Version Version `cbor:"version,omitempty"`
+	First   Version `cbor:"first,omitempty"`
+	// Revision counts writes to the document's records, which are prepared
+	// outside their transaction and must find them as they were.
+	Revision int64 `cbor:"revision,omitempty"`
+
+	Format  document.Format `cbor:"format,omitempty"`
+	Size    int             `cbor:"size,omitempty"`
+	Entries int             `cbor:"entries,omitempty"`
+	Title   string          `cbor:"title,omitempty"`
+	SiteURL string          `cbor:"site,omitempty"`
+	// Self and Hubs are the publisher's, from the last poll's headers or else its body.
+	Self  string         `cbor:"self,omitempty"`
+	Hubs  []string       `cbor:"hubs,omitempty"`
+	Hints document.Hints `cbor:"hints,omitzero"`
+
+	LastNew time.Time `cbor:"last_new,omitzero"` // the date of the newest entry, or when it was found
+	// Truncated says that the last polled document was cut off, and CutSum is then its digest.
+	Truncated bool         `cbor:"truncated,omitempty"`
+	CutSum    document.Sum `cbor:"cut_sum,omitzero"`
+	// CharsetProblem tells the operator why some of the last polled text did not decode.
+	CharsetProblem string `cbor:"charset_problem,omitempty"`
+	// TurnedOver is when a poll last found none of the entries of the poll
+	// before, so that some may have come and gone unseen.
+	TurnedOver time.Time `cbor:"turned_over,omitzero"`
+
+	Original OriginalInfo `cbor:"original,omitzero"`
+	Archive  ArchiveInfo  `cbor:"archive,omitzero"`
+}
+
+// OriginalInfo describes the last polled document as it came.
+type OriginalInfo struct {
+	Sum         document.Sum `cbor:"sum"`
+	ContentType string       `cbor:"type,omitempty"`
+	// Apart says that it differs from the body, and so has a record of its own.
+	Apart bool `cbor:"apart,omitempty"`
+}
+
+// ArchiveInfo describes the newest page of a feed's archive. A page is named
+// after its last batch, so what an address shows does not change as the page fills.
+type ArchiveInfo struct {
+	Last         Version         `cbor:"last"` // zero if the archive is empty
+	PreviousPage Version         `cbor:"previous_page,omitempty"`
+	Entries      int             `cbor:"entries"`
+	Format       document.Format `cbor:"format"`
+}
+
+// A Change is what an arrival did.
+type Change struct {
+	// Rejected says why the bytes were no use. It wraps document.ErrNotFeed or document.ErrLimit.
+	Rejected error
+	// Doubted says that a polled document looked empty or outdated, and could only add to our copy.
+	Doubted bool
+	// Truncated says that it was cut off, so that only its whole entries were merged.
+	Truncated bool
+	// NeedsFetch says that a push hinted at more than could be taken from it.
+	NeedsFetch bool
+
+	// MovedTo is the new address that a polled document announces, if any.
+	MovedTo string
+
+	Changed                bool // readers get a new version
+	First                  bool // the feed had no document before
+	New, Edited, Retracted int
+	TurnedOver             bool // none of the previous entries was left
+}
+
+// A Headline introduces one of a feed's latest entries. Its text is the publisher's.
+type Headline struct {
+	Key    document.Sum `cbor:"key"`
+	Title  string       `cbor:"title,omitempty"`
+	Link   string       `cbor:"link,omitempty"`
+	Post   Post         `cbor:"post"`
+	Pushed bool         `cbor:"pushed,omitempty"`
+}

@@ -1,0 +1,175 @@
+package views
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"feedweir/store/db"
+	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/internal/engine"
+)
+
+const allFeeds = db.Table[feeds.Feed](engine.Feeds)
+
+// sourcesOf returns the feeds that a view names, and those in its folders.
+func sourcesOf(r db.Reader, v *View) (sources []feeds.Feed, _ error) {
+	named := make(map[string]bool, len(v.Feeds))
+	for _, id := range v.Feeds {
+		feed, err := db.OrNil(catalog.Get(r, id))
+		if err != nil {
+			return nil, err
+		}
+		if named[id] = true; feed != nil {
+			sources = append(sources, *feed)
+		}
+	}
+	if len(v.Folders) == 0 {
+		return sources, nil
+	}
+	for row, err := range allFeeds.Scan(r, engine.Range{}) {
+		if err != nil {
+			return nil, err
+		}
+		if !named[row.Key] && v.covers(&row.Value) {
+			sources = append(sources, row.Value)
+		}
+	}
+	return sources, nil
+}
+
+// checkedSources is sourcesOf for a view that is yet to be saved.
+func checkedSources(r db.Reader, v *View, known []string) ([]feeds.Feed, error) {
+	for _, id := range v.Feeds {
+		if feeds.IsView(id) {
+			return nil, &Error{"feeds", fmt.Sprintf("%.30q is a view, and the sources of a view must be feeds", id)}
+		}
+		if id == "" || len(id) > engine.MaxKeySize {
+			return nil, errNoFeed(id)
+		}
+	}
+	sources, err := sourcesOf(r, v)
+	if err != nil {
+		return nil, err
+	}
+	if len(sources) > MaxSources {
+		return nil, errSources("folders")
+	}
+	found := make(map[string]bool, len(sources))
+	for i := range sources {
+		found[sources[i].ID] = true
+	}
+	for _, id := range v.Feeds {
+		if !found[id] && !slices.Contains(known, id) {
+			return nil, errNoFeed(id)
+		}
+	}
+	return sources, nil
+}
+
+func errNoFeed(id string) error {
+	return &Error{"feeds", fmt.Sprintf("there is no feed with the id %.30q", id)}
+}
+
+// belongs reports whether a feed is one of the view's sources now. A source that
+// is merged into another feed stands in for that one, as readers know its
+// entries' ids, unless the view has both.
+func (b *build) belongs(feed *feeds.Feed) (bool, error) {
+	follows := func(id string) bool { _, ok := b.state.Sources[id]; return ok }
+	switch {
+	case feed.IsMerged() && (b.named[feed.Follows.ID] || follows(feed.Follows.ID)):
+		return false, nil
+	case b.named[feed.ID]:
+		return true, nil
+	case feed.IsMerged():
+		survivor, err := db.OrZero(catalog.Get(b.reader, feed.Follows.ID))
+		return follows(feed.ID) && b.view.covers(&survivor), err
+	default:
+		return b.view.covers(feed) && (follows(feed.ID) || !slices.ContainsFunc(feed.Merged, follows)), nil
+	}
+}
+
+// originOf names a source to the readers of a view. Its id and its URL each
+// give the right to read all of it, so the address is only its site's.
+func originOf(feed *feeds.Feed) document.Origin {
+	origin := document.Origin{Title: feed.Title(), URL: feed.Edition.SiteURL}
+	own, err := url.Parse(feed.URL)
+	if err != nil {
+		return document.Origin{Title: origin.Title}
+	}
+	repeatsOwn := len(own.Path) > 1 && strings.Contains(origin.URL, own.EscapedPath())
+	if !strings.HasPrefix(origin.URL, "http") || repeatsOwn || strings.ContainsAny(origin.URL, "?@") {
+		origin.URL = own.Scheme + "://" + own.Host + "/"
+	}
+	return origin
+}
+
+// formatFor returns the format that lets the most entries keep their bytes, or
+// zero if no source has a document yet. Few readers take JSON Feed, so that needs all to have it.
+func formatFor(sources []feeds.Feed) document.Format {
+	entries := map[document.Format]int{}
+	for i := range sources {
+		if feed := &sources[i]; feed.HasCopy() {
+			entries[feed.Edition.Format] += feed.Edition.Entries
+		}
+	}
+	switch _, json := entries[document.JSON]; {
+	case len(entries) == 0:
+		return 0
+	case len(entries) == 1 && json:
+		return document.JSON
+	case entries[document.RSS] > entries[document.Atom]:
+		return document.RSS
+	default:
+		return document.Atom
+	}
+}
+
+// VisitSources counts those of the visits that are to views as visits to their sources, which so do not go idle.
+func VisitSources(ctx context.Context, k *Keeper, visits []catalog.Visit) error {
+	var passed []catalog.Visit
+	for _, visit := range visits {
+		if !feeds.IsView(visit.FeedID) {
+			continue
+		}
+		sources, err := k.ViewSources(ctx, visit.FeedID)
+		if err != nil {
+			return err
+		}
+		for _, visit.FeedID = range sources {
+			passed = append(passed, visit)
+		}
+	}
+	return catalog.New(k.db, k.feeds).NoteVisits(ctx, passed)
+}
+
+// keepPushedViewsFresh visits, for as long as the context lasts, the sources of
+// the views that have subscribers at our hub. Those read without asking.
+func (k *Keeper) keepPushedViewsFresh(ctx context.Context, every time.Duration) {
+	for ticker := time.NewTicker(every); ctx.Err() == nil; {
+		if err := k.visitPushedViews(ctx); err != nil {
+			k.db.Log.Debug("could not keep the sources of views from going idle yet", "error", err)
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (k *Keeper) visitPushedViews(ctx context.Context) error {
+	var visits []catalog.Visit
+	for feed, err := range allFeeds.Walk(ctx, k.db, feeds.ViewMark) {
+		if err != nil {
+			return err
+		} else if feed.Push.Subscribers > 0 {
+			visits = append(visits, catalog.Visit{FeedID: feed.ID})
+		}
+	}
+	return VisitSources(ctx, k, visits)
+}
