@@ -8,7 +8,7 @@ builds:
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X main.release={{ .Version }}"]
+    ldflags: ["-s -w -X feedweir/cmd/internal/cli.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

@@ -10,7 +10,7 @@ COPY store store
 COPY web web
 COPY websub websub
 ARG VERSION=dev
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /feedweir ./cmd/feedweir \
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X feedweir/cmd/internal/cli.release=$VERSION" -o /feedweir ./cmd/feedweir \
     && mkdir /data
 
 # This base has CA certificates, a user that is not root, and a /tmp for large bodies.

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"feedweir/proxy"
+	"feedweir/web"
+)
+
+// wireAdmin sets up the operator's side, and shows a password that it had to make.
+func (d *daemon) wireAdmin(ctx context.Context, con console) (err error) {
+	c := d.flags
+	d.web, err = web.New(web.Parts{Store: d.store, Poller: d.poller, Proxy: d.proxy, Front: d.front, Maintenance: d.maintenance, Webhooks: d.webhooks}, web.Config{
+		PublicURL: string(c.PublicURL), Version: version(), KeysNeeded: c.access() == proxy.AccessKey, Log: d.log,
+		HostGap: time.Duration(c.HostGap), MinInterval: time.Duration(c.MinInterval), MaxInterval: time.Duration(c.MaxInterval),
+	})
+	if err != nil {
+		return err
+	}
+	made, err := d.web.SetPassword(ctx, c.AdminPassword)
+	if err != nil {
+		return fmt.Errorf("set the admin password: %w", err)
+	}
+	if made != "" {
+		// Not through the log, whose level may hide it and whose records get shipped elsewhere.
+		fmt.Fprintf(con.out, "\nAdmin password: %s\nIt is shown this once. To change it, start with --admin-password.\n\n", made)
+	}
+	return nil
+}

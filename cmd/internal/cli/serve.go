@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"feedweir/poller"
+	"feedweir/poller/schedule"
+	"feedweir/poller/upstream"
+	"feedweir/proxy"
+	"feedweir/store"
+	"feedweir/store/badgerdb"
+	"feedweir/store/postgres"
+	"feedweir/web"
+	"feedweir/websub"
+)
+
+// A daemon is the program's parts, wired together.
+type daemon struct {
+	flags *serveCmd
+	log   *slog.Logger
+
+	store       *store.Store
+	client      *upstream.Client
+	front       front
+	poller      *poller.Poller
+	proxy       *proxy.Proxy
+	websub      *websub.Service // nil without a public URL
+	webhooks    *websub.Webhooks
+	web         *web.Server
+	maintenance *maintenance
+}
+
+func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
+	d := &daemon{flags: c, log: c.logger(con.err), front: front{prefixes(c.TrustedProxy)}}
+	d.client, err = upstream.New(upstream.Config{
+		AllowNets: prefixes(c.AllowNet), MaxSize: int64(c.MaxFeedSize), Timeout: time.Duration(c.FetchTimeout),
+		Version: version(), Contact: cmp.Or(c.Contact, string(c.PublicURL)), Proxy: c.OutboundProxy,
+	})
+	if err != nil {
+		return err
+	}
+	defer d.client.Close()
+
+	// Listening first makes early readers wait in the backlog, and not be refused.
+	listener, err := c.Listen.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if d.store, err = c.Store.open(ctx, store.Options{MaxFeeds: c.MaxFeeds, Log: d.log}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.store.Close()) }()
+
+	d.wire()
+	defer d.proxy.Close()
+	stopProfiles, err := d.serveProfiles()
+	if err != nil {
+		return err
+	}
+	defer stopProfiles()
+	if err := d.wireAdmin(ctx, con); err != nil {
+		return err
+	}
+	if c.BackupDir != "" {
+		if err := os.MkdirAll(c.BackupDir, 0o700); err != nil {
+			return fmt.Errorf("--backup-dir: %w", err)
+		}
+	}
+	d.announce(listener)
+	return d.serve(ctx, listener)
+}
+
+func (f storeFlags) open(ctx context.Context, options store.Options) (*store.Store, error) {
+	if f.Database != "" {
+		return postgres.Open(ctx, f.Database, options)
+	}
+	return badgerdb.Open(f.Data, options)
+}
+
+func (d *daemon) wire() {
+	c := d.flags
+	d.poller = poller.New(d.store, d.client, poller.Config{
+		Policy: schedule.Policy{
+			Strategy: schedule.Strategy(c.Strategy), Eagerness: c.Eagerness,
+			Min: time.Duration(c.MinInterval), Max: time.Duration(c.MaxInterval),
+		},
+		HostGap: time.Duration(c.HostGap), IdleAfter: time.Duration(c.IdleAfter),
+		Audit: c.Audit, ReportAudience: c.ReportSubscribers, Pushes: c.PublicURL != "",
+	}, d.log)
+	d.proxy = proxy.New(d.store, proxy.Config{
+		PublicURL: string(c.PublicURL), Access: c.access(), EnrolLimit: c.EnrolLimit,
+		CacheSize: int64(c.CacheSize), IdleAfter: time.Duration(c.IdleAfter), Front: d.front,
+		NoDeltas: !c.Deltas, CORS: strings.Join(c.CORS, ","),
+	}, d.log)
+	if c.PublicURL != "" {
+		d.websub = websub.New(d.store, d.client, d.proxy, websub.Config{
+			PublicURL: string(c.PublicURL), MaxPushSize: int64(c.MaxFeedSize), NudgeGap: time.Duration(c.MinInterval),
+		}, d.log)
+	}
+	d.webhooks = websub.NewWebhooks(d.store, d.client, d.log)
+	d.maintenance = newMaintenance(d.store, c, d.log)
+}
+
+// announce logs what a person needs next.
+func (d *daemon) announce(listener net.Listener) {
+	base, route := cmp.Or(string(d.flags.PublicURL), localURL(listener)), "/feed/"
+	if d.flags.access() == proxy.AccessKey {
+		route = "/k/<key>/feed/"
+	}
+	d.log.Info("listening", "address", listener.Addr().String(), "version", version(), "websub", d.flags.PublicURL != "")
+	d.log.Info("put any feed's URL after this address, and paste it into your reader", "like", base+route+"https://go.dev/blog/feed.atom")
+	d.log.Info("the admin page", "url", base+"/admin/")
+}
+
+// serve runs until the context ends. Stopping is a courtesy to the requests
+// under way: a kill at any point loses nothing that was acknowledged.
+func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
+	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.webhooks.Run, d.watchHealth, d.maintenance.run, d.verify, d.migrate, d.watchDisk, d.saveCounts} {
+		workers.Go(func() { loop(working) })
+	}
+	workers.Go(func() { d.store.Views.FollowViews(working, time.Duration(d.flags.IdleAfter)) })
+	if d.websub != nil {
+		workers.Go(func() { d.websub.Run(working) })
+	}
+	server := d.server()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		d.log.Info("stopping")
+	}
+	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	server.Shutdown(brief)
+	stopWork()
+	workers.Wait()
+	d.saveLastCounts(context.WithoutCancel(ctx))
+	return err
+}
+
+// verify says so if the store has lost data. What is left is served all the same.
+func (d *daemon) verify(ctx context.Context) {
+	if err := d.store.Verify(ctx); err != nil && ctx.Err() == nil {
+		d.log.Error("the store is not whole", "error", err)
+	}
+}
+
+// migrate brings an earlier release's records up to date, while they are served.
+func (d *daemon) migrate(ctx context.Context) {
+	for err := d.store.Migrate(ctx); err != nil && ctx.Err() == nil; err = d.store.Migrate(ctx) {
+		d.log.Warn("could not bring the stored records up to date yet", "error", err)
+		select {
+		case <-time.After(time.Minute):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// saveCounts stores the tallies often enough that a kill loses two seconds of them at most.
+func (d *daemon) saveCounts(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			if err := d.store.Tally.SaveCounts(ctx); err != nil {
+				d.log.Debug("could not save the tallies yet", "error", err)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (d *daemon) saveLastCounts(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	d.proxy.Flush(ctx)
+	if err := d.store.Tally.SaveCounts(ctx); err != nil {
+		d.log.Warn("could not save the last tallies", "error", err)
+	}
+}
