@@ -159,7 +159,7 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 	}
 	b := &body{
 		validators:  newValidators(v.id, reading.Through),
-		contentType: []string{reading.Body.Format.ContentType()}, older: reading.Older, empty: reading.Body.Len() == 0,
+		contentType: []string{reading.Body.ContentType()}, older: reading.Older, empty: reading.Body.Len() == 0,
 	}
 	b.window = v.shared()
 	links := p.links(v, &reading)

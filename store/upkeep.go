@@ -63,7 +63,7 @@ func (s *Store) follow(ctx context.Context, id string, survivor *feeds.Feed) (be
 	if err != nil {
 		return false, err
 	}
-	source := document.Source{URL: survivor.URL, ContentType: reading.Body.Format.ContentType()}
+	source := document.Source{URL: survivor.URL, ContentType: reading.Body.ContentType()}
 	arrival := history.Arrival{Content: history.Bytes(reading.Body.Bytes), Source: source}
 	err = history.Accept(ctx, s.History, id, &arrival, false, func(t *db.Tx, update *history.Update) error {
 		_, err := s.feeds.ChangeWithJournal(t, id, func(feed *feeds.Feed, journal *feeds.Journal) error {

@@ -57,3 +57,6 @@ func View[T any](ctx context.Context, d *DB, read func(Reader) (T, error)) (resu
 	})
 	return result, err
 }
+
+// Steady reads the clock that retention is measured on.
+func (d *DB) Steady() time.Time { return d.Now() }

@@ -121,3 +121,6 @@ func frameOf(text string) Body {
 }
 
 func jsonString(s string) string { return string(marshal(s)) }
+
+// ContentType returns the header to serve the document with.
+func (b Body) ContentType() string { return b.Format.ContentType() }

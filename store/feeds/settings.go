@@ -17,6 +17,8 @@ type Settings struct {
 	MinInterval time.Duration `cbor:"min,omitempty"`
 	MaxInterval time.Duration `cbor:"max,omitempty"`
 	Paused      bool          `cbor:"paused,omitempty"`
+	// Retention overrides --retention if it is set. Zero keeps no history.
+	Retention *time.Duration `cbor:"retention,omitempty"`
 	// Charset overrides the label that the feed gives its text.
 	Charset string  `cbor:"charset,omitempty"`
 	Request Request `cbor:"request,omitzero"`

@@ -13,7 +13,7 @@ import (
 )
 
 // FormatVersion numbers the layout and meaning of the stored records.
-const FormatVersion = 2
+const FormatVersion = 3
 
 // ErrNotFound means that a table has no record with the given key.
 var ErrNotFound = errors.New("not found")

@@ -13,6 +13,7 @@ const (
 	Ledgers   Table = "ledgers"   // feed id
 	Journals  Table = "journals"  // feed id
 	Archive   Table = "archive"   // feed id, version
+	Entries   Table = "entries"   // feed id, number of a pack of entries
 	Hosts     Table = "hosts"     // host
 	Queue     Table = "queue"     // host, priority, time, feed id
 	Outbox    Table = "changes"   // feed id; the feeds that WebSub must look at again
@@ -27,11 +28,16 @@ const (
 	Hubs          Table = "hubs"          // publishers' hubs that asked us to wait
 
 	Webhooks Table = "webhooks" // webhook id
+	Refused  Table = "refused"  // webhook id, event id; the events that were set aside
 	Alerts   Table = "alerts"   // feed id; what was told of a feed's health
 
 	Keys    Table = "keys"    // reader keys
+	Grants  Table = "grants"  // what keys read and follow, and readers' addresses
 	Logins  Table = "logins"  // the operator's logins, and the forms that were sent
 	Imports Table = "imports" // imports and bulk changes
+
+	Lists    Table = "lists"    // name; lists of feeds that stay in force
+	Articles Table = "articles" // pages that are fetched for their full text
 
 	Views      Table = "views"       // view id; what a view is made of
 	ViewStates Table = "view_states" // view id
@@ -43,14 +49,14 @@ func Tables() []Table {
 	return []Table{
 		Feeds, Addresses, Bodies, Originals, Ledgers, Journals, Archive, Hosts, Queue, Outbox, Log, Hours, Meta,
 		Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Keys, Logins, Imports,
-		Views, ViewStates, ViewClaims, Listing,
+		Views, ViewStates, ViewClaims, Listing, Entries, Grants, Refused, Lists, Articles,
 	}
 }
 
 // Timed reports whether the table's records may have a due time.
 func (t Table) Timed() bool {
 	switch t {
-	case Archive, Hosts, Outbox, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Logins, Imports:
+	case Archive, Hosts, Outbox, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Logins, Imports, Refused, Lists, Articles, Entries:
 		return true
 	default:
 		return false

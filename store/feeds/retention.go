@@ -1,0 +1,17 @@
+package feeds
+
+import (
+	"math"
+	"time"
+)
+
+// Forever is the retention of a feed whose history never expires.
+const Forever = time.Duration(math.MaxInt64)
+
+// RetentionOr returns how long the feed's history is kept, given the default.
+func (s *Settings) RetentionOr(standard time.Duration) time.Duration {
+	if s.Retention == nil {
+		return standard
+	}
+	return *s.Retention
+}
