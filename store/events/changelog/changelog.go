@@ -38,6 +38,7 @@ const (
 
 // What can happen to a feed.
 const (
+	FeedReady     EventType = "feed.ready"
 	FeedFailing   EventType = "feed.failing"
 	FeedRecovered EventType = "feed.recovered"
 	FeedGone      EventType = "feed.gone"
@@ -62,6 +63,7 @@ type Event struct {
 	Type   EventType    `cbor:"1,keyasint"`
 	Entry  document.Sum `cbor:"2,keyasint,omitzero"`  // its key, if the event is about an entry
 	Health *Health      `cbor:"3,keyasint,omitempty"` // if it is about the feed
+	Source string       `cbor:"4,keyasint,omitempty"` // for an entry of a view, the id of the feed that it came from
 	// Next is the place just after the event, and so also names it. Read sets it.
 	Next Cursor `cbor:"-"`
 }
