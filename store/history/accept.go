@@ -37,6 +37,8 @@ type Arrival struct {
 	// Hubs and Self come from a poll's Link headers, which outrank the body's links.
 	Hubs []string
 	Self string
+	// Partial says that the document may only add entries, as it came with an error status.
+	Partial bool
 }
 
 // errOvertaken means that another document was stored while this one was prepared.
@@ -109,6 +111,7 @@ func (h *History) prepare(ctx context.Context, id string, in incoming) (*Update,
 	if in.doc.Truncated && !stored.Feed.HasCopy() && !in.pushed {
 		in.doc = document.Salvage(in.doc, in.raw, in.Source)
 	}
+	in.doc.Truncated = in.doc.Truncated || in.Partial
 	var failure error
 	stored.Archived = h.archivedOf(ctx, &stored, &failure)
 	update := in.compare(&stored, h.db.Now())
