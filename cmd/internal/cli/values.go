@@ -7,32 +7,23 @@ import (
 	"net/netip"
 	"net/url"
 	"path"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	lengths "feedweir/store/duration"
 )
 
 // A duration is a flag such as 90s, 1h30m or 30d. A bare number is seconds.
 type duration time.Duration
 
-var leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
-
 func (d *duration) UnmarshalText(text []byte) error {
-	rest, days := strings.TrimSpace(string(text)), "0"
-	if m := leadingDays.FindStringSubmatch(rest); m != nil {
-		days, rest = m[1], m[2]+"0s"
-	} else if _, err := strconv.ParseFloat(rest, 64); err == nil {
-		rest += "s"
-	}
-	count, err1 := strconv.ParseFloat(days, 64)
-	parsed, err2 := time.ParseDuration(rest)
-	if err1 != nil || err2 != nil || parsed < 0 || count+parsed.Hours()/24 > 36500 {
+	parsed, err := lengths.ParseOrSeconds(string(text))
+	if err != nil || parsed > 36500*lengths.Day {
 		return fmt.Errorf("%q is not a length of time; write it like 30s, 15m, 24h or 90d", text)
 	}
-	*d = duration(time.Duration(count*24*float64(time.Hour)) + parsed)
+	*d = duration(parsed)
 	return nil
 }
 

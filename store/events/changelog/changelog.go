@@ -49,7 +49,7 @@ const (
 // WebhookTest is sent on request, and never logged.
 const WebhookTest EventType = "webhook.test"
 
-// Health describes a turn in a feed's health. It holds no secret.
+// Health describes a turn in a feed's health. Its Message names no more of an address than the host.
 type Health struct {
 	Message string      `cbor:"1,keyasint" json:"message"`
 	Since   time.Time   `cbor:"2,keyasint,omitzero" json:"since,omitzero"` // when the trouble or the quiet began
@@ -64,6 +64,10 @@ type Event struct {
 	Entry  document.Sum `cbor:"2,keyasint,omitzero"`  // its key, if the event is about an entry
 	Health *Health      `cbor:"3,keyasint,omitempty"` // if it is about the feed
 	Source string       `cbor:"4,keyasint,omitempty"` // for an entry of a view, the id of the feed that it came from
+	// First marks the outcome of a first fetch. With Key and Follow, it is told to that follow alone.
+	First  bool   `cbor:"5,keyasint,omitempty"`
+	Key    string `cbor:"6,keyasint,omitempty"`
+	Follow string `cbor:"7,keyasint,omitempty"`
 	// Next is the place just after the event, and so also names it. Read sets it.
 	Next Cursor `cbor:"-"`
 }
@@ -78,6 +82,8 @@ type Record struct {
 	Events  []Event       `cbor:"5,keyasint,omitempty"`
 	// Repeats is the feed that this one was merged into, if that has logged the same change.
 	Repeats string `cbor:"6,keyasint,omitempty"`
+	// Start is the place just before the first of Events. Read sets it.
+	Start Cursor `cbor:"-"`
 }
 
 // Append logs a change to a feed, which is given as it is after the change.
@@ -125,6 +131,7 @@ func Read(r db.Reader, from Cursor, limit int) (Page, error) {
 		seen++
 		record, damage := records.Decode(r, stored)
 		first := min(page.Next.event, len(record.Events))
+		record.Start = Cursor{number, first}
 		end := min(first+limit, len(record.Events))
 		for i := first; i < end; i++ {
 			record.Events[i].Next = placeIn(number, i+1, len(record.Events))
