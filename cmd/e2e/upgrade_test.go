@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -27,12 +28,13 @@ const (
 	releasedReaderSecret = "the reader's secret"
 )
 
-// releasedAnswers are what the first release said while it wrote a store.
+// releasedAnswers are what a release said while it wrote a store.
 type releasedAnswers struct {
 	Written             time.Time
 	Key, RevokedKey     string
 	HubToken, HubSecret string
 	Feeds               map[string]*releasedFeedAnswers
+	Format2             *format2Answers `json:",omitempty"`
 }
 
 type releasedFeedAnswers struct {
@@ -59,39 +61,79 @@ type releasedState struct {
 	}
 }
 
-func TestStoresOfTheFirstReleaseOpenWhole(t *testing.T) {
+func releasedFile(format int, name string) string {
+	return filepath.Join(releasedDir, fmt.Sprint("format", format), name)
+}
+
+// A releasedStore is one way in which an earlier release's data reaches this one.
+type releasedStore struct {
+	name, answers string
+	load          func(t *testing.T, format int) storePlace
+}
+
+func releasedStores() []releasedStore {
+	return []releasedStore{
+		{"a Badger folder", "badger.json", releasedFolder},
+		{"a PostgreSQL database", "postgres.json", func(t *testing.T, format int) storePlace {
+			server := postgrestest.Start(t)
+			dump, err := fs.ReadFile(openReleasedZip(t, releasedFile(format, "postgres.zip")), "dump.sql")
+			must(t, err)
+			server.Load(t, string(dump))
+			return storePlace{Database: server.URL()}
+		}},
+		{"a backup restored to Badger", "badger.json", func(t *testing.T, format int) storePlace {
+			data := filepath.Join(t.TempDir(), "data")
+			mustRunTool(t, nil, "restore", releasedFile(format, "badger.backup"), "--data", data)
+			return storePlace{Data: data}
+		}},
+		{"a backup restored to PostgreSQL", "badger.json", func(t *testing.T, format int) storePlace {
+			database := postgrestest.Start(t).NewStore(t)
+			mustRunTool(t, nil, "restore", releasedFile(format, "badger.backup"), "--database", database)
+			return storePlace{Database: database}
+		}},
+	}
+}
+
+func releasedFolder(t *testing.T, format int) storePlace {
+	data := filepath.Join(t.TempDir(), "data")
+	must(t, os.CopyFS(data, openReleasedZip(t, releasedFile(format, "badger.zip"))))
+	return storePlace{Data: data}
+}
+
+func TestStoresOfEarlierReleasesOpenWhole(t *testing.T) {
 	t.Parallel()
-	t.Run("a Badger folder", func(t *testing.T) {
-		t.Parallel()
-		data := filepath.Join(t.TempDir(), "data")
-		must(t, os.CopyFS(data, openReleasedZip(t, "badger.zip")))
-		checkReleasedStore(t, "badger.json", storePlace{Data: data})
-	})
-	t.Run("a PostgreSQL database", func(t *testing.T) {
-		t.Parallel()
-		server := postgrestest.Start(t)
-		dump, err := fs.ReadFile(openReleasedZip(t, "postgres.zip"), "dump.sql")
-		must(t, err)
-		server.Load(t, string(dump))
-		checkReleasedStore(t, "postgres.json", storePlace{Database: server.URL()})
-	})
-	backup := filepath.Join(releasedDir, "badger.backup")
-	t.Run("a backup restored to Badger", func(t *testing.T) {
-		t.Parallel()
-		data := filepath.Join(t.TempDir(), "data")
-		mustRunTool(t, nil, "restore", backup, "--data", data)
-		checkReleasedStore(t, "badger.json", storePlace{Data: data})
-	})
-	t.Run("a backup restored to PostgreSQL", func(t *testing.T) {
-		t.Parallel()
-		database := postgrestest.Start(t).NewStore(t)
-		mustRunTool(t, nil, "restore", backup, "--database", database)
-		checkReleasedStore(t, "badger.json", storePlace{Database: database})
+	checkReleasedStores(t, releasedStores(), func(*node) {})
+}
+
+func TestAMigrationSurvivesKills(t *testing.T) {
+	t.Parallel()
+	slow(t)
+	checkReleasedStores(t, releasedStores()[:2], func(n *node) {
+		// Each run lives a little longer, until one has lived through the migration.
+		for life := time.Duration(0); n.log.count("the stored records are up to date") == 0; life += time.Millisecond + life/3 {
+			if life > patience {
+				n.t.Fatal("the migration does not end")
+			}
+			n.start()
+			time.Sleep(life)
+			n.kill()
+		}
 	})
 }
 
+func checkReleasedStores(t *testing.T, stores []releasedStore, mishap func(*node)) {
+	for format := 1; format <= 2; format++ {
+		for _, released := range stores {
+			t.Run(fmt.Sprintf("format %d/%s", format, released.name), func(t *testing.T) {
+				t.Parallel()
+				checkReleasedStore(t, releasedFile(format, released.answers), released.load(t, format), mishap)
+			})
+		}
+	}
+}
+
 func openReleasedZip(t *testing.T, name string) fs.FS {
-	archive, err := zip.OpenReader(filepath.Join(releasedDir, name))
+	archive, err := zip.OpenReader(name)
 	must(t, err)
 	t.Cleanup(func() { archive.Close() })
 	return archive
@@ -105,33 +147,58 @@ func newReleasedNode(t *testing.T, flags ...string) (*node, *origin) {
 		"--idle-after=0", "--retention=36500d", "--maintenance-every=36500d")...), publisher
 }
 
-func checkReleasedStore(t *testing.T, answersFile string, where storePlace) {
-	content, err := os.ReadFile(filepath.Join(releasedDir, answersFile))
+func checkReleasedStore(t *testing.T, answersFile string, where storePlace, mishap func(*node)) {
+	content, err := os.ReadFile(answersFile)
 	must(t, err)
-	var said releasedAnswers
-	must(t, json.Unmarshal(content, &said))
+	said := decoded[releasedAnswers](t, string(content))
 	checkReleasedSubscriptions(t, said, where)
 
-	n, publisher := newReleasedNode(t, "--data="+where.Data, "--database="+where.Database) // the admin password is the stored one
-	// Polls that fell due since the store was written fail until the feeds have been looked at.
+	// The admin password is the stored one. Polls fail until the feeds have been looked at.
+	n, publisher := newReleasedNode(t, "--data="+where.Data, "--database="+where.Database)
+	mishap(n)
+	migrated := n.log.count("the stored records are up to date")
 	n.start()
-	for name, feed := range said.Feeds {
-		if got := n.releasedState(feed); !reflect.DeepEqual(got, feed.releasedState) {
-			t.Errorf("the feed %s is now\n%+v\nand was\n%+v", name, got, feed.releasedState)
-		}
-		n.get("/f/"+feed.ID, "If-None-Match", feed.ETag).want(t, http.StatusNotModified)
-	}
+	said.checkUnchanged(n) // most likely while the migration runs
+	n.log.await(t, "the stored records are up to date", migrated)
+	said.checkUnchanged(n)
 	byAddress := "/feed/" + releasedPublisher + "/feeds/rss"
-	if got := n.get("/k/"+said.Key+byAddress).want(t, http.StatusOK).canonical(); got != "/f/"+said.Feeds["rss"].ID {
-		t.Errorf("a feed's address now leads to %s", got)
-	}
+	n.get("/k/"+said.Key+byAddress, "If-None-Match", said.Feeds["rss"].ETag).want(t, http.StatusNotModified)
 	n.get("/k/"+said.RevokedKey+byAddress).want(t, http.StatusUnauthorized)
+	if said.Format2 != nil {
+		said.Format2.checkBacklog(n, publisher)
+	}
 
 	if time.Now().Before(said.Written) {
 		t.Skip("no poll is due, as this machine's clock is behind the store's")
 	}
 	for _, feed := range releasedFeeds() {
+		publisher.handle(feed.path(), feed.serve(releasedLastPost, ""))
+		n.fetchNow(said.Feeds[feed.name].ID)
+		if got := n.get("/f/"+said.Feeds[feed.name].ID, "If-None-Match", said.Feeds[feed.name].ETag); got.status != http.StatusNotModified {
+			t.Errorf("after a poll that found nothing new, a reader of the feed %s gets status %d", feed.name, got.status)
+		}
+	}
+	if said.Format2 != nil {
+		said.Format2.checkUnchanged(n)
+	}
+	for _, feed := range releasedFeeds() {
 		checkReleasedPolls(n, publisher, feed, said.Feeds[feed.name])
+	}
+	if said.Format2 != nil {
+		said.Format2.checkNextPost(n, len(said.Feeds))
+	}
+}
+
+func (said *releasedAnswers) checkUnchanged(n *node) {
+	n.t.Helper()
+	for name, feed := range said.Feeds {
+		if got := n.releasedState(feed); !reflect.DeepEqual(got, feed.releasedState) {
+			n.t.Errorf("the feed %s is now\n%+v\nand was\n%+v", name, got, feed.releasedState)
+		}
+		n.get("/f/"+feed.ID, "If-None-Match", feed.ETag).want(n.t, http.StatusNotModified)
+	}
+	if said.Format2 != nil {
+		said.Format2.checkUnchanged(n)
 	}
 }
 

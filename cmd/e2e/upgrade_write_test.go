@@ -20,9 +20,12 @@ import (
 	"feedweir/store/postgres/postgrestest"
 )
 
-var releasedBinary = flag.String("released-binary", "", "a feedweir that writes the stores in testdata/released anew")
+var (
+	releasedBinary = flag.String("released-binary", "", "a feedweir that writes its stores in testdata/released anew")
+	releasedFormat = flag.Int("released-format", 0, "the format version that it writes")
+)
 
-// TestWriteReleasedStores makes the input of TestStoresOfTheFirstReleaseOpenWhole.
+// TestWriteReleasedStores makes the input of TestStoresOfEarlierReleasesOpenWhole.
 func TestWriteReleasedStores(t *testing.T) {
 	if *releasedBinary == "" {
 		t.Skip("this writes test data, and is run with -released-binary")
@@ -43,7 +46,9 @@ func TestWriteReleasedStores(t *testing.T) {
 }
 
 func writeReleased(t *testing.T, name string, content []byte) {
-	must(t, os.WriteFile(filepath.Join(releasedDir, name), content, 0o644))
+	path := releasedFile(*releasedFormat, name)
+	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(t, os.WriteFile(path, content, 0o644))
 }
 
 func zipped(t *testing.T, add func(*zip.Writer) error) []byte {
@@ -70,6 +75,15 @@ func fillReleasedStore(t *testing.T, flags ...string) (*node, []byte) {
 				n.fetchNow(said.Feeds[feed.name].ID)
 			}
 		}
+		if *releasedFormat >= 2 {
+			if latest == releasedWindow {
+				said.Format2 = setUpFormat2(n, publisher, said.Feeds)
+			}
+			said.Format2.awaitViews(n, latest)
+			if latest == releasedLastPost-2 {
+				said.Format2.leaveBacklog(n, publisher)
+			}
+		}
 		switch latest {
 		case releasedWindow:
 			subscribeReleased(n, hub.await(1), newReader(publisher, "/inbox"), &said)
@@ -86,6 +100,9 @@ func fillReleasedStore(t *testing.T, flags ...string) (*node, []byte) {
 	said.Key, said.RevokedKey = kept.Key, revoked.Key
 	for _, feed := range said.Feeds {
 		feed.releasedState = n.releasedState(feed)
+	}
+	if said.Format2 != nil {
+		said.Format2.record(n)
 	}
 	n.kill()
 	said.Written = time.Now().UTC()

@@ -127,8 +127,8 @@ func (d *daemon) announce(listener net.Listener) {
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	for _, loop := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.webhooks.Run, d.watchHealth, d.maintenance.run, d.verify, d.migrate, d.watchDisk, d.saveCounts} {
-		workers.Go(func() { loop(working) })
+	for _, part := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.webhooks.Run, d.maintenance.run, d.runTasks} {
+		workers.Go(func() { part(working) })
 	}
 	workers.Go(func() { d.store.Views.FollowViews(working, time.Duration(d.flags.IdleAfter)) })
 	if d.websub != nil {
@@ -151,40 +151,6 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	workers.Wait()
 	d.saveLastCounts(context.WithoutCancel(ctx))
 	return err
-}
-
-// verify says so if the store has lost data. What is left is served all the same.
-func (d *daemon) verify(ctx context.Context) {
-	if err := d.store.Verify(ctx); err != nil && ctx.Err() == nil {
-		d.log.Error("the store is not whole", "error", err)
-	}
-}
-
-// migrate brings an earlier release's records up to date, while they are served.
-func (d *daemon) migrate(ctx context.Context) {
-	for err := d.store.Migrate(ctx); err != nil && ctx.Err() == nil; err = d.store.Migrate(ctx) {
-		d.log.Warn("could not bring the stored records up to date yet", "error", err)
-		select {
-		case <-time.After(time.Minute):
-		case <-ctx.Done():
-		}
-	}
-}
-
-// saveCounts stores the tallies often enough that a kill loses two seconds of them at most.
-func (d *daemon) saveCounts(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			if err := d.store.Tally.SaveCounts(ctx); err != nil {
-				d.log.Debug("could not save the tallies yet", "error", err)
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 func (d *daemon) saveLastCounts(ctx context.Context) {

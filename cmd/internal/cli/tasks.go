@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"feedweir/store/work"
+)
+
+// runTasks does the background work that belongs to none of the daemon's parts.
+func (d *daemon) runTasks(ctx context.Context) {
+	work.Run(ctx, d.store, d.log,
+		work.Task{Name: "verify the store", Do: d.verify},
+		work.Task{Name: "bring the stored records up to date", Retry: time.Minute, Do: d.migrate},
+		work.Task{Name: "save the tallies", Every: time.Second, WaitFirst: true, Quiet: true, Do: d.store.Tally.SaveCounts},
+		d.watchDisk(),
+		d.watchHealth(),
+	)
+}
+
+// verify says so if the store has lost data. What is left is served all the same.
+func (d *daemon) verify(ctx context.Context) error {
+	if err := d.store.Verify(ctx); err != nil && ctx.Err() == nil {
+		d.log.Error("the store is not whole", "error", err)
+	}
+	return nil
+}
+
+// migrate brings an earlier release's records up to date, while they are served.
+func (d *daemon) migrate(ctx context.Context) error {
+	if err := d.store.Migrate(ctx); err != nil {
+		return err
+	}
+	d.log.Debug("the stored records are up to date")
+	return nil
+}
+
+// watchDisk starts maintenance when the disk fills up, as the store's own garbage may be why.
+func (d *daemon) watchDisk() work.Task {
+	wasFull := false
+	return work.Task{Name: "watch the disk", Every: time.Second, WaitFirst: true, Do: func(context.Context) error {
+		full := d.store.Writable() != nil
+		if full && !wasFull {
+			d.maintenance.Start()
+		}
+		wasFull = full
+		return nil
+	}}
+}
+
+// watchHealth announces feeds that fail or fall silent, and keeps those that
+// are read as events from going idle. It waits first, so that after an absence
+// the poller has had time to try failing feeds again.
+func (d *daemon) watchHealth() work.Task {
+	alertAfter := time.Duration(d.flags.AlertAfter)
+	idleAfter := time.Duration(d.flags.IdleAfter)
+	every := min(alertAfter/10, 15*time.Minute)
+	if idleAfter > 0 {
+		every = min(every, idleAfter/10)
+	}
+	check := func(ctx context.Context) error {
+		if err := d.store.Events.CheckHealth(ctx, alertAfter); err != nil || idleAfter == 0 {
+			return err
+		}
+		return d.store.VisitFollowed(ctx, idleAfter/4)
+	}
+	return work.Task{Name: "check the feeds' health", Every: max(every, 100*time.Millisecond), WaitFirst: true, Do: check}
+}
