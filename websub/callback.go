@@ -13,6 +13,7 @@ import (
 	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/push"
+	"feedweir/websub/internal/peer"
 )
 
 const maxChallenge = 1024
@@ -87,7 +88,7 @@ func (m machine) called(token string, query url.Values) (next *renewal, _ error)
 	case !validChallenge(query.Get("hub.challenge")):
 		return nil, refusal{http.StatusNotFound, "hub.challenge is missing, too long, or not plain text"}
 	case mode == modeSubscribe && (c.Phase == push.PhaseAsking || c.Phase == push.PhaseActive):
-		lease, _ := parseSeconds(query.Get("hub.lease_seconds"))
+		lease, _ := peer.ParseSeconds(query.Get("hub.lease_seconds"))
 		next = m.verified(token, cmp.Or(lease, unstatedLease))
 	case mode == modeUnsubscribe && c.Farewell.Sent > 0:
 		m.forget(token)

@@ -13,25 +13,26 @@ import (
 	"feedweir/store/history"
 	"feedweir/store/push"
 	"feedweir/store/tally"
+	"feedweir/store/work"
+	"feedweir/websub/internal/peer"
 )
 
 const (
 	// maxRendering bounds the documents that are in memory before underway knows their size.
 	maxRendering = 16
 
-	firstRetry   = 3 * time.Second
-	longestRetry = time.Hour
 	// crowdedWait is about how long a delivery steps aside when underway has no room.
 	crowdedWait = 2 * time.Second
 	// laggingWait lets this node hear of a version that another has stored.
 	laggingWait = 100 * time.Millisecond
 )
 
-func (s *Service) deliveries(results chan<- push.DeliveryResult) queue[push.Delivery] {
-	return queue[push.Delivery]{
-		courier: &s.courier, name: "deliveries", topic: push.TopicDeliveries, width: maxDeliveries,
-		nextDue: s.store.Push.NextDeliveryDue, claim: s.store.Push.ClaimDeliveries,
-		do: func(ctx context.Context, d push.Delivery) {
+func (s *Service) deliveries(results chan<- push.DeliveryResult) work.Queue[push.Delivery] {
+	return work.Queue[push.Delivery]{
+		Name: "deliveries", Topic: push.TopicDeliveries, Width: maxDeliveries,
+		NextDue: s.store.Push.NextDeliveryDue, Claim: s.store.Push.ClaimDeliveries,
+		Renew: s.store.Push.ExtendDeliveries,
+		Do: func(ctx context.Context, d push.Delivery) {
 			select {
 			case results <- s.deliver(ctx, &d):
 			case <-ctx.Done():
@@ -44,7 +45,7 @@ func (s *Service) deliveries(results chan<- push.DeliveryResult) queue[push.Deli
 // of that, which leaves the next one owed. A kill before the result is stored has it sent again.
 func (s *Service) deliver(ctx context.Context, d *push.Delivery) push.DeliveryResult {
 	result := push.DeliveryResult{Ticket: d.Ticket, Wait: crowdedWait/2 + rand.N(crowdedWait)}
-	leave, ok := s.underway.enter(d.Ticket, feeds.HostOf(d.Callback))
+	leave, ok := s.underway.enter(feeds.HostOf(d.Callback))
 	if !ok {
 		return result
 	}
@@ -84,25 +85,26 @@ func (s *Service) deliver(ctx context.Context, d *push.Delivery) push.DeliveryRe
 	if d.Secret != "" {
 		header.Set(signatureHeader, sign(body, d.Secret))
 	}
-	reply, err := s.exchange(ctx, http.MethodPost, d.Callback, header, body)
+	reply, err := peer.Exchange(ctx, s.client, http.MethodPost, d.Callback, header, body)
 	return s.conclude(d, version, reply, err)
 }
 
-func (s *Service) conclude(d *push.Delivery, version feeds.Version, reply reply, err error) push.DeliveryResult {
+func (s *Service) conclude(d *push.Delivery, version feeds.Version, reply peer.Reply, err error) push.DeliveryResult {
 	result := push.DeliveryResult{Ticket: d.Ticket}
 	switch {
 	case err != nil:
 		result.Problem = fmt.Sprintf("The subscriber could not be reached: %v.", err)
-	case reply.succeeded():
+	case reply.Succeeded():
 		s.store.Tally.Count(tally.Tally{Deliveries: 1})
 		result.Delivered = version
 		return result
 	default:
-		result.Problem, result.Ended = "The subscriber answered "+reply.statusName()+".", reply.status == http.StatusGone
+		result.Problem = "The subscriber answered " + reply.StatusName() + "."
+		result.Ended = reply.Status == http.StatusGone
 	}
 	s.store.Tally.Count(tally.Tally{DeliveryFailures: 1})
 	s.log.Debug("a delivery failed", "feed", feeds.LogID(d.FeedID()), "callback", feeds.HostOf(d.Callback), "reason", result.Problem)
-	result.Wait = backOff{firstRetry, longestRetry}.after(d.Failures)
+	result.Wait = peer.DeliveryBackOff(d.Failures)
 	return result
 }
 

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"feedweir/store/push"
+	"feedweir/websub/internal/peer"
 )
 
 func FuzzSignature(f *testing.F) {
@@ -64,11 +65,11 @@ func FuzzHubsWords(f *testing.F) {
 	f.Add("SECRET\xffSECRET", "99999999999999999999")
 	f.Fuzz(func(t *testing.T, words, wait string) {
 		line := quoting("Refused", words, c)
-		if !utf8.ValidString(line) || utf8.RuneCountInString(line) > maxQuote+20 || strings.ContainsFunc(line, unicode.IsControl) ||
+		if !utf8.ValidString(line) || utf8.RuneCountInString(line) > peer.MaxQuote+20 || strings.ContainsFunc(line, unicode.IsControl) ||
 			strings.Contains(line, c.Token) || strings.Contains(line, c.Secret) || strings.Contains(line, "key=hush&a=b") || strings.Contains(line, "key%3Dhush%26a%3Db") {
 			t.Errorf("the operator would see %q", line)
 		}
-		if pause := retryAfter(wait, time.Unix(1_800_000_000, 0)); pause < 0 || pause > longestPause {
+		if pause := peer.RetryAfter(wait, time.Unix(1_800_000_000, 0)); pause < 0 || pause > peer.LongestPause {
 			t.Errorf("Retry-After: %s gave %v", wait, pause)
 		}
 	})

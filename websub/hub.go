@@ -13,6 +13,7 @@ import (
 	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/push"
+	"feedweir/websub/internal/peer"
 )
 
 const (
@@ -114,7 +115,7 @@ func parseIntent(form url.Values) (push.Intent, error) {
 	if intent.Secret = form.Get("hub.secret"); len(intent.Secret) > maxSecret {
 		return intent, badRequest("hub.secret may have %d bytes", maxSecret)
 	}
-	lease, ok := parseSeconds(cmp.Or(form.Get("hub.lease_seconds"), "0"))
+	lease, ok := peer.ParseSeconds(cmp.Or(form.Get("hub.lease_seconds"), "0"))
 	if !ok {
 		return intent, badRequest("hub.lease_seconds must be a positive whole number")
 	}

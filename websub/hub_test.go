@@ -130,16 +130,16 @@ func TestOneHostOrLargeDocumentsCannotCrowdOutTheRest(t *testing.T) {
 	u := newUnderway()
 	var leave func()
 	for range maxDeliveriesPerHost {
-		leave, _ = u.enter(push.Ticket{}, "stalled.example")
+		leave, _ = u.enter("stalled.example")
 	}
-	if _, ok := u.enter(push.Ticket{}, "stalled.example"); ok {
+	if _, ok := u.enter("stalled.example"); ok {
 		t.Error("a host got more than its share")
 	}
-	if _, ok := u.enter(push.Ticket{}, "other.example"); !ok {
+	if _, ok := u.enter("other.example"); !ok {
 		t.Error("another host was held up")
 	}
 	leave()
-	if _, ok := u.enter(push.Ticket{}, "stalled.example"); !ok {
+	if _, ok := u.enter("stalled.example"); !ok {
 		t.Error("a place was not given back")
 	}
 

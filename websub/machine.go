@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"feedweir/store/push"
+	"feedweir/websub/internal/peer"
 )
 
 const (
@@ -41,16 +42,16 @@ const (
 	refused
 )
 
-func (s setback) backOff() backOff {
+func (s setback) backOff() peer.BackOff {
 	switch s {
 	case unavailable:
-		return backOff{5 * time.Second, time.Hour}
+		return peer.BackOff{First: 5 * time.Second, Longest: time.Hour}
 	case unverified:
-		return backOff{time.Minute, 24 * time.Hour}
+		return peer.BackOff{First: time.Minute, Longest: 24 * time.Hour}
 	case rejected:
-		return backOff{30 * time.Second, 7 * 24 * time.Hour}
+		return peer.BackOff{First: 30 * time.Second, Longest: 7 * 24 * time.Hour}
 	default:
-		return backOff{6 * time.Hour, 7 * 24 * time.Hour}
+		return peer.BackOff{First: 6 * time.Hour, Longest: 7 * 24 * time.Hour}
 	}
 }
 
@@ -148,7 +149,7 @@ func (m machine) subscribe(callbackBase string) (*request, error) {
 		c.Until = m.Now.Add(askingLife)
 	}
 	// This is committed before the request leaves, so a crash loop cannot hammer the hub.
-	m.plan(m.Now.Add(max(answerWait, unavailable.backOff().after(m.Failures))))
+	m.plan(m.Now.Add(max(answerWait, unavailable.backOff().After(m.Failures))))
 	m.Attempt.Sent++
 	return &request{modeSubscribe, m.Callbacks[i], m.Attempt.Sent}, nil
 }
@@ -208,7 +209,7 @@ func (m machine) fail(kind setback, problem string) {
 			return
 		}
 	}
-	m.plan(m.Now.Add(kind.backOff().after(waits)))
+	m.plan(m.Now.Add(kind.backOff().After(waits)))
 }
 
 // A renewal is when to ask a hub again: soon, unless our echo of its challenge got out.

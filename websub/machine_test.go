@@ -169,7 +169,7 @@ func TestAPushDoesNotHideAChangeOfHub(t *testing.T) {
 	id := w.addFeed("https://blog.example/feed", hubA)
 	w.pass(time.Minute)
 	w.editFeed(id, func(feed *feeds.Feed) { feed.Edition.Hubs = []string{hubB} })
-	work(w, w.outbox())
+	drain(w, w.outbox())
 	w.serve(pushRequest(w.sent[0], entryFeed(2))) // which rewrites the record before its turn
 	if w.pass(time.Second); w.subscription(id).Hub != hubB {
 		t.Errorf("got %+v, want the new hub", w.subscription(id))

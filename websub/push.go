@@ -14,7 +14,15 @@ import (
 	"feedweir/store/feeds"
 	"feedweir/store/history"
 	"feedweir/store/push"
+	"feedweir/store/spool"
 	"feedweir/store/tally"
+)
+
+const (
+	// maxInMemory is the size past which a push waits in a temporary file.
+	maxInMemory = 256 << 10
+	// maxOnDisk is how many pushes may do so at once. The rest wait to be read.
+	maxOnDisk = 16
 )
 
 func gone() error { return refusal{http.StatusGone, "there is no such subscription"} }
@@ -43,23 +51,23 @@ func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string)
 	}
 
 	mac, claimed, ok := parseSignature(header, callback.Secret)
-	mayUseDisk, leaveDisk := s.diskPlace(ctx)
-	defer leaveDisk()
-	raw := spool{mayUseDisk: mayUseDisk}
-	defer raw.close()
+	raw, release := s.newSpool(ctx)
+	defer release()
 	if ok {
-		if err := raw.fill(io.TeeReader(r.Body, mac), s.config.MaxPushSize); errors.Is(err, errTooLarge) {
+		// Nothing is decoded before its signature is known to be good.
+		_, err := io.Copy(io.MultiWriter(raw, mac), http.MaxBytesReader(w, r.Body, s.config.MaxPushSize))
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return s.tooLarge()
-		} else if errors.Is(err, errUnreadable) {
-			return refusal{http.StatusBadRequest, "the push broke off before its end"}
-		} else if err != nil {
+		} else if errors.Is(err, spool.ErrDisk) {
 			return err
+		} else if err != nil {
+			return refusal{http.StatusBadRequest, "the push broke off before its end"}
 		}
 	}
 	if !ok || !hmac.Equal(mac.Sum(nil), claimed) {
 		// It gets a good push's answer (§7.1.2), so guessing teaches nothing.
 		s.drop(record.FeedID, callback, "its signature was wrong")
-	} else if err := s.accept(context.WithoutCancel(ctx), &record, &raw, r.Header); err != nil {
+	} else if err := s.accept(context.WithoutCancel(ctx), &record, raw, r.Header); err != nil {
 		return err
 	}
 	// A kill before this line leaves the hub to retry, and a repeat is harmless.
@@ -68,13 +76,32 @@ func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string)
 	return nil
 }
 
+// newSpool returns a buffer for a push, which waits for one of maxOnDisk places if it grows large.
+func (s *Service) newSpool(ctx context.Context) (_ *spool.Buffer, release func()) {
+	var placed bool
+	buffer := &spool.Buffer{InMemory: maxInMemory, BeforeDisk: func() error {
+		err := s.disk.Acquire(ctx, 1)
+		placed = err == nil
+		return err
+	}}
+	return buffer, func() {
+		buffer.Close()
+		if placed {
+			s.disk.Release(1)
+		}
+	}
+}
+
 // accept stores a push whose signature is good, even if its hub has stopped waiting.
-func (s *Service) accept(ctx context.Context, record *push.SubscriptionRecord, raw *spool, header http.Header) error {
+func (s *Service) accept(ctx context.Context, record *push.SubscriptionRecord, raw *spool.Buffer, header http.Header) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	// What cannot be decoded comes empty, which the store takes as a reason to fetch.
 	var content history.Content = history.Bytes(nil)
-	if plain, err := s.decoder.Decode(ctx, header, raw.reader()); err == nil {
+	plain, err := s.decoder.Decode(ctx, header, raw.Reader())
+	failure, _ := errors.AsType[*feeds.Failure](err)
+	inflated := failure != nil && failure.Cause == feeds.CauseTooLarge
+	if err == nil {
 		defer plain.Close()
 		content = plain
 	}
@@ -89,6 +116,9 @@ func (s *Service) accept(ctx context.Context, record *push.SubscriptionRecord, r
 		return gone()
 	} else if err != nil {
 		return err
+	}
+	if inflated {
+		return s.tooLarge()
 	}
 	// A burst of pushes need not pay for a second commit each. One that came
 	// without a lease must, as that takes back what it seemed to prove.

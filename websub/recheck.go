@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"feedweir/store/feeds"
+	"feedweir/store/work"
+	"feedweir/websub/internal/peer"
 )
 
 // Some hubs drop a subscriber after one failed push, and do not say so. So a
@@ -25,7 +27,7 @@ func (m machine) recheck() {
 	}
 	at := m.Now
 	if m.Rechecks > 0 {
-		wait := backOff{time.Minute, 24 * time.Hour}.after(m.Rechecks - 1)
+		wait := peer.BackOff{First: time.Minute, Longest: 24 * time.Hour}.After(m.Rechecks - 1)
 		at = at.Add(max(0, m.Rechecked.Add(wait).Sub(at)))
 	}
 	if at.Before(m.Attempt.At) {
@@ -35,18 +37,15 @@ func (m machine) recheck() {
 }
 
 // watchAbsences rechecks every lease at the start, and whenever no node has run for a while.
-func (s *Service) watchAbsences(ctx context.Context) {
-	for starting := true; ; {
+func (s *Service) watchAbsences() work.Task {
+	starting := true
+	return work.Task{Name: "rechecking subscriptions", Every: heartbeat, Quiet: true, Do: func(ctx context.Context) error {
 		err := s.notePresence(ctx, starting)
-		if starting = starting && err != nil; err != nil && ctx.Err() == nil {
-			s.log.Debug("could not recheck subscriptions yet", "error", err)
+		if err == nil {
+			starting = false
 		}
-		select {
-		case <-time.After(heartbeat):
-		case <-ctx.Done():
-			return
-		}
-	}
+		return err
+	}}
 }
 
 func (s *Service) notePresence(ctx context.Context, starting bool) error {

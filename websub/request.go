@@ -7,13 +7,12 @@ import (
 	"html"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"feedweir/store/feeds"
 	"feedweir/store/push"
+	"feedweir/websub/internal/peer"
 )
 
 // The values of hub.mode.
@@ -30,8 +29,6 @@ const (
 
 	maxRedirects = 10
 	defaultPause = time.Minute // after a 429 that names no time
-	longestPause = 48 * time.Hour
-	maxQuote     = 200 // characters
 )
 
 // A request asks a hub to subscribe or unsubscribe a callback.
@@ -75,18 +72,18 @@ func (s *Service) post(ctx context.Context, hub *url.URL, r *request, timeout ti
 	}
 	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
 	for range maxRedirects + 1 {
-		reply, err := s.exchange(ctx, http.MethodPost, hub.String(), header, []byte(form.Encode()))
+		reply, err := peer.Exchange(ctx, s.client, http.MethodPost, hub.String(), header, []byte(form.Encode()))
 		if err != nil {
 			return failedRequest(err)
 		}
-		switch reply.status {
+		switch reply.Status {
 		case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 		default:
 			return r.judge(reply, s.store.Now())
 		}
-		next, err := hub.Parse(reply.header.Get("Location"))
+		next, err := hub.Parse(reply.Header.Get("Location"))
 		switch {
-		case err != nil || reply.header.Get("Location") == "" || webURL(next.String()) == nil:
+		case err != nil || reply.Header.Get("Location") == "" || webURL(next.String()) == nil:
 			return answer{problem: "The hub redirected to something that is not a URL.", setback: refused}
 		case hub.Scheme == "https" && next.Scheme == "http":
 			return answer{problem: "The hub redirected from https to http, where our secret does not follow.", setback: refused}
@@ -104,14 +101,14 @@ func failedRequest(err error) answer {
 	return a
 }
 
-func (r *request) judge(reply reply, now time.Time) answer {
-	if reply.succeeded() {
+func (r *request) judge(reply peer.Reply, now time.Time) answer {
+	if reply.Succeeded() {
 		return answer{}
 	}
-	a := answer{problem: quoting("The hub answered "+reply.statusName(), string(reply.head), &r.Callback)}
-	switch status := reply.status; {
+	a := answer{problem: quoting("The hub answered "+reply.StatusName(), string(reply.Head), &r.Callback)}
+	switch status := reply.Status; {
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
-		if a.pause = retryAfter(reply.header.Get("Retry-After"), now); a.pause == 0 && status == http.StatusTooManyRequests {
+		if a.pause = peer.RetryAfter(reply.Header.Get("Retry-After"), now); a.pause == 0 && status == http.StatusTooManyRequests {
 			a.pause = defaultPause
 		}
 	case status == http.StatusConflict:
@@ -124,36 +121,8 @@ func (r *request) judge(reply reply, now time.Time) answer {
 	return a
 }
 
-func retryAfter(value string, now time.Time) time.Duration {
-	if date, err := http.ParseTime(value); err == nil {
-		return min(max(date.Sub(now), 0), longestPause)
-	}
-	wait, _ := parseSeconds(value)
-	return min(wait, longestPause)
-}
-
-// parseSeconds reads a whole number of seconds. A huge one saturates.
-func parseSeconds(value string) (time.Duration, bool) {
-	seconds, err := strconv.ParseUint(strings.TrimSpace(value), 10, 32)
-	if err != nil && !errors.Is(err, strconv.ErrRange) {
-		return 0, false
-	}
-	return time.Duration(seconds) * time.Second, true
-}
-
 // quoting ends a sentence with a hub's own words, as one short line without our secrets.
 func quoting(sentence, words string, c *push.Callback) string {
-	secrets := []string{c.Secret, "…", c.Token, "…"}
-	if _, query, _ := strings.Cut(c.Topic, "?"); query != "" {
-		secrets = append(secrets, query, "…", url.QueryEscape(query), "…", html.EscapeString(query), "…")
-	}
-	words = strings.NewReplacer(secrets...).Replace(strings.ToValidUTF8(words, ""))
-	line := []rune(strings.Join(strings.FieldsFunc(words, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "))
-	switch {
-	case len(line) == 0 || line[0] == '<': // a page of markup would tell the operator nothing
-		return sentence + "."
-	case len(line) > maxQuote:
-		line = append(line[:maxQuote], '…')
-	}
-	return sentence + ": “" + string(line) + "”"
+	_, query, _ := strings.Cut(c.Topic, "?")
+	return peer.Quote(sentence, words, c.Secret, c.Token, query, url.QueryEscape(query), html.EscapeString(query))
 }

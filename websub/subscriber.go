@@ -2,19 +2,19 @@ package websub
 
 import (
 	"context"
-	"time"
 
 	"feedweir/store/feeds"
 	"feedweir/store/push"
+	"feedweir/store/work"
 )
 
 // maxRequests bounds the requests to hubs that are under way.
 const maxRequests = 1024
 
-func (s *Service) subscriptions() queue[string] {
-	return queue[string]{
-		courier: &s.courier, name: "subscriptions", topic: push.TopicSubscriptions, width: maxRequests,
-		nextDue: s.store.Push.NextSubscriptionDue, claim: s.store.Push.ClaimSubscriptions, do: s.tend,
+func (s *Service) subscriptions() work.Queue[string] {
+	return work.Queue[string]{
+		Name: "subscriptions", Topic: push.TopicSubscriptions, Width: maxRequests,
+		NextDue: s.store.Push.NextSubscriptionDue, Claim: s.store.Push.ClaimSubscriptions, Do: s.tend,
 	}
 }
 
@@ -62,22 +62,8 @@ func (s *Service) change(ctx context.Context, feedID string, rule func(machine) 
 	return err
 }
 
-// adoptPublicURL renews every subscription whose callback is under another
-// public URL than ours, once after that has changed.
-func (s *Service) adoptPublicURL(ctx context.Context) {
-	for {
-		err := s.renewMoved(ctx)
-		if s.complain(ctx, "could not move subscriptions to the public URL", err); err == nil {
-			return
-		}
-		select {
-		case <-time.After(time.Minute):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
+// renewMoved renews every subscription whose callback is under another public
+// URL than ours, once after that has changed.
 func (s *Service) renewMoved(ctx context.Context) error {
 	const note = "websub-public-url"
 	if adopted, err := s.store.Note(ctx, note); err != nil || adopted == s.config.PublicURL {

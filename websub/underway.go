@@ -2,9 +2,6 @@ package websub
 
 import (
 	"sync"
-	"time"
-
-	"feedweir/store/push"
 )
 
 const (
@@ -19,9 +16,8 @@ const (
 
 // underway keeps track of the deliveries that this node is making.
 type underway struct {
-	mu      sync.Mutex
-	started map[push.Ticket]time.Time
-	atHost  map[string]int
+	mu     sync.Mutex
+	atHost map[string]int
 	// holders counts each body's deliveries. A feed's subscribers share one
 	// body, which is known by its first byte's address.
 	holders map[*byte]int
@@ -29,23 +25,22 @@ type underway struct {
 }
 
 func newUnderway() *underway {
-	return &underway{started: map[push.Ticket]time.Time{}, atHost: map[string]int{}, holders: map[*byte]int{}}
+	return &underway{atHost: map[string]int{}, holders: map[*byte]int{}}
 }
 
 // enter admits a delivery unless its host has too many.
-func (u *underway) enter(ticket push.Ticket, host string) (leave func(), ok bool) {
+func (u *underway) enter(host string) (leave func(), ok bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.atHost[host] == maxDeliveriesPerHost {
 		return nil, false
 	}
 	u.atHost[host]++
-	u.started[ticket] = time.Now()
 	return func() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
-		delete(u.started, ticket)
-		if u.atHost[host]--; u.atHost[host] == 0 {
+		u.atHost[host]--
+		if u.atHost[host] == 0 {
 			delete(u.atHost, host)
 		}
 	}, true
@@ -69,21 +64,10 @@ func (u *underway) hold(body []byte) (release func(), ok bool) {
 	return func() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
-		if u.holders[identity]--; u.holders[identity] == 0 {
+		u.holders[identity]--
+		if u.holders[identity] == 0 {
 			delete(u.holders, identity)
 			u.held -= len(body)
 		}
 	}, true
-}
-
-func (u *underway) olderThan(age time.Duration) []push.Ticket {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	var tickets []push.Ticket
-	for ticket, started := range u.started {
-		if time.Since(started) > age {
-			tickets = append(tickets, ticket)
-		}
-	}
-	return tickets
 }

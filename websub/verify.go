@@ -14,6 +14,8 @@ import (
 
 	"feedweir/store/feeds"
 	"feedweir/store/push"
+	"feedweir/store/work"
+	"feedweir/websub/internal/peer"
 )
 
 const (
@@ -22,10 +24,10 @@ const (
 	verifyTimeout    = push.VerificationLease - 5*time.Second
 )
 
-func (s *Service) verifications() queue[push.Verification] {
-	return queue[push.Verification]{
-		courier: &s.courier, name: "verifications", topic: push.TopicVerifications, width: maxVerifications,
-		nextDue: s.store.Push.NextVerificationDue, claim: s.store.Push.ClaimVerifications, do: s.verify,
+func (s *Service) verifications() work.Queue[push.Verification] {
+	return work.Queue[push.Verification]{
+		Name: "verifications", Topic: push.TopicVerifications, Width: maxVerifications,
+		NextDue: s.store.Push.NextVerificationDue, Claim: s.store.Push.ClaimVerifications, Do: s.verify,
 	}
 }
 
@@ -48,9 +50,9 @@ func (s *Service) verify(ctx context.Context, v push.Verification) {
 	switch reply, err := s.call(ctx, v.Callback, query); {
 	case err != nil:
 		problem = err.Error()
-	case !reply.succeeded():
-		problem = "it answered " + reply.statusName()
-	case !reply.whole || string(reply.head) != challenge:
+	case !reply.Succeeded():
+		problem = "it answered " + reply.StatusName()
+	case !reply.Whole || string(reply.Head) != challenge:
 		problem = "it did not echo the challenge"
 	}
 	denial, err := s.store.Push.FinishVerification(ctx, &v, problem == "", s.limits)
@@ -75,12 +77,12 @@ func (s *Service) deny(ctx context.Context, callback, topic, reason string) {
 }
 
 // call GETs a callback, with a query appended to its own (§5.1.1).
-func (s *Service) call(ctx context.Context, callback string, query url.Values) (reply, error) {
+func (s *Service) call(ctx context.Context, callback string, query url.Values) (peer.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, verifyTimeout)
 	defer cancel()
 	separator := "?"
 	if strings.Contains(callback, "?") {
 		separator = "&"
 	}
-	return s.exchange(ctx, http.MethodGet, callback+separator+query.Encode(), http.Header{}, nil)
+	return peer.Exchange(ctx, s.client, http.MethodGet, callback+separator+query.Encode(), http.Header{}, nil)
 }

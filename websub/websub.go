@@ -1,6 +1,5 @@
 // Package websub speaks WebSub both ways: it subscribes to publishers' hubs,
-// and is the hub for every feed that we serve. It also sends webhooks, with the
-// machinery that the hub delivers with.
+// and is the hub for every feed that we serve.
 //
 // All that must last is in the store, so any node may take any request, and
 // may be killed at any instant. Section numbers are those of the W3C
@@ -23,6 +22,8 @@ import (
 	"feedweir/store"
 	"feedweir/store/feeds"
 	"feedweir/store/push"
+	"feedweir/store/work"
+	"feedweir/websub/internal/peer"
 )
 
 // The paths that a Service answers, under the public URL.
@@ -42,12 +43,7 @@ type Config struct {
 }
 
 // A Client reaches hubs and subscribers. In the daemon it is an upstream.Client.
-type Client interface {
-	// Do follows no redirect. Its errors quote no URL.
-	Do(*http.Request) (*http.Response, error)
-	// CheckURL refuses an address that Do would.
-	CheckURL(ctx context.Context, rawURL string) error
-}
+type Client = peer.Client
 
 // A Renderer makes the documents that are delivered. In the daemon it is the proxy.
 type Renderer interface {
@@ -60,10 +56,13 @@ type Renderer interface {
 
 // A Service is both the subscriber and the hub.
 type Service struct {
-	courier
+	store    *store.Store
+	client   Client
+	log      *slog.Logger
 	renderer Renderer
 	config   Config
 
+	underway        *underway
 	decoder         upstream.PushDecoder
 	limits          push.HubLimits
 	disk, rendering *semaphore.Weighted
@@ -74,7 +73,7 @@ type Service struct {
 // New returns a service. It answers requests at once, and acts on them once it is Run.
 func New(s *store.Store, client Client, renderer Renderer, config Config, log *slog.Logger) *Service {
 	return &Service{
-		courier: newCourier(s, client, log), renderer: renderer, config: config,
+		store: s, client: client, log: log, underway: newUnderway(), renderer: renderer, config: config,
 		limits:  push.HubLimits{Subscribers: 500_000, SubscribersPerFeed: 10_000, Pending: 20_000, PendingPerFeed: 2_000},
 		decoder: upstream.NewPushDecoder(config.MaxPushSize),
 		disk:    semaphore.NewWeighted(maxOnDisk), rendering: semaphore.NewWeighted(maxRendering),
@@ -84,16 +83,30 @@ func New(s *store.Store, client Client, renderer Renderer, config Config, log *s
 
 // Run subscribes, verifies and delivers until the context ends.
 func (s *Service) Run(ctx context.Context) {
-	var work sync.WaitGroup
-	defer work.Wait()
 	results := make(chan push.DeliveryResult, maxDeliveries)
-	for _, loop := range []func(context.Context){
-		s.outbox().run, s.subscriptions().run, s.verifications().run, s.deliveries(results).run,
-		func(ctx context.Context) { s.keepResults(ctx, results) },
-		func(ctx context.Context) { s.keepClaims(ctx, s.store.Push.ExtendDeliveries) },
-		s.adoptPublicURL, s.watchAbsences,
-	} {
-		work.Go(func() { loop(ctx) })
+	var storing sync.WaitGroup
+	defer storing.Wait()
+	storing.Go(func() { s.keepResults(ctx, results) })
+	work.Run(ctx, s.store, s.log,
+		s.outbox(), s.subscriptions(), s.verifications(), s.deliveries(results), s.watchAbsences(),
+		work.Task{Name: "moving subscriptions to the public URL", Retry: time.Minute, Do: s.renewMoved},
+	)
+}
+
+// outbox turns changes to feeds into the other queues' due work.
+func (s *Service) outbox() work.Queue[struct{}] {
+	return work.Due("changes", push.TopicChanges, s.store.Push.NextChangeDue, func(ctx context.Context) error {
+		return work.Batches(ctx, func(ctx context.Context) (bool, error) {
+			taken, err := s.store.Push.PassOnChanges(ctx, discover)
+			return taken == 0, err
+		})
+	})
+}
+
+// complain logs a failure of our own, unless it only comes of stopping.
+func (s *Service) complain(ctx context.Context, message string, err error) {
+	if err != nil && ctx.Err() == nil {
+		s.log.Error(message, "error", err)
 	}
 }
 

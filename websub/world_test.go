@@ -21,6 +21,7 @@ import (
 	"feedweir/store/history"
 	"feedweir/store/polling"
 	"feedweir/store/push"
+	"feedweir/store/work"
 )
 
 const (
@@ -93,18 +94,21 @@ func (w *world) Render(ctx context.Context, id string, since feeds.Version) ([]b
 	return reading.Body.Bytes, reading.Body.Format.ContentType(), reading.Feed.Edition.Version, err
 }
 
-// work does a queue's due jobs, and returns when it next has any.
-func work[Job any](w *world, q queue[Job]) time.Time {
+// drain does a queue's due jobs, and returns when it next has any.
+func drain[Job any](w *world, q work.Queue[Job]) time.Time {
 	w.t.Helper()
 	for range 1000 {
-		due, err := q.nextDue(w.ctx)
+		due, err := q.NextDue(w.ctx)
 		if w.must(err); due.IsZero() || due.After(w.store.Now()) {
 			return due
 		}
-		_, err = q.pass(w.ctx, q.width, func(job Job) { q.do(w.ctx, job) })
+		jobs, err := q.Claim(w.ctx, q.Width)
 		w.must(err)
+		for _, job := range jobs {
+			q.Do(w.ctx, job)
+		}
 	}
-	w.t.Fatalf("the %s stay due for ever", q.name)
+	w.t.Fatalf("the %s stay due for ever", q.Name)
 	return time.Time{}
 }
 
@@ -112,12 +116,12 @@ func work[Job any](w *world, q queue[Job]) time.Time {
 func (w *world) pass(d time.Duration) {
 	w.t.Helper()
 	deliveries := w.deliveries(nil)
-	deliveries.do = func(ctx context.Context, d push.Delivery) {
+	deliveries.Do = func(ctx context.Context, d push.Delivery) {
 		w.must(w.store.Push.FinishDeliveries(ctx, []push.DeliveryResult{w.deliver(ctx, &d)}))
 	}
 	for end := w.store.Now().Add(d); ; {
 		next := end.Add(time.Microsecond)
-		for _, due := range []time.Time{work(w, w.outbox()), work(w, w.subscriptions()), work(w, w.verifications()), work(w, deliveries)} {
+		for _, due := range []time.Time{drain(w, w.outbox()), drain(w, w.subscriptions()), drain(w, w.verifications()), drain(w, deliveries)} {
 			if !due.IsZero() && due.Before(next) {
 				next = due
 			}

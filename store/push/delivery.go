@@ -97,8 +97,8 @@ func (s *State) ClaimDeliveries(ctx context.Context, limit int) ([]Delivery, err
 }
 
 // ExtendDeliveries renews the claims of deliveries that are still under way.
-func (s *State) ExtendDeliveries(ctx context.Context, tickets []Ticket) error {
-	return changeClaimed(ctx, s.db, tickets, func(_ Ticket, r *subscriberRecord, now time.Time) { r.Next = now.Add(db.Lease) })
+func (s *State) ExtendDeliveries(ctx context.Context, slow []Delivery) error {
+	return changeClaimed(ctx, s.db, slow, func(_ Delivery, r *subscriberRecord, now time.Time) { r.Next = now.Add(db.Lease) })
 }
 
 // FinishDeliveries stores results, many to a commit. It ignores void tickets.

@@ -31,7 +31,8 @@ func Sweep(ctx context.Context, s *State) (lapsed, other int, _ error) {
 			return 1, dropVerification(t, record.Key)
 		}))
 	other = count(s.sweepTable(ctx, outbox.Name(), now.Add(-staleWork), dropChangeOfRemoved)) +
-		count(s.db.Expire(ctx, hubLines.Name()))
+		count(s.db.Expire(ctx, hubLines.Name())) +
+		count(s.sweepTable(ctx, refused.Name(), now, dropRefusedOfRemoved))
 	return lapsed, other, errors.Join(errs...)
 }
 

@@ -1,12 +1,14 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"feedweir/store/db"
@@ -19,12 +21,16 @@ import (
 const (
 	webhooks = db.Table[Webhook](engine.Webhooks)
 
-	// maxWebhooks lets one transaction make an event due to them all.
-	maxWebhooks = 200
+	// MaxWebhooks lets one transaction make an event due to them all.
+	MaxWebhooks = 200
 )
 
-// ErrTooManyWebhooks refuses one more.
-var ErrTooManyWebhooks = fmt.Errorf("there are %d webhooks already, which is the most", maxWebhooks)
+// Why an operation on webhooks is refused.
+var (
+	ErrTooManyWebhooks = fmt.Errorf("there are %d webhooks already, which is the most", MaxWebhooks)
+	ErrAmbiguousName   = errors.New("several webhooks have that name; rename all but one")
+	ErrFutureReplay    = errors.New("that time is still to come, so events would be skipped; a time without a zone is read as UTC")
+)
 
 // A WebhookFormat is the shape of a webhook's requests. The values are stored and shown.
 type WebhookFormat string
@@ -43,6 +49,8 @@ type WebhookSettings struct {
 	URL    string        `cbor:"url"` // all but its host may be secret
 	Format WebhookFormat `cbor:"format"`
 	Filter events.Filter `cbor:"filter"`
+	// Headers are added to each request. Their values are secret.
+	Headers WebhookHeaders `cbor:"headers,omitempty"`
 }
 
 // A Webhook is a receiver of events, and its place in the log.
@@ -61,18 +69,38 @@ type Webhook struct {
 	// Next is the earliest time to send them. While there is a Claim, that lapses then.
 	Next  time.Time `cbor:"next,omitzero"`
 	Claim uint64    `cbor:"claim,omitempty"`
-	// Resting is a time that not even news brings Next before.
-	Resting time.Time `cbor:"resting,omitzero"`
-	// Refilled is when a chat will have its whole allowance of messages again.
-	Refilled time.Time `cbor:"refilled,omitzero"`
+	// NotBefore is the earliest retry, even if new events arrive.
+	NotBefore time.Time `cbor:"resting,omitzero"`
+	ChatAllowance
+
+	// SetAside counts the refused events that are listed, and EverSetAside all that ever were.
+	SetAside     int `cbor:"set_aside,omitempty"`
+	EverSetAside int `cbor:"ever_set_aside,omitempty"`
+	// Resends are those that the operator has asked to be sent again, in order.
+	Resends    []Resend `cbor:"resends,omitempty"`
+	LastResend int64    `cbor:"last_resend,omitempty"` // the highest Number so far
 
 	Failures     int              `cbor:"failures,omitempty"` // in a row
 	FailingSince time.Time        `cbor:"failing_since,omitzero"`
 	Attempts     []WebhookAttempt `cbor:"attempts,omitempty"` // the latest, newest first
 }
 
+// A ChatAllowance says when a chat may be sent its whole allowances of messages again.
+type ChatAllowance struct {
+	Refilled      time.Time `cbor:"refilled,omitzero"`
+	DailyRefilled time.Time `cbor:"daily_refilled,omitzero"`
+}
+
 // Owed reports whether the webhook has events to be sent.
-func (w *Webhook) Owed() bool { return w.Wanted.Compare(w.Delivered) > 0 }
+func (w *Webhook) Owed() bool { return w.Wanted.Compare(w.Delivered) > 0 || len(w.Resends) > 0 }
+
+const pausedByOperator = "The operator paused it."
+
+// Pause stops deliveries until Restart.
+func (w *Webhook) Pause() { w.Disabled = cmp.Or(w.Disabled, pausedByOperator) }
+
+// Paused reports whether it was the operator who disabled the webhook.
+func (w *Webhook) Paused() bool { return w.Disabled == pausedByOperator }
 
 // Lag returns how long its oldest event has waited.
 func (w *Webhook) Lag(now time.Time) time.Duration {
@@ -82,9 +110,12 @@ func (w *Webhook) Lag(now time.Time) time.Duration {
 	return max(0, now.Sub(w.Oldest))
 }
 
-// Restart gives it a clean slate, and has what it is owed sent at once.
+// Restart enables it, forgets its failures, and has what it is owed sent at once.
 func (w *Webhook) Restart() {
-	w.Disabled, w.Failures, w.FailingSince, w.Resting = "", 0, time.Time{}, time.Time{}
+	w.Disabled = ""
+	w.Failures = 0
+	w.FailingSince = time.Time{}
+	w.NotBefore = time.Time{}
 	if w.Claim == 0 {
 		w.Next = time.Time{}
 	}
@@ -96,7 +127,7 @@ func saveWebhook(t *db.Tx, w *Webhook) error {
 	case w.Claim != 0:
 		due = w.Next
 	case w.Owed() && w.Disabled == "":
-		due = feeds.Later(t.Now, feeds.Later(w.Next, w.Resting))
+		due = feeds.Later(t.Now, feeds.Later(w.Next, w.NotBefore))
 		w.Next = due
 		t.Signal(TopicWebhooks, "")
 	}
@@ -105,24 +136,76 @@ func saveWebhook(t *db.Tx, w *Webhook) error {
 
 // CreateWebhook makes a webhook for the events from now on.
 func (s *State) CreateWebhook(ctx context.Context, settings WebhookSettings) (Webhook, error) {
-	var key [32]byte
-	rand.Read(key[:])
 	return db.Commit(ctx, s.db, func(t *db.Tx) (Webhook, error) {
-		_, err1 := db.OrZero(places.Lock(t, passedOn))
-		others, err2 := db.Records(t, webhooks.Name(), engine.Range{})
-		end, err3 := changelog.End(t)
-		err := errors.Join(err1, err2, err3)
-		if err == nil && len(others) >= maxWebhooks {
-			err = ErrTooManyWebhooks
-		} else if err == nil && len(others) == 0 {
-			err = places.Put(t, passedOn, end)
-		}
+		others, err := lockWebhookList(t)
 		if err != nil {
 			return Webhook{}, err
 		}
-		w := Webhook{ID: feeds.NewID(), Settings: settings, Secret: "whsec_" + base64.StdEncoding.EncodeToString(key[:]), Created: t.Now, Delivered: end}
+		return createWebhook(t, settings, len(others))
+	})
+}
+
+// PutNamedWebhook gives the webhook of that name these settings, or makes it.
+func (s *State) PutNamedWebhook(ctx context.Context, settings WebhookSettings) (hook Webhook, created bool, err error) {
+	hook, err = db.Commit(ctx, s.db, func(t *db.Tx) (Webhook, error) {
+		all, err := lockWebhookList(t)
+		if err != nil {
+			return Webhook{}, err
+		}
+		var named []string
+		for _, record := range all {
+			if w, damage := webhooks.Decode(t, record); damage == nil && w.Settings.Name == settings.Name {
+				named = append(named, record.Key)
+			}
+		}
+		created = len(named) == 0
+		if created {
+			return createWebhook(t, settings, len(all))
+		} else if len(named) > 1 {
+			return Webhook{}, ErrAmbiguousName
+		}
+		w, err := webhooks.Lock(t, named[0])
+		if err != nil {
+			return Webhook{}, err
+		}
+		w.Configure(settings)
 		return w, saveWebhook(t, &w)
 	})
+	return hook, created, err
+}
+
+// Configure replaces the settings. A failing webhook is retried at once if the change may have mended it.
+func (w *Webhook) Configure(settings WebhookSettings) {
+	mended := settings.URL != w.Settings.URL || settings.Format != w.Settings.Format || !slices.Equal(settings.Headers, w.Settings.Headers)
+	w.Settings = settings
+	if mended && w.Disabled == "" {
+		w.Restart()
+	}
+}
+
+// lockWebhookList returns all webhooks, and keeps others from being made meanwhile.
+func lockWebhookList(t *db.Tx) ([]engine.Record, error) {
+	if _, err := db.OrZero(places.Lock(t, passedOn)); err != nil {
+		return nil, err
+	}
+	return db.Records(t, webhooks.Name(), engine.Range{})
+}
+
+func createWebhook(t *db.Tx, settings WebhookSettings, others int) (Webhook, error) {
+	if others >= MaxWebhooks {
+		return Webhook{}, ErrTooManyWebhooks
+	}
+	end, err := changelog.End(t)
+	if err == nil && others == 0 {
+		err = places.Put(t, passedOn, end)
+	}
+	if err != nil {
+		return Webhook{}, err
+	}
+	var key [32]byte
+	rand.Read(key[:])
+	w := Webhook{ID: feeds.NewID(), Settings: settings, Secret: "whsec_" + base64.StdEncoding.EncodeToString(key[:]), Created: t.Now, Delivered: end}
+	return w, saveWebhook(t, &w)
 }
 
 // Webhook returns the webhook with an id.
@@ -137,10 +220,14 @@ func (s *State) Webhooks(ctx context.Context) iter.Seq2[Webhook, error] {
 
 // ChangeWebhook changes a webhook's settings or state. The change may run more than once.
 func (s *State) ChangeWebhook(ctx context.Context, id string, change func(*Webhook) error) (Webhook, error) {
+	return s.changeWebhookIn(ctx, id, func(_ *db.Tx, w *Webhook) error { return change(w) })
+}
+
+func (s *State) changeWebhookIn(ctx context.Context, id string, change func(*db.Tx, *Webhook) error) (Webhook, error) {
 	return db.Commit(ctx, s.db, func(t *db.Tx) (Webhook, error) {
 		w, err := webhooks.Lock(t, id)
 		if err == nil {
-			err = change(&w)
+			err = change(t, &w)
 		}
 		if err != nil {
 			return Webhook{}, err
@@ -149,7 +236,20 @@ func (s *State) ChangeWebhook(ctx context.Context, id string, change func(*Webho
 	})
 }
 
-// ReplayWebhook has a webhook go on from a cursor, before or after where it is, even if it was disabled.
+// ReplayWebhookSince is ReplayWebhook from the first event that is kept from a time on.
+func (s *State) ReplayWebhookSince(ctx context.Context, id string, since time.Time) (Webhook, error) {
+	if since.After(s.db.Now()) {
+		return Webhook{}, ErrFutureReplay
+	}
+	from, err := db.View(ctx, s.db, func(r db.Reader) (changelog.Cursor, error) { return changelog.At(r, since) })
+	if err != nil {
+		return Webhook{}, err
+	}
+	return s.ReplayWebhook(ctx, id, from)
+}
+
+// ReplayWebhook has a webhook go on from a cursor, before or after where it is.
+// One that failures disabled is enabled, and one that is paused stays so.
 func (s *State) ReplayWebhook(ctx context.Context, id string, from changelog.Cursor) (Webhook, error) {
 	return db.Commit(ctx, s.db, func(t *db.Tx) (Webhook, error) {
 		w, err := webhooks.Lock(t, id)
@@ -163,22 +263,30 @@ func (s *State) ReplayWebhook(ctx context.Context, id string, from changelog.Cur
 		if err != nil {
 			return Webhook{}, err
 		}
-		// Voiding the claim keeps a delivery under way from moving the cursor on.
-		w.Delivered, w.Oldest, w.Claim = from, time.Time{}, 0
+		w.Claim = 0 // so that a delivery under way cannot move the cursor on
+		w.Delivered = from
+		w.Oldest = time.Time{}
 		if len(first.Found) > 0 {
 			w.Oldest = first.Found[0].At
 		}
-		w.Restart()
+		if !w.Paused() {
+			w.Restart()
+		}
 		return w, saveWebhook(t, &w)
 	})
 }
 
 // DeleteWebhook removes a webhook, even if its record is damaged.
 func (s *State) DeleteWebhook(ctx context.Context, id string) error {
-	return s.db.Update(engine.Reclaiming(ctx), func(t *db.Tx) error {
+	ctx = engine.Reclaiming(ctx)
+	err := s.db.Update(ctx, func(t *db.Tx) error {
 		if _, err := t.Lock(webhooks.Name(), id); err != nil {
 			return err
 		}
 		return webhooks.Delete(t, id)
 	})
+	if err != nil {
+		return err
+	}
+	return s.db.DeletePrefix(ctx, refused.Name(), id+"/") // after a kill, Sweep does
 }

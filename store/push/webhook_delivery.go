@@ -1,6 +1,7 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -85,7 +86,8 @@ func (w *Webhook) want(after changelog.Cursor, found []events.Found, now time.Ti
 			if !w.Owed() {
 				w.Oldest = event.At
 			}
-			w.Wanted, news = event.Next, true
+			w.Wanted = event.Next
+			news = true
 		}
 		after = event.Next
 	}
@@ -103,13 +105,14 @@ type WebhookDelivery struct {
 
 // A WebhookAttempt is the record of one request.
 type WebhookAttempt struct {
-	At      time.Time           `cbor:"1,keyasint"`
-	ID      string              `cbor:"2,keyasint"` // its webhook-id
-	Type    changelog.EventType `cbor:"3,keyasint,omitempty"`
-	Events  int                 `cbor:"4,keyasint,omitempty"` // more than one in a summary
-	Status  int                 `cbor:"5,keyasint,omitempty"`
-	Took    time.Duration       `cbor:"6,keyasint,omitempty"`
-	Problem string              `cbor:"7,keyasint,omitempty"` // a sentence; empty for success
+	At        time.Time           `cbor:"1,keyasint"`
+	ID        string              `cbor:"2,keyasint"` // its webhook-id
+	Type      changelog.EventType `cbor:"3,keyasint,omitempty"`
+	Events    int                 `cbor:"4,keyasint,omitempty"` // more than one in a summary
+	Status    int                 `cbor:"5,keyasint,omitempty"`
+	Took      time.Duration       `cbor:"6,keyasint,omitempty"`
+	Problem   string              `cbor:"7,keyasint,omitempty"` // a sentence; empty for success
+	Shortened bool                `cbor:"8,keyasint,omitempty"` // the whole event was too large for the receiver
 }
 
 // Record adds attempts, given oldest first.
@@ -122,13 +125,18 @@ func (w *Webhook) Record(attempts ...WebhookAttempt) {
 // A WebhookResult is what came of a WebhookDelivery.
 type WebhookResult struct {
 	Ticket
-	Attempts  []WebhookAttempt // oldest first; only the last may have failed
+	Attempts  []WebhookAttempt // oldest first
 	Delivered changelog.Cursor
 	Oldest    time.Time // of the events that are left, if that is known
-	// Wait comes before the next delivery, though news may cut it short. Nothing cuts Rest.
-	Wait, Rest time.Duration
-	Refilled   time.Time
-	Disabled   string
+	// Failed says that the delivery ended at an event that the receiver did not take.
+	Failed bool
+	// Refused are the events to set aside, and Resent the resend that is done with.
+	Refused []RefusedEvent
+	Resent  *Resend
+	// Wait comes before the next delivery, though new events may cut it short. Nothing cuts Pause.
+	Wait, Pause time.Duration
+	ChatAllowance
+	Disabled string
 }
 
 // NextWebhookDue returns when ClaimWebhooks will next have work, or zero for never.
@@ -143,9 +151,11 @@ func (s *State) ClaimWebhooks(ctx context.Context, limit int) ([]WebhookDelivery
 			if w.ID == "" {
 				*w = Webhook{ID: id, Disabled: "Its record was damaged. Remove it, and make it again."}
 			}
-			if w.Claim = 0; w.Disabled == "" {
+			w.Claim = 0
+			if w.Disabled == "" {
 				ticket := newTicket(id)
-				w.Claim, w.Next = ticket.claim, t.Now.Add(db.Lease)
+				w.Claim = ticket.claim
+				w.Next = t.Now.Add(db.Lease)
 				claimed = append(claimed, WebhookDelivery{ticket, *w})
 			}
 			return saveWebhook(t, w)
@@ -155,38 +165,45 @@ func (s *State) ClaimWebhooks(ctx context.Context, limit int) ([]WebhookDelivery
 }
 
 // ExtendWebhooks renews the claims of deliveries that are still under way.
-func (s *State) ExtendWebhooks(ctx context.Context, tickets []Ticket) error {
-	return db.InBatches(ctx, s.db, tickets, batchSize, func(t *db.Tx, ticket Ticket) error {
-		return changeClaimedWebhook(t, ticket, func(w *Webhook) { w.Next = t.Now.Add(db.Lease) })
+func (s *State) ExtendWebhooks(ctx context.Context, slow []WebhookDelivery) error {
+	return db.InBatches(ctx, s.db, slow, batchSize, func(t *db.Tx, d WebhookDelivery) error {
+		w, err := db.OrZero(webhooks.Lock(t, d.key))
+		if err != nil || w.Claim != d.claim {
+			return err
+		}
+		w.Next = t.Now.Add(db.Lease)
+		return saveWebhook(t, &w)
 	})
 }
 
 // FinishWebhook stores a result, unless its ticket is void.
 func (s *State) FinishWebhook(ctx context.Context, result *WebhookResult) error {
 	return s.db.Update(ctx, func(t *db.Tx) error {
-		return changeClaimedWebhook(t, result.Ticket, func(w *Webhook) {
-			for _, attempt := range result.Attempts {
-				if attempt.Problem == "" {
-					w.Failures, w.FailingSince = 0, time.Time{}
-				} else {
-					w.Failures, w.FailingSince = w.Failures+1, feeds.Earlier(w.FailingSince, attempt.At)
-				}
-			}
-			w.Record(result.Attempts...)
-			w.Delivered, w.Oldest, w.Refilled = result.Delivered, feeds.Later(w.Oldest, result.Oldest), result.Refilled
-			w.Claim, w.Next, w.Resting = 0, t.Now.Add(result.Wait), t.Now.Add(result.Rest)
-			if result.Disabled != "" {
-				w.Disabled = result.Disabled
-			}
-		})
+		w, err := db.OrZero(webhooks.Lock(t, result.key))
+		if err != nil || w.Claim != result.claim {
+			return err
+		}
+		if err := w.storeRefusals(t, result); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(result.Attempts, func(a WebhookAttempt) bool { return a.Problem == "" }) {
+			w.Failures = 0
+			w.FailingSince = time.Time{}
+		}
+		if result.Failed {
+			w.Failures++
+			w.FailingSince = feeds.Earlier(w.FailingSince, t.Now)
+		}
+		w.Record(result.Attempts...)
+		w.Delivered = result.Delivered
+		if !result.Oldest.IsZero() {
+			w.Oldest = result.Oldest
+		}
+		w.ChatAllowance = result.ChatAllowance
+		w.Claim = 0
+		w.Next = t.Now.Add(result.Wait)
+		w.NotBefore = t.Now.Add(result.Pause)
+		w.Disabled = cmp.Or(w.Disabled, result.Disabled)
+		return saveWebhook(t, &w)
 	})
-}
-
-func changeClaimedWebhook(t *db.Tx, ticket Ticket, change func(*Webhook)) error {
-	w, err := db.OrZero(webhooks.Lock(t, ticket.key))
-	if err != nil || w.Claim != ticket.claim {
-		return err
-	}
-	change(&w)
-	return saveWebhook(t, &w)
 }

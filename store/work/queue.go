@@ -34,7 +34,7 @@ type Queue[Job any] struct {
 }
 
 // Due returns a queue whose work is all done by pass, which is called while nextDue has passed.
-func Due(name string, topic db.Topic, nextDue func(context.Context) (time.Time, error), pass func(context.Context) error) Loop {
+func Due(name string, topic db.Topic, nextDue func(context.Context) (time.Time, error), pass func(context.Context) error) Queue[struct{}] {
 	return Queue[struct{}]{
 		Name: name, Topic: topic, Width: 1, NextDue: nextDue,
 		Claim: func(ctx context.Context, _ int) ([]struct{}, error) { return nil, pass(ctx) },

@@ -149,7 +149,7 @@ func lapsedDelivery(f *fixture) {
 	f.push(atom("2"))
 	slow := f.owes(1)[0]
 	f.pass(db.Lease - time.Second)
-	f.must(f.Push.ExtendDeliveries(f.t.Context(), []push.Ticket{slow.Ticket}))
+	f.must(f.Push.ExtendDeliveries(f.t.Context(), []push.Delivery{slow}))
 	f.pass(db.Lease - time.Second)
 	f.owes(0)
 	f.pass(time.Second)
