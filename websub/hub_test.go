@@ -172,3 +172,41 @@ func TestRunLeavesNoGoroutine(t *testing.T) {
 	}()
 	w.Run(ctx)
 }
+
+func TestAClockThatWasFastStallsNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	asReader, asHub := reader(http.StatusOK), w.goodHub(10*day)
+	w.peer = func(response http.ResponseWriter, r sent) {
+		if r.to == hubA {
+			asHub(response, r)
+		} else {
+			asReader(response, r)
+		}
+	}
+	id := w.addFeed("https://blog.example/feed", hubA)
+	w.clock.Add((30 * day).Microseconds())
+	w.askHub(id, "https://reader.example/")
+	w.pass(time.Second)
+	w.addEntry(id, 2)
+	w.clock.Add(-(30 * day).Microseconds())
+	w.sent = nil
+	w.must(w.store.Push.BringBack(w.ctx))
+	w.pass(time.Minute)
+	var reached []string
+	for _, r := range w.sent {
+		reached = append(reached, r.to)
+	}
+	slices.Sort(reached)
+	if !slices.Equal(reached, []string{hubA, "https://reader.example/"}) {
+		t.Errorf("requests went to %v", reached)
+	}
+	if sub := w.subscription(id); sub.Until.After(w.store.Now().Add(10 * day)) {
+		t.Errorf("our lease seems to run until %v", sub.Until)
+	}
+	for subscriber, err := range w.store.Push.Subscribers(w.ctx, id) {
+		if err != nil || subscriber.Until.After(w.store.Now().Add(10*day)) {
+			t.Errorf("the reader's lease runs until %v (%v)", subscriber.Until, err)
+		}
+	}
+}

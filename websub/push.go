@@ -58,7 +58,7 @@ func (s *Service) takePush(w http.ResponseWriter, r *http.Request, token string)
 		_, err := io.Copy(io.MultiWriter(raw, mac), http.MaxBytesReader(w, r.Body, s.config.MaxPushSize))
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return s.tooLarge()
-		} else if errors.Is(err, spool.ErrDisk) {
+		} else if errors.Is(err, spool.ErrDisk) || errors.Is(err, context.Canceled) {
 			return err
 		} else if err != nil {
 			return refusal{http.StatusBadRequest, "the push broke off before its end"}
@@ -122,7 +122,7 @@ func (s *Service) accept(ctx context.Context, record *push.SubscriptionRecord, r
 	}
 	// A burst of pushes need not pay for a second commit each. One that came
 	// without a lease must, as that takes back what it seemed to prove.
-	if now := s.store.Now(); now.Sub(record.LastPush) >= time.Second || record.Lease(now).Token == "" {
+	if now := s.store.Now(); now.Sub(record.LastPush).Abs() >= time.Second || record.Lease(now).Token == "" {
 		s.complain(ctx, "could not note a push", s.change(ctx, feed.ID, func(m machine) error {
 			m.LastPush, m.LastCall, m.Rechecks = m.Now, m.Now, 0
 			return nil

@@ -79,6 +79,9 @@ func (s *State) ClaimDeliveries(ctx context.Context, limit int) ([]Delivery, err
 		deliveries, expired = nil, nil
 		return subscribers.EachDue(t, min(limit, batchSize), func(key string, r *subscriberRecord) error {
 			if !r.Until.After(t.Now) {
+				if left := r.steadyLeft(t); left > 0 { // the clock may be fast
+					return subscribers.PutDue(t, key, *r, t.Now.Add(left))
+				}
 				// Dropping it takes the feed's lock, which comes before this one.
 				expired = append(expired, key)
 				return subscribers.PutDue(t, key, *r, t.Now.Add(db.Lease))

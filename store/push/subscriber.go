@@ -36,6 +36,8 @@ type subscriberRecord struct {
 	Since    time.Time `cbor:"since"`
 	Asked    time.Time `cbor:"asked"` // when the request that is in force came
 	Until    time.Time `cbor:"until"`
+	// SteadyUntil is Until on the clock that never leaps. Deliveries stop at Until, but the record stays until both have passed.
+	SteadyUntil time.Time `cbor:"steady_until,omitzero"`
 
 	// A delivery is owed while Wanted is past Delivered, or once the feed is gone.
 	Wanted    feeds.Version `cbor:"wanted,omitempty"`
@@ -49,6 +51,9 @@ type subscriberRecord struct {
 	Failures     int       `cbor:"failures,omitempty"`
 	Problem      string    `cbor:"problem,omitempty"`
 }
+
+// steadyLeft returns what is left of the lease by the time that has really passed.
+func (r *subscriberRecord) steadyLeft(t *db.Tx) time.Duration { return r.SteadyUntil.Sub(t.Steady()) }
 
 func (r *subscriberRecord) summary() Subscriber {
 	s := Subscriber{
@@ -83,8 +88,10 @@ func (s *State) admitSubscriber(t *db.Tx, v *verificationRecord, limits HubLimit
 	}
 	record, err := subscribers.Lock(t, v.Subscriber)
 	isNew := errors.Is(err, db.ErrNotFound)
-	if record, err = db.OrZero(record, err); err == nil && isNew {
-		if err = roomForSubscriber(t, &feed, limits); err == nil {
+	record, err = db.OrZero(record, err)
+	if err == nil && isNew {
+		err = roomForSubscriber(t, &feed, limits)
+		if err == nil {
 			err = s.countSubscriber(t, &feed, 1)
 		}
 	}
@@ -94,8 +101,12 @@ func (s *State) admitSubscriber(t *db.Tx, v *verificationRecord, limits HubLimit
 	if !record.Until.After(t.Now) {
 		record = subscriberRecord{Since: t.Now, Delivered: v.Version}
 	}
-	record.Callback, record.Topic, record.Secret = v.Intent.Callback, v.Intent.Topic, v.Intent.Secret
-	record.Asked, record.Until = v.Asked, t.Now.Add(v.Intent.Lease)
+	record.Callback = v.Intent.Callback
+	record.Topic = v.Intent.Topic
+	record.Secret = v.Intent.Secret
+	record.Asked = v.Asked
+	record.Until = t.Now.Add(v.Intent.Lease)
+	record.SteadyUntil = t.Steady().Add(v.Intent.Lease)
 	// The fan-out of a change since the request may have passed already.
 	record.want(&feed, t.Now)
 	if record.Claim == 0 && record.owed() {
@@ -114,14 +125,15 @@ func (s *State) dropSubscriberIf(t *db.Tx, key string, doomed func(*subscriberRe
 	if errors.Is(err, db.ErrNotFound) {
 		return 0, nil
 	}
-	if record, err = db.OrZero(record, err); err != nil || !doomed(&record) {
+	record, err = db.OrZero(record, err)
+	if err != nil || !doomed(&record) {
 		return 0, err
 	}
 	return 1, errors.Join(s.countSubscriber(t, feed, -1), subscribers.Delete(t, key))
 }
 
 func (s *State) dropExpiredSubscriber(t *db.Tx, key string) (int, error) {
-	return s.dropSubscriberIf(t, key, func(r *subscriberRecord) bool { return !r.Until.After(t.Now) })
+	return s.dropSubscriberIf(t, key, func(r *subscriberRecord) bool { return !r.Until.After(t.Now) && r.steadyLeft(t) <= 0 })
 }
 
 // countSubscriber notes that one came or went. Either is a read, so that

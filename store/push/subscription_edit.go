@@ -101,7 +101,7 @@ func (r *SubscriptionRecord) due() time.Time {
 // noteHubCallback writes seldom, as every node's pushes would queue for this one record.
 func noteHubCallback(t *db.Tx) error {
 	last, err := db.OrZero(moments.Get(t, lastHubCallback))
-	if err != nil || t.Now.Sub(last) < time.Minute {
+	if err != nil || t.Now.Sub(last).Abs() < time.Minute {
 		return err
 	}
 	return moments.Put(t, lastHubCallback, t.Now)

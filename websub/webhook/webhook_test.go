@@ -218,3 +218,23 @@ func TestPuttingByNameTwiceMakesOneWebhook(t *testing.T) {
 		t.Errorf("%+v, then %+v", first, second)
 	}
 }
+
+func TestAClockThatWasFastNeitherDisablesNorStalls(t *testing.T) {
+	t.Parallel()
+	for _, format := range []push.WebhookFormat{push.FormatJSON, push.FormatNtfy} {
+		h := newWorld(t, format)
+		h.answer(http.StatusServiceUnavailable)
+		h.post(1)
+		h.pass(time.Minute)
+		h.clock.Add((30 * day).Microseconds())
+		h.post(1)
+		h.pass(5 * time.Second)
+		h.clock.Add(-(30 * day).Microseconds())
+		h.must(h.store.Push.BringBack(h.ctx))
+		h.answer(http.StatusOK)
+		h.pass(5 * time.Second)
+		if hook := h.stored(); hook.Disabled != "" || hook.Owed() {
+			t.Errorf("%s: %+v", format, hook)
+		}
+	}
+}
