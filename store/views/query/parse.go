@@ -31,9 +31,10 @@ func Parse(text string) (*Query, error) {
 }
 
 type parser struct {
-	text                     string
-	at                       int // in bytes
-	depth, terms, regexpSize int
+	text                  string
+	at                    int // in bytes
+	depth, terms          int
+	regexpSize, classSize int
 }
 
 func (p *parser) rest() string { return p.text[p.at:] }
@@ -72,7 +73,8 @@ func (p *parser) operator(name string) (found bool, _ error) {
 		return false, nil
 	}
 	at := p.at
-	if p.at += len(name); !p.more() {
+	p.at += len(name)
+	if !p.more() {
 		return true, p.errorAt(at, "%s needs a term after it", name)
 	}
 	return true, nil
@@ -120,11 +122,13 @@ func (p *parser) factor(f field) (term, error) {
 		return term{}, err
 	}
 	if p.take("-") {
-		if negated = !negated; p.word() == "" && !strings.HasPrefix(p.rest(), "(") {
+		negated = !negated
+		if p.word() == "" && !strings.HasPrefix(p.rest(), "(") {
 			return term{}, p.errorAt(p.at-1, "a - must stand right before what it leaves out; to look for a dash, put it in quotes")
 		}
 	}
-	if f, err = p.field(f); err != nil {
+	f, err = p.field(f)
+	if err != nil {
 		return term{}, err
 	}
 	c, err := p.value(f)
@@ -151,7 +155,8 @@ func (p *parser) field(around field) (field, error) {
 	case !known:
 		return 0, p.errorAt(start, "there is no field %q: use title, content, link, author, tag, duration or has, or put the term in quotes", name)
 	}
-	if p.at += len(name) + len(":"); value == "" && !strings.HasPrefix(p.rest(), "(") {
+	p.at += len(name) + len(":")
+	if value == "" && !strings.HasPrefix(p.rest(), "(") {
 		return 0, p.errorAt(p.at, "%s: needs a value right after the colon", name)
 	}
 	return f, nil
@@ -162,7 +167,8 @@ func (p *parser) value(f field) (condition, error) {
 	if p.take("(") {
 		return p.group(f, start)
 	}
-	if p.terms++; p.terms > maxTerms {
+	p.terms++
+	if p.terms > maxTerms {
 		return nil, p.errorAt(start, "a query may have %d terms at most", maxTerms)
 	}
 	switch {
@@ -196,11 +202,13 @@ func (p *parser) value(f field) (condition, error) {
 }
 
 func (p *parser) group(f field, start int) (condition, error) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return nil, p.errorAt(start, "brackets may nest %d deep at most", maxDepth)
 	}
 	all, err := p.all(f)
-	switch p.depth--; {
+	p.depth--
+	switch {
 	case err != nil:
 		return nil, err
 	case !p.take(")"):

@@ -5,8 +5,11 @@ import (
 	"math"
 	"regexp"
 	"regexp/syntax"
+	"strconv"
 	"strings"
-	"time"
+	"unicode/utf8"
+
+	lengths "feedweir/store/duration"
 )
 
 func (p *parser) words(f field, text string, prefix bool, start int) (condition, error) {
@@ -31,18 +34,45 @@ func (p *parser) pattern(f field, source string) (condition, error) {
 	start := p.at
 	p.at += len(source) + len("//")
 	source = unaccent(source)
+	p.classSize += classSize(source)
+	if p.classSize > maxClassSize {
+		return nil, p.errorAt(start, `the character classes are too large: use narrower ranges, and fewer like \pL`)
+	}
 	tree, err := syntax.Parse(source, syntax.Perl|syntax.FoldCase)
 	if problem := new(syntax.Error); errors.As(err, &problem) {
 		return nil, p.errorAt(start, "the regular expression is wrong: %s: %s", problem.Code, problem.Expr)
 	}
-	if p.regexpSize += sizeOf(tree); p.regexpSize > maxRegexpSize {
+	p.regexpSize += sizeOf(tree)
+	if p.regexpSize > maxRegexpSize {
 		return nil, p.errorAt(start, "the regular expressions are too large: with repeats written out, they may have %d parts in all", maxRegexpSize)
 	}
-	compiled, err := regexp.Compile("(?i)" + source)
+	// The empty group keeps regexp from building its one-pass matcher for a
+	// leading ^, which copies a class for each repeat: 3 MiB for ^\pL{300}$.
+	compiled, err := regexp.Compile("(?i)()" + source)
 	if err != nil {
 		return nil, p.errorAt(start, "the regular expression is wrong: %v", err)
 	}
 	return pattern{f, compiled}, nil
+}
+
+// classParts finds a named class or a range, and passes over other escapes.
+var classParts = regexp.MustCompile(`(?s)\\[pP]|-(\\x\{[[:xdigit:]]+\}|\\?[^\x00-\x7F])|\\.`)
+
+// classSize bounds the characters that parsing must fold one by one, without
+// that cost. It counts a range from zero, and whatever looks like one.
+func classSize(source string) (size int) {
+	for _, part := range classParts.FindAllStringSubmatch(source, -1) {
+		if hex, escaped := strings.CutPrefix(part[1], `\x{`); escaped {
+			end, _ := strconv.ParseInt(strings.TrimSuffix(hex, "}"), 16, 32) // the largest, if it overflows
+			size += min(int(end), lastFolded)
+		} else if part[1] != "" {
+			end, _ := utf8.DecodeLastRuneInString(part[1])
+			size += min(int(end), lastFolded)
+		} else if strings.EqualFold(part[0], `\p`) {
+			size += namedClassSize
+		}
+	}
+	return size
 }
 
 // sizeOf estimates a regular expression's instructions, without the cost of compiling it.
@@ -61,7 +91,7 @@ func (p *parser) duration() (condition, error) {
 	start, word := p.at, p.word()
 	p.take(word)
 	amount := strings.TrimLeft(word, "<>=")
-	if length, err := time.ParseDuration(strings.ToLower(amount)); err == nil && 0 <= length && length < math.MaxInt64 {
+	if length, err := lengths.Parse(amount); err == nil && length < math.MaxInt64 {
 		switch strings.TrimSuffix(word, amount) {
 		case ">":
 			return lasts{length + 1, math.MaxInt64}, nil

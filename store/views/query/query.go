@@ -21,6 +21,10 @@ const (
 	// A regular expression costs its size times the text's, so both are bounded.
 	maxRegexpSize = 1000 // instructions, of all of a query's together
 	maxRegexpText = 64 << 10
+	// Before it has a size, its classes cost time and memory to build.
+	maxClassSize   = 250_000 // characters, of all of a query's together
+	namedClassSize = 10_000  // what one such as \pL counts as
+	lastFolded     = 0x1E943 // no later character has a case
 )
 
 // An Error says where a query is wrong, and why.

@@ -80,6 +80,9 @@ var mistakes = []struct {
 	{`has:wings`, 5, "only enclosure"},
 	{"a \xff", 3, "not UTF-8"},
 	{`/a{400}/ /b{400}/`, 10, "too large"},
+	{"/[" + strings.Repeat("B-𞥂", 660) + "]/", 1, "classes are too large"},
+	{`/[B-\x{1E942}]/ /[B-\x{1E942}]/`, 17, "classes are too large"},
+	{"/" + strings.Repeat(`\pL`, 26) + "/", 1, "classes are too large"},
 	{strings.Repeat("(", 11) + "a", 11, "10 deep"},
 	{strings.Repeat("a ", 101), 201, "100 terms"},
 	{strings.Repeat("é", 2001), 2001, "2000 characters"},
@@ -91,6 +94,22 @@ func TestAMistakeGetsItsPositionAndCause(t *testing.T) {
 		if _, err := Parse(m.text); !errors.As(err, &got) || got.Position != m.position || !strings.Contains(got.Cause, m.cause) {
 			t.Errorf("%.40s: got %v, want %q at %d", m.text, err, m.cause, m.position)
 		}
+	}
+}
+
+// BenchmarkCostliestRegexps shows the time and memory of the worst queries that are accepted.
+func BenchmarkCostliestRegexps(b *testing.B) {
+	for name, text := range map[string]string{
+		"range": `/[B-𞥂]/`, "classes": "/" + strings.Repeat(`\pL`, 25) + "/", "repeats": `/^(\pL\d){150}$/`, "scripts": `/[一-龥ぁ-んァ-ン가-힣]/`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := Parse(text); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }
 
