@@ -29,6 +29,7 @@ require (
 )
 
 require (
+	github.com/goodsign/monday v1.0.2 // indirect
 	github.com/molecule-man/go-brrr v1.3.1 // indirect
 	github.com/tidwall/match v1.2.0 // indirect
 	github.com/tidwall/pretty v1.3.1 // indirect

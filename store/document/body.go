@@ -2,19 +2,30 @@ package document
 
 import (
 	"fmt"
+	"mime"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"feedweir/store/document/internal/markup"
 )
 
-// A Body is a well-formed document in UTF-8, and the positions of its parts.
-// It is immutable. The fields after Bytes are exported only to be stored.
+// A Body is a well-formed document, and the positions of its parts. It is in
+// UTF-8 unless it has a Charset. It is immutable. The fields after Bytes are exported only to be stored.
 type Body struct {
 	Format Format  `cbor:"1,keyasint,omitempty"`
 	Bytes  []byte  `cbor:"2,keyasint,omitempty"`
 	Spans  []span  `cbor:"3,keyasint,omitempty"` // of the entries
 	Marks  []mark  `cbor:"4,keyasint,omitempty"` // in order
 	Scopes []scope `cbor:"5,keyasint,omitempty"`
+
+	// Charset is set if the publisher's bytes were left undecoded. We read them as that.
+	Charset string `cbor:"6,keyasint,omitempty"`
+	// HeaderCharset is the label in the Content-Type that undecoded bytes came with.
+	HeaderCharset string `cbor:"7,keyasint,omitempty"`
+
+	Authors    []Author `cbor:"8,keyasint,omitempty"` // the feed's, in formats whose entries inherit them
+	IDSuffixes []uint64 `cbor:"9,keyasint,omitempty"` // none, or one for each entry
 }
 
 type span struct {
@@ -54,6 +65,10 @@ type Fragment struct {
 	Format Format `cbor:"1,keyasint,omitempty"`
 	Bytes  []byte `cbor:"2,keyasint,omitempty"`
 	Scope  scope  `cbor:"3,keyasint,omitempty"` // only the namespaces that Bytes uses
+
+	Charset  string   `cbor:"4,keyasint,omitempty"` // as in Body
+	Authors  []Author `cbor:"5,keyasint,omitempty"` // its feed's, for when it names none
+	IDSuffix uint64   `cbor:"6,keyasint,omitempty"` // set if other entries have its id
 }
 
 // Len returns the number of entries.
@@ -62,7 +77,13 @@ func (b Body) Len() int { return len(b.Spans) }
 // Entry returns the entry at index i. It shares the body's memory.
 func (b Body) Entry(i int) Fragment {
 	at := b.Spans[i]
-	f := Fragment{Format: b.Format, Bytes: slices.Clip(b.Bytes[at.Start:at.End])}
+	f := Fragment{Format: b.Format, Bytes: slices.Clip(b.Bytes[at.Start:at.End]), Authors: b.Authors}
+	if b.Charset != "" && !isASCII(f.Bytes) {
+		f.Charset = b.Charset
+	}
+	if i < len(b.IDSuffixes) {
+		f.IDSuffix = b.IDSuffixes[i]
+	}
 	if b.Format == JSON {
 		return f
 	}
@@ -120,7 +141,30 @@ func frameOf(text string) Body {
 	return doc.Body
 }
 
-func jsonString(s string) string { return string(marshal(s)) }
+// jsonString quotes s. Unlike encoding/json, it keeps bytes that are not UTF-8.
+func jsonString(s string) string {
+	if utf8.ValidString(s) {
+		return string(marshal(s))
+	}
+	quoted := []byte{'"'}
+	for _, c := range []byte(s) {
+		if c < ' ' || c == '"' || c == '\\' {
+			quoted = fmt.Appendf(quoted, `\u%04x`, c)
+		} else {
+			quoted = append(quoted, c)
+		}
+	}
+	return string(append(quoted, '"'))
+}
 
 // ContentType returns the header to serve the document with.
-func (b Body) ContentType() string { return b.Format.ContentType() }
+func (b Body) ContentType() string {
+	if b.Charset == "" {
+		return b.Format.ContentType()
+	}
+	mediaType, _, _ := strings.Cut(b.Format.ContentType(), ";")
+	if b.HeaderCharset == "" {
+		return mediaType
+	}
+	return mime.FormatMediaType(mediaType, map[string]string{"charset": b.HeaderCharset})
+}

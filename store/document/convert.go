@@ -37,22 +37,27 @@ func (b Body) JSONFeed() Body {
 	return b.jsonFrame().Splice(entries)
 }
 
+const jsonVersion = "https://jsonfeed.org/version/1.1"
+
+// A jsonHead is a JSON Feed with no items.
+type jsonHead struct {
+	Version     string   `json:"version"`
+	Title       string   `json:"title"`
+	HomePage    string   `json:"home_page_url,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Icon        string   `json:"icon,omitempty"`
+	Language    string   `json:"language,omitempty"`
+	Authors     []Author `json:"authors,omitempty"`
+	Items       [0]Item  `json:"items"`
+}
+
 // jsonFrame returns a JSON Feed with no items, that says of itself what this document does.
 func (b Body) jsonFrame() Body {
-	head := struct {
-		Version     string   `json:"version"`
-		Title       string   `json:"title"`
-		HomePage    string   `json:"home_page_url,omitempty"`
-		Description string   `json:"description,omitempty"`
-		Icon        string   `json:"icon,omitempty"`
-		Language    string   `json:"language,omitempty"`
-		Authors     []Author `json:"authors,omitempty"`
-		Items       [0]Item  `json:"items"`
-	}{Version: "https://jsonfeed.org/version/1.1"}
-
-	frame := b.Splice(nil).Bytes
+	head := jsonHead{Version: jsonVersion}
+	frame := b.Splice(nil).decoded().Bytes
 	if doc, err := Parse(frame, Source{}); err == nil {
-		head.Title, head.HomePage = doc.Title, doc.SiteURL
+		head.Title = doc.Title
+		head.HomePage = doc.SiteURL
 	}
 	if feed, err := gofeed.NewParser().Parse(bytes.NewReader(frame)); err == nil {
 		head.Description, head.Language = oneLine(unknownKind.plain(feed.Description)), feed.Language
@@ -65,7 +70,9 @@ func (b Body) jsonFrame() Body {
 			}
 		}
 	}
-	return frameOf(string(marshal(head)))
+	converted := frameOf(string(marshal(head)))
+	converted.Authors = b.Authors // RSS's editor is not the author of its items
+	return converted
 }
 
 // marshal is for this package's own types, which always encode.
@@ -98,12 +105,7 @@ func (i Item) atomEntry() Fragment {
 	w.link("link", "href", i.ExternalURL, "rel", "related")
 	w.field("published", formatDate(i.Published, time.RFC3339))
 	w.field("updated", formatDate(cmp.Or(i.Modified, i.Published), time.RFC3339))
-	for _, author := range i.Authors {
-		w.open("author")
-		w.element("name", cmp.Or(author.Name, author.URL))
-		w.field("uri", author.URL)
-		w.close("author")
-	}
+	w.atomAuthors("", i.Authors)
 	for _, tag := range i.Tags {
 		w.link("category", "term", tag)
 	}
@@ -157,6 +159,9 @@ func (i Item) rssItem(format Format) Fragment {
 // writeMedia writes what neither RSS nor Atom has a field of its own for.
 func (i Item) writeMedia(w *entryWriter) {
 	w.link("media:thumbnail", "url", i.Image)
+	if i.Podcast != nil {
+		i.Podcast.write(w)
+	}
 	for _, a := range i.Attachments {
 		if a.Seconds > 0 {
 			w.field("itunes:duration", positive(int64(math.Round(min(a.Seconds, year.Seconds())))))

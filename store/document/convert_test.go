@@ -17,9 +17,9 @@ var mergedAt = time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
 func merge(format Format, entries []Fragment) Body {
 	merged := make([]Fragment, len(entries))
 	for i, f := range entries {
-		merged[i] = f.Merged(format, Origin{Title: "A & B", URL: "https://a.example/?a&b", Seen: mergedAt})
+		merged[i] = f.Merged(format, Origin{Title: "A & B", FeedURL: "https://a.example/?a&b", Seen: mergedAt})
 	}
-	return MergedFrame(format, "All <of> it", "urn:x", mergedAt).Splice(merged)
+	return ViewFrame(format, "All <of> it", "urn:x", "https://proxy/", mergedAt).Splice(merged)
 }
 
 func TestConversionKeepsWhatAnEntryMeans(t *testing.T) {
@@ -99,7 +99,7 @@ func TestAnEntryTakesAnyID(t *testing.T) {
 
 func TestRealFeedsMergeAndConvert(t *testing.T) {
 	for name, raw := range realFeeds(t) {
-		body := parse(t, string(raw)).Body
+		body := parseReal(t, raw).Body
 		entries := fragments(body)
 		var asJSON struct{ Items []json.RawMessage }
 		equal(t, name, json.Unmarshal(body.JSONFeed().Bytes, &asJSON), nil)

@@ -34,11 +34,20 @@ func realFeeds(tb testing.TB) map[string][]byte {
 	return feeds
 }
 
+// parseReal is parse for a feed that may be left undecoded.
+func parseReal(t failer, raw []byte) *Document {
+	t.Helper()
+	doc, err := Parse(raw, Source{URL: feedURL})
+	equal(t, "error", err, nil)
+	requireStrict(t, doc.Body.Format, doc.Body.decoded().Bytes)
+	return doc
+}
+
 func TestRealFeedsAgreeWithGofeed(t *testing.T) {
 	for name, raw := range realFeeds(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			doc := parse(t, string(raw))
+			doc := parseReal(t, raw)
 			checkDocument(t, doc)
 			feed, err := gofeed.NewParser().Parse(bytes.NewReader(raw))
 			if err != nil {
@@ -82,7 +91,7 @@ func TestReshapedRealFeedsGiveTheSameEntries(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cleaned, _ := Parse(raw, Source{})
-			want, _ := Parse(cleaned.Body.Bytes, Source{})
+			want, _ := Parse(cleaned.Body.decoded().Bytes, Source{})
 			text := strings.TrimSpace(declaration.ReplaceAllString(string(want.Body.Bytes), ""))
 			for shape, reshape := range shapes {
 				var src Source

@@ -2,8 +2,12 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"time"
+
+	"github.com/mmcdole/gofeed"
+	jsonfeed "github.com/mmcdole/gofeed/json"
 )
 
 const (
@@ -46,8 +50,48 @@ func setDates(doc *Document, dates []entryDates) {
 				updated = item.Modified
 			}
 		}
-		doc.Entries[i].Published, doc.Entries[i].Updated = published, updated
+		doc.Entries[i].Published = published
+		doc.Entries[i].Updated = updated
 	}
+}
+
+// parseDate returns a date in UTC, or zero if it is unreadable.
+func parseDate(text string) time.Time {
+	text = dateText([]byte(text))
+	if t, usual := usualDate(text); usual {
+		return utc(&t)
+	}
+	return correctDate(text, new(gofeedDate(text)))
+}
+
+// correctDate returns the date that gofeed read from text, unless that is in a
+// language or a time zone that gofeed does not know.
+func correctDate(text string, read *time.Time) time.Time {
+	text = dateText([]byte(text))
+	if _, usual := usualDate(text); usual {
+		return utc(read)
+	}
+	local, offset, named := cutZone(text)
+	if !named && !utc(read).IsZero() {
+		return utc(read)
+	}
+	t := localDate(local)
+	if t.IsZero() && named {
+		t = cmp.Or(gofeedDate(local), gofeedDate(local+" GMT"))
+	}
+	if t.IsZero() {
+		return utc(read)
+	}
+	return utc(new(t.Add(-offset)))
+}
+
+// gofeedDate reaches gofeed's date parser, which is not exported.
+func gofeedDate(text string) time.Time {
+	feed, err := new(gofeed.DefaultJSONTranslator).Translate(&jsonfeed.Feed{Items: []*jsonfeed.Item{{DatePublished: text}}})
+	if err != nil {
+		return time.Time{}
+	}
+	return utc(feed.Items[0].PublishedParsed)
 }
 
 func usualDate(text string) (_ time.Time, usual bool) {

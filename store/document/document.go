@@ -94,7 +94,7 @@ type Document struct {
 	Meta           Sum         // all but entries, build dates, the generator and comments
 	Truncated      bool        // the input was cut off; Body holds its whole entries
 
-	// CharsetProblem tells the operator why the text did not decode, if it did not.
+	// CharsetProblem tells the operator why the text's label is in doubt, if it is.
 	CharsetProblem string
 }
 
@@ -131,25 +131,36 @@ func Salvage(whole *Document, raw []byte, src Source) *Document {
 }
 
 func read(raw []byte, src Source, keep markup.Keep) (*Document, error) {
-	text, problem := Decode(raw, src)
-	limit := max(len(text), len(raw)+len(raw)/2) + spareGrowth
-	doc, err := parseText(text, sourceBase(src.URL), limit, keep)
-	if err == nil && doc.Truncated && len(doc.Entries) == 0 {
-		err = errCut
+	choice := chooseLabel(raw, src)
+	limit := max(len(choice.text), len(raw)+len(raw)/2) + spareGrowth
+	parse := func(text []byte, declared string) (*Document, error) {
+		doc, err := parseText(text, declared, sourceBase(src.URL), limit, keep)
+		if err == nil && doc.Truncated && len(doc.Entries) == 0 {
+			return nil, errCut
+		}
+		return doc, err
 	}
+	doc, err := parse(choice.text, "")
 	// A wrong label for a set of two-byte characters can swallow the markup.
-	if errors.Is(err, errCut) && problem != "" {
-		err = fmt.Errorf("%w, or else its label is wrong: %s", err, problem)
+	if errors.Is(err, errCut) && choice.problem != "" {
+		err = fmt.Errorf("%w, or else its label is wrong: %s", err, choice.problem)
 	}
 	if err != nil {
 		return nil, err
 	}
-	doc.CharsetProblem = problem
+	doc.CharsetProblem = choice.problem
+	if choice.doubtful {
+		if undecoded, err := parse(raw, choice.declared); err == nil {
+			doc.keepUndecoded(undecoded, choice)
+		}
+	}
+	doc.Body.IDSuffixes = idSuffixes(doc)
 	separateKeys(doc.Entries)
 	return doc, nil
 }
 
-func parseText(text []byte, base base, limit int, keep markup.Keep) (*Document, error) {
+// parseText reads UTF-8, or undecoded bytes whose XML declaration is to go on saying declared.
+func parseText(text []byte, declared string, base base, limit int, keep markup.Keep) (*Document, error) {
 	start := bytes.TrimLeft(text, markup.Space+"\uFEFF\x00")
 	if len(start) == 0 {
 		return nil, fmt.Errorf("%w: the body is empty", ErrNotFeed)
@@ -163,7 +174,7 @@ func parseText(text []byte, base base, limit int, keep markup.Keep) (*Document, 
 	repaired, truncated, err := markup.Repair(text, limit, keep)
 	switch {
 	case err == nil:
-		return parseXML(repaired, truncated, base, limit)
+		return parseXML(markup.Redeclare(repaired, declared), truncated, base, limit)
 	case !errors.Is(err, markup.ErrNoRoot) && !errors.Is(err, markup.ErrHTML):
 		return nil, limitError(err)
 	}

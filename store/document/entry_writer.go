@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ var writtenNamespaces = map[string]string{
 	"dc":      "http://purl.org/dc/elements/1.1/",
 	"itunes":  "http://www.itunes.com/dtds/podcast-1.0.dtd",
 	"media":   "http://search.yahoo.com/mrss/",
+	"podcast": "https://podcastindex.org/namespace/1.0",
 	"rdf":     markup.RDFNamespace,
 }
 
@@ -68,6 +70,15 @@ func (w *entryWriter) field(name, text string, attributes ...string) {
 func (w *entryWriter) link(name string, attributes ...string) {
 	if attributes[1] != "" {
 		w.tag(name, attributes, "/>")
+	}
+}
+
+func (w *entryWriter) atomAuthors(prefix string, authors []Author) {
+	for _, author := range authors {
+		w.open(prefix + "author")
+		w.element(prefix+"name", cmp.Or(author.Name, author.URL))
+		w.field(prefix+"uri", author.URL)
+		w.close(prefix + "author")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
 	"pgregory.net/rapid"
 
 	"feedweir/store/document/internal/markup"
@@ -18,6 +19,10 @@ import (
 // checkDocument asserts what holds for everything that Parse accepts.
 func checkDocument(t failer, doc *Document) {
 	t.Helper()
+	if doc.Body.Charset != "" {
+		checkUndecoded(t, doc)
+		return
+	}
 	body := doc.Body
 	reread := func(what string, text []byte) *Document {
 		t.Helper()
@@ -48,6 +53,25 @@ func checkDocument(t failer, doc *Document) {
 	slices.Reverse(entries)
 	linked := reread("spliced", body.Splice(nil).Splice(entries).WithLinks(Links{Self: "https://proxy/", Hub: "https://proxy/hub", Archive: true}))
 	equal(t, "links", append(linked.Hubs, linked.Self), []string{"https://proxy/hub", "https://proxy/"})
+}
+
+// checkUndecoded asserts that all that is stored as text is UTF-8, and that the entries decode to a sound document.
+func checkUndecoded(t failer, doc *Document) {
+	t.Helper()
+	stored, err := cbor.Marshal(doc)
+	equal(t, "encoding", err, nil)
+	equal(t, "decoding", cbor.Unmarshal(stored, new(Document)), nil)
+	equal(t, "spliced with its own entries", string(doc.Body.Splice(fragments(doc.Body)).Bytes), string(doc.Body.Bytes))
+	for _, charset := range []string{doc.Body.Charset, "gbk"} {
+		again, err := Parse(doc.Body.WithCharset(charset).Bytes, Source{})
+		if errors.Is(err, ErrLimit) {
+			t.Skip("decoding took it past a limit")
+		}
+		if doc.Body.Len() > 0 {
+			equal(t, charset, err, nil)
+			equal(t, charset, []any{again.CharsetProblem, again.Body.Len()}, []any{"", doc.Body.Len()})
+		}
+	}
 }
 
 func fuzzParse(f *testing.F, seeds ...string) {
@@ -111,7 +135,7 @@ func FuzzHTML(f *testing.F) {
 func TestAnySoupOfMarkupComesOutStrict(t *testing.T) {
 	pieces := rapid.SampledFrom(strings.Split(`<item>|</item>|<item/>|</rss>|</feed>|<title>|</title>|<guid>|</guid>|<entry>|</entry>|<channel>|</channel>|<channel/>|<description>|</description>|`+
 		`<link>|</link>|<content type="html">|</content>|<link rel="hub"/>|<link rel="self"/>|<cloud>|<items>|</items>|<items><rdf:Seq>|<br>|<a|<x:a|<img |</a| href=| b| x:b="c"|`+
-		` xml:base=| xmlns=| xmlns:x=|"|'|"../a"|""|>|/>|<|&|&lt;|&#0;|&nbsp;|&e;|]|]]|]]>|<![CDATA[|<!--|-->|-|<?|?>|<!|..|/|a|é| |`+"\x00", "|"))
+		` xml:base=| xmlns=| xmlns:x=|"|'|"../a"|""|>|/>|<|&|&lt;|&#0;|&nbsp;|&e;|]|]]|]]>|<![CDATA[|<!--|-->|-|<?|?>|<!|..|/|a|é| |`+"\x00|\xe9|\xff\x81", "|"))
 	frames := rapid.SampledFrom([]string{rssFeed("@"), rssItem("<description>@</description>"), atomFeed("@"), atomEntry("@"), "@" + rssItem(""),
 		`<!DOCTYPE rdf:RDF [<!ENTITY e "]]">]><rdf:RDF ` + rdfNS + `><channel><title/>@</channel><item/></rdf:RDF>`})
 	rapid.Check(t, func(r *rapid.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // The wanted values in this file were made by commit e6dc3eb, whose stores hold such digests.
@@ -36,6 +37,10 @@ func TestRealFeedsKeysAreAsStored(t *testing.T) {
 		doc, err := Parse(feeds[name], Source{URL: feedURL})
 		equal(t, name, err, nil)
 		for _, e := range doc.Entries {
+			if name == "rssparser-uolnoticias.xml" { // that commit could not read dates in Portuguese
+				equal(t, name, e.Published.Year(), 2018)
+				e.Published = time.Time{}
+			}
 			fmt.Fprintln(&all, e.Key, e.Dates, e.Published.Unix(), e.Updated.Unix())
 		}
 	}

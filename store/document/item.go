@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/hex"
 	"html"
@@ -15,12 +16,12 @@ import (
 // An Item is what an entry means, whatever its format. It marshals as an item of JSON Feed 1.1.
 // Its text is the publisher's: nothing in it is sanitised, and an address may have any scheme.
 type Item struct {
-	ID          string `json:"id"` // the publisher's, else URL, else a digest of the entry
+	ID          string `json:"id"` // the publisher's, else URL, else a digest; one that entries share gains a suffix
 	URL         string `json:"url,omitempty"`
 	ExternalURL string `json:"external_url,omitempty"`
 	Title       string `json:"title,omitempty"`        // plain text
 	ContentHTML string `json:"content_html"`           // also set for an entry of plain text
-	ContentText string `json:"content_text,omitempty"` // only if the publisher gave plain text
+	ContentText string `json:"content_text,omitempty"` // only if the publisher gave plain text; see WithText
 	Summary     string `json:"summary,omitempty"`      // plain text
 	Image       string `json:"image,omitempty"`
 	BannerImage string `json:"banner_image,omitempty"`
@@ -32,6 +33,8 @@ type Item struct {
 	Authors     []Author     `json:"authors,omitempty"`
 	Tags        []string     `json:"tags,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
+
+	Podcast *Podcast `json:"_podcast,omitempty"`
 }
 
 // An Author wrote an item.
@@ -72,18 +75,28 @@ func Items(entries []Fragment) []Item {
 // Item returns what the entry means. One that gofeed cannot read still has its id.
 func (f Fragment) Item() Item {
 	item := f.read()
-	if item.ID = cmp.Or(item.ID, item.URL); item.ID == "" {
+	item.ID = cmp.Or(item.ID, item.URL)
+	if item.ID == "" {
 		sum := contentSum(f)
 		item.ID = hex.EncodeToString(sum[:])
+	}
+	if f.IDSuffix != 0 {
+		item.ID = withSuffix(item.ID, f.IDSuffix)
 	}
 	if item.ContentHTML == "" {
 		item.ContentHTML = strings.ReplaceAll(html.EscapeString(item.ContentText), "\n", "<br>\n")
 	}
 	item.Authors = distinct(item.Authors, func(a Author) string { return a.Name + a.URL + a.Avatar })
+	if len(item.Authors) == 0 {
+		item.Authors = slices.Clone(f.Authors)
+	}
+	item.Attachments = slices.DeleteFunc(item.Attachments, func(a Attachment) bool { return isFlash(a.MIMEType) })
 	item.Attachments = distinct(item.Attachments, func(a Attachment) string { return a.URL })
 	for i := range item.Attachments {
 		a := &item.Attachments[i]
-		a.MIMEType, a.Size, a.Seconds = cmp.Or(a.MIMEType, "application/octet-stream"), max(a.Size, 0), max(a.Seconds, 0)
+		a.MIMEType = cmp.Or(a.MIMEType, "application/octet-stream")
+		a.Size = max(a.Size, 0)
+		a.Seconds = max(a.Seconds, 0)
 	}
 	for i, tag := range item.Tags {
 		item.Tags[i] = strings.TrimSpace(tag)
@@ -92,7 +105,14 @@ func (f Fragment) Item() Item {
 	return item
 }
 
+// SameItem reports whether two versions of an entry have the same Item, as
+// when only a count of views or comments has changed.
+func (f Fragment) SameItem(other Fragment) bool {
+	return bytes.Equal(marshal(f.Item()), marshal(other.Item()))
+}
+
 func (f Fragment) read() Item {
+	f = f.decoded()
 	if f.Format == JSON {
 		return jsonItem(f.Bytes)
 	}
@@ -101,6 +121,14 @@ func (f Fragment) read() Item {
 
 // Text returns the item's content without markup, on one line.
 func (i Item) Text() string { return plainText(i.ContentHTML) }
+
+// WithText returns the item with a ContentText, made from its HTML if the publisher gave none.
+func (i Item) WithText() Item {
+	if i.ContentText == "" {
+		i.ContentText = strings.Join(i.Paragraphs(), "\n\n")
+	}
+	return i
+}
 
 // Paragraphs returns the item's content without markup, a line for each block.
 func (i Item) Paragraphs() (paragraphs []string) {

@@ -3,9 +3,6 @@ package document
 import (
 	"encoding/json"
 	"strings"
-
-	"github.com/mmcdole/gofeed"
-	jsonfeed "github.com/mmcdole/gofeed/json"
 )
 
 // jsonItem reads an item that is JSON Feed already. A member of the wrong type
@@ -21,7 +18,8 @@ func jsonItem(raw []byte) Item {
 	}
 	_ = json.Unmarshal(raw, &written)
 	item := written.Item
-	item.ID, item.URL = jsonID(written.ID), strings.TrimSpace(item.URL)
+	item.ID = jsonID(written.ID)
+	item.URL = strings.TrimSpace(item.URL)
 	if len(item.Authors) == 0 {
 		item.Authors = []Author{written.Author}
 	}
@@ -29,10 +27,8 @@ func jsonItem(raw []byte) Item {
 	if json.Unmarshal(written.Tags, &item.Tags) != nil && json.Unmarshal(written.Tags, &list) == nil {
 		item.Tags = strings.Split(list, ",")
 	}
-	dated := &jsonfeed.Item{DatePublished: dateText([]byte(written.Published)), DateModified: dateText([]byte(written.Modified))}
-	if feed, err := new(gofeed.DefaultJSONTranslator).Translate(&jsonfeed.Feed{Items: []*jsonfeed.Item{dated}}); err == nil {
-		item.Published, item.Modified = utc(feed.Items[0].PublishedParsed), utc(feed.Items[0].UpdatedParsed)
-	}
+	item.Published = parseDate(written.Published)
+	item.Modified = parseDate(written.Modified)
 	return item
 }
 

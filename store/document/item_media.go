@@ -58,12 +58,20 @@ func (i *Item) addMediaContent(attrs map[string]string) {
 		i.Image = cmp.Or(i.Image, a.URL)
 		return
 	}
+	if strings.HasPrefix(a.MIMEType, "text/html") { // a page that plays it
+		return
+	}
 	// It mostly repeats the first enclosure, and may know more about it.
 	if len(i.Attachments) > 0 && i.Attachments[0].URL == a.URL {
 		first := &i.Attachments[0]
 		first.Size, first.Seconds = cmp.Or(first.Size, a.Size), cmp.Or(first.Seconds, a.Seconds)
 	}
 	i.Attachments = append(i.Attachments, a)
+}
+
+// isFlash tells the player that YouTube and Vimeo still list in place of a recording.
+func isFlash(mimeType string) bool {
+	return strings.EqualFold(strings.TrimSpace(mimeType), "application/x-shockwave-flash")
 }
 
 func byteCount(text string) int64 {

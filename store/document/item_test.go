@@ -72,9 +72,9 @@ func TestADamagedEntrySpoilsNoOther(t *testing.T) {
 
 func TestRealFeedsGiveEveryItemAndEnclosure(t *testing.T) {
 	for name, raw := range realFeeds(t) {
-		doc := parse(t, string(raw))
+		doc := parseReal(t, raw)
 		items := Items(fragments(doc.Body))
-		feed, err := gofeed.NewParser().Parse(bytes.NewReader(doc.Body.Bytes))
+		feed, err := gofeed.NewParser().Parse(bytes.NewReader(doc.Body.decoded().Bytes))
 		for i, item := range items {
 			e := doc.Entries[i]
 			equal(t, name+": link and title", []any{item.URL != "", item.Title != ""}, []any{e.Link != "", e.Title != ""})

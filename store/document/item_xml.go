@@ -24,11 +24,16 @@ func xmlItem(f Fragment) Item {
 	if entry == nil {
 		return item
 	}
-	item.URL, item.Authors, item.Tags = strings.TrimSpace(cmp.Or(entry.Link, facts.page)), authors, entry.Categories
-	item.Published, item.Modified = utc(entry.PublishedParsed), utc(entry.UpdatedParsed)
+	item.URL = strings.TrimSpace(cmp.Or(entry.Link, facts.page))
+	item.Authors = authors
+	item.Tags = entry.Categories
+	item.Podcast = facts.podcast.orNil()
+	item.Published = correctDate(entry.Published, entry.PublishedParsed)
+	item.Modified = correctDate(entry.Updated, entry.UpdatedParsed)
 	item.Title = oneLine(facts.title.plain(entry.Title))
 
-	entry.Content, entry.Description = facts.texts.restore(entry.Content), facts.texts.restore(entry.Description)
+	entry.Content = facts.texts.restore(entry.Content)
+	entry.Description = facts.texts.restore(entry.Description)
 	content, kind := entry.Content, facts.content
 	if content == "" {
 		content, kind = entry.Description, facts.summary
@@ -70,6 +75,14 @@ func (f Fragment) alone() (text []byte, shift int) {
 	return append(append(text, f.Bytes[tag.End:]...), after...), len(text) - tag.End
 }
 
+// fieldDepth returns the depth of the entry's children in the output of alone.
+func fieldDepth(format Format) int {
+	if format == Atom {
+		return 3
+	}
+	return 4
+}
+
 // entryFacts are what gofeed does not pass on: which texts are HTML, and the id as written.
 type entryFacts struct {
 	id, link, page, language string
@@ -78,23 +91,24 @@ type entryFacts struct {
 	linkAt                   span   // the element that holds link
 	title, summary, content  textKind
 	texts                    longTexts
+	podcast                  Podcast
 }
 
 // readFacts reads the output of alone, and reports whether its depth is within the limit.
 func readFacts(text []byte) (facts entryFacts, shallow bool) {
 	facts = entryFacts{title: unknownKind, summary: htmlKind, content: htmlKind}
-	w, depth, resource := walkFeed(text), 3, ""
-	if w.format == Atom {
-		depth = 2
-	}
+	w := walkFeed(text)
+	depth := fieldDepth(w.format)
+	var resource string
 	for w.Depth > 0 && w.Next() {
 		switch {
 		case w.Depth > markup.MaxDepth+1: // RDF's items gain a level
 			return facts, false
 		case w.Kind != markup.StartTag:
+		case w.Depth == depth-1:
+			resource = attr(&w.Scanner, "about")
+			facts.language = attr(&w.Scanner, "lang")
 		case w.Depth == depth:
-			resource, facts.language = attr(&w.Scanner, "about"), attr(&w.Scanner, "lang")
-		case w.Depth == depth+1:
 			facts.field(&w)
 		}
 	}
@@ -143,6 +157,8 @@ func (f *entryFacts) field(w *feedWalker) {
 		f.texts.note(w.Scanner)
 	case "rss:description", "content:encoded":
 		f.texts.note(w.Scanner)
+	default:
+		f.podcast.field(name, w.Scanner)
 	}
 }
 
@@ -153,7 +169,11 @@ func parseEntry(format Format, text []byte) (entry *gofeed.Item, authors []Autho
 		if err != nil || len(parsed.Entries) == 0 {
 			return nil, nil
 		}
-		for _, person := range parsed.Entries[0].Authors {
+		people := parsed.Entries[0].Authors
+		if source := parsed.Entries[0].Source; len(people) == 0 && source != nil {
+			people = source.Authors // RFC 4287, section 4.2.1
+		}
+		for _, person := range people {
 			authors = append(authors, Author{Name: cmp.Or(person.Name, person.Email), URL: person.URI})
 		}
 		return firstItem(new(gofeed.DefaultAtomTranslator).Translate(parsed)), authors

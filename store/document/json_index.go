@@ -24,6 +24,12 @@ func indexJSON(doc *Document, text []byte) error {
 			doc.Title = plainTitle([]byte(v.text()), plainKind)
 		case "home_page_url":
 			doc.SiteURL = reportedURL(v.text())
+		case "author":
+			doc.addAuthor(jsonAuthor(v))
+		case "authors":
+			for _, author := range v.children() {
+				doc.addAuthor(jsonAuthor(author))
+			}
 		case "feed_url":
 			doc.Self = reportedURL(v.text())
 			note(selfMark, v.Index, v.end())

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -40,8 +41,8 @@ func (v jsonValue) children() iter.Seq2[string, jsonValue] {
 
 // text returns a string's value, and nothing for other types.
 func (v jsonValue) text() string {
-	if text := v.Str; !strings.ContainsRune(text, '\uFFFD') {
-		return text
+	if !strings.Contains(v.Str, "\uFFFD") || !utf8.ValidString(v.Raw) {
+		return v.Str
 	}
 	// After half of a surrogate pair, gjson drops the next escape too.
 	var text string

@@ -1,10 +1,9 @@
 package document
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"feedweir/store/document/internal/markup"
@@ -14,25 +13,48 @@ const atom03Namespace = "http://purl.org/atom/ns#"
 
 // An Origin is the feed that an entry of a merged feed came from.
 type Origin struct {
-	Title, URL string
+	Title   string
+	URL     string // of its site
+	FeedURL string // empty if readers may not know it
+	// ID is any lasting name of the feed. If it is set, an id that Atom would not take is made into one that it does.
+	ID string
 	// Seen is when the entry was found. It dates a converted entry that has no
 	// date of its own, as Atom demands one. It may be zero.
 	Seen time.Time
 }
 
-// MergedFrame returns a feed with no entries, for those of other feeds.
+// MergedFrame is ViewFrame with no link.
 func MergedFrame(format Format, title, id string, updated time.Time) Body {
-	if format != Atom {
-		return Empty(format, title, id)
-	}
-	// Atom demands an author for each entry, and the feed's stands for those that have none.
-	return frameOf(fmt.Sprintf("%s\n"+`<feed xmlns="%s"><title>%s</title><id>%s</id><updated>%s</updated><author><name>%[3]s</name></author>`+"\n</feed>",
-		markup.Declaration, markup.AtomNamespace, markup.Escape(title), markup.Escape(id), updated.UTC().Format(time.RFC3339)))
+	return ViewFrame(format, title, id, "", updated)
 }
 
-// Merged returns the entry for a MergedFrame, with its source named at its end
-// unless it names one already. An entry of the frame's format keeps its bytes.
+// ViewFrame returns a feed with no entries, for those of other feeds.
+// Its link is where a reader goes for the feed's site, which RSS demands.
+func ViewFrame(format Format, title, id, link string, updated time.Time) Body {
+	switch format {
+	case RSS, RDF:
+		return Empty(format, title, cmp.Or(link, id))
+	case JSON:
+		return frameOf(string(marshal(jsonHead{Version: jsonVersion, Title: title, HomePage: link})))
+	}
+	w := newEntryWriter("")
+	w.open("feed", "xmlns", markup.AtomNamespace)
+	w.element("title", title)
+	w.element("id", id)
+	w.link("link", "href", link, "rel", "alternate")
+	w.element("updated", updated.UTC().Format(time.RFC3339))
+	// Atom demands an author for each entry, and the feed's stands for those that have none.
+	w.atomAuthors("", []Author{{Name: title}})
+	frame := frameOf(markup.Declaration + "\n" + string(w.text) + "\n</feed>")
+	frame.Authors = nil // the view wrote none of its entries
+	return frame
+}
+
+// Merged returns the entry for a ViewFrame, in UTF-8, with its source named at its end
+// unless it names one already. An entry of the frame's format keeps its bytes, and
+// gains the authors that it inherited.
 func (f Fragment) Merged(format Format, from Origin) Fragment {
+	f = f.decoded()
 	if f.Format != format || f.isAtom03() || f.isPrefixedItem() {
 		item := f.Item()
 		if item.Published.IsZero() && item.Modified.IsZero() {
@@ -40,10 +62,47 @@ func (f Fragment) Merged(format Format, from Origin) Fragment {
 		}
 		f = item.fragment(format)
 	}
+	f = f.withInheritedAuthors()
 	if f.Format == JSON {
 		return f.withJSONSource(from)
 	}
+	if f.Format == Atom && from.ID != "" {
+		f = f.withAbsoluteID(from.ID)
+	}
 	return f.withXMLSource(from)
+}
+
+func (f Fragment) withInheritedAuthors() Fragment {
+	inherited := f.Authors
+	f.Authors = nil
+	if len(inherited) == 0 || len(f.Item().Authors) > 0 {
+		return f
+	}
+	if f.Format == JSON {
+		return f.withMember("authors", string(marshal(inherited)))
+	}
+	w := newEntryWriter("")
+	w.atomAuthors(prefixOf(startTag(f.Bytes).Name), inherited)
+	return f.withChildren(string(w.text))
+}
+
+// withAbsoluteID gives an Atom entry an IRI for its id. Some readers resolve any
+// other against the feed's address, and two sources may both count from 1.
+func (f Fragment) withAbsoluteID(feed string) Fragment {
+	facts := f.facts()
+	if isIRI(facts.id) && f.IDSuffix == 0 {
+		return f
+	}
+	id := f.Item().ID
+	if !isIRI(id) {
+		id = fmt.Sprintf("urn:feedweir:%x", sumOf([]byte(feed+"\n"+id)))
+	}
+	f.IDSuffix = 0
+	return f.setID(id, false, facts)
+}
+
+func isIRI(id string) bool {
+	return hasScheme([]byte(id)) && !strings.ContainsAny(id, markup.Space+`<>"`)
 }
 
 // isAtom03 tells the draft's entries, whose dates and content no reader of Atom 1.0 would find.
@@ -62,47 +121,43 @@ func (f Fragment) isPrefixedItem() bool {
 }
 
 func (f Fragment) withJSONSource(from Origin) Fragment {
-	comma := ""
-	for name := range jsonRoot(f.Bytes).children() {
-		if comma = ","; name == "_source" {
-			return f
-		}
+	if jsonRoot(f.Bytes).Get("_source").Exists() {
+		return f
 	}
-	source := marshal(struct {
-		Title string `json:"title"`
-		URL   string `json:"feed_url,omitempty"`
-	}{from.Title, from.URL})
-	f.Bytes = fmt.Appendf(nil, `%s%s"_source":%s}`, f.Bytes[:bytes.LastIndexByte(f.Bytes, '}')], comma, source)
-	return f
+	return f.withMember("_source", string(marshal(struct {
+		Title    string `json:"title"`
+		HomePage string `json:"home_page_url,omitempty"`
+		FeedURL  string `json:"feed_url,omitempty"`
+	}{from.Title, from.URL, from.FeedURL})))
 }
 
 func (f Fragment) withXMLSource(from Origin) Fragment {
 	if _, named := f.toSource(); named {
 		return f
 	}
-	tag := startTag(f.Bytes)
-	prefix := prefixOf(tag.Name)
+	prefix := prefixOf(startTag(f.Bytes).Name)
 	w := newEntryWriter("")
-	if f.Format == Atom {
+	switch {
+	case f.Format == Atom:
 		w.open(prefix + "source")
-		w.field(prefix+"id", from.URL)
-		w.element(prefix+"title", from.Title)
-		w.link(prefix+"link", "href", from.URL, "rel", "self")
-		w.close(prefix + "source")
-	} else {
-		w.element(prefix+"source", cmp.Or(from.Title, from.URL), "url", from.URL)
+	case from.FeedURL != "":
+		w.element(prefix+"source", cmp.Or(from.Title, from.FeedURL), "url", from.FeedURL)
+		return f.withChildren(string(w.text))
+	default: // RSS's own element demands the feed's address
+		prefix = "atom:"
+		w.open("atom:source", "xmlns:atom", markup.AtomNamespace)
 	}
-	if tag.Empty {
-		f.Bytes = fmt.Appendf(nil, "%s>%s</%s>", f.Bytes[:tag.End-len("/>")], w.text, tag.Name)
-	} else {
-		end := bytes.LastIndex(f.Bytes, []byte("</"))
-		f.Bytes = slices.Concat(f.Bytes[:end], w.text, f.Bytes[end:])
-	}
-	return f
+	w.field(prefix+"id", cmp.Or(from.FeedURL, from.URL))
+	w.element(prefix+"title", from.Title)
+	w.link(prefix+"link", "href", from.URL, "rel", "alternate")
+	w.link(prefix+"link", "href", from.FeedURL, "rel", "self")
+	w.close(prefix + "source")
+	return f.withChildren(string(w.text))
 }
 
 // SourceTitle returns the title of the feed that the entry says it came from, if it does.
 func (f Fragment) SourceTitle() string {
+	f = f.decoded()
 	if f.Format == JSON {
 		return oneLine(jsonRoot(f.Bytes).Get("_source.title").Str)
 	}
@@ -110,19 +165,23 @@ func (f Fragment) SourceTitle() string {
 	if !found {
 		return ""
 	}
-	for title := prefixOf(w.Name) + "title"; f.Format == Atom && (w.Kind != markup.StartTag || string(w.Name) != title); {
-		if !w.Next() || w.Depth < 2 || w.Depth == 2 && w.Kind == markup.StartTag {
-			return ""
+	if f.Format != Atom && string(w.Name) != "atom:source" {
+		return oneLine(leadingText(w.Scanner))
+	}
+	title := prefixOf(w.Name) + "title"
+	for kind := range w.Content() {
+		if kind == markup.StartTag && string(w.Name) == title {
+			return oneLine(leadingText(w.Scanner))
 		}
 	}
-	return oneLine(leadingText(w.Scanner))
+	return ""
 }
 
 // toSource walks an XML entry up to its source's start tag.
 func (f Fragment) toSource() (_ *markup.Walker, found bool) {
 	w := markup.Walk(f.Bytes)
-	for name := prefixOf(w.Name) + "source"; w.Depth > 0; w.Next() {
-		if w.Kind == markup.StartTag && w.Depth == 2 && string(w.Name) == name {
+	for own := prefixOf(w.Name) + "source"; w.Depth > 0; w.Next() {
+		if w.Kind == markup.StartTag && w.Depth == 2 && (string(w.Name) == own || string(w.Name) == "atom:source") {
 			return w, true
 		}
 	}

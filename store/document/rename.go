@@ -14,7 +14,8 @@ import (
 // its id, else its link. It returns f itself if that is no change, or if earlier
 // has neither. The two may differ in format.
 func (f Fragment) WithIDOf(earlier Fragment) Fragment {
-	was := earlier.facts()
+	was := earlier.decoded().facts()
+	f.IDSuffix = cmp.Or(earlier.IDSuffix, f.IDSuffix)
 	if now := f.facts(); f.Format == RSS && earlier.Format == RSS && was.id == "" && now.id == "" {
 		return f.withLink(was.link, now)
 	}
@@ -30,25 +31,35 @@ func (f Fragment) withLink(link string, now entryFacts) Fragment {
 		return f
 	}
 	name, out := prefixOf(startTag(f.Bytes).Name)+"link", patch.New(f.Bytes, math.MaxInt)
-	out.Replace(now.linkAt.Start, now.linkAt.End, "<"+name+">"+markup.Escape(link)+"</"+name+">")
+	out.Replace(now.linkAt.Start, now.linkAt.End, "<"+name+">"+f.escape(link)+"</"+name+">")
 	f.Bytes = out.Bytes()
 	return f
 }
 
 // WithID returns the entry under another id. A link that its old id stood for stays its link.
-func (f Fragment) WithID(id string) Fragment { return f.withID(id, false) }
+func (f Fragment) WithID(id string) Fragment {
+	if id != "" {
+		f.IDSuffix = 0
+	}
+	return f.withID(id, false)
+}
 
 func (f Fragment) withID(id string, permalink bool) Fragment {
 	now := f.facts()
-	if id == "" || id == now.knownAs() {
+	if id == "" || id == now.knownAs() || f.Charset != "" && id == f.decoded().facts().knownAs() {
 		return f
 	}
+	return f.setID(id, permalink, now)
+}
+
+func (f Fragment) setID(id string, permalink bool, now entryFacts) Fragment {
 	out := patch.New(f.Bytes, math.MaxInt)
 	if f.Format == JSON {
-		setJSONID(out, jsonRoot(f.Bytes), id)
-		return Fragment{Format: JSON, Bytes: out.Bytes()}
+		setJSONID(out, jsonRoot(f.Bytes), f.escape(id))
+		f.Bytes = out.Bytes()
+		return f
 	}
-	tag, text := startTag(f.Bytes), markup.Escape(id)
+	tag, text := startTag(f.Bytes), f.escape(id)
 	if about, found := tag.Attr("about"); found {
 		out.Replace(about.ValueStart, about.ValueStart+len(about.Value), text)
 	} else if f.Format == RDF {
@@ -85,16 +96,16 @@ func (f Fragment) withID(id string, permalink bool) Fragment {
 	return f
 }
 
-func setJSONID(out *patch.Buffer, item jsonValue, id string) {
+func setJSONID(out *patch.Buffer, item jsonValue, quoted string) {
 	comma, found := "", false
 	for name, v := range item.children() {
 		if comma = ","; name == "id" {
-			out.Replace(v.Index, v.end(), jsonString(id))
+			out.Replace(v.Index, v.end(), quoted)
 			found = true
 		}
 	}
 	if !found {
-		out.Replace(len("{"), len("{"), `"id":`+jsonString(id)+comma)
+		out.Replace(len("{"), len("{"), `"id":`+quoted+comma)
 	}
 }
 

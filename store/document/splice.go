@@ -11,7 +11,8 @@ import (
 
 // Splice returns this body's frame around exactly the given entries, leaving out
 // those of another format. An entry keeps its bytes, except that its start tag
-// gains any namespace, base or language that the frame would otherwise change.
+// gains any namespace, base or language that the frame would otherwise change,
+// and that its text is spelled anew if only one of the two is undecoded.
 func (b Body) Splice(entries []Fragment) Body {
 	if len(b.Marks) == 0 {
 		return b
@@ -21,10 +22,19 @@ func (b Body) Splice(entries []Fragment) Body {
 	for _, at := range b.Spans {
 		size -= at.End - at.Start
 	}
-	for _, f := range entries {
+	for i, f := range entries {
+		entries[i] = f.forCharset(b.Charset)
 		size += len(f.Bytes) + len(",\n")
 	}
-	s := splicer{from: b, entries: entries, to: Body{Format: b.Format, Bytes: make([]byte, 0, size), Scopes: b.Scopes}}
+	s := splicer{from: b, entries: entries, to: Body{
+		Format: b.Format, Bytes: make([]byte, 0, size), Scopes: b.Scopes,
+		Charset: b.Charset, HeaderCharset: b.HeaderCharset, Authors: b.Authors,
+	}}
+	if slices.ContainsFunc(entries, func(f Fragment) bool { return f.IDSuffix != 0 }) {
+		for _, f := range entries {
+			s.to.IDSuffixes = append(s.to.IDSuffixes, f.IDSuffix)
+		}
+	}
 	if b.Format == RSS || b.Format == Atom {
 		s.plain = prefixOf(startTag(b.Bytes[b.Marks[b.find(headMark)].Span.Start:]).Name) == ""
 	}

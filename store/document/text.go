@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+	"golang.org/x/text/unicode/norm"
 )
 
 // A textKind says whether a title or the like is HTML.
@@ -61,6 +62,17 @@ func shownText(markup string) string {
 			}
 		}
 	}
+}
+
+// TitleKey returns what stays of a title when new software spells it anew: no
+// markup, case, spaces or punctuation. It is for comparing, not for showing.
+func TitleKey(title string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark, unicode.Sm, unicode.Sc, unicode.So) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, norm.NFKC.String(unknownKind.plain(title)))
 }
 
 func oneLine(text string) string {

@@ -89,7 +89,7 @@ func (c *cleaner) child(parent content, base base) {
 	case name == "rss:redirect":
 		c.doc.MovedTo = cmp.Or(c.doc.MovedTo, redirectTarget(c.Src[c.Start:], base))
 		c.remove()
-	case name == "rss:cloud":
+	case name == "rss:cloud", name == "podcast:podping":
 		c.remove()
 	default:
 		c.element(name, c.contentOf(name), base)

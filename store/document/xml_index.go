@@ -158,6 +158,10 @@ func (x *indexer) field(name string, scope int, describesFeed bool) {
 		doc.Meta.add(x.markElement(historyMark, scope))
 	case x.hasRel("next"):
 		doc.Meta.add(x.markElement(nextMark, scope))
+	case name == "atom:author" && x.format == Atom:
+		start := x.Start
+		doc.Meta.add(x.digest())
+		doc.addAuthor(atomAuthor(x.Src[start:x.End]))
 	case describesFeed:
 		x.describe(name)
 	default:

@@ -61,6 +61,14 @@ func (r *repairer) prolog() error {
 	return nil
 }
 
+// Redeclare makes the declaration that Repair wrote name an encoding, unless that is empty.
+func Redeclare(repaired []byte, encoding string) []byte {
+	if encoding == "" || !hasPrefix(bytes.TrimPrefix(repaired, []byte(byteOrderMark)), Declaration) {
+		return repaired
+	}
+	return bytes.Replace(repaired, []byte("UTF-8"), []byte(encoding), 1)
+}
+
 // findRoot moves to the first element that can be a feed, and returns the
 // position of the XML declaration before it, or -1.
 func (r *repairer) findRoot() (declaration int, err error) {

@@ -67,6 +67,7 @@ type repairer struct {
 	missing  map[string]bool // prefixes used without a declaration
 	entities map[string]string
 	orphans  int
+	searched int // how far nestedCDATA has looked
 	rootEnd  int // where the root's last end tag starts, if the input ends with one
 }
 
@@ -119,6 +120,8 @@ func (r *repairer) token() error {
 		}
 	case Text, Stray:
 		r.text(r.Start, r.End, 0)
+	case CDATA:
+		r.nestedCDATA()
 	case Comment, Instruction:
 		if !r.validAside() {
 			r.drop()

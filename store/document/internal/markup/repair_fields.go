@@ -3,6 +3,7 @@ package markup
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // maxTextField is how far the end tag of a title or the like is looked for.
@@ -82,6 +83,25 @@ func (r *repairer) unfinished() {
 	}
 	r.drop()
 }
+
+// nestedCDATA repairs a section that holds another, as an inline script may. XML
+// ends it at the inner closer, but the publisher meant it to fill its element.
+func (r *repairer) nestedCDATA() {
+	if r.Start < r.searched || !bytes.Contains(r.Raw()[len(OpenCDATA):], []byte(OpenCDATA)) {
+		return
+	}
+	inside, _, closed := bytes.Cut(r.Src[r.Start:], endTagOf(r.open[len(r.open)-1].name))
+	r.searched = r.Start + len(inside)
+	inside = bytes.TrimRight(inside, Space)
+	text, endsSection := bytes.CutSuffix(inside, []byte(CloseCDATA))
+	if !closed || !endsSection || bytes.Count(inside, []byte(CloseCDATA)) < bytes.Count(inside, []byte(OpenCDATA)) {
+		return
+	}
+	r.out.Replace(r.Start, r.Start+len(text), splitClosers.Replace(string(text)))
+	r.End = r.Start + len(inside)
+}
+
+var splitClosers = strings.NewReplacer(CloseCDATA, "]]"+CloseCDATA+OpenCDATA+">")
 
 // entryFollows reports whether the root's end tag, which is the current token, comes too early.
 func (r *repairer) entryFollows() bool {

@@ -28,6 +28,54 @@ func Escape(s string) string {
 	}, s))
 }
 
+// EscapeInASCII is Escape for a document whose encoding is not known.
+func EscapeInASCII(s string) string { return string(appendInASCII(nil, []byte(Escape(s)), "", "")) }
+
+// InASCII returns well-formed XML with references in place of all other characters,
+// so that it means the same in any encoding. Comments and instructions that
+// hold such characters are dropped. Names cannot be spelled so, and stay.
+func InASCII(src []byte) []byte {
+	out := make([]byte, 0, len(src))
+	for s := Scan(src, 0); s.Next(); {
+		switch s.Kind {
+		case CDATA:
+			out = appendInASCII(out, s.Raw(), CloseCDATA, OpenCDATA)
+		case Comment, Instruction:
+			if utf8.RuneCount(s.Raw()) == len(s.Raw()) {
+				out = append(out, s.Raw()...)
+			} else {
+				out = append(out, "<!---->"...) // "]]" must not meet a ">"
+			}
+		case StartTag, EndTag:
+			done := s.Start
+			for _, a := range s.Attrs {
+				out = appendInASCII(append(out, src[done:a.ValueStart]...), a.Value, "", "")
+				done = a.ValueStart + len(a.Value)
+			}
+			out = append(out, src[done:s.End]...)
+		default:
+			out = appendInASCII(out, s.Raw(), "", "")
+		}
+	}
+	return out
+}
+
+// appendInASCII writes each run of other characters as references, between before and after.
+func appendInASCII(dst, text []byte, before, after string) []byte {
+	for {
+		start := bytes.IndexFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+		if start < 0 {
+			return append(dst, text...)
+		}
+		end := start
+		for end < len(text) && text[end] >= utf8.RuneSelf {
+			end++
+		}
+		dst = append(append(dst, text[:start]...), before+numericReferences(string(text[start:end]))+after...)
+		text = text[end:]
+	}
+}
+
 // Unescape returns the text that raw stands for. It may share memory with raw.
 func Unescape(raw []byte) []byte {
 	if bytes.IndexByte(raw, '&') < 0 {
