@@ -46,7 +46,8 @@ func (s *Service) takeIntent(w http.ResponseWriter, r *http.Request) error {
 	if !ours {
 		return unknownTopic()
 	}
-	if _, err = s.store.Feeds.Get(r.Context(), feedID); err == nil {
+	_, err = s.store.Feeds.Get(r.Context(), feedID)
+	if err == nil {
 		if err := s.client.CheckURL(r.Context(), intent.Callback); err != nil {
 			return refusal{http.StatusForbidden, "hub.callback cannot be used: " + err.Error()}
 		}
@@ -79,7 +80,8 @@ func readForm(w http.ResponseWriter, r *http.Request) (url.Values, error) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	err := r.ParseForm()
 	if err == nil {
-		if err = r.ParseMultipartForm(maxForm); errors.Is(err, http.ErrNotMultipart) {
+		err = r.ParseMultipartForm(maxForm)
+		if errors.Is(err, http.ErrNotMultipart) {
 			err = nil
 		}
 	}
@@ -112,7 +114,8 @@ func parseIntent(form url.Values) (push.Intent, error) {
 	case intent.Unsubscribe:
 		return intent, nil
 	}
-	if intent.Secret = form.Get("hub.secret"); len(intent.Secret) > maxSecret {
+	intent.Secret = form.Get("hub.secret")
+	if len(intent.Secret) > maxSecret {
 		return intent, badRequest("hub.secret may have %d bytes", maxSecret)
 	}
 	lease, ok := peer.ParseSeconds(cmp.Or(form.Get("hub.lease_seconds"), "0"))
@@ -130,7 +133,8 @@ func decodeUnreserved(address string) string {
 		c := address[i]
 		if c == '%' && i+2 < len(address) {
 			if n, err := strconv.ParseUint(address[i+1:i+3], 16, 8); err == nil && unreserved(byte(n)) {
-				c, i = byte(n), i+2
+				c = byte(n)
+				i = i + 2
 			}
 		}
 		out.WriteByte(c)

@@ -93,7 +93,10 @@ func (m machine) isDue(attempt push.Attempt) bool {
 }
 
 func (m machine) plan(at time.Time) {
-	m.Attempt.At, m.Attempt.Booked, m.Accepted, m.Rechecking = at, false, false, false
+	m.Attempt.At = at
+	m.Attempt.Booked = false
+	m.Accepted = false
+	m.Rechecking = false
 }
 
 // adopt leaves what a feed no longer offers. It starts afresh if our hub is
@@ -105,17 +108,23 @@ func (m machine) adopt(offer push.Offer) {
 	})
 	for i := range m.Callbacks {
 		if c := &m.Callbacks[i]; c.Leased() && !offered(c.Hub, c.Topic) {
-			c.Phase, c.Until, c.Farewell = push.PhaseLeaving, m.Now.Add(leavingLife), push.Attempt{At: m.Now}
+			c.Phase = push.PhaseLeaving
+			c.Until = m.Now.Add(leavingLife)
+			c.Farewell = push.Attempt{At: m.Now}
 		}
 	}
 	untried := slices.IndexFunc(offer.Hubs, func(hub string) bool {
 		return offer.Topic != m.Offer.Topic || !slices.Contains(m.Offer.Hubs, hub)
 	})
 	carryOn := offered(m.Hub, m.Offer.Topic) && (m.Problem == "" || untried < 0)
-	if m.Offer = offer; carryOn {
+	m.Offer = offer
+	if carryOn {
 		return
 	}
-	m.Hub, m.Problem, m.Refused, m.Failures = "", "", false, 0
+	m.Hub = ""
+	m.Problem = ""
+	m.Refused = false
+	m.Failures = 0
 	m.plan(time.Time{})
 	if len(offer.Hubs) > 0 {
 		m.Hub = offer.Hubs[max(0, untried)]
@@ -140,7 +149,8 @@ func (m machine) subscribe(callbackBase string) (*request, error) {
 	if i < 0 {
 		token := strings.ToLower(rand.Text())
 		m.makeRoom()
-		i, m.Callbacks = len(m.Callbacks), append(m.Callbacks, push.Callback{
+		i = len(m.Callbacks)
+		m.Callbacks = append(m.Callbacks, push.Callback{
 			Token: token, URL: callbackBase + token, Secret: rand.Text() + rand.Text(),
 			Hub: m.Hub, Topic: m.Offer.Topic, Phase: push.PhaseAsking,
 		})
@@ -166,8 +176,10 @@ func (m machine) unsubscribe(c *push.Callback) (*request, error) {
 	if mayLeave, err := m.TakeTurn(c.Hub, &c.Farewell, hubGap); !mayLeave || err != nil {
 		return nil, err
 	}
-	c.Until, c.Farewell.At = m.Now.Add(leavingLife), m.Now.Add(answerWait)
-	if c.Farewell.Sent++; c.Farewell.Sent == maxFarewells {
+	c.Until = m.Now.Add(leavingLife)
+	c.Farewell.At = m.Now.Add(answerWait)
+	c.Farewell.Sent++
+	if c.Farewell.Sent == maxFarewells {
 		c.Farewell.At = time.Time{} // the 410 for its next push will have to do
 	}
 	return &request{modeUnsubscribe, *c, c.Farewell.Sent}, nil
@@ -197,14 +209,17 @@ func (m machine) answered(r *request, a answer) error {
 
 // fail moves on to the next hub at once, and backs off after the last.
 func (m machine) fail(kind setback, problem string) {
-	m.Problem, m.Refused = problem, kind >= rejected
+	m.Problem = problem
+	m.Refused = kind >= rejected
 	waits := m.Failures
 	m.Failures++
 	// A hub that still pushes is not left over an outage.
 	if kind == refused || m.Lease(m.Now).Hub != m.Hub {
 		hubs := m.Offer.Hubs
 		next := (slices.Index(hubs, m.Hub) + 1) % len(hubs)
-		if m.Hub, waits = hubs[next], waits/len(hubs); next > 0 {
+		m.Hub = hubs[next]
+		waits = waits / len(hubs)
+		if next > 0 {
 			m.plan(m.Now)
 			return
 		}
@@ -219,7 +234,8 @@ type renewal struct{ unechoed, echoed time.Time }
 func (m machine) verified(token string, lease time.Duration) *renewal {
 	lease = min(lease, longestLease)
 	active := *m.Callback(token)
-	active.Phase, active.Until = push.PhaseActive, m.Now.Add(lease)
+	active.Phase = push.PhaseActive
+	active.Until = m.Now.Add(lease)
 	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c push.Callback) bool {
 		return c.Token == token || c.Phase == push.PhaseAsking
 	})
@@ -229,10 +245,14 @@ func (m machine) verified(token string, lease time.Duration) *renewal {
 		}
 	}
 	m.Callbacks = append(m.Callbacks, active)
-	m.Hub, m.Problem, m.Refused, m.Failures = active.Hub, "", false, 0
+	m.Hub = active.Hub
+	m.Problem = ""
+	m.Refused = false
+	m.Failures = 0
 
 	// A hub that keeps granting seconds is asked ever less often, down to once a minute.
-	if m.BriefLeases++; lease >= briefLease {
+	m.BriefLeases++
+	if lease >= briefLease {
 		m.BriefLeases = 0
 	}
 	floor := min(time.Duration(m.BriefLeases)*time.Second, briefLease)

@@ -124,7 +124,9 @@ func (s *Service) accept(ctx context.Context, record *push.SubscriptionRecord, r
 	// without a lease must, as that takes back what it seemed to prove.
 	if now := s.store.Now(); now.Sub(record.LastPush).Abs() >= time.Second || record.Lease(now).Token == "" {
 		s.complain(ctx, "could not note a push", s.change(ctx, feed.ID, func(m machine) error {
-			m.LastPush, m.LastCall, m.Rechecks = m.Now, m.Now, 0
+			m.LastPush = m.Now
+			m.LastCall = m.Now
+			m.Rechecks = 0
 			return nil
 		}))
 	}

@@ -32,7 +32,9 @@ func (m machine) recheck() {
 	}
 	if at.Before(m.Attempt.At) {
 		m.plan(at)
-		m.Rechecking, m.Rechecked, m.Rechecks = true, at, m.Rechecks+1
+		m.Rechecking = true
+		m.Rechecked = at
+		m.Rechecks = m.Rechecks + 1
 	}
 }
 

@@ -52,7 +52,8 @@ func (s *Service) ask(ctx context.Context, r *request) answer {
 	hub := webURL(r.Hub)
 	if hub.Scheme == "http" && (hub.Port() == "" || hub.Port() == "80") {
 		secure := *hub
-		secure.Scheme, secure.Host = "https", strings.TrimSuffix(hub.Host, ":80")
+		secure.Scheme = "https"
+		secure.Host = strings.TrimSuffix(hub.Host, ":80")
 		// Any other answer may come from a different site on the same host.
 		if a := s.post(ctx, &secure, r, upgradeTimeout); a.problem == "" || a.pause > 0 {
 			return a
@@ -108,7 +109,8 @@ func (r *request) judge(reply peer.Reply, now time.Time) answer {
 	a := answer{problem: quoting("The hub answered "+reply.StatusName(), string(reply.Head), &r.Callback)}
 	switch status := reply.Status; {
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
-		if a.pause = peer.RetryAfter(reply.Header.Get("Retry-After"), now); a.pause == 0 && status == http.StatusTooManyRequests {
+		a.pause = peer.RetryAfter(reply.Header.Get("Retry-After"), now)
+		if a.pause == 0 && status == http.StatusTooManyRequests {
 			a.pause = defaultPause
 		}
 	case status == http.StatusConflict:

@@ -46,7 +46,8 @@ func (s *Service) change(ctx context.Context, feedID string, rule func(machine) 
 		hub = edit.Hub
 		err := rule(m)
 		lease := edit.Lease(edit.Now)
-		began, failed = lease.Leased() && lease.Hub != leased, failures == 0 && edit.Failures > 0
+		began = lease.Leased() && lease.Hub != leased
+		failed = failures == 0 && edit.Failures > 0
 		if began {
 			hub = lease.Hub
 		}

@@ -76,7 +76,8 @@ func (s *State) ClaimDeliveries(ctx context.Context, limit int) ([]Delivery, err
 	var deliveries []Delivery
 	var expired []string
 	err := s.db.Update(ctx, func(t *db.Tx) error {
-		deliveries, expired = nil, nil
+		deliveries = nil
+		expired = nil
 		return subscribers.EachDue(t, min(limit, batchSize), func(key string, r *subscriberRecord) error {
 			if !r.Until.After(t.Now) {
 				if left := r.steadyLeft(t); left > 0 { // the clock may be fast
@@ -87,7 +88,8 @@ func (s *State) ClaimDeliveries(ctx context.Context, limit int) ([]Delivery, err
 				return subscribers.PutDue(t, key, *r, t.Now.Add(db.Lease))
 			}
 			ticket := newTicket(key)
-			r.Claim, r.Next = ticket.claim, t.Now.Add(db.Lease)
+			r.Claim = ticket.claim
+			r.Next = t.Now.Add(db.Lease)
 			deliveries = append(deliveries, Delivery{ticket, r.Callback, r.Topic, r.Secret, r.Delivered, r.Failures, r.Orphaned})
 			return saveSubscriber(t, key, r)
 		})
@@ -124,11 +126,16 @@ func (s *State) FinishDeliveries(ctx context.Context, results []DeliveryResult) 
 	return changeClaimed(ctx, s.db, kept, func(result DeliveryResult, r *subscriberRecord, now time.Time) {
 		switch {
 		case result.Delivered > 0:
-			r.Delivered, r.LastDelivery, r.Failures, r.Problem = result.Delivered, now, 0, ""
+			r.Delivered = result.Delivered
+			r.LastDelivery = now
+			r.Failures = 0
+			r.Problem = ""
 		case result.Problem != "":
-			r.Failures, r.Problem = r.Failures+1, result.Problem
+			r.Failures = r.Failures + 1
+			r.Problem = result.Problem
 		}
-		r.Claim, r.Next = 0, time.Time{}
+		r.Claim = 0
+		r.Next = time.Time{}
 		if r.owed() {
 			r.Next = now.Add(result.Wait)
 		}

@@ -141,7 +141,8 @@ func (s *State) dropExpiredSubscriber(t *db.Tx, key string) (int, error) {
 func (s *State) countSubscriber(t *db.Tx, feed *feeds.Feed, delta int) error {
 	if feed != nil {
 		after := *feed
-		after.Push.Subscribers, after.Poll.Idle = max(0, feed.Push.Subscribers+delta), false
+		after.Push.Subscribers = max(0, feed.Push.Subscribers+delta)
+		after.Poll.Idle = false
 		feeds.AddReaders(&after.Audience, feeds.Readers{}, t.Now)
 		if err := s.feeds.Save(t, feed, &after); err != nil {
 			return err

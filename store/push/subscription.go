@@ -146,9 +146,11 @@ func (r *SubscriptionRecord) summary(now time.Time) Subscription {
 	}
 	switch {
 	case lease.Leased():
-		s.State, s.Hub = SubscriptionActive, withoutSecrets(lease.Hub)
+		s.State = SubscriptionActive
+		s.Hub = withoutSecrets(lease.Hub)
 	case r.Offer.Obstacle != "":
-		s.State, s.Problem = SubscriptionSkipped, r.Offer.Obstacle
+		s.State = SubscriptionSkipped
+		s.Problem = r.Offer.Obstacle
 	case len(r.Offer.Hubs) == 0 && len(r.Callbacks) > 0:
 		s.State = SubscriptionLeaving
 	case r.Refused:

@@ -46,7 +46,8 @@ func (s *State) changeSubscription(t *db.Tx, feedID string, change func(Subscrip
 		return err
 	}
 	after := before
-	after.FeedID, after.Callbacks = feedID, slices.Clone(before.Callbacks)
+	after.FeedID = feedID
+	after.Callbacks = slices.Clone(before.Callbacks)
 	if err := change(SubscriptionEdit{&after, feed, t.Now, t}); err != nil {
 		return err
 	}
@@ -56,7 +57,8 @@ func (s *State) changeSubscription(t *db.Tx, feedID string, change func(Subscrip
 		proven := feed.Push.Proven && is.Leased() && is.Hub == was.Hub
 		if proven != feed.Push.Proven || !is.Until.Equal(feed.Push.Until) {
 			changed := *feed
-			changed.Push.Until, changed.Push.Proven = is.Until, proven
+			changed.Push.Until = is.Until
+			changed.Push.Proven = proven
 			if err := s.feeds.Save(t, feed, &changed); err != nil {
 				return err
 			}
@@ -132,7 +134,8 @@ func (s *State) ClaimSubscriptions(ctx context.Context, limit int) (feedIDs []st
 	err = s.db.Update(ctx, func(t *db.Tx) error {
 		feedIDs = nil
 		return subscriptions.EachDue(t, min(limit, batchSize), func(feedID string, record *SubscriptionRecord) error {
-			feedIDs, record.FeedID = append(feedIDs, feedID), feedID
+			feedIDs = append(feedIDs, feedID)
+			record.FeedID = feedID
 			return subscriptions.PutDue(t, feedID, *record, t.Now.Add(db.Lease))
 		})
 	})

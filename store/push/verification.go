@@ -78,15 +78,18 @@ func (s *State) RequestVerification(ctx context.Context, feedID, identity string
 		if err != nil {
 			return err
 		}
-		if _, err = t.Get(subscribers.Name(), subscriber); errors.Is(err, db.ErrNotFound) {
-			if err = nil; !intent.Unsubscribe {
+		_, err = t.Get(subscribers.Name(), subscriber)
+		if errors.Is(err, db.ErrNotFound) {
+			err = nil
+			if !intent.Unsubscribe {
 				err = roomForSubscriber(t, &feed, limits)
 			}
 		}
 		if err != nil {
 			return err
 		}
-		if _, err = t.Lock(verifications.Name(), key); errors.Is(err, db.ErrNotFound) {
+		_, err = t.Lock(verifications.Name(), key)
+		if errors.Is(err, db.ErrNotFound) {
 			err = admitVerification(t, feedID, limits)
 		}
 		if err != nil {
@@ -117,7 +120,8 @@ func admitVerification(t *db.Tx, feedID string, limits HubLimits) error {
 }
 
 func countPending(t *db.Tx, feedID string, delta int) (total, ofFeed int, err error) {
-	if total, err = pendingCount.Add(t, delta); err == nil {
+	total, err = pendingCount.Add(t, delta)
+	if err == nil {
 		ofFeed, err = (pendingCount + db.Counter("/"+feedID)).Add(t, delta)
 	}
 	return total, ofFeed, err
@@ -160,7 +164,8 @@ func (s *State) ClaimVerifications(ctx context.Context, limit int) ([]Verificati
 func (s *State) FinishVerification(ctx context.Context, v *Verification, confirmed bool, limits HubLimits) (denial string, err error) {
 	err = s.db.Update(ctx, func(t *db.Tx) (err error) {
 		// A confirmation counts even on a void ticket: the reader relies on it.
-		switch denial = ""; {
+		denial = ""
+		switch {
 		case !confirmed:
 		case v.Unsubscribe:
 			_, err = s.dropSubscriberIf(t, v.record.Subscriber, func(r *subscriberRecord) bool { return !r.Asked.After(v.record.Asked) })

@@ -25,7 +25,9 @@ const (
 	// it counts them. Slack takes 4,000 and ntfy 4,096.
 	maxText = 2000
 	// These let one event fit, even if every character is escaped.
-	maxTitle, maxSource, maxLink = 180, 60, 600
+	maxTitle  = 180
+	maxSource = 60
+	maxLink   = 600
 )
 
 // A Message is the content of a request.
@@ -59,7 +61,8 @@ func Summary(format push.WebhookFormat, first []events.Event, total int) Message
 	for _, event := range first {
 		title, source, link := wordsOf(event)
 		item := lines("• "+inert(format, source+": "+title), inertLink(format, link))
-		if room -= len(item) + 1; room < 0 {
+		room -= len(item) + 1
+		if room < 0 {
 			break
 		}
 		list = append(list, item)
@@ -78,7 +81,8 @@ func Summary(format push.WebhookFormat, first []events.Event, total int) Message
 }
 
 func wordsOf(event events.Event) (title, source, link string) {
-	if title = oneLine(event.Title, maxTitle); title == "" {
+	title = oneLine(event.Title, maxTitle)
+	if title == "" {
 		title = "(no title)"
 	}
 	switch event.Type {
@@ -87,7 +91,8 @@ func wordsOf(event events.Event) (title, source, link string) {
 	case changelog.EntryRetracted:
 		title = "Withdrawn: " + title
 	}
-	if source = oneLine(event.Source, maxSource); source == "" {
+	source = oneLine(event.Source, maxSource)
+	if source == "" {
 		source = "A feed"
 	}
 	return title, source, plainLink(event.Link)
