@@ -28,6 +28,7 @@ type commands struct {
 	Check    checkCmd    `cmd:"" help:"Verify the store, or a backup. The daemon may be running."`
 	Import   importCmd   `cmd:"" help:"Add the feeds of an OPML file to the running daemon."`
 	Export   exportCmd   `cmd:"" help:"Print the running daemon's feeds as OPML."`
+	Adopt    adoptCmd    `cmd:"" help:"Move a feed reader's subscriptions to the running daemon, or back."`
 	Events   eventsCmd   `cmd:"" help:"Print the running daemon's events as JSON lines."`
 	Version  versionCmd  `cmd:"" help:"Print the version."`
 }

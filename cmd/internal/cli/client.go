@@ -61,6 +61,7 @@ type apiError struct {
 }
 
 func (e apiError) Error() string { return e.detail }
+func (e apiError) Status() int   { return e.status }
 
 func (f daemonFlags) client() (base string, _ *http.Client) {
 	dialer := &net.Dialer{Timeout: 10 * time.Second}
