@@ -45,8 +45,11 @@ var (
 	numbers      = regexp.MustCompile(`\d+`)
 )
 
-// form is the same for all of a site's posts, as they differ only in their numbers.
-func (w wording) form() string { return numbers.ReplaceAllString(w.words, "0") }
+// form is the same for all of a site's posts, as they differ only in their numbers,
+// and in how the site's software spells an apostrophe.
+func (w wording) form() string {
+	return strings.ReplaceAll(numbers.ReplaceAllString(w.words, "0"), "’", "'")
+}
 
 // see reports false for an entry that is no post of any site.
 func see(s stored) (entry, bool) {

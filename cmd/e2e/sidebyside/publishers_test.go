@@ -3,6 +3,10 @@ package sidebyside
 import (
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // A publisher is a kind of site. Its templates see a site, or a site and one post.
@@ -19,6 +23,10 @@ type publisher struct {
 	push string
 	// titleEnd and textEnd are the words that item adds to a post's own, as they should be shown.
 	titleEnd, textEnd string
+
+	// Most write UTF-8, and say so in the header.
+	encoding    encoding.Encoding
+	contentType string
 
 	// unstableIDs says that readers take a changed post for a new one.
 	unstableIDs bool
@@ -131,6 +139,37 @@ var oddPublishers = []publisher{
 	podcast.but("relative enclosures", `url="{{.Page}}`, `url="{{.Path}}`),
 	blog.but("an unclosed tag", guid, `<media:content xmlns:media="http://search.yahoo.com/mrss/" url="{{.Page}}photo.jpg">`+guid).withBadXML(),
 	blog.withTitlesEnding("bare markup in titles", " on <Weekly> & its readers").withBadXML(),
+}
+
+// mislabellers write their text in one character set, and name another or none.
+var mislabellers = []publisher{
+	blog.mislabelled("UTF-8 under a Latin-1 header", " à la fête", unicode.UTF8, "utf-8", "text/xml; charset=ISO-8859-1"),
+	blog.mislabelled("UTF-8 under an ASCII header", " à la fête", unicode.UTF8, "utf-8", "text/xml; charset=us-ascii"),
+	blog.mislabelled("UTF-8 declared as Latin-1", " à la fête", unicode.UTF8, "iso-8859-1", "application/xml"),
+	blog.mislabelled("Cyrillic under a UTF-8 header", " и новости", charmap.Windows1251, "windows-1251", "text/xml; charset=utf-8"),
+	blog.mislabelled("Cyrillic under a Latin-1 header", " и новости", charmap.Windows1251, "windows-1251", "text/xml; charset=iso-8859-1"),
+	blog.mislabelled("unlabelled Latin-1", " à la fête", charmap.Windows1252, "", "application/xml"),
+	atomBlog.pushing("").mislabelled("unlabelled Latin-1 pushes", " à la fête", charmap.Windows1252, "", "application/xml"),
+}
+
+// rewording is a blog whose next software curls its apostrophes and wraps its text.
+var rewording = publisher{
+	name: "rewording blog", titleEnd: " and it's new", order: newestFirst, head: rssHead, foot: "</channel></rss>",
+	item: `<item><title>{{.Headline}} and it{{if .Reworded}}&#8217;{{else}}'{{end}}s new</title><link>{{.Page}}</link>` + guid + `
+<pubDate>{{rfc822 .Published}}</pubDate><description><![CDATA[{{if .Reworded}}<p>{{.Words}}</p>{{else}}{{.Words}}{{end}}]]></description></item>
+`,
+}
+
+func (p publisher) mislabelled(name, words string, enc encoding.Encoding, declared, contentType string) publisher {
+	p = p.withTitlesEnding(name, words).withBadXML()
+	if declared != "" {
+		declared = ` encoding="` + declared + `"`
+	}
+	p.head = strings.Replace(p.head, ` encoding="utf-8"`, declared, 1)
+	p.push = strings.Replace(p.push, "{{.Headline}}", "{{.Headline}}"+words, 1)
+	p.encoding = enc
+	p.contentType = contentType
+	return p
 }
 
 // but returns a publisher whose items have one thing in place of another.

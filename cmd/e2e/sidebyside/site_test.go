@@ -1,6 +1,7 @@
 package sidebyside
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
@@ -12,6 +13,8 @@ import (
 	"testing"
 	"text/template"
 	"time"
+
+	"golang.org/x/text/encoding"
 )
 
 // A post's title and text each name the post and their own revision, so that
@@ -63,6 +66,8 @@ type site struct {
 	// software counts changes of blog software, each of which gives all posts new ids.
 	software int
 	window   int
+	// Reworded says that the software spells the same posts in another way.
+	Reworded bool
 
 	posts    []*post // oldest first
 	touched  []*post // since the hub last looked
@@ -106,10 +111,10 @@ func (s *site) open() {
 		case s.outage != nil:
 			s.outage(w, s)
 		case s.cached != "":
-			serve(w, r, s.cached)
+			serveAs(w, r, s.contentType, s.cached)
 		default:
 			s.Fetch++
-			serve(w, r, s.document())
+			serveAs(w, r, s.contentType, s.document())
 		}
 	}))
 	s.t.Cleanup(server.Close)
@@ -117,9 +122,11 @@ func (s *site) open() {
 }
 
 // serve sends a document with an honest ETag.
-func serve(w http.ResponseWriter, r *http.Request, document string) {
+func serve(w http.ResponseWriter, r *http.Request, document string) { serveAs(w, r, "", document) }
+
+func serveAs(w http.ResponseWriter, r *http.Request, contentType, document string) {
 	w.Header().Set("ETag", fmt.Sprintf(`"%.8x"`, sha256.Sum256([]byte(document))))
-	w.Header().Set("Content-Type", "application/xml; charset=utf-8")
+	w.Header().Set("Content-Type", cmp.Or(contentType, "application/xml; charset=utf-8"))
 	http.ServeContent(w, r, "", time.Time{}, strings.NewReader(document))
 }
 
@@ -201,5 +208,12 @@ func (s *site) write(itemTemplate string, posts ...*post) string {
 	if err := parse("{{range .}}"+itemTemplate+"{{end}}"+s.foot).Execute(&document, items); err != nil {
 		s.t.Error(err)
 	}
-	return document.String()
+	if s.encoding == nil {
+		return document.String()
+	}
+	encoded, err := encoding.HTMLEscapeUnsupported(s.encoding.NewEncoder()).String(document.String())
+	if err != nil {
+		s.t.Error(err)
+	}
+	return encoded
 }

@@ -106,6 +106,12 @@ var relocate = step{
 	},
 }
 
+// relocateAndReword is relocate, to software that spells the old posts anew.
+var relocateAndReword = step{name: "relocateAndReword", then: relocate.then, change: func(s *site) {
+	s.Reworded = true
+	relocate.change(s)
+}}
+
 var closeOldHosts = step{name: "closeOldHosts", change: func(s *site) {
 	for _, old := range s.hosts[:len(s.hosts)-1] {
 		old.farewell = http.NotFound
@@ -144,7 +150,8 @@ var (
 
 func fail(how outage) step {
 	return step{name: "fail(" + how.name + ")", change: func(s *site) {
-		if s.outage = how.answer; how.name == emptyFeed.name {
+		s.outage = how.answer
+		if how.name == emptyFeed.name {
 			s.lastSeen = nil // it can be read, and lists nothing
 		}
 	}}

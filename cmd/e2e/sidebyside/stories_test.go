@@ -39,10 +39,15 @@ func stories() (all []story) {
 	for _, p := range oddPublishers {
 		all = append(all, tell(p, "life", publish(1), read, edit(1), read, publish(4), publish(4), publish(4), read, remove(2), publish(1), read))
 	}
+	for _, p := range mislabellers {
+		all = append(all, tell(p, "mislabelled", publish(1), read, edit(1), read, publish(4), publish(4), publish(4), read))
+	}
 	relocation := []step{publish(1), read, relocate, read, publish(2), read, edit(4), publish(1), read}
 	return append(all,
 		tellView("all merged", everything, publishers, viewPlot...),
 		tellView("filtered and merged", oneSeries.upTo(20), []publisher{blog, podcast, atomBlog}, viewPlot...),
+		tellView("mislabelled and filtered", oneSeries, mislabellers[5:6], viewPlot...),
+		tellView("mislabelled and merged", everything, mislabellers[:5], viewPlot...),
 		tell(blog, "relocation", relocation...),
 		tell(podcast, "relocation", relocation...),
 		tell(channel, "relocation", relocation...),
