@@ -36,7 +36,7 @@ func (p *Proxy) authorise(r *http.Request, secret string) (*readerKey, error) {
 	}
 	switch {
 	case secret != "":
-		return p.keys.check(r.Context(), secret, p.resyncs.Load())
+		return p.keys.reader(r.Context(), secret, p.resyncs.Load())
 	case p.config.Access == AccessLocal:
 		return nil, errNotLocal
 	default:

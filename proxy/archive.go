@@ -17,19 +17,20 @@ func (p *Proxy) serveArchive(x *exchange, name string) error {
 	if err != nil || page <= 0 || feeds.Version(page) > x.head.archive {
 		return db.ErrNotFound
 	}
-	v := x.head.plain()
-	v.kind, v.since, v.base, v.coding = kindArchive, feeds.Version(page), p.base(x.r), negotiate(x.r.Header["Accept-Encoding"])
+	v := x.head.window(x.permit.address).as(kindArchive, feeds.Version(page), p.base(x.r))
+	v.coding = negotiate(x.r.Header["Accept-Encoding"])
 	b, err := p.body(x.r.Context(), x.head, v)
 	if err != nil {
 		return err
 	}
-	links := []string{link(feedURL(v.base, v.id), "current")}
+	links := []string{link(feedURL(v.base, v.address), "current")}
 	if b.older != 0 {
-		links = append(links, link(archiveURL(v.base, v.id, b.older), "prev-archive"))
+		links = append(links, link(archiveURL(v.base, v.address, b.older), "prev-archive"))
 	}
 	// A page shares the feed's validators, as its frame and retractions change with the feed.
 	return p.sendUnlessHeld(x, b, x.head.readerVersion(x.r.Header, p.store.Now) >= b.version, func(header http.Header) {
-		if header["Link"] = []string{strings.Join(links, ", ")}; p.config.PublicURL == "" {
+		header["Link"] = []string{strings.Join(links, ", ")}
+		if p.config.PublicURL == "" {
 			markPrivate(header) // its links come from the request
 		}
 	})
@@ -58,10 +59,10 @@ func (p *Proxy) serveOriginal(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	p.noteVisit(x.head, x.r)
+	p.noteVisit(x)
 	held := strings.Contains(x.r.Header.Get("If-None-Match"), strings.Trim(b.etag[0], `W/"`))
 	return p.sendUnlessHeld(x, b, held, func(header http.Header) {
-		header["Link"] = []string{link(feedURL(p.config.PublicURL, feed.ID), "canonical")}
+		header["Link"] = []string{link(feedURL(p.config.PublicURL, x.permit.address), "canonical")}
 	})
 }
 

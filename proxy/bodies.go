@@ -31,7 +31,7 @@ type variant struct {
 	version, archive feeds.Version
 	kind             kind
 	since            feeds.Version // or the archive's page
-	base             string        // of the links in it; empty for none
+	base, address    string        // of the links in it; empty for none
 	original         document.Sum
 	shape            shape
 	coding           coding
@@ -42,7 +42,29 @@ func (v *variant) shared() bool {
 	return (v.kind == kindWindow || v.kind == kindOriginal) && !v.shape.chosen()
 }
 
-func (h *head) plain() variant { return variant{id: h.feed.id, version: h.version, archive: h.archive} }
+// plain returns the variant of the feed's window at the operator's address.
+func (h *head) plain() variant { return h.window(h.operator.address) }
+
+func (h *head) window(address string) variant {
+	return variant{id: h.feed.id, version: h.version, archive: h.archive, address: address}
+}
+
+// as returns the variant with other entries, and with links that start with a base.
+func (v variant) as(kind kind, since feeds.Version, base string) variant {
+	v.kind = kind
+	v.since = since
+	v.base = base
+	return v
+}
+
+// cached returns the name that a variant is kept under. With the hub off a window
+// has no links of ours, so all addresses share it, and it is compressed once for them.
+func (p *Proxy) cached(v variant) variant {
+	if v.kind == kindWindow && p.config.PublicURL == "" {
+		v.address = ""
+	}
+	return v
+}
 
 // A body is a reply's content, with its own header values ready.
 type body struct {
@@ -61,7 +83,9 @@ type body struct {
 }
 
 func (b *body) setBytes(bytes []byte) {
-	b.bytes, b.length, b.transfer = bytes, []string{strconv.Itoa(len(bytes))}, new(transfer)
+	b.bytes = bytes
+	b.length = []string{strconv.Itoa(len(bytes))}
+	b.transfer = new(transfer)
 }
 
 // encoded returns the body in a coding.
@@ -78,6 +102,7 @@ func (b *body) encoded(c coding) (*body, error) {
 
 // body returns a variant, and builds it if it is not in memory. Readers who miss together share one build.
 func (p *Proxy) body(ctx context.Context, h *head, v variant) (*body, error) {
+	v = p.cached(v)
 	cache := p.bodies.cacheOf(&v)
 	if b, ok := cache.GetIfPresent(v); ok {
 		return b, nil
@@ -97,7 +122,8 @@ func (p *Proxy) load(ctx context.Context, h *head, v variant) (*body, error) {
 		cache := p.bodies.cacheOf(&v)
 		b, held := cache.GetIfPresent(plain)
 		if !held {
-			if b, err = p.build(ctx, plain); err != nil {
+			b, err = p.build(ctx, plain)
+			if err != nil {
 				return nil, err
 			}
 			// With it, any coding can be served while the store is away.
@@ -154,7 +180,8 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 	if v.kind == kindCatchUp && reading.Recovered == 0 && reading.Older == 0 && !partial {
 		return &body{validators: validators{version: reading.Through}, unneeded: true}, nil
 	}
-	if reading.Body, err = v.shape.apply(ctx, reading.Body); err != nil {
+	reading.Body, err = v.shape.apply(ctx, reading.Body)
+	if err != nil {
 		return nil, err
 	}
 	b := &body{
@@ -165,7 +192,8 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 	links := p.links(v, &reading)
 	if next := v.shape; nextPage != "" {
 		next.page = nextPage
-		links.Next, b.next = next.url(v.base, v.id), next.url(v.base, v.id)
+		b.next = next.url(v.base, v.address)
+		links.Next = b.next
 	}
 	b.setBytes(reading.Body.WithLinks(links))
 	return b, nil
@@ -179,16 +207,19 @@ func (p *Proxy) links(v variant, reading *history.Reading) document.Links {
 		if p.config.PublicURL == "" {
 			return document.Links{}
 		}
-		return document.Links{Self: v.shape.url(p.config.PublicURL, v.id)}
+		return document.Links{Self: v.shape.url(p.config.PublicURL, v.address)}
 	}
-	links := document.Links{PrevArchive: archiveURL(v.base, v.id, reading.Older)}
+	links := document.Links{PrevArchive: archiveURL(v.base, v.address, reading.Older)}
 	if v.kind == kindArchive {
-		links.Self, links.Current, links.Archive = archiveURL(v.base, v.id, v.since), feedURL(v.base, v.id), true
+		links.Self = archiveURL(v.base, v.address, v.since)
+		links.Current = feedURL(v.base, v.address)
+		links.Archive = true
 	} else if public := p.config.PublicURL; public != "" {
-		links.Self, links.Hub = feedURL(public, v.id), hubURL(public)
+		links.Self = feedURL(public, v.address)
+		links.Hub = hubURL(public)
 		// JSON Feed has only next_url, which some readers follow at every poll.
 		if v.kind == kindWindow && reading.Body.Format != document.JSON {
-			links.PrevArchive = archiveURL(public, v.id, reading.Feed.Edition.Archive.Last)
+			links.PrevArchive = archiveURL(public, v.address, reading.Feed.Edition.Archive.Last)
 		}
 	}
 	return links

@@ -30,7 +30,7 @@ const largeBody = 2 << 20
 
 func newBodyCache(size int64) *bodyCache {
 	weigh := func(v variant, b *body) uint32 {
-		return uint32(min(cap(b.bytes)+2*len(v.shape.query)+len(v.base)+512, math.MaxUint32))
+		return uint32(min(cap(b.bytes)+2*len(v.shape.query)+len(v.base)+len(v.address)+512, math.MaxUint32))
 	}
 	brief := func(size int64) *otter.Cache[variant, *body] {
 		return otter.Must(&otter.Options[variant, *body]{

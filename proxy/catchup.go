@@ -13,32 +13,36 @@ import (
 // serveFeed answers a reader by the version that it holds.
 func (p *Proxy) serveFeed(x *exchange) error {
 	h, request := x.head, x.r.Header
-	p.noteVisit(h, x.r)
+	p.noteVisit(x)
 	since := h.readerVersion(request, p.store.Now)
 	if since >= h.version { // later, if another node is a moment ahead of us
 		p.setHeader(x, &h.validators)
 		p.sendNotModified(x)
 		return nil
 	}
-	window := h.plain()
-	window.shape, window.coding = x.shape, negotiate(request["Accept-Encoding"])
+	window := h.window(x.permit.address)
+	window.shape = x.shape
+	window.coding = negotiate(request["Accept-Encoding"])
 	if x.shape.history {
 		return p.serveHistory(x, window)
 	}
 	err := p.serveSince(x, window, since)
-	if err == nil || since == 0 || errors.Is(err, db.ErrNotFound) || x.r.Context().Err() != nil {
+	if err == nil || since == 0 || errors.Is(err, db.ErrNotFound) || errors.Is(err, errChanged) || x.r.Context().Err() != nil {
 		return err
 	}
 	// With the store away, or no room to spare, the window may still be at
 	// hand. The reader keeps its validators, and so asks for the rest next time.
+	window = p.cached(window)
 	b, held := p.bodies.cacheOf(&window).GetIfPresent(window)
 	if !held {
 		plain := window
 		plain.coding = identity
-		if _, held = p.bodies.windows.GetIfPresent(plain); !held && !errors.Is(err, errCrowded) {
+		_, held = p.bodies.windows.GetIfPresent(plain)
+		if !held && !errors.Is(err, errCrowded) {
 			return err
 		}
-		if b, err = p.body(x.r.Context(), h, window); err != nil {
+		b, err = p.body(x.r.Context(), h, window)
+		if err != nil {
 			return err
 		}
 	}
@@ -55,14 +59,13 @@ func (b *body) under(v validators) *body {
 func markPrivate(header http.Header) { header["Cache-Control"] = valuePrivate }
 
 func markDelta(header http.Header) {
-	header["Cache-Control"], header["Im"] = valueDelta, []string{"feed"}
+	header["Cache-Control"] = valueDelta
+	header["Im"] = []string{"feed"}
 }
 
 func (p *Proxy) serveSince(x *exchange, window variant, since feeds.Version) error {
 	if wanted := since != 0 && !p.config.NoDeltas && takesDelta(x.r.Header); wanted || (since != 0 && x.shape.query != "") {
-		v := window
-		v.kind, v.since, v.base = kindDelta, since, p.base(x.r)
-		switch b, err := p.body(x.r.Context(), x.head, v); {
+		switch b, err := p.body(x.r.Context(), x.head, window.as(kindDelta, since, p.base(x.r))); {
 		case err != nil:
 			return err
 		case b.empty && x.shape.query != "": // all that is new was filtered out
@@ -110,17 +113,18 @@ func (p *Proxy) bodySince(ctx context.Context, h *head, v variant, since feeds.V
 	missed := since != 0 && since < h.archive
 	if !missed {
 		// A window newer than its head may have lost entries that this reader lacks.
-		if b, err = p.body(ctx, h, v); err != nil || since == 0 || b.version == h.version {
+		b, err = p.body(ctx, h, v)
+		if err != nil || since == 0 || b.version == h.version {
 			return b, false, err
 		}
 	}
-	catchUp := v
-	catchUp.kind, catchUp.since, catchUp.base = kindCatchUp, since, base()
-	if b, err = p.body(ctx, h, catchUp); err != nil || !b.unneeded {
+	b, err = p.body(ctx, h, v.as(kindCatchUp, since, base()))
+	if err != nil || !b.unneeded {
 		return b, true, err
 	}
 	checked := b.version
-	if b, err = p.body(ctx, h, v); err != nil || b.version <= checked {
+	b, err = p.body(ctx, h, v)
+	if err != nil || b.version <= checked {
 		return b, false, err
 	}
 	// The feed changed after the check, so entries that the reader lacks may
@@ -131,22 +135,25 @@ func (p *Proxy) bodySince(ctx context.Context, h *head, v variant, since feeds.V
 // largestDelivery is under the 3 MiB at which FreshRSS cuts a delivery, and still answers 2xx.
 const largestDelivery = 3<<20 - 64<<10
 
-// Render returns what a GET of a feed gives a reader that is at a version, or
+// Render returns what a GET of /f/<address> gives a reader that is at a version, or
 // with zero, one that has none, and the version that this brings it to. If that
 // is too large for a delivery, it has only the entries that are new or changed.
-func (p *Proxy) Render(ctx context.Context, id string, since feeds.Version) (content []byte, contentType string, version feeds.Version, err error) {
-	h, err := p.head(ctx, id)
-	if err != nil {
+// An address that has ended gives db.ErrNotFound.
+func (p *Proxy) Render(ctx context.Context, address string, since feeds.Version) (content []byte, contentType string, version feeds.Version, err error) {
+	x := &exchange{now: p.now()}
+	if err := p.admitAddress(ctx, x, address); err != nil {
 		return nil, "", 0, err
 	}
+	window := x.head.window(address)
 	var b *body
-	if h.size <= largestDelivery || since == 0 {
-		b, _, err = p.bodySince(ctx, h, h.plain(), since, func() string { return p.config.PublicURL })
+	if x.head.size <= largestDelivery || since == 0 {
+		b, _, err = p.bodySince(ctx, x.head, window, since, func() string { return p.config.PublicURL })
 	}
 	if err == nil && since != 0 && (b == nil || len(b.bytes) > largestDelivery) {
-		v := h.plain()
-		v.kind, v.since, v.base = kindDelivery, since, p.config.PublicURL
-		b, err = p.body(ctx, h, v)
+		b, err = p.body(ctx, x.head, window.as(kindDelivery, since, p.config.PublicURL))
+	}
+	if err == nil {
+		err = p.recheck(ctx, x)
 	}
 	if err != nil {
 		return nil, "", 0, err

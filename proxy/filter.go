@@ -62,7 +62,8 @@ func (p *Proxy) filtering(ctx context.Context, feed *tracked, work func(context.
 	ctx, cancel := context.WithTimeoutCause(ctx, filterPatience, errFilterSlow)
 	defer cancel()
 	b, err := work(ctx)
-	if feed.filters.spend(start, p.now()); err != nil && errors.Is(context.Cause(ctx), errFilterSlow) {
+	feed.filters.spend(start, p.now())
+	if err != nil && errors.Is(context.Cause(ctx), errFilterSlow) {
 		return nil, errFilterSlow
 	}
 	return b, err
@@ -115,8 +116,7 @@ func (p *Proxy) readHistory(ctx context.Context, id string, s shape) (reading hi
 }
 
 func (p *Proxy) serveHistory(x *exchange, v variant) error {
-	v.kind, v.base = kindHistory, p.base(x.r)
-	b, err := p.body(x.r.Context(), x.head, v)
+	b, err := p.body(x.r.Context(), x.head, v.as(kindHistory, 0, p.base(x.r)))
 	if err != nil {
 		return err
 	}

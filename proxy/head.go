@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -10,16 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"feedweir/store/access"
 	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/history"
 )
 
-const (
-	// storePatience bounds a read from the store that a reader waits for.
-	storePatience = 3 * time.Second
-	idLength      = 26
-)
+// storePatience bounds a read from the store that a reader waits for.
+const storePatience = 3 * time.Second
 
 // A tracked is a feed that readers ask for. It is in the cache before its head
 // is loaded, so that a change during the load is not missed.
@@ -38,17 +37,18 @@ type head struct {
 	epoch uint64 // the count of changes and resyncs that it is current for
 	validators
 	first, archive feeds.Version
-	identity       string // of the credentials; empty for a public feed
-	idle           bool
+	private, idle  bool
 	size           int
-	link           []string
+	operator       *permit
+	// location is where the publisher's URL leads, unless the operator chose that.
+	location []string
 }
 
 // head returns a feed's current head, from memory unless the feed has changed.
 func (p *Proxy) head(ctx context.Context, id string) (*head, error) {
 	t, ok := p.feeds.GetIfPresent(id)
 	if !ok {
-		if len(id) != idLength {
+		if len(id) != access.OperatorAddressLength {
 			return nil, db.ErrNotFound
 		}
 		id = strings.Clone(id)
@@ -76,8 +76,8 @@ func (p *Proxy) loadHead(ctx context.Context, t *tracked) (*head, error) {
 		err = history.ErrNoCopy
 	}
 	if held != nil && (err == nil || errors.Is(err, db.ErrNotFound)) &&
-		(feed.Edition.Version != held.version || feed.Edition.Archive.Last != held.archive) {
-		p.bodies.forget(held.plain())
+		(feed.Edition.Version != held.version || feed.Edition.Archive.Last != held.archive || feed.OperatorAddress() != held.operator.address) {
+		p.bodies.forget(p.cached(held.plain()))
 	}
 	switch {
 	case err == nil:
@@ -130,18 +130,12 @@ func (p *Proxy) newHead(t *tracked, epoch uint64, feed *feeds.Feed) *head {
 	h := &head{
 		feed: t, epoch: epoch, validators: newValidators(feed.ID, feed.Edition.Version),
 		first: feed.Edition.First, archive: feed.Edition.Archive.Last,
-		identity: feed.Settings.Request.Identity(), idle: feed.Poll.Idle, size: feed.Edition.Size,
+		private: feed.Private(), idle: feed.Poll.Idle, size: feed.Edition.Size,
+		operator: newPermit(new(access.OperatorPass(*feed))),
 	}
-	// With no public URL these are relative: a Host header is not ours to cache.
-	base := p.config.PublicURL
-	links := []string{link(feedURL(base, feed.ID), "canonical")}
-	if base != "" {
-		links = append(links, link(hubURL(base), "hub"), link(feedURL(base, feed.ID), "self"))
+	if len(feed.Named) == 0 && !feed.IsMerged() {
+		h.location = []string{cmp.Or(feed.Poll.MovedTo, feed.URL)}
 	}
-	if h.archive != 0 {
-		links = append(links, link(archiveURL(base, feed.ID, h.archive), "prev-archive"))
-	}
-	h.link = []string{strings.Join(links, ", ")}
 	return h
 }
 
@@ -150,14 +144,14 @@ func link(url, relation string) string { return "<" + url + `>; rel="` + relatio
 
 func hubURL(base string) string { return base + "/hub" }
 
-func feedURL(base, id string) string { return base + "/f/" + id }
+func feedURL(base, address string) string { return base + "/f/" + address }
 
 // archiveURL is empty for the zero page.
-func archiveURL(base, id string, page feeds.Version) string {
+func archiveURL(base, address string, page feeds.Version) string {
 	if page == 0 {
 		return ""
 	}
-	return feedURL(base, id) + "/archive/" + strconv.FormatInt(int64(page), 10)
+	return feedURL(base, address) + "/archive/" + strconv.FormatInt(int64(page), 10)
 }
 
 // base returns what links in a body start with. They must be absolute.

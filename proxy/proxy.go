@@ -20,6 +20,7 @@ import (
 	"feedweir/store/db"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/tally"
+	"feedweir/store/work"
 )
 
 // A Front knows how requests reach us through a reverse proxy.
@@ -56,7 +57,7 @@ type Proxy struct {
 	origins origins
 
 	feeds   *otter.Cache[string, *tracked] // by id
-	aliases *otter.Cache[string, alias]    // by what follows /feed, as typed
+	permits *otter.Cache[lookup, *permit]
 	bodies  *bodyCache
 	keys    *keyring
 	visits  visits
@@ -78,9 +79,9 @@ func New(s *store.Store, config Config, log *slog.Logger) *Proxy {
 	p := &Proxy{
 		store: s, config: config, log: log, now: time.Now, origins: parseOrigins(config.CORS),
 		feeds: otter.Must(&otter.Options[string, *tracked]{MaximumSize: tracking}),
-		aliases: otter.Must(&otter.Options[string, alias]{
-			MaximumWeight: uint64(tracking) * 512,
-			Weigher:       func(typed string, _ alias) uint32 { return uint32(len(typed)) + 160 },
+		permits: otter.Must(&otter.Options[lookup, *permit]{
+			MaximumWeight: uint64(tracking) * 1024,
+			Weigher:       func(asked lookup, _ *permit) uint32 { return uint32(2*len(asked.text)) + 512 },
 		}),
 		bodies: newBodyCache(config.CacheSize),
 		keys:   newKeyring(s, config.EnrolLimit),
@@ -101,8 +102,8 @@ func (p *Proxy) notice(event db.Signal) {
 		if entry, ok := p.feeds.GetEntryQuietly(event.Key); ok {
 			entry.Value.changes.Add(1)
 		}
-	case accounts.TopicKeys:
-		p.keys.revocations.Add(1)
+	case accounts.TopicKeys, accounts.TopicKeySettings:
+		p.keys.notice(event.Key)
 	case db.TopicAll:
 		p.resyncs.Add(1)
 	}
@@ -113,15 +114,8 @@ func (p *Proxy) CacheBytes() int64 { return p.bodies.size() }
 
 // Run hands the store what serving has counted, every second until the context ends.
 func (p *Proxy) Run(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			p.Flush(ctx)
-		case <-ctx.Done():
-			return
-		}
+	for work.Sleep(ctx, time.Second) {
+		p.Flush(ctx)
 	}
 }
 
@@ -154,41 +148,34 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Allow", "GET, HEAD")
 		err = refusal{http.StatusMethodNotAllowed, "feeds can only be read, with GET or HEAD"}
 	} else if rest, ok := strings.CutPrefix(r.URL.Path, "/f/"); ok {
-		err = p.serveByID(w, r, rest)
+		err = p.serveAddress(w, r, rest)
 	} else {
-		err = p.serveByAddress(w, r)
+		err = p.serveURL(w, r)
 	}
 	if err != nil {
 		p.refuse(w, r, err)
 	}
 }
 
-func (p *Proxy) serveByID(w http.ResponseWriter, r *http.Request, rest string) error {
-	id, part, _ := strings.Cut(rest, "/")
-	h, fetched, err := p.awaitHead(r.Context(), id)
-	if err != nil {
+// serveAddress answers what follows /f/.
+func (p *Proxy) serveAddress(w http.ResponseWriter, r *http.Request, rest string) error {
+	address, part, _ := strings.Cut(rest, "/")
+	x := exchange{w: w, r: r, now: p.now(), part: part}
+	if part == "" && r.URL.RawQuery != "" {
+		shape, err := parseShape(r.URL.RawQuery, x.now)
+		if err != nil {
+			return err
+		}
+		x.shape = shape
+	}
+	if err := p.admitAddress(r.Context(), &x, address); err != nil {
 		return err
 	}
-	x := exchange{w: w, r: r, now: p.now(), head: h, fetched: fetched}
-	if page, ok := strings.CutPrefix(part, "archive/"); ok {
-		return p.serveArchive(&x, page)
-	}
-	switch part {
-	case "":
-		if r.URL.RawQuery != "" {
-			if x.shape, err = parseShape(r.URL.RawQuery, x.now); err != nil {
-				return err
-			}
-		}
-		return p.serveFeed(&x)
-	case "original":
-		return p.serveOriginal(&x)
-	default:
-		return errNoRoute
-	}
+	return p.serve(&x)
 }
 
-func (p *Proxy) serveByAddress(w http.ResponseWriter, r *http.Request) error {
+// serveURL answers a request by the publisher's URL.
+func (p *Proxy) serveURL(w http.ResponseWriter, r *http.Request) error {
 	secret, typed, ok := splitTarget(r)
 	if !ok {
 		return errNoRoute
@@ -197,15 +184,34 @@ func (p *Proxy) serveByAddress(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	x := exchange{w: w, r: r, keyed: key != nil}
+	key.noteUse()
+	x := exchange{w: w, r: r, now: p.now()}
 	if parameters := ownParameters(typed); parameters != "" {
-		if x.shape, err = parseShape(parameters, p.now()); err != nil {
+		x.shape, err = parseShape(parameters, x.now)
+		if err != nil {
 			return err
 		}
 	}
-	if x.head, x.fetched, err = p.resolve(r.Context(), typed, key); err != nil {
+	if err := p.admitURL(r.Context(), &x, typed, key); err != nil {
 		return err
 	}
-	x.now = p.now()
-	return p.serveFeed(&x)
+	return p.serve(&x)
+}
+
+func (p *Proxy) serve(x *exchange) error {
+	x.permit.key.noteUse()
+	page, isArchive := strings.CutPrefix(x.part, "archive/")
+	switch {
+	case x.redirected():
+		p.redirect(x)
+		return nil
+	case x.part == "":
+		return p.serveFeed(x)
+	case x.part == "original":
+		return p.serveOriginal(x)
+	case isArchive:
+		return p.serveArchive(x, page)
+	default:
+		return errNoRoute
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"feedweir/store/feeds"
 )
 
 // sandbox keeps a feed from running script on the origin that it shares with the admin pages.
@@ -38,28 +40,40 @@ type exchange struct {
 	r       *http.Request
 	now     time.Time
 	head    *head
+	permit  *permit
+	asked   feeds.Address // the publisher's URL, while a permit is being found by that
+	part    string        // what follows the address
 	shape   shape
 	fetched bool // the reader waited for the publisher
-	keyed   bool // it showed a key, which a shared cache would not check
 }
 
 // setHeader sets what a 304 and a full reply have in common.
 func (p *Proxy) setHeader(x *exchange, v *validators) http.Header {
 	header := x.w.Header()
-	header["Etag"], header["Last-Modified"] = v.etag, v.lastModified
+	header["Etag"] = v.etag
+	header["Last-Modified"] = v.lastModified
 	// Quick changes take a version ahead of the clock, where no date may be.
 	// An earlier one only gets the reader some entries again.
 	if int64(v.version) > x.now.Unix() {
 		header["Last-Modified"] = []string{x.now.UTC().Format(http.TimeFormat)}
 	}
-	if header["Link"] = x.head.link; x.shape != (shape{}) {
-		header["Link"] = []string{link(x.shape.url(p.config.PublicURL, x.head.feed.id), "canonical")}
+	header["Link"] = p.linkOf(x)
+	if x.shape != (shape{}) {
+		header["Link"] = []string{link(x.shape.url(p.config.PublicURL, x.permit.address), "canonical")}
+	}
+	// feedparser resolves relative ids against this, so they stay what they were without us.
+	if x.permit.location != nil && x.head.location != nil {
+		header["Content-Location"] = x.head.location
+	} else if x.permit.location != nil {
+		header["Content-Location"] = x.permit.location
 	}
 	if header["Vary"] == nil {
 		header["Vary"] = valueVary
 	}
-	header["Cache-Control"], header["Cache-Status"] = valueShared, valueHit
-	if x.keyed || x.head.identity != "" {
+	header["Cache-Control"] = valueShared
+	header["Cache-Status"] = valueHit
+	// A shared cache would not check a key.
+	if x.permit.key != nil || x.head.private {
 		header["Cache-Control"] = valuePrivate
 	}
 	if x.fetched {
@@ -76,6 +90,9 @@ func (p *Proxy) sendNotModified(x *exchange) {
 
 // send answers with a body, unless there is no room to. Adjust, if not nil, may change the usual headers.
 func (p *Proxy) send(x *exchange, status int, b *body, adjust func(http.Header)) error {
+	if err := p.recheck(x.r.Context(), x); err != nil {
+		return err
+	}
 	var file io.ReaderAt
 	large := len(b.bytes) > writePiece && x.r.Method != http.MethodHead
 	if large {
@@ -90,8 +107,10 @@ func (p *Proxy) send(x *exchange, status int, b *body, adjust func(http.Header))
 	p.requests.Add(1)
 	header := p.setHeader(x, &b.validators)
 	withholdOldDate(x.r.Header, header)
-	header["Content-Type"], header["Content-Length"] = b.contentType, b.length
-	header["X-Content-Type-Options"], header["Content-Security-Policy"] = valueNoSniff, valueSandbox
+	header["Content-Type"] = b.contentType
+	header["Content-Length"] = b.length
+	header["X-Content-Type-Options"] = valueNoSniff
+	header["Content-Security-Policy"] = valueSandbox
 	if b.encoding != nil {
 		header["Content-Encoding"] = b.encoding
 	}

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
+	"feedweir/store/access"
 	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
@@ -23,63 +23,59 @@ const (
 	firstFetchPatience = 20 * time.Second
 )
 
-// An alias remembers which feed a typed address led to.
-type alias struct {
-	id string
-	// identity is the feed's credentials then. If they changed, the address may no longer lead there.
-	identity string
-}
+var errEnrolLimit = refusal{http.StatusTooManyRequests, "this key has added too many feeds in the last hour; see --enrol-limit"}
 
-// resolve finds the feed at a typed address, and enrols it if it is unknown.
-// Fetched says that the reader had to wait for the publisher.
-func (p *Proxy) resolve(ctx context.Context, typed string, key *readerKey) (h *head, fetched bool, err error) {
-	if known, ok := p.aliases.GetIfPresent(typed); ok {
-		if h, err := p.head(ctx, known.id); err == nil && h.identity == known.identity {
-			return h, false, nil
+// admitURL lets an exchange read the feed at all that follows /feed, and enrols it if it is unknown.
+func (p *Proxy) admitURL(ctx context.Context, x *exchange, typed string, key *readerKey) error {
+	return p.admitPatiently(ctx, x, lookup{typed, true, key}, func(ctx context.Context) (access.Pass, error) {
+		address, err := addressOf(typed)
+		if err != nil {
+			return access.Pass{}, err
 		}
-		p.aliases.Invalidate(typed)
-	}
-	address, err := addressOf(typed)
-	if err != nil {
-		return nil, false, err
-	}
-	feed, err := p.store.Feeds.Find(ctx, address)
-	if errors.Is(err, db.ErrNotFound) {
-		feed, err = p.enrol(ctx, address, key)
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	if h, fetched, err = p.awaitHead(ctx, feed.ID); err != nil {
-		return nil, false, err
-	}
-	if h.identity != feed.Settings.Request.Identity() {
-		return nil, false, db.ErrNotFound // it was made private while the reader waited
-	}
-	p.aliases.Set(strings.Clone(typed), alias{feed.ID, h.identity})
-	return h, fetched || !feed.HasCopy(), nil
-}
-
-func (p *Proxy) enrol(ctx context.Context, address feeds.Address, key *readerKey) (feeds.Feed, error) {
-	return p.together(ctx, fmt.Sprintf("enrol %q %p", address, key), func(ctx context.Context) (feeds.Feed, error) {
-		// Another flight may have landed since this reader looked.
-		if feed, err := p.store.Feeds.Find(ctx, address); !errors.Is(err, db.ErrNotFound) {
-			return feed, err
-		}
-		if key != nil && !key.enrolments.Allow() {
-			return feeds.Feed{}, refusal{http.StatusTooManyRequests, "this key has added too many feeds in the last hour; see --enrol-limit"}
-		}
-		feed, _, err := p.store.Feeds.Enrol(ctx, catalog.Enrolment{Address: address, Waiting: true})
-		return feed, err
+		x.asked = address
+		return together(ctx, p, fmt.Sprintf("enrol %q %p", address, key), func(ctx context.Context) (access.Pass, error) {
+			ctx, stop := p.whileStoreAnswers(ctx)
+			defer stop()
+			if key == nil {
+				return p.keylessPass(ctx, address)
+			}
+			isNew, err := p.store.Access.IsNew(ctx, key.id, address)
+			if err != nil {
+				return access.Pass{}, err
+			}
+			if isNew && !key.enrolments.Allow() {
+				return access.Pass{}, errEnrolLimit
+			}
+			return p.store.Access.Read(ctx, key.id, address)
+		})
 	})
+}
+
+// keylessPass gives the operator's address. Only a reader on this machine gets it for a private feed without credentials.
+func (p *Proxy) keylessPass(ctx context.Context, address feeds.Address) (access.Pass, error) {
+	feed, err := p.store.Feeds.Find(ctx, address)
+	switch {
+	case errors.Is(err, db.ErrNotFound):
+		feed, _, err = p.store.Feeds.Enrol(ctx, catalog.Enrolment{Address: address, Waiting: true})
+	case err != nil:
+	case feed.ClosedToKeys() && p.config.Access != AccessLocal:
+		err = access.ErrPrivate
+	case feed.Sharing.KeysOnly:
+		// It now joins all feeds. Failing that, it is served as it is.
+		if joined, _, err := p.store.Feeds.Enrol(ctx, catalog.Enrolment{Address: address}); err == nil {
+			feed = joined
+		}
+	}
+	return access.OperatorPass(feed), err
 }
 
 // awaitHead is head, but waits for a feed's first fetch.
 func (p *Proxy) awaitHead(ctx context.Context, id string) (h *head, fetched bool, err error) {
-	if h, err = p.head(ctx, id); !errors.Is(err, history.ErrNoCopy) {
+	h, err = p.head(ctx, id)
+	if !errors.Is(err, history.ErrNoCopy) {
 		return h, false, err
 	}
-	_, err = p.together(ctx, "await "+id, func(ctx context.Context) (feeds.Feed, error) {
+	_, err = together(ctx, p, "await "+id, func(ctx context.Context) (feeds.Feed, error) {
 		feed, err := p.store.Feeds.AwaitCopy(ctx, id, queuedPatience)
 		if failure := new(feeds.Failure); errors.As(err, &failure) && underWay(&feed) {
 			return p.store.Feeds.AwaitCopy(ctx, id, firstFetchPatience-queuedPatience)
@@ -98,7 +94,7 @@ func underWay(feed *feeds.Feed) bool {
 
 // together runs work once for all who ask at the same time. Any of them may
 // leave without ending it for the rest.
-func (p *Proxy) together(ctx context.Context, name string, work func(context.Context) (feeds.Feed, error)) (feeds.Feed, error) {
+func together[T any](ctx context.Context, p *Proxy, name string, work func(context.Context) (T, error)) (T, error) {
 	result := p.firstFetches.DoChan(name, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstFetchPatience+storePatience)
 		defer cancel()
@@ -106,8 +102,8 @@ func (p *Proxy) together(ctx context.Context, name string, work func(context.Con
 	})
 	select {
 	case r := <-result:
-		return r.Val.(feeds.Feed), r.Err
+		return r.Val.(T), r.Err
 	case <-ctx.Done():
-		return feeds.Feed{}, ctx.Err()
+		return *new(T), ctx.Err()
 	}
 }

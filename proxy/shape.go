@@ -3,11 +3,11 @@ package proxy
 import (
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"feedweir/store/duration"
 	"feedweir/store/views/query"
 )
 
@@ -55,12 +55,15 @@ func (s *shape) set(name, value string, now time.Time) error {
 		s.query = query.String()
 		return err
 	case "format":
-		if s.json = strings.EqualFold(value, "json"); !s.json && value != "" {
+		s.json = strings.EqualFold(value, "json")
+		if !s.json && value != "" {
 			return refusal{http.StatusBadRequest, "format can only be json; without it a feed keeps its publisher's format"}
 		}
 	case "since":
 		since, ok := parseSince(value, now)
-		if s.history, s.since = true, max(0, since.Unix()); !ok {
+		s.history = true
+		s.since = max(0, since.Unix())
+		if !ok {
 			return refusal{http.StatusBadRequest, "since takes a date (2026-03-01), a time (2026-03-01T12:00:00Z), Unix seconds, or an age in h, d or w (7d)"}
 		}
 	case "all":
@@ -71,16 +74,10 @@ func (s *shape) set(name, value string, now time.Time) error {
 	return nil
 }
 
-var (
-	age      = regexp.MustCompile(`^(\d{1,4})([hdw])$`)
-	ageUnits = map[string]time.Duration{"h": time.Hour, "d": 24 * time.Hour, "w": 7 * 24 * time.Hour}
-)
-
 func parseSince(text string, now time.Time) (time.Time, bool) {
-	if match := age.FindStringSubmatch(text); match != nil {
-		count, _ := strconv.Atoi(match[1])
+	if age, err := duration.Parse(text); err == nil && text != "0" { // a bare 0 is a Unix time
 		// To the minute, so that readers share a reply.
-		return now.Truncate(time.Minute).Add(-time.Duration(count) * ageUnits[match[2]]), true
+		return now.Truncate(time.Minute).Add(-age), true
 	}
 	// A plus that was not escaped arrives as a space.
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly, "2006-01", "2006"} {
@@ -93,7 +90,7 @@ func parseSince(text string, now time.Time) (time.Time, bool) {
 }
 
 // url returns the address of a feed in this shape.
-func (s shape) url(base, id string) string {
+func (s shape) url(base, address string) string {
 	var parameters []string
 	if s.query != "" {
 		parameters = append(parameters, "q="+url.QueryEscape(s.query))
@@ -109,5 +106,5 @@ func (s shape) url(base, id string) string {
 	if s.page != "" {
 		parameters = append(parameters, "page="+url.QueryEscape(s.page))
 	}
-	return feedURL(base, id) + "?" + strings.Join(parameters, "&")
+	return feedURL(base, address) + "?" + strings.Join(parameters, "&")
 }

@@ -1,8 +1,10 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
-	"net/http"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,18 +13,27 @@ import (
 	"feedweir/store/feeds/catalog"
 )
 
-// A visit gathers a feed's readers between two flushes. Once a reader's bit is
-// set, its requests only read memory.
+// A visit gathers a feed's readers of the day. Once a reader is counted, its requests only read memory.
 type visit struct {
 	pending atomic.Bool
-	readers [len(feeds.Readers{})]atomic.Uint64
+	readers atomic.Pointer[feeds.Sketch] // since the last flush
 
-	// What the store knows. Only start and then flushVisits use these.
+	// What the store knows. Only start and then flushVisits write these.
 	noted  time.Time
-	stored feeds.Readers
+	stored atomic.Pointer[storedReaders]
 }
 
-func (v *visit) start(audience feeds.Audience) { v.noted, v.stored = audience.LastRead, audience.Today }
+type storedReaders struct {
+	feeds.Sketch
+	day int64
+}
+
+func dayOf(t time.Time) int64 { return t.Unix() / (24 * 60 * 60) }
+
+func (v *visit) start(audience feeds.Audience) {
+	v.noted = audience.LastRead
+	v.stored.Store(&storedReaders{audience.LastDay, dayOf(audience.LastRead)})
+}
 
 // visits lists the feeds that were read since the store last heard of them.
 type visits struct {
@@ -30,31 +41,108 @@ type visits struct {
 	pending []*tracked
 }
 
-func (p *Proxy) noteVisit(h *head, r *http.Request) {
-	v, bit := &h.feed.visit, p.readerBit(r)
-	if word := &v.readers[bit/64]; word.Load()&(1<<(bit%64)) == 0 {
-		word.Or(1 << (bit % 64))
+func (p *Proxy) noteVisit(x *exchange) {
+	v := &x.head.feed.visit
+	r := p.readerOf(x)
+	if stored := v.stored.Load(); stored.day != dayOf(x.now) || !r.isIn(&stored.Sketch) {
+		v.add(r)
 	}
 	if !v.pending.Load() && v.pending.CompareAndSwap(false, true) {
 		p.visits.mu.Lock()
 		defer p.visits.mu.Unlock()
-		p.visits.pending = append(p.visits.pending, h.feed)
+		p.visits.pending = append(p.visits.pending, x.head.feed)
 	}
 }
 
-// readerBit hashes a reader's address and program with FNV-1a, which is the same on every node.
-func (p *Proxy) readerBit(r *http.Request) uint8 {
-	hash := uint32(2166136261)
-	mix := func(b byte) { hash = (hash ^ uint32(b)) * 16777619 }
-	for _, b := range p.config.Front.Client(r).As16() {
-		mix(b)
-	}
-	if agents := r.Header["User-Agent"]; len(agents) > 0 {
-		for i := range min(len(agents[0]), 128) {
-			mix(agents[0][i])
+func (v *visit) add(r reader) {
+	for {
+		held := v.readers.Load()
+		if held != nil && r.isIn(held) {
+			return
+		}
+		sketch := r.sketch()
+		if held != nil {
+			sketch = held.Union(sketch)
+		}
+		if v.readers.CompareAndSwap(held, &sketch) {
+			return
 		}
 	}
-	return uint8(hash>>16 ^ hash)
+}
+
+// A reader is one person's program, or an aggregator that reports its subscribers.
+type reader struct {
+	hash        uint64
+	subscribers int
+}
+
+func (r reader) report() feeds.Report {
+	return feeds.Report{Aggregator: uint16(r.hash), Subscribers: r.subscribers}
+}
+
+func (r reader) isIn(sketch *feeds.Sketch) bool {
+	if r.subscribers > 0 {
+		return sketch.CoversReport(r.report())
+	}
+	return sketch.Covers(r.hash)
+}
+
+func (r reader) sketch() feeds.Sketch {
+	if r.subscribers > 0 {
+		return feeds.Sketch{Reports: []feeds.Report{r.report()}}
+	}
+	return feeds.SketchOf(r.hash)
+}
+
+// readerOf tells readers apart by address, program and key. An aggregator asks from many addresses, so only its program counts.
+func (p *Proxy) readerOf(x *exchange) reader {
+	var agent string
+	if agents := x.r.Header["User-Agent"]; len(agents) > 0 {
+		agent = agents[0][:min(len(agents[0]), 256)]
+	}
+	hash := fnvStart
+	if key := x.permit.key; key != nil {
+		hash = hash.add(key.id[:8])
+	}
+	if before, subscribers := reportedBy(agent); subscribers > 0 {
+		return reader{hash.add(before).mixed(), subscribers}
+	}
+	client := p.config.Front.Client(x.r).As16()
+	return reader{hash: hash.add(string(client[:])).add(agent).mixed()}
+}
+
+// reportedBy reads "42 subscribers" from a User-Agent, and returns what stands before it.
+func reportedBy(agent string) (before string, subscribers int) {
+	const mostDigits = 7
+	end := strings.Index(agent, " subscriber")
+	if end < 0 {
+		return "", 0
+	}
+	before = strings.TrimRight(agent[:end], "0123456789")
+	if end-len(before) > mostDigits {
+		return "", 0
+	}
+	subscribers, _ = strconv.Atoi(agent[len(before):end]) // with no digits, it is no report
+	return before, subscribers
+}
+
+// fnv is FNV-1a, which is the same on every node, without hash/fnv's allocations.
+type fnv uint64
+
+const fnvStart fnv = 14695981039346656037
+
+func (h fnv) add(text string) fnv {
+	for i := range len(text) {
+		h = (h ^ fnv(text[i])) * 1099511628211
+	}
+	return h
+}
+
+// mixed spreads every bit over the whole, as a sketch needs.
+func (h fnv) mixed() uint64 {
+	h = (h ^ h>>32) * 0x9e3779b97f4a7c15
+	h = (h ^ h>>29) * 0x9e3779b97f4a7c15
+	return uint64(h ^ h>>32)
 }
 
 // flushVisits stores the visits that tell the store something new: a new
@@ -64,7 +152,7 @@ func (p *Proxy) flushVisits(ctx context.Context) error {
 	if p.config.IdleAfter > 0 {
 		precision = min(precision, p.config.IdleAfter/8)
 	}
-	var due []*tracked
+	var due []*visit
 	var news []catalog.Visit
 	p.visits.mu.Lock()
 	pending := p.visits.pending
@@ -72,29 +160,25 @@ func (p *Proxy) flushVisits(ctx context.Context) error {
 	p.visits.mu.Unlock()
 	for _, t := range pending {
 		v := &t.visit
-		if v.noted.YearDay() != now.YearDay() {
-			v.stored = feeds.Readers{}
-		}
-		worthIt := now.Sub(v.noted) >= precision || t.head.Load().idle
 		v.pending.Store(false)
-		var readers feeds.Readers
-		for i := range readers {
-			readers[i] = v.readers[i].Swap(0)
-			worthIt = worthIt || readers[i]&^v.stored[i] != 0
+		readers := v.readers.Swap(nil)
+		if readers == nil && now.Sub(v.noted).Abs() < precision && !t.head.Load().idle {
+			continue
 		}
-		if worthIt {
-			due, news = append(due, t), append(news, catalog.Visit{FeedID: t.id, Readers: readers})
-		}
+		due = append(due, v)
+		news = append(news, catalog.Visit{FeedID: t.id, Sketch: *cmp.Or(readers, new(feeds.Sketch))})
 	}
 
 	if err := p.store.NoteVisits(ctx, news); err != nil {
 		return err // each feed's next visit tries again
 	}
-	for i, t := range due {
-		t.visit.noted = now
-		for word, bits := range news[i].Readers {
-			t.visit.stored[word] |= bits
+	for i, v := range due {
+		v.noted = now
+		today := storedReaders{news[i].Sketch, dayOf(p.now())}
+		if stored := v.stored.Load(); stored.day == today.day {
+			today.Sketch = stored.Union(today.Sketch)
 		}
+		v.stored.Store(&today)
 	}
 	return nil
 }

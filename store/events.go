@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"feedweir/store/events"
@@ -10,7 +11,15 @@ import (
 
 // EventTypes lists every type of event that is logged.
 func EventTypes() []changelog.EventType {
-	return []changelog.EventType{changelog.EntryNew, changelog.EntryUpdated, changelog.EntryRetracted, changelog.FeedFailing, changelog.FeedRecovered, changelog.FeedGone, changelog.FeedMoved, changelog.FeedSilent}
+	return []changelog.EventType{
+		changelog.EntryNew, changelog.EntryUpdated, changelog.EntryRetracted,
+		changelog.FeedReady, changelog.FeedFailing, changelog.FeedRecovered, changelog.FeedGone, changelog.FeedMoved, changelog.FeedSilent,
+	}
+}
+
+// SweepKeys deletes what revoked keys and expired events have left, and indexes the keys' new events.
+func (s *Store) SweepKeys(ctx context.Context) error {
+	return errors.Join(s.Access.Sweep(ctx), s.Events.PruneIndex(ctx), s.Events.Index(ctx, time.Minute))
 }
 
 // VisitFollowed counts feeds as read if webhooks want their new entries, or programs

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"time"
 
+	"feedweir/store/access"
 	"feedweir/store/accounts"
 	"feedweir/store/backup"
 	"feedweir/store/db"
@@ -22,6 +23,7 @@ import (
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/feeds/imports"
 	"feedweir/store/feeds/listing"
+	"feedweir/store/feeds/lists"
 	"feedweir/store/history"
 	"feedweir/store/internal/engine"
 	"feedweir/store/polling"
@@ -57,7 +59,9 @@ type Store struct {
 	Push     *push.State
 	Events   *events.Log
 	Accounts *accounts.Accounts
+	Access   *access.Grants
 	Imports  *imports.Importer
+	Lists    *lists.Keeper
 	Bulk     *bulk.Editor
 	Views    *views.Keeper
 	Tally    *tally.Counter
@@ -94,7 +98,9 @@ func New(e engine.Engine, options Options) *Store {
 		Push:     push.New(d, feeds),
 		Events:   events.New(d, feeds),
 		Accounts: accounts.New(d),
+		Access:   access.New(d, feeds),
 		Imports:  imports.New(d, feeds),
+		Lists:    lists.New(d, feeds),
 		Bulk:     bulk.New(d, feeds),
 		Views:    views.New(d, feeds),
 		Tally:    tally.NewCounter(d),

@@ -29,13 +29,12 @@ type Alert struct {
 	// Feed is enough of an id to search for, and too little to read the feed with.
 	Feed    string `cbor:"feed"`
 	Title   string `cbor:"title"`
-	URL     string `cbor:"url"` // without its secrets
+	URL     string `cbor:"url"` // only its scheme and host
 	Message string `cbor:"message"`
 }
 
 func announce(t *db.Tx, feed *feeds.Feed, kind changelog.EventType, health changelog.Health) error {
-	facts := newSource(feed)
-	alert := Alert{feeds.NewID(), kind, t.Now, feeds.LogID(feed.ID), facts.Title, facts.URL, health.Message}
+	alert := Alert{feeds.NewID(), kind, t.Now, feeds.LogID(feed.ID), feed.ShownTitle(), feeds.OriginOf(feed.URL), health.Message}
 	key := alertPrefix + engine.NumberKey(uint64(t.Now.UnixMicro())) + alert.ID
 	return errors.Join(alerts.PutDue(t, key, alert, t.Now.Add(alertLife)), changelog.Append(t, feed, changelog.Event{Type: kind, Health: &health}))
 }
@@ -47,7 +46,12 @@ func (l *Log) Alerts(ctx context.Context, limit int) ([]Alert, error) {
 			if err != nil {
 				return nil, err
 			}
-			latest = append(latest, row.Value)
+			// Earlier releases stored more of an address.
+			alert := row.Value
+			alert.Title = feeds.HostsOnly(alert.Title)
+			alert.URL = feeds.OriginOf(alert.URL)
+			alert.Message = feeds.HostsOnly(alert.Message)
+			latest = append(latest, alert)
 		}
 		return latest, nil
 	})

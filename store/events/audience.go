@@ -2,12 +2,15 @@ package events
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"feedweir/store/access"
+	"feedweir/store/db"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
@@ -43,14 +46,28 @@ func Followed(ctx context.Context, l *Log, unread time.Duration) (visits []catal
 	filters := slices.Collect(maps.Values(l.audience.filters))
 	l.audience.filters = nil
 	l.audience.mu.Unlock()
-	if filters = slices.DeleteFunc(filters, func(f Filter) bool { return !f.takesType(changelog.EntryNew) }); len(filters) == 0 {
+
+	var viewers []*viewer
+	for _, filter := range filters {
+		v, err := l.viewerOf(ctx, filter)
+		if errors.Is(err, access.ErrRevoked) || errors.Is(err, access.ErrScope) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		// A key's granted feeds are kept awake by its follows and its reads.
+		if v.takesType(changelog.EntryNew) && (v.key == nil || v.key.GivenAny()) {
+			viewers = append(viewers, v)
+		}
+	}
+	if len(viewers) == 0 {
 		return nil, nil
 	}
 
 	all, now := catalog.New(l.db, nil), l.db.Now()
 	consider := func(feed *feeds.Feed) {
-		picked := &source{feedFacts: feedFacts{ID: feed.ID, Folders: feed.Settings.Folders}, private: feed.Settings.Request.Private()}
-		if feed.HasCopy() && now.Sub(feed.Audience.LastRead) > unread && slices.ContainsFunc(filters, func(f Filter) bool { return f.takesSource(picked) }) {
+		takes := func(v *viewer) bool { return v.takesFeed(feed, false, "") }
+		if feed.HasCopy() && now.Sub(feed.Audience.LastRead) > unread && slices.ContainsFunc(viewers, takes) {
 			visits = append(visits, catalog.Visit{FeedID: feed.ID})
 		}
 	}
@@ -61,12 +78,21 @@ func Followed(ctx context.Context, l *Log, unread time.Duration) (visits []catal
 		consider(&feed)
 	}
 	// That list leaves out views and merged feeds, which only their ids pick.
-	for _, filter := range filters {
-		for _, id := range filter.Feeds {
-			if feed, err := all.Get(ctx, id); err == nil && (feed.IsView() || feed.IsMerged()) {
+	for _, v := range viewers {
+		for _, name := range v.Feeds {
+			if feed, err := db.View(ctx, l.db, func(r db.Reader) (feeds.Feed, error) { return namedFeed(r, name) }); err == nil && (feed.IsView() || feed.IsMerged()) {
 				consider(&feed)
 			}
 		}
 	}
 	return visits, nil
+}
+
+// namedFeed returns the feed that a filter names by its id or by any address.
+func namedFeed(r db.Reader, name string) (feeds.Feed, error) {
+	if access.KeyStart(name) == "" {
+		return catalog.Named(r, name)
+	}
+	pass, err := access.Resolve(r, name)
+	return pass.Feed, err
 }

@@ -7,8 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"feedweir/store/accounts"
 	"feedweir/store/db"
 	"feedweir/store/events/changelog"
+	"feedweir/store/feeds/catalog"
 )
 
 const (
@@ -27,6 +29,10 @@ const (
 type tail struct {
 	// grown is closed, and replaced, when the log grows.
 	grown atomic.Pointer[chan struct{}]
+	// keyChanges counts the times that any key may have changed.
+	keyChanges atomic.Uint64
+	// staleFeeds says that a key may have lost a feed since events were read.
+	staleFeeds atomic.Bool
 
 	mu        sync.Mutex
 	followers int
@@ -47,6 +53,9 @@ type Follower struct {
 	log   *Log
 	query Query
 	noted time.Time
+	// viewer was loaded when keyChanges was loadedAt.
+	viewer   *viewer
+	loadedAt uint64
 }
 
 // Follow returns a follower, which must be closed.
@@ -54,10 +63,20 @@ func (l *Log) Follow(q Query) *Follower {
 	t := &l.tail
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.followers++; t.followers == 1 {
+	t.followers++
+	if t.followers == 1 {
 		t.grown.Store(new(make(chan struct{})))
 		t.unwatch = l.db.Watch(func(signal db.Signal) {
-			if signal.Topic == changelog.Topic || signal.Topic == db.TopicAll {
+			switch signal.Topic {
+			case catalog.TopicTerms:
+				t.staleFeeds.Store(true)
+			case accounts.TopicKeySettings:
+				t.keyChanges.Add(1)
+				t.staleFeeds.Store(true)
+			case accounts.TopicKeys, db.TopicAll:
+				t.keyChanges.Add(1)
+				fallthrough
+			case changelog.Topic:
 				close(*t.grown.Swap(new(make(chan struct{}))))
 			}
 		})
@@ -70,9 +89,14 @@ func (f *Follower) Close() {
 	t := &f.log.tail
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.followers--; t.followers == 0 {
+	t.followers--
+	if t.followers == 0 {
 		t.unwatch()
-		t.start, t.end, t.events, t.size, t.readBefore = changelog.Cursor{}, changelog.Cursor{}, nil, 0, nil
+		t.start = changelog.Cursor{}
+		t.end = changelog.Cursor{}
+		t.events = nil
+		t.size = 0
+		t.readBefore = nil
 	}
 }
 
@@ -85,12 +109,9 @@ func (f *Follower) Next(ctx context.Context, wait time.Duration) (Page, error) {
 	}
 	for {
 		grown := *f.log.tail.grown.Load()
-		page, held := f.log.fromTail(ctx, &f.query)
-		if !held {
-			var err error
-			if page, err = f.log.Events(ctx, f.query); err != nil {
-				return Page{}, err
-			}
+		page, err := f.read(ctx)
+		if err != nil {
+			return Page{}, err
 		}
 		f.query.After = page.Next
 		left := time.Until(deadline)
@@ -108,11 +129,42 @@ func (f *Follower) Next(ctx context.Context, wait time.Duration) (Page, error) {
 	}
 }
 
+func (f *Follower) read(ctx context.Context) (Page, error) {
+	if changes := f.log.tail.keyChanges.Load(); f.viewer == nil || changes != f.loadedAt {
+		v, err := f.log.viewerOf(ctx, f.query.Filter)
+		if err != nil {
+			return Page{}, err
+		}
+		f.viewer = v
+		f.loadedAt = changes
+	}
+	page, held := f.log.fromTail(ctx, &f.query, f.viewer)
+	if !held {
+		return f.log.Events(ctx, f.query)
+	}
+	if f.viewer.key == nil {
+		return page, nil
+	}
+	for i, event := range page.Events {
+		retold, err := f.viewer.retell(event)
+		if err != nil {
+			return Page{}, err
+		}
+		page.Events[i] = retold
+	}
+	return page, nil
+}
+
 // fromTail answers a query from memory, unless its cursor is out of the tail's reach.
-func (l *Log) fromTail(ctx context.Context, q *Query) (page Page, held bool) {
+func (l *Log) fromTail(ctx context.Context, q *Query, v *viewer) (page Page, held bool) {
 	t := &l.tail
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.staleFeeds.Swap(false) {
+		t.start = t.end // what it holds was judged by grants and terms that have changed
+		t.events = nil
+		t.size = 0
+	}
 	behind := t.more && t.failure == nil && q.After.Compare(t.end) >= 0
 	if grown := t.grown.Load(); grown != t.readBefore || behind || time.Since(t.readAt) > tailLife {
 		t.readBefore = grown
@@ -128,11 +180,12 @@ func (l *Log) fromTail(ctx context.Context, q *Query) (page Page, held bool) {
 	}
 	page = Page{Next: t.end, More: t.more}
 	for _, event := range t.events[first:] {
-		if !q.takesType(event.Type) || !q.takesSource(event.source) {
+		if !v.takes(event.found) {
 			continue
 		}
 		if len(page.Events) == q.Limit {
-			page.Next, page.More = page.Events[q.Limit-1].ID, true
+			page.Next = page.Events[q.Limit-1].ID
+			page.More = true
 			break
 		}
 		page.Events = append(page.Events, event)
@@ -146,20 +199,25 @@ func (l *Log) extendTail(ctx context.Context) (err error) {
 	t := &l.tail
 	if t.end == (changelog.Cursor{}) {
 		t.end, err = l.LogEnd(ctx)
-		t.start, t.more = t.end, false
+		t.start = t.end
+		t.more = false
 		return err
 	}
 	page, err := l.read(ctx, t.end, nil, tailEvents/10, tailEvents/10)
 	if err != nil {
 		return err
 	}
-	t.events, t.end, t.more = append(t.events, page.Events...), page.Next, page.More
+	t.events = append(t.events, page.Events...)
+	t.end = page.Next
+	t.more = page.More
 	for _, event := range page.Events {
 		t.size += len(event.JSON)
 	}
 	for len(t.events) > max(len(page.Events), 1) && (len(t.events) > tailEvents || t.size > tailBytes) {
-		t.start, t.size = t.events[0].ID, t.size-len(t.events[0].JSON)
-		t.events[0], t.events = Event{}, t.events[1:]
+		t.start = t.events[0].ID
+		t.size -= len(t.events[0].JSON)
+		t.events[0] = Event{}
+		t.events = t.events[1:]
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"feedweir/store/access"
 	"feedweir/store/db"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
@@ -18,13 +19,13 @@ import (
 )
 
 const (
-	standings      = db.Table[standing](engine.Alerts)
-	standingPrefix = "feed/"
+	alertStates = db.Table[alertState](engine.Alerts)
+	statePrefix = "feed/"
 )
 
-// A standing is what has been said of a feed's health, so that nothing is said twice.
+// An alertState records the alerts already sent for a feed, so that none is sent twice.
 // Only the holder of the feed's lock changes it.
-type standing struct {
+type alertState struct {
 	FeedID string `cbor:"feed"`
 	// Down is when the trouble began that was announced as failing or gone.
 	Down time.Time `cbor:"down,omitzero"`
@@ -35,8 +36,8 @@ type standing struct {
 	SilentAt time.Time `cbor:"silent_at,omitzero"`
 }
 
-func changeStanding(t *db.Tx, id string, change func(*standing) error) error {
-	before, err := db.OrZero(standings.Get(t, standingPrefix+id))
+func changeAlertState(t *db.Tx, id string, change func(*alertState) error) error {
+	before, err := db.OrZero(alertStates.Get(t, statePrefix+id))
 	if err != nil {
 		return err
 	}
@@ -45,15 +46,32 @@ func changeStanding(t *db.Tx, id string, change func(*standing) error) error {
 	if err := change(&after); err != nil || after == before {
 		return err
 	}
-	return standings.Put(t, standingPrefix+id, after)
+	return alertStates.Put(t, statePrefix+id, after)
 }
 
-// noteHealth announces what one change to a feed shows. A feed that has never
-// worked is left out: its readers get its error, and an import has many such.
+// watched reports whether anyone is to hear of a feed's trouble. A reader's typing slip gets its error instead.
+func watched(feed *feeds.Feed) bool {
+	return feed.Edition.Version > 0 || feed.Kept || feed.Sharing.Followed
+}
+
+// noteFirstFetch logs the outcome of the first fetch of a feed that the operator added or a key follows.
+func noteFirstFetch(t *db.Tx, before, after *feeds.Feed) error {
+	if before == nil || after == nil || after.IsView() || before.Edition.Version > 0 || (!after.Kept && !after.Sharing.Followed) {
+		return nil
+	}
+	was, _ := access.FirstFetch(before)
+	event, ended := access.FirstFetch(after)
+	if !ended || event.Type == was.Type {
+		return nil
+	}
+	return changelog.Append(t, after, event)
+}
+
+// noteHealth announces what one change to a feed shows.
 func noteHealth(t *db.Tx, before, after *feeds.Feed) error {
 	if after == nil {
-		return standings.Delete(t, standingPrefix+before.ID)
-	} else if before == nil || after.IsView() || after.IsMerged() || after.Edition.Version == 0 {
+		return alertStates.Delete(t, statePrefix+before.ID)
+	} else if before == nil || after.IsView() || after.IsMerged() || before.IsMerged() || !watched(after) {
 		return nil
 	}
 	first, moved := before.Edition.Version == 0, after.URL != before.URL
@@ -63,11 +81,10 @@ func noteHealth(t *db.Tx, before, after *feeds.Feed) error {
 	if !misaddressed && !gone && !answers && (first || !moved) {
 		return nil
 	}
-	return changeStanding(t, after.ID, func(s *standing) (err error) {
-		hidden := slices.Concat(secretsOf(before), secretsOf(after))
+	return changeAlertState(t, after.ID, func(s *alertState) (err error) {
 		if moved && !first && !s.Misaddressed {
-			from, to := hidden.fromAddress(before.URL), hidden.fromAddress(after.URL)
-			err = announce(t, after, changelog.FeedMoved, changelog.Health{Message: "The feed has moved to " + to, From: from, To: to})
+			message := "The feed has moved to a new address at " + after.Host() + "."
+			err = announce(t, after, changelog.FeedMoved, changelog.Health{Message: message, From: before.URL, To: after.URL})
 		}
 		s.Misaddressed = misaddressed || s.Misaddressed && !moved
 		if gone {
@@ -78,11 +95,11 @@ func noteHealth(t *db.Tx, before, after *feeds.Feed) error {
 	})
 }
 
-func (s *standing) recovered(feed *feeds.Feed) bool {
+func (s *alertState) recovered(feed *feeds.Feed) bool {
 	return !s.Down.IsZero() && feed.Poll.Failure == nil && feed.Poll.Succeeded.After(s.Down)
 }
 
-func (s *standing) reviewRecovery(t *db.Tx, feed *feeds.Feed) error {
+func (s *alertState) reviewRecovery(t *db.Tx, feed *feeds.Feed) error {
 	if !s.recovered(feed) {
 		return nil
 	}
@@ -97,7 +114,7 @@ type checkup struct {
 	alertAfter time.Duration
 }
 
-func (c checkup) failing(feed *feeds.Feed, s *standing) bool {
+func (c checkup) failing(feed *feeds.Feed, s *alertState) bool {
 	poll := &feed.Poll
 	return s.Down.IsZero() && poll.Failure != nil && !poll.FailingSince.IsZero() && c.now.Sub(poll.FailingSince) >= c.alertAfter
 }
@@ -105,35 +122,35 @@ func (c checkup) failing(feed *feeds.Feed, s *standing) bool {
 // shortestSilence lets a busy site have a week's holiday, at the default --alert-after.
 func (c checkup) shortestSilence() time.Duration { return 3 * c.alertAfter }
 
-func (c checkup) mayBeSilent(feed *feeds.Feed, s *standing) bool {
+func (c checkup) mayBeSilent(feed *feeds.Feed, s *alertState) bool {
 	lastNew, heard := feed.Edition.LastNew, feed.Poll.Succeeded
-	if feed.Poll.Failure != nil || lastNew.IsZero() || heard.Sub(lastNew) < c.shortestSilence() {
+	if feed.Poll.Failure != nil || lastNew.IsZero() || !feed.HasCopy() || heard.Sub(lastNew) < c.shortestSilence() {
 		return false
 	}
 	return !s.LastNew.Equal(lastNew) || !s.SilentAt.IsZero() && heard.After(s.SilentAt)
 }
 
-func (c checkup) due(feed *feeds.Feed, s *standing) bool {
-	return feed.Active() && feed.HasCopy() && (c.failing(feed, s) || s.recovered(feed) || c.mayBeSilent(feed, s))
+func (c checkup) due(feed *feeds.Feed, s *alertState) bool {
+	return feed.Active() && watched(feed) && (c.failing(feed, s) || s.recovered(feed) || c.mayBeSilent(feed, s))
 }
 
 // CheckHealth announces the feeds that have failed for alertAfter, or are far
 // quieter than is their habit. Several nodes may do so at once.
 func (l *Log) CheckHealth(ctx context.Context, alertAfter time.Duration) error {
 	c := checkup{l.db.Now(), alertAfter}
-	// Feeds and standings both come in the order of ids, so neither is held in memory.
-	nextStanding, stop := iter.Pull2(standings.Walk(ctx, l.db, standingPrefix))
+	// Feeds and their states both come in the order of ids, so neither is held in memory.
+	nextState, stop := iter.Pull2(alertStates.Walk(ctx, l.db, statePrefix))
 	defer stop()
-	ahead, aheadErr, more := nextStanding()
+	ahead, aheadErr, more := nextState()
 	var due []string
 	for feed, err := range catalog.New(l.db, nil).All(ctx) {
 		for more && aheadErr == nil && ahead.FeedID < feed.ID {
-			ahead, aheadErr, more = nextStanding()
+			ahead, aheadErr, more = nextState()
 		}
 		if err := cmp.Or(err, aheadErr); err != nil {
 			return err
 		}
-		var known standing
+		var known alertState
 		if ahead.FeedID == feed.ID {
 			known = ahead
 		}
@@ -156,15 +173,15 @@ func (c checkup) reviewAll(ctx context.Context, d *db.DB, ids []string) error {
 		if feed == nil {
 			return err
 		}
-		return changeStanding(t, id, func(s *standing) error { return c.review(t, feed, s) })
+		return changeAlertState(t, id, func(s *alertState) error { return c.review(t, feed, s) })
 	})
 }
 
-func (c checkup) review(t *db.Tx, feed *feeds.Feed, s *standing) error {
+func (c checkup) review(t *db.Tx, feed *feeds.Feed, s *alertState) error {
 	switch {
 	case c.failing(feed, s):
 		s.Down = feed.Poll.FailingSince
-		message := fmt.Sprintf("The feed has failed since %s: %s", s.Down.Format(dayLayout), secretsOf(feed).from(feed.Poll.Failure.Message))
+		message := fmt.Sprintf("The feed has failed since %s: %s", s.Down.Format(dayLayout), feeds.HostsOnly(feed.Poll.Failure.Message))
 		return announce(t, feed, changelog.FeedFailing, changelog.Health{Message: message, Since: s.Down, Cause: feed.Poll.Failure.Cause})
 	case !c.mayBeSilent(feed, s):
 		return s.reviewRecovery(t, feed)
@@ -174,7 +191,8 @@ func (c checkup) review(t *db.Tx, feed *feeds.Feed, s *standing) error {
 		if err != nil {
 			return err
 		}
-		s.LastNew, s.SilentAt = feed.Edition.LastNew, c.silentAt(feed, stored.Ledger.Headlines)
+		s.LastNew = feed.Edition.LastNew
+		s.SilentAt = c.silentAt(feed, stored.Ledger.Headlines)
 	}
 	if s.SilentAt.IsZero() || !feed.Poll.Succeeded.After(s.SilentAt) {
 		return nil
@@ -196,7 +214,8 @@ func (c checkup) silentAt(feed *feeds.Feed, headlines []feeds.Headline) time.Tim
 		posts = append(posts, feeds.PostTime(headline.Post))
 	}
 	slices.SortFunc(posts, time.Time.Compare)
-	if posts = slices.CompactFunc(posts, time.Time.Equal); len(posts) < fewestPosts {
+	posts = slices.CompactFunc(posts, time.Time.Equal)
+	if len(posts) < fewestPosts {
 		return time.Time{}
 	}
 	quiet := c.shortestSilence()

@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"runtime"
 	"time"
@@ -27,14 +28,16 @@ const (
 type Log struct {
 	db       *db.DB
 	reading  *semaphore.Weighted // bounds the documents that are loaded at once
+	indexing *semaphore.Weighted
 	tail     tail
 	audience audience
 }
 
 // New returns the events of a database, which from then on include the turns in its feeds' health.
 func New(d *db.DB, feeds *catalog.Writer) *Log {
+	feeds.Observe(noteFirstFetch)
 	feeds.Observe(noteHealth)
-	return &Log{db: d, reading: semaphore.NewWeighted(int64(2 * runtime.GOMAXPROCS(0)))}
+	return &Log{db: d, reading: semaphore.NewWeighted(int64(2 * runtime.GOMAXPROCS(0))), indexing: semaphore.NewWeighted(1)}
 }
 
 // A Query asks for up to Limit events after a cursor.
@@ -61,10 +64,19 @@ func (l *Log) CursorAt(ctx context.Context, at time.Time) (changelog.Cursor, err
 	return db.View(ctx, l.db, func(r db.Reader) (changelog.Cursor, error) { return changelog.At(r, at) })
 }
 
-// Events returns what has happened after a cursor.
+// Events returns what has happened after a cursor. For a key, it may fail with access.ErrRevoked or access.ErrScope.
 func (l *Log) Events(ctx context.Context, q Query) (Page, error) {
+	v, err := l.viewerOf(ctx, q.Filter)
+	if err != nil {
+		return Page{}, err
+	}
+	if v.key != nil && !v.key.GivenAny() {
+		if err := l.Index(ctx, searchTime); err != nil {
+			l.db.Log.Debug("could not index the keys' events yet; reading the log itself", "error", err)
+		}
+	}
 	for began, length := time.Now(), min(q.Limit, stretch); ; length = stretch {
-		page, err := l.read(ctx, q.After, &q.Filter, length, q.Limit)
+		page, err := l.read(ctx, q.After, v, length, q.Limit)
 		if err != nil || len(page.Events) > 0 || !page.More || time.Since(began) > searchTime {
 			return page, err
 		}
@@ -72,17 +84,20 @@ func (l *Log) Events(ctx context.Context, q Query) (Page, error) {
 	}
 }
 
-// read returns up to limit events from a length of the log. While they are too few, it looks one stretch further.
-func (l *Log) read(ctx context.Context, after changelog.Cursor, filter *Filter, length, limit int) (Page, error) {
+// read returns up to limit events from a length of the log; with a nil viewer, all, as the operator is told them.
+// While they are too few, it looks one stretch further.
+func (l *Log) read(ctx context.Context, after changelog.Cursor, v *viewer, length, limit int) (Page, error) {
 	if err := l.reading.Acquire(ctx, 1); err != nil {
 		return Page{}, err
 	}
 	defer l.reading.Release(1)
 	var found Scan
 	entries, err := db.View(ctx, l.db, func(r db.Reader) (_ []document.Fragment, err error) {
-		if found, err = scan(r, after, filter, length); err == nil && found.More && len(found.Found) < limit {
+		s := newScanner(r, v)
+		found, err = s.scan(after, length)
+		if err == nil && found.More && len(found.Found) < limit {
 			first := found.Found
-			found, err = ScanStretch(r, found.Next, filter)
+			found, err = s.scan(found.Next, stretch)
 			found.Found = append(first, found.Found...)
 		}
 		if err != nil {
@@ -95,7 +110,7 @@ func (l *Log) read(ctx context.Context, after changelog.Cursor, filter *Filter, 
 		return Page{}, err
 	}
 	page := Page{make([]Event, len(entries)), found.Next, found.More}
-	return page, tellAll(found.Found, entries, page.Events)
+	return page, cmp.Or(v, new(viewer)).tellAll(found.Found, entries, page.Events)
 }
 
 // loadEntries returns the entry of each event, and ends the scan where they have filled the room.
@@ -103,14 +118,14 @@ func loadEntries(r db.Reader, s *Scan, room int) ([]document.Fragment, error) {
 	places := map[string][]int{} // of each feed's events
 	for i := range s.Found {
 		if found := &s.Found[i]; found.Health == nil {
-			places[found.feed.ID] = append(places[found.feed.ID], i)
+			places[found.source.feed.ID] = append(places[found.source.feed.ID], i)
 		}
 	}
 	entries := make([]document.Fragment, len(s.Found))
 	loaded, taken := 0, 0
 	for i := range s.Found {
 		first := &s.Found[i]
-		own := places[first.feed.ID]
+		own := places[first.source.feed.ID]
 		if taken > room || len(own) > 0 && loaded > 4*room {
 			s.keep(i)
 			break
@@ -120,16 +135,17 @@ func loadEntries(r db.Reader, s *Scan, room int) ([]document.Fragment, error) {
 			for k, place := range own {
 				keys[k] = s.Found[place].Entry
 			}
-			stored, err := history.Entries(r, *first.feed, first.version, keys)
+			stored, err := history.Entries(r, *first.source.feed, first.version, keys)
 			if err != nil {
 				return nil, err
 			}
 			for k, place := range own {
 				entry := stored[keys[k]]
 				entry.Bytes = bytes.Clone(entry.Bytes) // which lets the rest of its document go
-				entries[place], loaded = entry, loaded+len(entry.Bytes)
+				entries[place] = entry
+				loaded += len(entry.Bytes)
 			}
-			delete(places, first.feed.ID)
+			delete(places, first.source.feed.ID)
 		}
 		taken += len(entries[i].Bytes)
 	}
@@ -137,7 +153,7 @@ func loadEntries(r db.Reader, s *Scan, room int) ([]document.Fragment, error) {
 }
 
 // tellAll fills in events, on all cores if they are many.
-func tellAll(found []Found, entries []document.Fragment, events []Event) error {
+func (v *viewer) tellAll(found []Found, entries []document.Fragment, events []Event) error {
 	const perWorker = 32
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
@@ -148,7 +164,7 @@ func tellAll(found []Found, entries []document.Fragment, events []Event) error {
 				if entries[i].Bytes != nil {
 					item = entries[i].Item()
 				}
-				events[i], err = found[i].tell(item)
+				events[i], err = v.tell(&found[i], item)
 			}
 			return err
 		})

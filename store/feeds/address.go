@@ -37,6 +37,8 @@ var (
 	webScheme  = regexp.MustCompile(`(?i)^(?:(?:feed|itpc|pcast|podcast):/*)?(https?):/{0,2}`)
 	feedScheme = regexp.MustCompile(`(?i)^(?:feeds?|itpc|pcast|podcast)://?|^feed:|^//`)
 	anyScheme  = regexp.MustCompile(`(?i)^([a-z][a-z0-9+-]{0,15}):(?:/|[^0-9@/][^@/]*(?:/|$))`)
+	// mailScheme would otherwise read as a user name.
+	mailScheme = regexp.MustCompile(`(?i)^(?:mailto|xmpp|acct|sips?|news|tel):|^[^:/?@]+@[^:/?@]+$`)
 	hostName   = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,62})(\.[a-z0-9_-]{1,63})*$`)
 	escape     = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 )
@@ -95,7 +97,10 @@ func cutScheme(typed string) (scheme, rest string, err error) {
 	if prefix := feedScheme.FindString(typed); prefix != "" {
 		return "https", typed[len(prefix):], nil
 	}
-	if m := anyScheme.FindStringSubmatch(typed); m != nil {
+	if mailScheme.MatchString(typed) {
+		return "", "", errors.New("it is an address for mail or messages, not one on the web")
+	}
+	if anyScheme.MatchString(typed) {
 		return "", "", errors.New("its scheme is neither http nor https")
 	}
 	return "https", typed, nil
@@ -114,7 +119,8 @@ func normalHost(scheme, authority string) (parsedHost, error) {
 	if name == "" {
 		return parsedHost{}, errors.New("it names no host")
 	}
-	if name, err = normalHostName(name); err != nil {
+	name, err = normalHostName(name)
+	if err != nil {
 		return parsedHost{}, err
 	}
 	if port == "" {
@@ -174,22 +180,6 @@ func escapeTarget(target string) string {
 		}
 	}
 	return b.String()
-}
-
-// HostOf returns the host of a URL, with its port unless that is the default.
-// It is the unit of politeness, and the only part of an address safe to log.
-func HostOf(rawURL string) string {
-	address, err := ParseAddress(rawURL)
-	if err != nil {
-		return ""
-	}
-	return hostOfNormal(address.URL)
-}
-
-func hostOfNormal(normalURL string) string {
-	_, rest, _ := strings.Cut(normalURL, "://")
-	host, _, _ := strings.Cut(rest, "/")
-	return host
 }
 
 const (

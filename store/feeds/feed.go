@@ -14,8 +14,9 @@ import (
 
 // A Feed is everything small that is known about one feed.
 type Feed struct {
-	// ID is unguessable: knowing it is the right to read the feed.
-	ID string `cbor:"id"`
+	// ID names the feed. It is unguessable, as it is also the operator's address until NewAddress replaces that.
+	ID         string `cbor:"id"`
+	NewAddress string `cbor:"new_address,omitempty"`
 	// URL is the address that is polled. Its query may hold a secret.
 	URL string `cbor:"url"`
 	// Former lists the addresses that the feed moved from, the enrolled one first.
@@ -30,6 +31,11 @@ type Feed struct {
 	// Merged lists the feeds that were merged into this one, and Follows is set on each of those.
 	Merged  []string  `cbor:"merged,omitempty"`
 	Follows Following `cbor:"follows,omitzero"`
+	// MergedNames lets a search for any of Merged find this feed, and Unmerged lets each be restored.
+	MergedNames []Names  `cbor:"merged_names,omitempty"`
+	Unmerged    Unmerged `cbor:"unmerged,omitzero"`
+
+	Sharing Sharing `cbor:"sharing,omitzero"`
 
 	Settings Settings `cbor:"settings"`
 	// Inherited is a copy of its host's settings, so that a poll is planned from one record.
@@ -51,6 +57,25 @@ type Following struct {
 	Through Version `cbor:"through,omitempty"`
 }
 
+// Unmerged is what a merge took from a feed.
+type Unmerged struct {
+	URL      string   `cbor:"url"`
+	Settings Settings `cbor:"settings"`
+	// GaveFolders are those that the survivor was not in before.
+	GaveFolders [][]string `cbor:"gave_folders,omitempty"`
+}
+
+// Names are the texts that a search finds a feed by.
+type Names struct {
+	ID    string   `cbor:"id"`
+	Texts []string `cbor:"texts"`
+}
+
+// Names returns the feed's titles and addresses, past ones too.
+func (f *Feed) Names() Names {
+	return Names{f.ID, append([]string{f.Settings.Title, f.Edition.Title, f.URL}, f.Former...)}
+}
+
 // IsMerged reports whether the feed was merged into another.
 func (f *Feed) IsMerged() bool { return f.Follows.ID != "" }
 
@@ -66,7 +91,9 @@ type PushState struct {
 
 // ForgetHubs ends the feed's subscription. Its next document is read afresh, even if the bytes are the same.
 func (f *Feed) ForgetHubs() {
-	f.Push.Proven, f.Edition.Hubs, f.Edition.Original.Sum = false, nil, document.Sum{}
+	f.Push.Proven = false
+	f.Edition.Hubs = nil
+	f.Edition.Original.Sum = document.Sum{}
 }
 
 // A State sums a feed up in one word.
@@ -118,10 +145,9 @@ func (f *Feed) Active() bool {
 
 // Stray reports whether a reader asked for the feed and it has never worked.
 // A stray is retried only when asked for again, and takes no place under MaxFeeds.
-func (f *Feed) Stray() bool { return !f.Kept && f.Edition.Version == 0 && f.Poll.Failure != nil }
-
-// Host returns the publisher's host, which unlike the URL is safe to log.
-func (f *Feed) Host() string { return hostOfNormal(f.URL) }
+func (f *Feed) Stray() bool {
+	return !f.Kept && !f.Sharing.Followed && f.Edition.Version == 0 && f.Poll.Failure != nil
+}
 
 // Title returns the operator's name for the feed, else the publisher's, else its host.
 func (f *Feed) Title() string {
@@ -134,10 +160,6 @@ func (f *Feed) Title() string {
 		return f.Host()
 	}
 }
-
-// LogID shortens a feed's id to what may be logged: enough for the operator to
-// search for, too little to read the feed with.
-func LogID(id string) string { return id[:min(len(id), 8)] }
 
 // NewID returns an unguessable id.
 func NewID() string { return strings.ToLower(rand.Text()) }

@@ -17,6 +17,12 @@ type Settings struct {
 	MinInterval time.Duration `cbor:"min,omitempty"`
 	MaxInterval time.Duration `cbor:"max,omitempty"`
 	Paused      bool          `cbor:"paused,omitempty"`
+	// Private keeps the feed from keys, and from views and webhooks that do not name it.
+	// Credentials turn it on, and it cannot be turned off while there are any. Read it with Feed.Private.
+	Private bool `cbor:"private,omitempty"`
+	// RedirectTo is where readers are sent instead: by 301, or by 307 while RedirectTemporary is set.
+	RedirectTo        string `cbor:"redirect_to,omitempty"`
+	RedirectTemporary bool   `cbor:"redirect_temporary,omitempty"`
 	// Retention overrides --retention if it is set. Zero keeps no history.
 	Retention *time.Duration `cbor:"retention,omitempty"`
 	// Charset overrides the label that the feed gives its text.
@@ -40,7 +46,7 @@ type Request struct {
 	// Format version 1 made a feed private over any header, and such a feed stays so.
 	PlainHeaders bool `cbor:"plain_headers,omitempty"`
 	// Retired is set by the store, and never sent. It stands in for credentials
-	// that were removed, because what they fetched must stay private.
+	// that were removed, because what they fetched stays private until the operator says otherwise.
 	Retired string `cbor:"retired,omitempty"`
 }
 
@@ -97,14 +103,4 @@ func (r Request) credentials() []string {
 		all = append(all, "retired", r.Retired)
 	}
 	return all
-}
-
-// JoinFolders returns the folders of both lists, each once.
-func JoinFolders(folders, more [][]string) [][]string {
-	for _, folder := range more {
-		if !slices.ContainsFunc(folders, func(filed []string) bool { return slices.Equal(filed, folder) }) {
-			folders = append(slices.Clip(folders), folder)
-		}
-	}
-	return folders
 }

@@ -81,7 +81,9 @@ func (e *Editor) BulkChange(ctx context.Context, id string) (Change, error) {
 
 // Rules say which settings a feed may have, and when it is then polled.
 type Rules struct {
-	Check   func(feeds.Settings) error
+	Check func(feeds.Settings) error
+	// Edit applies a Patch's Settings.
+	Edit    func(settings *feeds.Settings, change []byte) error
 	Planner feeds.Planner
 }
 
@@ -135,7 +137,14 @@ func (e *Editor) patch(t *db.Tx, change *Change, id string, patch Patch, rules R
 		return err
 	}
 	wanted := feed.Settings
-	if patch.Apply(&wanted); reflect.DeepEqual(wanted, feed.Settings) {
+	patch.Apply(&wanted)
+	if len(patch.Settings) > 0 {
+		if refusal := rules.Edit(&wanted, patch.Settings); refusal != nil {
+			change.skip(id, refusal.Error())
+			return nil
+		}
+	}
+	if reflect.DeepEqual(wanted, feed.Settings) {
 		return nil
 	}
 	if refusal := rules.Check(wanted); refusal != nil {
@@ -160,7 +169,8 @@ func (e *Editor) patch(t *db.Tx, change *Change, id string, patch Patch, rules R
 }
 
 func (c *Change) skip(feedID, cause string) {
-	if c.Skipped++; len(c.Skips) < keptSkips {
+	c.Skipped++
+	if len(c.Skips) < keptSkips {
 		c.Skips = append(c.Skips, Skip{feedID, cause})
 	}
 }

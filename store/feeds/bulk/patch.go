@@ -22,6 +22,8 @@ type Patch struct {
 	// RemoveFolder takes a feed out of a folder and those in it. It is done before AddFolder.
 	RemoveFolder []string `cbor:"remove_folder"`
 	AddFolder    []string `cbor:"add_folder"`
+	// Settings names further settings to change, in a form that Rules.Edit reads.
+	Settings []byte `cbor:"settings,omitempty"`
 }
 
 // Empty reports whether the patch can change nothing.
@@ -41,15 +43,10 @@ func (p Patch) Apply(s *feeds.Settings) {
 	set(&s.Request.UserAgent, p.UserAgent)
 	set(&s.Request.HTTP1, p.HTTP1)
 	set(&s.Request.Proxy, p.Proxy)
-	if depth := len(p.RemoveFolder); depth > 0 {
-		s.Folders = slices.DeleteFunc(slices.Clone(s.Folders), func(folder []string) bool {
-			return slices.Equal(folder[:min(depth, len(folder))], p.RemoveFolder)
-		})
+	if len(p.RemoveFolder) > 0 {
+		s.Folders = slices.DeleteFunc(slices.Clone(s.Folders), func(folder []string) bool { return feeds.Within(folder, p.RemoveFolder) })
 	}
-	filed := slices.ContainsFunc(s.Folders, func(folder []string) bool { return slices.Equal(folder, p.AddFolder) })
-	if len(p.AddFolder) > 0 && !filed {
-		s.Folders = append(slices.Clip(s.Folders), p.AddFolder)
-	}
+	s.Folders = feeds.JoinFolders(s.Folders, [][]string{p.AddFolder})
 }
 
 func set[T any](setting, to *T) {

@@ -21,6 +21,9 @@ const (
 // Topic says that readers of the feed whose id is the signal's key would now get another answer.
 const Topic = db.Topic(engine.Feeds)
 
+// TopicTerms says that the Terms of that feed have changed, and with them who may read it.
+const TopicTerms = db.Topic(engine.Addresses)
+
 // A Catalog has the operations on feeds that are transactions of their own.
 type Catalog struct {
 	db     *db.DB

@@ -17,6 +17,7 @@ type Enrolment struct {
 	Address  feeds.Address
 	Settings feeds.Settings // of a new feed; an existing one keeps its own
 	Kept     bool           // the operator asks, not a reader
+	ByKey    bool           // a key asks, which does not make the feed one of "all feeds"
 	Waiting  bool           // someone waits for the first fetch
 }
 
@@ -38,6 +39,8 @@ func (w *Writer) Enrol(t *db.Tx, e Enrolment) (feed feeds.Feed, created bool, er
 func (w *Writer) EnrolAs(t *db.Tx, newID string, e Enrolment) (feed feeds.Feed, created bool, err error) {
 	e.Settings.Request = feeds.WithCredentials(e.Address, e.Settings.Request)
 	e.Settings.Request.PlainHeaders = len(e.Settings.Request.Headers) > 0
+	e.Settings.Private = e.Settings.Private || e.Settings.Request.Private()
+	e.Settings.Folders = feeds.JoinFolders(nil, e.Settings.Folders)
 	id, err := LockAddress(t, e.Address, e.Settings.Request)
 	if err != nil {
 		return feed, false, err
@@ -68,6 +71,7 @@ func (w *Writer) EnrolAs(t *db.Tx, newID string, e Enrolment) (feed feeds.Feed, 
 		created, feed.Settings = true, e.Settings
 	}
 	feed.Kept = feed.Kept || e.Kept
+	feed.Sharing.KeysOnly = feed.Sharing.KeysOnly && e.ByKey
 	if e.Waiting {
 		expedite(&feed, t.Now)
 	}
@@ -79,6 +83,7 @@ func newFeed(t *db.Tx, id string, e Enrolment) feeds.Feed {
 		ID: id, URL: e.Address.URL, Added: t.Now, Kept: e.Kept, Settings: e.Settings,
 		Poll:     feeds.PollState{Planned: t.Now, Reason: "The feed waits for its first fetch.", Share: ration.Share{First: true}},
 		Audience: feeds.Audience{LastRead: t.Now},
+		Sharing:  feeds.Sharing{KeysOnly: e.ByKey},
 	}
 	if e.Waiting {
 		expedite(&feed, t.Now)

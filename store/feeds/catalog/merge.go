@@ -59,8 +59,10 @@ func CheckMerge(from, into *feeds.Feed) error {
 		why = "a view is not a feed"
 	case from.ID == into.ID:
 		why = "they are the same feed"
-	case from.Settings.Request.Private() != into.Settings.Request.Private():
+	case from.Private() != into.Private():
 		why = "one is private and the other public, so the readers of one would see what is not meant for them"
+	case from.Private() && (from.ClosedToKeys() || from.Settings.Request.Identity() != into.Settings.Request.Identity()):
+		why = "they are private and do not share their credentials, so one account's readers could get the other's entries"
 	case !into.HasCopy():
 		why = "the one that is to stay has never been fetched"
 	case len(from.Merged)+len(into.Merged) >= maxMerged:
@@ -86,6 +88,7 @@ func (w *Writer) Merge(t *db.Tx, fromID, intoID string) (feeds.Feed, error) {
 	}
 	merged := slices.Concat([]string{from.ID}, from.Merged)
 	uncounted := from.Push.Subscribers
+	folders := feeds.JoinFolders(into.Settings.Folders, from.Settings.Folders)
 	for _, id := range slices.Backward(merged) {
 		before, err := Lock(t, id)
 		if db.Missing(err) {
@@ -96,6 +99,7 @@ func (w *Writer) Merge(t *db.Tx, fromID, intoID string) (feeds.Feed, error) {
 		after := following(before, &into)
 		if id == from.ID {
 			after.Push.Subscribers = max(0, uncounted)
+			after.Unmerged.GaveFolders = folders[len(into.Settings.Folders):]
 		}
 		uncounted -= after.Push.Subscribers
 		if err := w.Save(t, &before, &after); err != nil {
@@ -103,11 +107,15 @@ func (w *Writer) Merge(t *db.Tx, fromID, intoID string) (feeds.Feed, error) {
 		}
 	}
 	return w.Change(t, into.ID, func(feed *feeds.Feed) error {
-		feed.Merged, feed.Kept = slices.Concat(feed.Merged, merged), feed.Kept || from.Kept
-		feed.Settings.Folders = feeds.JoinFolders(feed.Settings.Folders, from.Settings.Folders)
+		feed.Merged = slices.Concat(feed.Merged, merged)
+		feed.MergedNames = slices.Concat(feed.MergedNames, []feeds.Names{from.Names()}, from.MergedNames)
+		feed.Kept = feed.Kept || from.Kept
+		feed.Sharing.KeysOnly = feed.Sharing.KeysOnly && from.Sharing.KeysOnly
+		feed.Sharing.Followed = feed.Sharing.Followed || from.Sharing.Followed
+		feed.Settings.Folders = folders
 		feed.Push.Subscribers += from.Push.Subscribers
 		feed.Poll.Idle = false
-		feeds.AddReaders(&feed.Audience, from.Audience.Today, t.Now)
+		feed.Audience.Add(from.Audience.LastDay, t.Now)
 		if !Overtook(feed, &from) && !feed.Settings.Paused {
 			feed.Poll.Requested = t.Now
 		}
@@ -125,16 +133,20 @@ func Overtook(survivor, merged *feeds.Feed) bool {
 // AddID makes a free id a further address of a feed, as if a feed with that id had been merged into it.
 // Past the limit on merges it does nothing.
 func (w *Writer) AddID(t *db.Tx, to *feeds.Feed, id string) error {
+	return w.addAlias(t, to, feeds.Feed{ID: id, Added: t.Now})
+}
+
+func (w *Writer) addAlias(t *db.Tx, to *feeds.Feed, alias feeds.Feed) error {
 	_, err := w.Change(t, survivorOf(to), func(feed *feeds.Feed) error {
 		if len(feed.Merged) >= maxMerged {
 			return nil
 		}
-		feed.Merged = slices.Concat(feed.Merged, []string{id})
-		added := following(feeds.Feed{ID: id, URL: feed.URL, Added: t.Now}, feed)
-		if feed.Settings.Request.Private() {
-			added.Settings.Request.Retired = id
-		}
-		return w.Save(t, nil, &added)
+		feed.Merged = slices.Concat(feed.Merged, []string{alias.ID})
+		feed.MergedNames = slices.Concat(feed.MergedNames, []feeds.Names{{ID: alias.ID}})
+		feed.Sharing.Followed = feed.Sharing.Followed || alias.Sharing.Followed
+		alias.URL = feed.URL
+		alias = following(alias, feed)
+		return w.Save(t, nil, &alias)
 	})
 	return err
 }
@@ -149,14 +161,22 @@ func lockSurvivor(t *db.Tx, id string) (feeds.Feed, error) {
 
 // following returns a feed as it is once merged into another.
 func following(feed feeds.Feed, into *feeds.Feed) feeds.Feed {
+	if !feed.IsMerged() {
+		feed.Unmerged = feeds.Unmerged{URL: feed.URL, Settings: feed.Settings}
+	}
 	if feed.URL != into.URL {
 		feed.Move(feeds.Address{URL: into.URL}) // which has its entries recognised under other ids
 	}
-	feed.Follows, feed.Merged, feed.Kept = feeds.Following{ID: into.ID}, nil, true
+	feed.Follows = feeds.Following{ID: into.ID}
+	feed.Merged = nil
+	feed.MergedNames = nil
+	feed.Kept = true
 	feed.Settings = feeds.Settings{Title: feed.Settings.Title, Request: feed.Settings.Request}
+	shareTerms(&feed, into)
 	// Its next document was checked already, as the other's, so it is past doubt.
 	feed.Poll = feeds.PollState{Claims: feed.Poll.Claims + 1, Succeeded: feed.Poll.Succeeded, Doubts: 1 << 10}
-	feed.Push, feed.Search = feeds.PushState{Subscribers: feed.Push.Subscribers}, feeds.Search{}
+	feed.Push = feeds.PushState{Subscribers: feed.Push.Subscribers}
+	feed.Search = feeds.Search{}
 	return feed
 }
 
@@ -176,8 +196,8 @@ func (w *Writer) keepMerged(t *db.Tx, before, after *feeds.Feed) error {
 		if is.Edition.Version != was.Edition.Version || is.Poll.Succeeded != was.Poll.Succeeded || len(is.Merged) != len(was.Merged) {
 			t.Signal(TopicUpkeep, is.ID)
 		}
-		if is.Settings.Request.Private() && !was.Settings.Request.Private() {
-			if err := w.hideMerged(t, &is); err != nil {
+		if is.Terms() != was.Terms() {
+			if err := w.passOnTerms(t, &is); err != nil {
 				return err
 			}
 		}
@@ -195,32 +215,53 @@ func (w *Writer) tellSurvivor(t *db.Tx, before, after *feeds.Feed) error {
 	if after != nil && !after.HasCopy() && before.HasCopy() {
 		t.Signal(TopicUpkeep, after.Follows.ID) // its document was damaged
 	}
-	if after != nil && after.Audience == before.Audience && after.Push.Subscribers == before.Push.Subscribers {
+	if after != nil && after.Audience.LastRead.Equal(before.Audience.LastRead) &&
+		after.Audience.LastDay.Equal(before.Audience.LastDay) && after.Audience.Today == before.Audience.Today && after.Push.Subscribers == before.Push.Subscribers {
 		return nil
 	}
 	_, err := db.OrZero(w.Change(t, before.Follows.ID, func(feed *feeds.Feed) error {
-		if feed.Push.Subscribers -= before.Push.Subscribers; after == nil {
-			feed.Merged = slices.DeleteFunc(slices.Clone(feed.Merged), func(id string) bool { return id == before.ID })
+		if after == nil {
+			dropMerged(feed, before)
 			return nil
 		}
-		feed.Push.Subscribers += after.Push.Subscribers
+		feed.Push.Subscribers += after.Push.Subscribers - before.Push.Subscribers
 		feed.Poll.Idle = false
 		feeds.AddReaders(&feed.Audience, after.Audience.Today, t.Now)
+		feed.Audience.Add(after.Audience.LastDay, t.Now)
 		return nil
 	}))
 	return err
 }
 
-// hideMerged keeps the public addresses of merged feeds from leading to what is private from now on.
-func (w *Writer) hideMerged(t *db.Tx, survivor *feeds.Feed) error {
+// shareTerms makes a merged feed as private as its survivor, and sends its readers to the same place.
+func shareTerms(merged, survivor *feeds.Feed) {
+	settings := &merged.Settings
+	settings.RedirectTo = survivor.Settings.RedirectTo
+	settings.RedirectTemporary = survivor.Settings.RedirectTemporary
+	settings.Private = survivor.Private()
+	switch {
+	case !survivor.Private():
+		settings.Request.Retired = ""
+	case survivor.Settings.Request.Private() && !settings.Request.Private():
+		settings.Request.Retired = merged.ID // so that its bare URL no longer finds it
+	}
+}
+
+func (w *Writer) passOnTerms(t *db.Tx, survivor *feeds.Feed) error {
 	for _, id := range survivor.Merged {
 		before, err := db.OrNil(Lock(t, id))
-		if err == nil && before != nil && !before.Settings.Request.Private() {
-			after := *before
-			after.Settings.Request.Retired = id
-			err = w.Save(t, before, &after)
-		}
 		if err != nil {
+			return err
+		}
+		if before == nil {
+			continue
+		}
+		after := *before
+		shareTerms(&after, survivor)
+		if after.Terms() == before.Terms() {
+			continue
+		}
+		if err := w.Save(t, before, &after); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,7 @@ type Writer struct {
 // the count, readers' caches and merged feeds in step.
 func NewWriter(maxFeeds int) *Writer {
 	w := &Writer{maxFeeds: maxFeeds}
-	w.observers = []Observer{exceptViews(inherit), exceptViews(readdress), hosts.Requeue, exceptViews(recount), signalReaders, w.keepMerged}
+	w.observers = []Observer{exceptViews(inherit), exceptViews(readdress), exceptViews(w.keepKeysPublic), hosts.Requeue, exceptViews(recount), signalReaders, w.keepMerged}
 	return w
 }
 
@@ -95,7 +95,8 @@ func (w *Writer) Change(t *db.Tx, id string, change func(*feeds.Feed) error) (fe
 
 // draft is Change up to the saving.
 func draft(t *db.Tx, id string, change func(*feeds.Feed) error) (before, after feeds.Feed, err error) {
-	if before, err = Lock(t, id); err != nil {
+	before, err = Lock(t, id)
+	if err != nil {
 		return before, after, err
 	}
 	after = before
@@ -103,17 +104,35 @@ func draft(t *db.Tx, id string, change func(*feeds.Feed) error) (before, after f
 	if err := change(&after); err != nil {
 		return before, after, err
 	}
-	was, request := &before.Settings.Request, &after.Settings.Request
-	request.PlainHeaders = len(request.Headers) > 0 && (was.PlainHeaders || len(was.Headers) == 0)
-	if request.Retired = ""; was.Private() && !request.Private() && (after.Edition.Version > 0 || after.IsMerged()) {
-		request.Retired = after.ID
-	}
+	settlePrivacy(&before, &after)
+	after.Settings.Folders = cleanFolders(before.Settings.Folders, after.Settings.Folders)
 	if fetchedOtherwise(&before, &after) {
 		// A poll under way asked in the old way, so its result must not be stored.
 		after.Poll.Claims++
 		after.Poll.ETag, after.Poll.LastModified = "", ""
 	}
 	return before, after, nil
+}
+
+// settlePrivacy keeps a feed private while it has credentials, and afterwards until the operator turns that off.
+func settlePrivacy(before, after *feeds.Feed) {
+	was, request := &before.Settings.Request, &after.Settings.Request
+	request.PlainHeaders = len(request.Headers) > 0 && (was.PlainHeaders || len(was.Headers) == 0)
+	request.Retired = ""
+	turnedOff := before.Settings.Private && !after.Settings.Private
+	fetched := after.Edition.Version > 0 || after.IsMerged()
+	if was.Private() && !request.Private() && fetched && !turnedOff {
+		request.Retired = after.ID
+	}
+	after.Settings.Private = after.Settings.Private || request.Private()
+}
+
+// cleanFolders cleans a feed's folders if they were changed.
+func cleanFolders(before, after [][]string) [][]string {
+	if slices.EqualFunc(before, after, slices.Equal) {
+		return after
+	}
+	return feeds.JoinFolders(nil, after)
 }
 
 // fetchedOtherwise reports whether a change of settings may bring another document.
@@ -196,6 +215,9 @@ func signalReaders(t *db.Tx, before, after *feeds.Feed) error {
 	if forReaders(before) != forReaders(after) {
 		t.Signal(Topic, cmp.Or(after, before).ID)
 	}
+	if before != nil && after != nil && before.Terms() != after.Terms() {
+		t.Signal(TopicTerms, after.ID)
+	}
 	return nil
 }
 
@@ -203,7 +225,7 @@ func signalReaders(t *db.Tx, before, after *feeds.Feed) error {
 type readersPart struct {
 	version, archive      feeds.Version
 	hasCopy, failed, idle bool
-	credentials           string
+	terms                 feeds.Terms
 }
 
 func forReaders(f *feeds.Feed) readersPart {
@@ -213,6 +235,6 @@ func forReaders(f *feeds.Feed) readersPart {
 	return readersPart{
 		f.Edition.Version, f.Edition.Archive.Last,
 		f.HasCopy(), !f.HasCopy() && f.Poll.Failure != nil, f.Poll.Idle,
-		f.Settings.Request.Identity(),
+		f.Terms(),
 	}
 }

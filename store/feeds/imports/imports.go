@@ -110,12 +110,16 @@ func (m *Importer) ImportSkips(ctx context.Context, id string) ([]Skip, error) {
 // progress, so it may be killed at any point, or run on many nodes at once.
 func (m *Importer) FinishImport(ctx context.Context, id string) error {
 	items, err := importLists.Load(ctx, m.db, "list/"+id)
-	if errors.Is(err, db.ErrNotFound) {
-		return nil
+	if db.Missing(err) {
+		return m.db.Update(ctx, func(t *db.Tx) error { return abandon(t, id) })
 	}
 	for finished := false; err == nil && !finished; {
 		err = m.db.Update(ctx, func(t *db.Tx) error {
 			job, err := imports.Lock(t, "import/"+id)
+			if errors.Is(err, db.ErrDamaged) {
+				job = Import{ID: id, Began: t.Now, Items: len(items)} // an item is safe to repeat
+				err = nil
+			}
 			if err == nil && job.Finished.IsZero() {
 				err = m.importBatch(t, &job, items[job.Done:min(job.Done+batchSize, len(items))])
 			}
@@ -124,6 +128,22 @@ func (m *Importer) FinishImport(ctx context.Context, id string) error {
 		})
 	}
 	return err
+}
+
+// abandon ends an import whose list cannot be read, unless it has finished.
+func abandon(t *db.Tx, id string) error {
+	job, err := db.OrNil(imports.Lock(t, "import/"+id))
+	if job == nil || !job.Finished.IsZero() {
+		return err
+	}
+	left := job.Items - job.Done
+	cause := fmt.Sprintf("the stored list is damaged, so its last %d feeds were not added; import the file again", left)
+	if err := saveSkips(t, id, job.Done, []Skip{{Cause: cause}}); err != nil {
+		return err
+	}
+	job.Done = job.Items
+	job.Skipped += left
+	return finish(t, job)
 }
 
 func (m *Importer) importBatch(t *db.Tx, job *Import, items []ImportItem) error {
@@ -144,10 +164,15 @@ func (m *Importer) importBatch(t *db.Tx, job *Import, items []ImportItem) error 
 	if err := saveSkips(t, job.ID, job.Done, skips); err != nil {
 		return err
 	}
-	job.Done, job.Skipped = job.Done+len(items), job.Skipped+len(skips)
+	job.Done += len(items)
+	job.Skipped += len(skips)
 	if job.Done < job.Items {
 		return imports.Put(t, "import/"+job.ID, *job)
 	}
+	return finish(t, job)
+}
+
+func finish(t *db.Tx, job *Import) error {
 	job.Finished = t.Now
 	t.Signal(TopicImports, job.ID)
 	return errors.Join(importLists.Delete(t, "list/"+job.ID), imports.PutDue(t, "import/"+job.ID, *job, t.Now.Add(keptImports)))
@@ -155,7 +180,7 @@ func (m *Importer) importBatch(t *db.Tx, job *Import, items []ImportItem) error 
 
 // importItem returns a cause if it skipped the item.
 func (m *Importer) importItem(t *db.Tx, item ImportItem) (created bool, cause string, err error) {
-	named, err := db.OrNil(catalog.Get(t, item.FeedID))
+	named, err := db.OrNil(catalog.Named(t, item.FeedID))
 	switch {
 	case err != nil:
 		return false, "", err
@@ -200,6 +225,7 @@ func (m *Importer) file(t *db.Tx, feed *feeds.Feed, item ImportItem) error {
 // file adds what a list knows to a feed, and overwrites nothing.
 func (item ImportItem) file(feed *feeds.Feed) error {
 	feed.Kept = true
+	feed.Sharing.KeysOnly = false
 	settings := &feed.Settings
 	if settings.Title == "" && item.Title != feed.Title() {
 		settings.Title = item.Title

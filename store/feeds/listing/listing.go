@@ -55,9 +55,12 @@ func factsOf(feed *feeds.Feed) (f facts) {
 	}
 	f = facts{
 		state: feed.State(), title: feed.Title(), host: feed.Host(),
-		names: append([]string{feed.Settings.Title, feed.Edition.Title, feed.URL}, feed.Former...), merged: feed.Merged,
+		names: feed.Names().Texts, merged: feed.Merged,
 		folders: feed.Settings.Folders, readers: feed.Audience.Count(),
 		added: micros(feed.Added), lastNew: micros(feed.Edition.LastNew), turnedOver: micros(feed.Edition.TurnedOver),
+	}
+	for _, merged := range feed.MergedNames {
+		f.names = append(f.names, merged.Texts...)
 	}
 	if feed.Stray() {
 		f.state = StateStray

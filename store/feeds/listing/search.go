@@ -2,6 +2,7 @@ package listing
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,35 +22,49 @@ const servedAt = "/f/"
 type Search struct {
 	Words  []string // folded
 	Host   string
-	Folder string // the feed is in it, or under it
+	Folder string // as feeds.ParseFolder reads it; the feed is in it, or under it
 }
 
 // Finds reports whether the search finds a card's feed.
 func (s *Search) Finds(c *Card) bool {
-	inFolder := func(folder []string) bool {
-		return strings.HasPrefix(strings.Join(folder, FolderJoint)+FolderJoint, s.Folder+FolderJoint)
+	if s.Host != "" && c.Host != s.Host {
+		return false
 	}
-	if (s.Host != "" && c.Host != s.Host) || (s.Folder != "" && !slices.ContainsFunc(c.Folders, inFolder)) {
+	if s.Folder != "" && !feeds.FiledUnder(c.Folders, [][]string{feeds.ParseFolder(s.Folder)}) {
 		return false
 	}
 	return !slices.ContainsFunc(s.Words, func(word string) bool {
-		// The log names a feed by the start of its id, and a reader by its address here.
+		// The log names a feed by the start of its id, with which its addresses here begin too.
 		names := func(id string) bool {
-			return (len(word) >= len(feeds.LogID(id)) && strings.HasPrefix(id, word)) || strings.HasSuffix(word, servedAt+id)
+			return strings.HasPrefix(word, feeds.LogID(id)) || strings.Contains(word, servedAt+feeds.LogID(id))
+		}
+		if word == "" {
+			return true // it held only accents, and must not find every feed
 		}
 		return !strings.Contains(c.Text, word) && !names(c.ID) && !slices.ContainsFunc(c.Merged, names)
 	})
 }
 
+var (
+	idLike = regexp.MustCompile(`^[a-z0-9]{9}`)
+	// plainWord matches what is the same in every spelling of a folder.
+	plainWord = regexp.MustCompile(`[a-zA-Z0-9]+`)
+)
+
 // clues returns texts that stand, letter for letter, in the row of each feed that is found.
 func (s *Search) clues() (clues [][]byte) {
-	for _, text := range slices.Concat(s.Words, []string{s.Host}, strings.Split(s.Folder, FolderJoint)) {
-		if at := strings.LastIndex(text, servedAt); at >= 0 {
-			text = text[at+len(servedAt):]
+	for _, word := range s.Words {
+		if at := strings.LastIndex(word, servedAt); at >= 0 {
+			word = word[at+len(servedAt):]
 		}
-		if text != "" {
-			clues = append(clues, []byte(text))
+		if idLike.MatchString(word) {
+			word = feeds.LogID(word)
 		}
+		clues = append(clues, []byte(word))
+	}
+	clues = append(clues, []byte(s.Host))
+	for _, word := range plainWord.FindAllString(strings.Join(feeds.ParseFolder(s.Folder), " "), -1) {
+		clues = append(clues, []byte(word))
 	}
 	return clues
 }

@@ -20,11 +20,11 @@ func eventCases() []testCase {
 	return []testCase{
 		storeCase("events have their entries, in pages of any size", eventPages),
 		storeCase("filters pick events, and a view or a merge repeats none", eventFilters),
-		storeCase("no event holds a secret of its feed", eventSecrets),
+		storeCase("a private feed's events come only by name, and unmasked", privateEvents),
 		storeCase("followers get each event once, wherever they begin", eventFollowers),
 		storeCase("a feed that falls silent is announced once", silentFeed),
 		storeCase("each of many failing feeds is announced once", manyFailing),
-		storeCase("what an import brings to light is no news", quietImport),
+		storeCase("of what an import brings to light, only a dead feed is news", quietImport),
 		storeCase("to ask for a feed's new entries is to read it", eventReaders),
 		storeCase("a webhook is owed only what it wants, and a void claim stores nothing", webhookClaims),
 	}
@@ -119,18 +119,33 @@ func eventFilters(f *fixture) {
 	}
 }
 
-func eventSecrets(f *fixture) {
-	const inPath, inQuery, password = "3f9a1c0b7e5d4a2f8c6b", "open+sesame%21", "hunter22"
+func privateEvents(f *fixture) {
+	const token, password = "3f9a1c0b7e5d4a2f8c6b", "hunter22"
+	const url = "https://paid.example/rss/" + token
 	f.poll(atom("1"))
-	id := f.another("https://me:"+password+"@paid.example/rss/"+inPath+"?keywords=golang&apiKey="+inQuery, atom("1"))
-	f.pushTo(id, strings.Replace(atom("2"), "</entry>", `<link rel="enclosure" href="https://paid.example/`+inPath+`/2.mp3?k=`+inQuery+`"/>`+
-		"<content>golang, for me:"+password+"</content></entry>", 1))
-	f.tells(events.Filter{PublicOnly: true}, "")
-	event := f.events(events.Filter{}, 100)[0]
-	for _, secret := range []string{inPath, inQuery, password} {
-		want(f, secret+" is in "+string(event.JSON), strings.Contains(string(event.JSON), secret), false)
-	}
-	want(f, "the rest is kept, as JSON", json.Valid(event.JSON) && strings.Contains(string(event.JSON), "golang, for me:***"), true)
+	id := f.another(strings.Replace(url, "//", "//me:"+password+"@", 1), atom("1"))
+	f.must(f.change(id, func(feed *feeds.Feed) {
+		feed.Settings.Title = url
+		feed.Settings.Folders = [][]string{{"Paid"}}
+	}))
+	f.pushTo(id, strings.Replace(atom("2"), "</entry>", `<link rel="enclosure" href="`+url+`/2.mp3"/><content type="html">&lt;b>Bold</content></entry>`, 1))
+	f.tells(events.Filter{}, "")
+	f.tells(events.Filter{Folders: [][]string{{"Paid"}}}, "")
+	f.tells(events.Filter{Unrestricted: true}, "new:2")
+	event := f.events(events.Filter{Feeds: []string{id}}, 100)[0]
+	data := f.dataOf(event)
+	want(f, "the enclosure", data.Entry.Attachments[0].URL, url+"/2.mp3")
+	want(f, "the plain text", data.Entry.ContentText, "Bold")
+	want(f, "the address", data.Feed.URL, url)
+	want(f, "the password is told", strings.Contains(string(event.JSON), password), false)
+	want(f, "the name for a chat", event.Source, "paid.example")
+}
+
+func (f *fixture) dataOf(event events.Event) events.Data {
+	f.t.Helper()
+	var envelope events.Envelope
+	f.must(json.Unmarshal(event.JSON, &envelope))
+	return envelope.Data
 }
 
 func eventFollowers(f *fixture) {
@@ -214,9 +229,22 @@ func quietImport(f *fixture) {
 	move := func(to string) { f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Move(f.address(to)) })) }
 	move("https://www.example.com/feed")
 	f.answerAfter(100)
-	f.tells(events.Filter{}, "")
-	move("https://elsewhere.example/feed")
-	f.tells(events.Filter{}, "moved")
+	f.tells(events.Filter{}, "gone")
+	move("https://elsewhere.example/feed?auth=TOKEN")
+	f.tells(events.Filter{}, "gone moved")
+
+	failing := f.enrol("https://failing.example/feed?auth=TOKEN").ID
+	f.must(f.change(failing, func(feed *feeds.Feed) {
+		feed.Kept = true
+		feed.Poll.Failure = &feeds.Failure{}
+		feed.Poll.FailingSince = f.Now()
+	}))
+	f.answerAfter(4)
+	alerts, err := f.Events.Alerts(f.t.Context(), 10)
+	f.must(err)
+	want(f, "alerts", len(alerts), 3)
+	want(f, "the latest", fmt.Sprint(alerts[0].Type, " ", alerts[0].URL), "feed.failing https://failing.example/")
+	want(f, "the status feed has the token", strings.Contains(fmt.Sprint(alerts), "TOKEN"), false)
 }
 
 func eventReaders(f *fixture) {

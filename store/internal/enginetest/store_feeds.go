@@ -208,7 +208,7 @@ func idleFeed(f *fixture) {
 	want(f, "claims", len(f.claim()), 0)
 	feed := f.feed()
 	want(f, "the state", feed.State(), feeds.StateIdle)
-	f.must(f.NoteVisits(f.t.Context(), []catalog.Visit{{FeedID: f.id, Readers: feeds.Readers{0b1011}}, {FeedID: "removed"}}))
+	f.must(f.NoteVisits(f.t.Context(), []catalog.Visit{{FeedID: f.id, Sketch: feeds.SketchOf(1<<61, 2<<61, 3<<61)}, {FeedID: "removed"}}))
 	want(f, "readers", f.claimOne().Feed.Audience.Count(), 3)
 }
 
