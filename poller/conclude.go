@@ -3,8 +3,10 @@ package poller
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
+	"feedweir/poller/upstream"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 )
@@ -21,24 +23,29 @@ func (p *Poller) conclude(a *attempt, feed *feeds.Feed, journal *feeds.Journal, 
 	}
 	switch failure := a.failure(change); {
 	case a.trial && (failure != nil || change.Doubted):
-		fetch.Outcome, fetch.Message = feeds.OutcomeFailed, noteFailedTrial(feed, failure, now)
+		fetch.Outcome = feeds.OutcomeFailed
+		fetch.Message = noteFailedTrial(feed, failure, now)
 		p.replan(feed, journal)
 	case failure != nil:
-		fetch.Outcome, fetch.Message = feeds.OutcomeFailed, failure.Message
+		fetch.Outcome = feeds.OutcomeFailed
+		fetch.Message = failure.Message
 		noteFailure(feed, failure, now)
 		a.noteLeads(feed, now)
 		p.planRetry(feed, now, a.reply.Wait)
 	default:
 		previous := feed.Poll.Succeeded
 		fetch.Outcome, fetch.Message = a.noteSuccess(feed, change, now)
-		p.plan(feed, journal, now, a.haste(feed, change, now.Sub(previous)))
+		p.plan(feed, journal, now, a.earlyPoll(feed, change, now.Sub(previous)), p.readers(a, feed, journal, now))
 	}
 	journal.Record(fetch)
 }
 
 func (a *attempt) failure(change feeds.Change) *feeds.Failure {
-	if change.Rejected == nil {
-		return a.reply.Failure
+	switch failure := a.reply.Failure; {
+	case failure != nil && a.reply.Body != nil && change.Rejected == nil && a.reply.Wait == 0 && failure.Cause != feeds.CauseGone:
+		return nil // the error came with a feed, and does not ask us to stop or wait
+	case failure != nil || change.Rejected == nil:
+		return failure
 	}
 	failure := &feeds.Failure{Cause: feeds.CauseNotFeed, Message: change.Rejected.Error(), Status: a.reply.Status}
 	if errors.Is(change.Rejected, document.ErrLimit) {
@@ -51,19 +58,33 @@ func (a *attempt) failure(change feeds.Change) *feeds.Failure {
 
 func noteFailure(feed *feeds.Feed, failure *feeds.Failure, now time.Time) {
 	poll := &feed.Poll
-	if poll.Failures++; poll.Failures == 1 {
+	poll.Failures++
+	if poll.Failures == 1 {
 		poll.FailingSince = now
 	}
-	poll.Failure, poll.Gone, poll.MovedTo, poll.Moves = failure, failure.Cause == feeds.CauseGone && !awaitsTrial(poll), "", 0
+	poll.Failure = failure
+	poll.Gone = failure.Cause == feeds.CauseGone && !awaitsTrial(poll)
+	poll.MovedTo = ""
+	poll.Moves = 0
 }
 
 // noteSuccess returns the outcome, and a remark for the operator if there is one.
 func (a *attempt) noteSuccess(feed *feeds.Feed, change feeds.Change, now time.Time) (feeds.Outcome, string) {
 	poll := &feed.Poll
 	lied := a.provesLie(feed, change)
-	poll.Failure, poll.Failures, poll.FailingSince, poll.Gone, poll.Succeeded = nil, 0, time.Time{}, false, now
+	poll.Failure = nil
+	poll.Failures = 0
+	poll.FailingSince = time.Time{}
+	poll.Gone = false
+	poll.Succeeded = now
 	feed.Search = feeds.Search{}
 	learned := a.learnWorkarounds(poll, now)
+	if a.reply.Failure != nil {
+		// Neither the validators of an error nor its address are worth keeping.
+		poll.ErrorStatus = a.reply.Status
+		return outcomeOf(&a.reply, change), fmt.Sprintf("The feed came with the error status %d, so its entries were added and none was removed.", a.reply.Status)
+	}
+	poll.ErrorStatus = 0
 	noteDoubt(poll, change)
 	if change.Doubted {
 		return feeds.OutcomeDoubted, "The document was empty or older than our copy. It is believed if it keeps coming."
@@ -84,13 +105,17 @@ func (a *attempt) noteSuccess(feed *feeds.Feed, change feeds.Change, now time.Ti
 	case change.Truncated:
 		remark = "The document was cut off. Its whole entries were kept."
 	}
+	return outcomeOf(&a.reply, change), remark
+}
+
+func outcomeOf(reply *upstream.Reply, change feeds.Change) feeds.Outcome {
 	switch {
-	case a.reply.NotModified:
-		return feeds.OutcomeNotModified, remark
+	case reply.NotModified:
+		return feeds.OutcomeNotModified
 	case change.Changed:
-		return feeds.OutcomeChanged, remark
+		return feeds.OutcomeChanged
 	default:
-		return feeds.OutcomeUnchanged, remark
+		return feeds.OutcomeUnchanged
 	}
 }
 
@@ -124,7 +149,9 @@ func (a *attempt) keepValidators(poll *feeds.PollState, change feeds.Change, now
 		// With its validators, 304s would hide the rest for good. If the very
 		// same bytes come again, the store does not call them truncated.
 	default:
-		poll.ETag, poll.LastModified, poll.Audited = reply.ETag, reply.LastModified, now
+		poll.ETag = reply.ETag
+		poll.LastModified = reply.LastModified
+		poll.Audited = now
 	}
 }
 
@@ -143,17 +170,17 @@ func (a *attempt) provesLie(feed *feeds.Feed, change feeds.Change) bool {
 	return a.audit && change.New > 0 && backdated
 }
 
-// haste returns a reason to poll sooner than the strategy would, if there is one.
-func (a *attempt) haste(feed *feeds.Feed, change feeds.Change, sinceLast time.Duration) *haste {
+// earlyPoll returns a reason to poll sooner than the strategy would, if there is one.
+func (a *attempt) earlyPoll(feed *feeds.Feed, change feeds.Change, sinceLast time.Duration) *earlyPoll {
 	switch {
 	case change.Doubted:
-		return &haste{0, "The last document looked outdated, so it is checked again soon."}
+		return &earlyPoll{0, "The last document looked outdated, so it is checked again soon."}
 	case awaitsTrial(&feed.Poll):
-		return &haste{0, "The feed names a new address, which is checked soon."}
+		return &earlyPoll{0, "The feed names a new address, which is checked soon."}
 	case change.TurnedOver:
-		return &haste{sinceLast / 3, "Every entry of the last document was new, so the feed is polled sooner."}
+		return &earlyPoll{sinceLast / 3, "Every entry of the last document was new, so the feed is polled sooner."}
 	case a.claim.Nudged && !change.Changed:
-		return &haste{0, "The hub announced a change that the feed does not show yet."}
+		return &earlyPoll{0, "The hub announced a change that the feed does not show yet."}
 	default:
 		return nil
 	}

@@ -55,8 +55,11 @@ func (r *rig) loopUntil(end time.Time) {
 	r.t.Helper()
 	for {
 		var polls sync.WaitGroup
-		_, err := r.startDue(r.t.Context(), &polls)
+		claims, err := r.claim(r.t.Context(), 100)
 		r.must(err)
+		for _, claim := range claims {
+			polls.Go(func() { r.poll(r.t.Context(), claim) })
+		}
 		polls.Wait()
 		due, err := r.store.Hosts.NextPollDue(r.t.Context())
 		r.must(err)
@@ -64,7 +67,7 @@ func (r *rig) loopUntil(end time.Time) {
 			r.clock.Store(end.UnixNano())
 			return
 		}
-		r.clock.Store(due.UnixNano())
+		r.clock.Store(max(r.clock.Load(), due.UnixNano()))
 	}
 }
 

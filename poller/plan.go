@@ -9,6 +9,7 @@ import (
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/polling/ration"
+	"feedweir/store/polling/visits"
 )
 
 // Jitter spreads polls that would otherwise stay in step. It only adds, as
@@ -21,15 +22,18 @@ const (
 // policy returns the defaults with a feed's own settings laid over them.
 func (p *Poller) policy(feed *feeds.Feed) schedule.Policy {
 	policy, own := p.config.Policy, feed.Effective()
-	policy.Urgent, policy.Price = own.Urgent, feed.Poll.Share.Price
+	policy.Urgent = own.Urgent
+	policy.Price = feed.Poll.Share.Price
 	if own.Strategy != "" {
 		policy.Strategy = schedule.Strategy(own.Strategy)
 	}
 	if own.MinInterval > 0 {
-		policy.Min, policy.Max = own.MinInterval, max(policy.Max, own.MinInterval)
+		policy.Min = own.MinInterval
+		policy.Max = max(policy.Max, own.MinInterval)
 	}
 	if own.MaxInterval > 0 {
-		policy.Min, policy.Max = min(policy.Min, own.MaxInterval), own.MaxInterval
+		policy.Min = min(policy.Min, own.MaxInterval)
+		policy.Max = own.MaxInterval
 	}
 	return policy
 }
@@ -41,23 +45,36 @@ func (p *Poller) floor(feed *feeds.Feed) time.Duration {
 	return max(policy.Min, min(max(feed.Poll.Fresh, feed.Edition.Hints.Interval), policy.Max))
 }
 
-// A haste caps the wait before the next poll.
-type haste struct {
+// An earlyPoll shortens the wait before the next poll.
+type earlyPoll struct {
 	within time.Duration
 	reason string
 }
 
-// plan teaches the schedule what a successful poll found, and sets the next.
-func (p *Poller) plan(feed *feeds.Feed, journal *feeds.Journal, polled time.Time, h *haste) {
+// plan teaches the schedule what a successful poll found, and sets the next. Early and readers may be nil.
+func (p *Poller) plan(feed *feeds.Feed, journal *feeds.Journal, polled time.Time, early *earlyPoll, readers *schedule.Readers) {
+	state := learned(journal)
+	if state.Contradicts(polled) {
+		plan, _ := schedule.Next(p.policy(feed), schedule.State{}, schedule.Poll{At: polled})
+		feed.Poll.Timing = visits.Timing{}
+		p.settle(feed, polled, plan, early)
+		return
+	}
 	poll := schedule.Poll{At: polled}
+	if early == nil {
+		poll.Readers = readers
+	}
 	for _, post := range journal.Unlearned {
 		poll.New = append(poll.New, schedule.Post(post))
 	}
-	plan, state := schedule.Next(p.policy(feed), learned(journal), poll)
-	if encoded, err := state.MarshalBinary(); err == nil {
-		journal.Learned, journal.Unlearned = encoded, nil
+	plan, state := schedule.Next(p.policy(feed), state, poll)
+	journal.Learned, _ = state.MarshalBinary() // it never fails
+	journal.Unlearned = nil
+	p.settle(feed, polled, plan, early)
+	feed.Poll.Timing = plan.Timing
+	if limits := &feed.Poll.Timing.Limits; !limits.Due.IsZero() {
+		limits.Due = feed.Poll.Planned // which has jitter
 	}
-	p.settle(feed, polled, plan, h)
 }
 
 // learned starts afresh if the state is unreadable: it can all be learned again.
@@ -69,35 +86,42 @@ func learned(journal *feeds.Journal) schedule.State {
 	return state
 }
 
-// settle bends the strategy's plan to the publisher's wishes, and stores it.
-func (p *Poller) settle(feed *feeds.Feed, polled time.Time, plan schedule.Plan, h *haste) {
+// settle applies the publisher's hints to the strategy's plan, and stores it.
+func (p *Poller) settle(feed *feeds.Feed, polled time.Time, plan schedule.Plan, early *earlyPoll) {
 	policy := p.policy(feed)
-	wait, reason := plan.At.Sub(polled), plan.Reason
-	if h != nil && h.within < wait {
-		wait, reason = max(h.within, policy.Min), h.reason
+	wait := plan.At.Sub(polled)
+	reason := plan.Reason
+	if early != nil && early.within < wait {
+		wait = max(early.within, policy.Min)
+		reason = early.reason
 	}
 	if floor := p.floor(feed); wait < floor {
-		wait, reason = floor, "The publisher asks to be polled no more often than this."
+		wait = floor
+		reason = "The publisher asks to be polled no more often than this."
 	}
-	at, latest := polled.Add(wait+p.jitter(wait)), polled.Add(policy.Max)
+	at := polled.Add(wait + p.jitter(wait))
+	latest := polled.Add(policy.Max)
 	if allowed := afterSkips(at, feed.Edition.Hints, latest); allowed.After(at) {
-		at, reason = allowed.Add(p.jitter(wait)), "The feed asks not to be polled at certain hours or on certain days."
+		at = allowed.Add(p.jitter(wait))
+		reason = "The feed asks not to be polled at certain hours or on certain days."
 	}
 	if at.After(latest) {
 		at = latest
 	}
-	feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety = at, reason, time.Time{}
-	p.share(feed, min(plan.Patience, wait/2), plan.Demand)
-	if p.config.Pushes && !policy.Urgent && h == nil {
+	feed.Poll.Planned = at
+	feed.Poll.Reason = reason
+	feed.Poll.Safety = time.Time{}
+	p.share(feed, min(plan.Slack, wait/2), plan.Demand)
+	if p.config.Pushes && !policy.Urgent && early == nil {
 		feed.Poll.Safety = latest
 	}
 }
 
-// share sets what the feed asks of its host. Patience and demand are as in schedule.Plan.
-func (p *Poller) share(feed *feeds.Feed, patience time.Duration, demand int) {
+// share sets what the feed asks of its host. Slack and demand are as in schedule.Plan.
+func (p *Poller) share(feed *feeds.Feed, slack time.Duration, demand int) {
 	feed.Poll.Share = ration.Share{
 		Urgent: feed.Settings.Urgent, Price: feed.Poll.Share.Price,
-		Patience: patience, Demand: min(demand, schedule.PerWeek(p.floor(feed))),
+		Slack: slack, Demand: min(demand, schedule.PerWeek(p.floor(feed))),
 	}
 }
 
@@ -124,11 +148,14 @@ func (p *Poller) planRetry(feed *feeds.Feed, failed time.Time, demanded time.Dur
 	}
 	switch {
 	case demanded > wait:
-		wait, poll.Reason = demanded, "The publisher asked us to wait."
+		wait = demanded
+		poll.Reason = "The publisher asked us to wait."
 	case feed.Stray() && poll.Failure.Cause == feeds.CauseRefused && poll.Failure.Status == 0:
 		wait = time.Second // nobody was bothered, and --allow-net should take effect at once
 	}
-	poll.Planned, poll.Safety = failed.Add(wait), time.Time{}
+	poll.Planned = failed.Add(wait)
+	poll.Safety = time.Time{}
+	poll.Timing = visits.Timing{}
 	// Retries add no demand, or a short outage would raise the price for a day.
 	p.share(feed, wait/2, max(1, min(poll.Share.Demand, schedule.PerWeek(wait))))
 }

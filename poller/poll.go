@@ -10,19 +10,19 @@ import (
 	"feedweir/poller/upstream"
 	"feedweir/store"
 	"feedweir/store/db"
-	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/history"
 	"feedweir/store/polling"
 	"feedweir/store/polling/hosts"
 	"feedweir/store/tally"
+	"feedweir/store/work"
 )
 
 const (
 	auditEvery = 7 * 24 * time.Hour
-	// slotPatience is how long a request outside the queue waits for its host's gap.
-	slotPatience = 15 * time.Second
-	slotRetry    = 100 * time.Millisecond
+	// turnTimeout is how long a request outside the queue waits for its host's gap.
+	turnTimeout = 15 * time.Second
+	slotRetry   = 100 * time.Millisecond
 	// A result is worth holding through a short outage of the database, as it
 	// may carry a host's demand to wait.
 	storeTries = 10
@@ -68,13 +68,12 @@ func (p *Poller) poll(ctx context.Context, claim *polling.Claim) {
 	if body := a.reply.Body; body != nil {
 		defer body.Close()
 		a.named = p.namedFeeds(ctx, &claim.Feed, &a.reply)
-		source := document.Source{URL: a.reply.URL, ContentType: a.reply.ContentType}
-		result.Arrival = &history.Arrival{Content: body, Source: source, Hubs: a.reply.Hubs, Self: a.reply.Self}
+		result.Arrival = &history.Arrival{Content: body, Source: sourceOf(&a.reply), Hubs: a.reply.Hubs, Self: a.reply.Self, Partial: a.reply.Failure != nil}
 	}
 
 	// If we stop here, by a kill or a shutdown, the claim's provisional time stands.
 	finish, err := p.store.FinishPoll(ctx, claim, result)
-	for try := 1; err != nil && !errors.Is(err, store.ErrSuperseded) && try < storeTries && sleep(ctx, time.Second); try++ {
+	for try := 1; err != nil && !errors.Is(err, store.ErrSuperseded) && try < storeTries && work.Sleep(ctx, time.Second); try++ {
 		finish, err = p.store.FinishPoll(ctx, claim, result)
 	}
 	if ctx.Err() != nil {
@@ -99,6 +98,10 @@ func (p *Poller) fetch(ctx context.Context, a *attempt) upstream.Reply {
 		}
 	}
 	reply := p.fetcher.Fetch(ctx, a.request)
+	if a.trial && reply.Failure != nil {
+		reply.Body.Close() // an address that answers with an error is not moved to
+		reply.Body = nil
+	}
 	a.stuck = !a.trial && reply.Sent.IsZero() && reply.Failure != nil && reply.Failure.Cause == feeds.CauseLoop
 	return reply
 }
@@ -111,7 +114,8 @@ func (p *Poller) newAttempt(claim *polling.Claim) *attempt {
 	if p.config.ReportAudience {
 		a.request.Subscribers = max(1, feed.Audience.Count()+feed.Push.Subscribers)
 	}
-	if a.trial = dueForTrial(feed); a.trial {
+	a.trial = dueForTrial(feed)
+	if a.trial {
 		a.request.URL = poll.Announced.URL
 		return a
 	}
@@ -123,7 +127,8 @@ func (p *Poller) newAttempt(claim *polling.Claim) *attempt {
 	// A 304 for a document that came cut off may hide the rest of it.
 	a.audit = conditional && ((p.config.Audit && unaudited >= auditEvery) || (feed.Edition.Truncated && unaudited >= p.policy(feed).Max))
 	if conditional && !a.audit {
-		a.request.ETag, a.request.LastModified = poll.ETag, poll.LastModified
+		a.request.ETag = poll.ETag
+		a.request.LastModified = poll.LastModified
 	}
 	return a
 }
@@ -132,8 +137,8 @@ func (p *Poller) newAttempt(claim *polling.Claim) *attempt {
 // to the host's limits. The claim is nil if the request is no part of a poll.
 func (p *Poller) slotsFor(claim *polling.Claim) func(ctx context.Context, host string) error {
 	return func(ctx context.Context, host string) error {
-		for waited := time.Duration(0); waited < slotPatience; waited += slotRetry {
-			at, err := p.store.Polling.ReserveHost(ctx, host, claim, p.config.HostGap, slotPatience-waited)
+		for waited := time.Duration(0); waited < turnTimeout; waited += slotRetry {
+			at, err := p.store.Polling.ReserveHost(ctx, host, claim, p.config.HostGap, turnTimeout-waited)
 			if err != nil {
 				return err
 			}
@@ -141,7 +146,7 @@ func (p *Poller) slotsFor(claim *polling.Claim) func(ctx context.Context, host s
 			if !at.IsZero() {
 				wait = at.Sub(p.store.Now())
 			}
-			if !sleep(ctx, wait) || !at.IsZero() {
+			if !work.Sleep(ctx, wait) || !at.IsZero() {
 				return ctx.Err()
 			}
 		}

@@ -3,32 +3,18 @@ package poller
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"feedweir/store/feeds"
 )
 
-// Plan is the store.Planner: it works out a feed's next poll afresh.
+// Plan is the feeds.Planner: it works out a feed's next poll afresh.
 func (p *Poller) Plan(feed feeds.Feed, journal feeds.Journal) feeds.Plan {
 	p.replan(&feed, &journal)
 	return feeds.Plan{At: feed.Poll.Planned, Reason: feed.Poll.Reason, Safety: feed.Poll.Safety, Share: feed.Poll.Share}
 }
 
-// adoptConfig replans every feed if the flags that plans depend on have
+// replanAll replans every feed if the flags that plans depend on have
 // changed, so that they take effect now and not up to a day later.
-func (p *Poller) adoptConfig(ctx context.Context) {
-	for {
-		err := p.replanAll(ctx)
-		if err == nil || ctx.Err() != nil {
-			return
-		}
-		p.log.Warn("could not apply the polling flags to stored feeds yet", "error", err)
-		if !sleep(ctx, time.Minute) {
-			return
-		}
-	}
-}
-
 func (p *Poller) replanAll(ctx context.Context) error {
 	const note = "polling-rules"
 	policy := p.config.Policy

@@ -35,8 +35,7 @@ func (p *Poller) namedFeeds(ctx context.Context, feed *feeds.Feed, reply *upstre
 	if start := pageStart.FindSubmatch(reply.Body.Head(1 << 10)); start == nil || start[1] != nil {
 		return nil
 	}
-	source := document.Source{URL: reply.URL, ContentType: reply.ContentType}
-	return p.offers(ctx, feed, document.FindFeeds(reply.Body.Head(maxPageSize/16), source))
+	return p.offers(ctx, feed, feedsNamedBy(reply, reply.Body.Head(maxPageSize/16)))
 }
 
 // offers returns the candidates that a feed could move to.
@@ -74,8 +73,8 @@ func siteOf(feed *feeds.Feed) string { return cmp.Or(feed.Settings.SiteURL, feed
 // search looks at a feed's site for its new place. It only offers what it finds:
 // a domain that changed hands names feeds too.
 func (p *Poller) search(ctx context.Context, feed *feeds.Feed) {
-	page, source, err := p.FetchPage(ctx, siteOf(feed), feed.Effective().Request.Anonymous(), maxPageSize)
-	found := p.offers(ctx, feed, document.FindFeeds(page, source))
+	candidates, err := p.Discover(ctx, siteOf(feed), feed.Effective().Request.Anonymous())
+	found := p.offers(ctx, feed, candidates)
 	if err == nil && len(found) > 0 {
 		p.log.Info("the site of a failing feed names another address; see the feed's page", "feed", feeds.LogID(feed.ID), "host", feed.Host())
 		err = p.store.Feeds.NoteFound(ctx, feed.ID, feeds.Search{At: feed.Search.At, Found: found})

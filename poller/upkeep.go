@@ -13,46 +13,47 @@ import (
 // upkeepEvery is how soon work is picked up that another node left when it died.
 const upkeepEvery = time.Minute
 
-// keepUp finishes what spans more than one commit: it gives feeds their hosts'
-// settings, and merged feeds their documents. Its first pass makes up for a kill.
-func (p *Poller) keepUp(ctx context.Context) {
-	var mu sync.Mutex
-	due := map[string]bool{"": true} // ids of feeds that others were merged into; "" is all work
-	wake := make(chan struct{}, 1)
-	ask := func(id string) {
-		mu.Lock()
-		defer mu.Unlock()
-		due[id] = true
-		select {
-		case wake <- struct{}{}:
-		default:
+// upkeep finishes what spans more than one commit: it gives feeds their hosts'
+// settings, and merged feeds their documents.
+type upkeep struct {
+	poller   *Poller
+	lastFull time.Time // by the monotonic clock
+
+	mu sync.Mutex
+	// due holds the ids of changed feeds that others were merged into. "" stands for all work.
+	due map[string]bool
+}
+
+func newUpkeep(p *Poller) *upkeep { return &upkeep{poller: p, due: map[string]bool{}} }
+
+// Now and Watch make upkeep a work.Store, so that a signal's id is noted before the signal wakes a pass.
+func (u *upkeep) Now() time.Time { return u.poller.store.Now() }
+
+func (u *upkeep) Watch(watcher func(db.Signal)) (stop func()) {
+	return u.poller.store.Watch(func(signal db.Signal) {
+		if signal.Topic == catalog.TopicUpkeep || signal.Topic == db.TopicAll {
+			u.mu.Lock()
+			u.due[signal.Key] = true
+			u.mu.Unlock()
 		}
+		watcher(signal)
+	})
+}
+
+// pass does what signals have asked for. The first does all work, to make up for a kill.
+func (u *upkeep) pass(ctx context.Context) (err error) {
+	u.mu.Lock()
+	ids := u.due
+	u.due = map[string]bool{}
+	u.mu.Unlock()
+	if time.Since(u.lastFull) >= upkeepEvery {
+		ids = map[string]bool{"": true}
+		u.lastFull = time.Now()
 	}
-	defer p.store.Watch(func(event db.Signal) {
-		if event.Topic == catalog.TopicUpkeep || event.Topic == db.TopicAll {
-			ask(event.Key)
-		}
-	})()
-	ticker := time.NewTicker(upkeepEvery)
-	defer ticker.Stop()
-	for {
-		mu.Lock()
-		ids := due
-		due = map[string]bool{}
-		mu.Unlock()
-		for id := range ids {
-			if err := p.upkeep(ctx, id); err != nil && ctx.Err() == nil {
-				p.log.Warn("could not pass a change on to merged feeds or a host's feeds yet", "error", err)
-			}
-		}
-		select {
-		case <-wake:
-		case <-ticker.C:
-			ask("")
-		case <-ctx.Done():
-			return
-		}
+	for id := range ids {
+		err = errors.Join(err, u.poller.upkeep(ctx, id))
 	}
+	return err
 }
 
 func (p *Poller) upkeep(ctx context.Context, id string) error {

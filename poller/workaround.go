@@ -27,8 +27,13 @@ func (a *attempt) chooseWorkarounds() {
 	a.request.Workarounds, a.request.Indirect = poll.Workarounds, poll.Indirect
 	switch {
 	case poll.Failure != nil:
-		if a.probe = poll.Failures%2 == 0 && upstream.Mendable(poll.Failure); a.probe {
+		a.probe = poll.Failures%2 == 0 && upstream.Mendable(poll.Failure)
+		if a.probe {
 			a.request.Workarounds |= probing
+		}
+		// One request cannot have both forms of Accept, so probes take turns.
+		if a.probe && poll.Failures%4 == 0 {
+			a.request.Workarounds |= feeds.AcceptHTML
 		}
 	case !poll.WorkaroundsUntil.IsZero() && !poll.WorkaroundsUntil.After(poll.Started):
 		a.request.Workarounds, a.request.Insist = poll.Workarounds&feeds.Challenged, true
@@ -61,6 +66,7 @@ func describe(used feeds.Workarounds) string {
 	}{
 		{feeds.Unconditional, "without validators"},
 		{feeds.Unnegotiated, "for any type, uncompressed"},
+		{feeds.AcceptHTML, "with text/html among the types"},
 		{feeds.Tolerant, "over HTTP/1.1, with older TLS and odd headers allowed"},
 		{feeds.Patient, "with a longer timeout"},
 		{feeds.Challenged, "with Digest authentication"},

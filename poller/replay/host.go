@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"feedweir/store/polling/ration"
+	"feedweir/store/polling/visits"
 )
 
 // OnOneHost returns the rule with all feeds on one host, which allows a request
@@ -21,17 +22,26 @@ func (r Rule) pollsOnOneHost(ctx context.Context, traces []Trace) iter.Seq2[int,
 	return func(yield func(int, time.Time) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		feeds, enrolled := make([]follower, len(traces)), make([]time.Time, len(traces))
+		feeds := make([]follower, len(traces))
+		enrolled := make([]time.Time, len(traces))
 		for i := range traces {
-			feeds[i], enrolled[i] = follower{trace: &traces[i], plan: r.start()}, traces[i].Enrolled
+			feeds[i] = r.follow(&traces[i])
+			feeds[i].reader.delay.Queue = ration.Round(len(traces), r.hostGap)
+			feeds[i].reader.hostFeeds = len(traces)
+			enrolled[i] = traces[i].Enrolled
 		}
-		ration.Simulate(ctx, r.hostGap, enrolled, func(i int, now time.Time, price float64) (time.Time, ration.Share) {
-			if now.After(enrolled[i]) && !yield(i, now) {
+		ration.Simulate(ctx, r.hostGap, enrolled, func(i int, now time.Time, price float64, demand int) (time.Time, ration.Share) {
+			listed := now
+			if visit := feeds[i].reader.waiting; now.Sub(visit) <= visits.MaxWait {
+				listed = visit
+			}
+			if now.After(enrolled[i]) && !yield(i, listed) {
 				stop()
 			}
-			if traces[i].over(now) {
+			if traces[i].over(listed) {
 				return time.Time{}, ration.Share{}
 			}
+			feeds[i].reader.hostDemand = demand
 			return feeds[i].poll(now, price)
 		})
 	}

@@ -22,7 +22,7 @@ func Peers() []Rule {
 func peer(name string, wait func(now time.Time, seen []time.Time) time.Duration) Rule {
 	return Rule{Name: name, start: func() planner {
 		var seen []time.Time
-		return func(now time.Time, document []time.Time, fresh int, _ float64) (time.Time, ration.Share) {
+		return func(now time.Time, document []time.Time, fresh int, _ float64, _ *reader) (time.Time, ration.Share) {
 			seen = append(seen, document[len(document)-fresh:]...)
 			return now.Add(wait(now, seen).Truncate(time.Second)), ration.Share{}
 		}

@@ -48,18 +48,20 @@ type Rule struct {
 	start func() planner
 	// hostGap, unless zero, puts all feeds on one host with that gap.
 	hostGap time.Duration
+	// visits are the times at which a reader asks for every feed, if there is one.
+	visits []time.Time
 }
 
 // A planner plans the poll after the one at now, at the host's price. The last
-// fresh entries of the document, which is sorted, are new.
-type planner func(now time.Time, document []time.Time, fresh int, price float64) (time.Time, ration.Share)
+// fresh entries of the document, which is sorted, are new. It may set the reader's timing.
+type planner func(now time.Time, document []time.Time, fresh int, price float64, reader *reader) (time.Time, ration.Share)
 
 // Strategy is the rule that the daemon follows under the policy.
 func Strategy(policy schedule.Policy) Rule {
 	return Rule{Name: string(policy.Strategy), start: func() planner {
 		var state schedule.State
 		var posts []schedule.Post
-		return func(now time.Time, document []time.Time, fresh int, price float64) (time.Time, ration.Share) {
+		return func(now time.Time, document []time.Time, fresh int, price float64, reader *reader) (time.Time, ration.Share) {
 			posts = posts[:0]
 			for _, published := range document[len(document)-fresh:] {
 				posts = append(posts, schedule.Post{Dated: published, Seen: now})
@@ -67,8 +69,13 @@ func Strategy(policy schedule.Policy) Rule {
 			priced := policy
 			priced.Price = price
 			var plan schedule.Plan
-			plan, state = schedule.Next(priced, state, schedule.Poll{At: now, New: posts})
-			return plan.At, ration.Share{Urgent: policy.Urgent, Patience: plan.Patience, Demand: plan.Demand}
+			readers := schedule.Readers{
+				Visits: reader.log, Delay: reader.delay, Window: len(document), Previous: reader.timing,
+				HostDemand: reader.hostDemand, HostFeeds: reader.hostFeeds,
+			}
+			plan, state = schedule.Next(priced, state, schedule.Poll{At: now, New: posts, Readers: &readers})
+			reader.timing = plan.Timing
+			return plan.At, ration.Share{Urgent: policy.Urgent, Slack: plan.Slack, Demand: plan.Demand}
 		}
 	}}
 }
@@ -81,9 +88,14 @@ func Polls(trace Trace, policy schedule.Policy) []time.Time {
 
 // A follower is one feed as a rule polls it.
 type follower struct {
-	trace *Trace
-	plan  planner
-	seen  int // of the trace's posts
+	trace  *Trace
+	plan   planner
+	seen   int // of the trace's posts
+	reader reader
+}
+
+func (r Rule) follow(trace *Trace) follower {
+	return follower{trace: trace, plan: r.start(), reader: reader{coming: after(r.visits, trace.Enrolled)}}
 }
 
 // poll fetches the feed, and returns its next poll.
@@ -91,7 +103,9 @@ func (f *follower) poll(now time.Time, price float64) (time.Time, ration.Share) 
 	known := f.seen
 	f.seen = f.trace.shown(now)
 	document := newest(f.trace.Posts[:f.seen])
-	next, share := f.plan(now, document, min(f.seen-known, len(document)), price)
+	f.reader.catchUp(now)
+	next, share := f.plan(now, document, min(f.seen-known, len(document)), price, &f.reader)
+	next = f.reader.await(now, next)
 	// Traces tick in seconds, and a policy with no minimum must not stall.
 	return now.Add(max(next.Sub(now), time.Second)), share
 }
@@ -100,9 +114,10 @@ func (f *follower) poll(now time.Time, price float64) (time.Time, ration.Share) 
 // itself. It stops early once ctx is done.
 func (r Rule) polls(ctx context.Context, trace Trace) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
-		feed := follower{trace: &trace, plan: r.start()}
+		feed := r.follow(&trace)
 		for now := trace.Enrolled; !trace.over(now) && ctx.Err() == nil; {
-			if now, _ = feed.poll(now, 1); !yield(now) {
+			now, _ = feed.poll(now, 1)
+			if !yield(now) {
 				return
 			}
 		}

@@ -29,6 +29,18 @@ type Figures struct {
 	Gain float64 `json:"gain"`
 	// Missed counts the posts that had left the document by the next poll.
 	Missed int `json:"missed"`
+	// Reader is set if the replay had one.
+	Reader *ReaderFigures `json:"reader,omitempty"`
+}
+
+// ReaderFigures set a reader behind feedweir beside one that goes direct at the same times.
+type ReaderFigures struct {
+	// DirectPolls is the reader's visits per feed and day.
+	DirectPolls float64 `json:"direct_polls"`
+	// Later is the mean time by which a post reaches the reader later than directly.
+	Later float64 `json:"later_minutes"`
+	// FeedLater is the mean over feeds of each one's mean.
+	FeedLater float64 `json:"feed_later_minutes"`
 }
 
 // Result is how a rule did on a list of feeds.
@@ -45,7 +57,7 @@ type Result struct {
 func (r Rule) Run(ctx context.Context, traces []Trace, progress func()) (Result, error) {
 	tallies := make([]tally, len(traces))
 	for i := range traces {
-		tallies[i] = newTally(&traces[i])
+		tallies[i] = newTally(&traces[i], r.visits)
 	}
 	size := 1
 	if r.hostGap > 0 {
@@ -56,7 +68,8 @@ func (r Rule) Run(ctx context.Context, traces []Trace, progress func()) (Result,
 	for from := 0; from < len(traces); from += size {
 		group.Go(func() error {
 			for i, poll := range r.allPolls(ctx, traces[from:from+size]) {
-				if tallies[from+i].add(poll); traces[from+i].over(poll) {
+				tallies[from+i].add(poll)
+				if traces[from+i].over(poll) {
 					progress()
 				}
 			}
@@ -77,17 +90,30 @@ type tally struct {
 	// waiting holds the dates of the posts that no poll has found yet.
 	waiting []time.Time
 	lag     time.Duration
+
+	// visits are the reader's, if there is one. It has had so many posts, in sum laterMinutes later than directly.
+	visits        []time.Time
+	visited, read int
+	laterMinutes  float64
 }
 
-func newTally(trace *Trace) tally {
+func newTally(trace *Trace, visits []time.Time) tally {
 	waiting := trace.Posts[trace.shown(trace.Enrolled):]
-	return tally{kind: trace.Kind, days: trace.End.Sub(trace.Enrolled).Hours() / 24, posts: len(waiting), waiting: waiting, lag: trace.Lag}
+	return tally{
+		kind: trace.Kind, days: trace.End.Sub(trace.Enrolled).Hours() / 24, posts: len(waiting), waiting: waiting, lag: trace.Lag,
+		visits: visits, visited: len(after(visits, trace.Enrolled)) - len(after(visits, trace.End)),
+	}
 }
 
 func (t *tally) add(poll time.Time) {
 	found, by := 0, poll.Add(-t.lag)
 	for ; found < len(t.waiting) && !t.waiting[found].After(by); found++ {
 		t.delayMinutes += by.Sub(t.waiting[found]).Minutes()
+		if visit, ok := nextVisit(t.visits, poll); ok {
+			direct, _ := nextVisit(t.visits, t.waiting[found].Add(t.lag))
+			t.laterMinutes += visit.Sub(direct).Minutes()
+			t.read++
+		}
 	}
 	t.waiting = t.waiting[found:]
 	t.polls++
@@ -129,8 +155,31 @@ func figures(tallies []tally) Figures {
 		}
 	}
 	if dailyDelay > 0 {
-		f.Delay, f.FeedDelay = dailyDelay/dailyPosts, feedDelays/posting
+		f.Delay = dailyDelay / dailyPosts
+		f.FeedDelay = feedDelays / posting
 		f.Gain = halfDayMinutes / (f.Delay * f.Polls)
 	}
+	if len(tallies) > 0 && tallies[0].visits != nil {
+		f.Reader = readerFigures(tallies)
+	}
 	return f
+}
+
+func readerFigures(tallies []tally) *ReaderFigures {
+	var f ReaderFigures
+	var dailyPosts, dailyLater, feedsLater, posting float64
+	for _, t := range tallies {
+		f.DirectPolls += float64(t.visited) / t.days / float64(len(tallies))
+		if t.read > 0 {
+			dailyPosts += float64(t.read) / t.days
+			dailyLater += t.laterMinutes / t.days
+			feedsLater += t.laterMinutes / float64(t.read)
+			posting++
+		}
+	}
+	if posting > 0 {
+		f.Later = dailyLater / dailyPosts
+		f.FeedLater = feedsLater / posting
+	}
+	return &f
 }

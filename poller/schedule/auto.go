@@ -21,14 +21,21 @@ const (
 	crowdedPrice = 1.5
 )
 
-// auto forecasts the coming days' posts, and takes the first poll of the plan
+// An autoPlan is what auto plans by.
+type autoPlan struct {
+	forecast
+	floor int64   // the least seconds between polls
+	price float64 // of a poll at the feed's host, in seconds of waiting
+}
+
+// choose forecasts the coming days' posts, and takes the first poll of the plan
 // that costs least in requests and waiting.
-func (s *State) auto(policy Policy) choice {
+func (o *autoPlan) choose(s *State, policy Policy) choice {
 	eagerness := policy.Eagerness
 	if !(eagerness > 0) {
 		eagerness = DefaultEagerness
 	}
-	var f forecast
+	f := &o.forecast
 	f.build(s)
 
 	floor := int64(hour)
@@ -38,19 +45,21 @@ func (s *State) auto(policy Policy) choice {
 	floor = min(max(floor, int64(policy.Min/time.Second)), day)
 	// The best wait grows with the square root of the price.
 	price := pollPrice / (eagerness * eagerness) / (1 + rareBonus/(f.rate+rareRate))
+	o.floor = floor
+	o.price = price * max(policy.Price, 1)
 	apart := int((floor + slot - 1) / slot)
 	slots, polls := firstPoll(&f.posts, price/slot, apart)
 	if policy.Price > 1 {
-		slots, _ = firstPoll(&f.posts, policy.Price*price/slot, apart)
+		slots, _ = firstPoll(&f.posts, o.price/slot, apart)
 	}
 	slots = withinDay(slots)
 	// A poll that ends a quiet spell, such as a weekend, may be late into the busy one after it.
 	atStake := max(f.expected(slots), f.rate*float64(slots)/slotsPerDay)
 	c := choice{
-		wait:     time.Duration(min(f.start-s.polled+int64(slots)*slot, day)) * time.Second,
-		patience: time.Duration(min(price/atStake, day) * float64(time.Second)),
-		demand:   7 * max(polls, planDays) / planDays,
-		reason:   "No post's time is known yet, so the wait grows for as long as the feed is silent.",
+		wait:   time.Duration(min(f.start-s.polled+int64(slots)*slot, day)) * time.Second,
+		slack:  time.Duration(min(price/atStake, day) * float64(time.Second)),
+		demand: 7 * max(polls, planDays) / planDays,
+		reason: "No post's time is known yet, so the wait grows for as long as the feed is silent.",
 	}
 	if len(s.posts) > 0 {
 		c.reason = "The feed posts " + describeRate(f.rate) + f.explain(slots)

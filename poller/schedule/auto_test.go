@@ -251,9 +251,9 @@ func TestAWeekendDoesNotSendAFeedToTheBackOfTheQueue(t *testing.T) {
 			}
 		}
 		plan, _ := schedule.Next(schedule.Policy{Price: 1e4}, schedule.State{}, poll)
-		return plan.Patience
+		return plan.Slack
 	}
 	if wednesday, saturday := patienceOn(72), patienceOn(75); saturday > 3*wednesday {
-		t.Errorf("patience is %v on a Wednesday, and %v on a Saturday", wednesday, saturday)
+		t.Errorf("slack is %v on a Wednesday, and %v on a Saturday", wednesday, saturday)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"feedweir/store/polling/visits"
 )
 
 // Strategy names a rule for choosing the next poll.
@@ -74,17 +76,21 @@ type Poll struct {
 	// New holds, in any order, the entries first seen since the previous Poll,
 	// pushed ones included. On the first poll it is the whole document.
 	New []Post
+	// Readers is nil unless the next poll may be timed for them. Only Auto does so, and only once for each poll.
+	Readers *Readers
 }
 
 // Plan is the next poll.
 type Plan struct {
 	At     time.Time
 	Reason string // one plain sentence
-	// Patience is how late the poll may be before the waiting of its posts
+	// Slack is how late the poll may be before the waiting of its posts
 	// costs as much as one more request at the usual price.
-	Patience time.Duration
+	Slack time.Duration
 	// Demand is the polls a week that the feed would get at the usual price.
 	Demand int
+	// Timing may move the poll from At, for the feed's readers.
+	Timing visits.Timing
 }
 
 // Next learns from a poll and plans the following one. It changes none of its
@@ -95,14 +101,23 @@ func Next(policy Policy, state State, poll Poll) (Plan, State) {
 	if policy.Urgent {
 		return steady(policy.Min, "The feed is marked urgent, so it is polled at the minimum interval.").within(policy).from(poll.At), state
 	}
-	return state.choose(policy).within(policy).from(poll.At), state
+	if wait, reason := state.classic(policy.Strategy); wait > 0 {
+		return steady(time.Duration(wait)*time.Second, reason).within(policy).from(poll.At), state
+	}
+	var auto autoPlan
+	choice := auto.choose(&state, policy).within(policy)
+	plan := choice.from(poll.At)
+	if poll.Readers != nil {
+		plan.Timing = state.timeFor(poll.Readers, &auto, policy, poll.At, choice)
+	}
+	return plan, state
 }
 
 // A choice is a Plan, counted from the last poll.
 type choice struct {
-	wait, patience time.Duration
-	demand         int
-	reason         string
+	wait, slack time.Duration
+	demand      int
+	reason      string
 }
 
 // steady is the choice of a rule that has no forecast. Its wait is taken to be
@@ -121,23 +136,18 @@ func (c choice) within(policy Policy) choice {
 	}
 	switch {
 	case policy.Max > 0 && c.wait > policy.Max:
-		c.wait, c.reason = policy.Max, "The maximum interval comes before the strategy's own choice."
+		c.wait = policy.Max
+		c.reason = "The maximum interval comes before the strategy's own choice."
 	case c.wait < policy.Min:
-		c.wait, c.reason = policy.Min, "The strategy would poll sooner, but the minimum interval holds it back."
+		c.wait = policy.Min
+		c.reason = "The strategy would poll sooner, but the minimum interval holds it back."
 	}
-	c.patience = max(min(c.patience, c.wait/2), 1)
+	c.slack = max(min(c.slack, c.wait/2), 1)
 	return c
 }
 
 func (c choice) from(polled time.Time) Plan {
-	return Plan{At: polled.Add(c.wait), Reason: c.reason, Patience: c.patience, Demand: c.demand}
-}
-
-func (s *State) choose(policy Policy) choice {
-	if wait, reason := s.classic(policy.Strategy); wait > 0 {
-		return steady(time.Duration(wait)*time.Second, reason)
-	}
-	return s.auto(policy)
+	return Plan{At: polled.Add(c.wait), Reason: c.reason, Slack: c.slack, Demand: c.demand}
 }
 
 // classic returns the strategy's wait in seconds, or zero if it is not one of the classic ones.

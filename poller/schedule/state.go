@@ -1,6 +1,9 @@
 package schedule
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Inside the package, times are Unix seconds and spans are seconds.
 const (
@@ -50,22 +53,32 @@ func (s *State) learn(poll Poll) {
 	}
 	switch {
 	case s.polled == 0:
-		s.enrolled, s.backoffWait, s.aimdWait = now, hour, hour
+		s.enrolled = now
+		s.backoffWait = hour
+		s.aimdWait = hour
 		if len(s.posts) == 0 {
 			s.undated = int64(len(poll.New))
 		}
 	case len(poll.New) > 0:
 		s.found = now
-		s.backoffWait, s.aimdWait = classicBounds(s.backoffWait-hour), classicBounds(s.aimdWait/2)
+		s.backoffWait = classicBounds(s.backoffWait - hour)
+		s.aimdWait = classicBounds(s.aimdWait / 2)
 	case now > s.polled:
-		s.backoffWait, s.aimdWait = classicBounds(s.backoffWait*2), classicBounds(s.aimdWait+hour)
+		s.backoffWait = classicBounds(s.backoffWait * 2)
+		s.aimdWait = classicBounds(s.aimdWait + hour)
 	}
 	s.polled = now
 }
 
+// Contradicts reports whether most of the remembered posts lie after a time. A
+// clock that shows it is slow, and learning from its polls would erase them.
+func (s State) Contradicts(now time.Time) bool { return 2*len(s.postsAfter(now.Unix())) > len(s.posts) }
+
 // rewind follows a clock that stepped back, and drops what now lies ahead.
 func (s *State) rewind(now int64) {
-	s.enrolled, s.polled, s.found = min(s.enrolled, now), now, min(s.found, now)
+	s.enrolled = min(s.enrolled, now)
+	s.polled = now
+	s.found = min(s.found, now)
 	s.posts = s.posts[:len(s.posts)-len(s.postsAfter(now))]
 }
 

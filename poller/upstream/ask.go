@@ -37,6 +37,7 @@ func (f *fetch) ask(ctx context.Context) outcome {
 	if failure := f.vet(ctx, servedAt(target, response.Header)); failure != nil {
 		return outcome{failure: failure}
 	}
+	f.reply.Feeds = alternateFeeds(target, response.Header.Values("Link"))
 	location := response.Header.Get("Location")
 	switch status := response.StatusCode; {
 	case status == http.StatusNotModified && f.conditional():
@@ -50,8 +51,34 @@ func (f *fetch) ask(ctx context.Context) outcome {
 	case isRedirect(status), bringsDocument(response):
 		return f.read(ctx, target, response, exchange)
 	}
-	exchange.discard()
-	return f.refused(target, response)
+	o := f.refused(target, response)
+	if mayHoldFeed(response.StatusCode) {
+		f.readErrorBody(ctx, response, exchange)
+	} else {
+		exchange.discard()
+	}
+	return o
+}
+
+// mayHoldFeed reports whether an error's body is worth reading. A demand for a login is not about the feed.
+func mayHoldFeed(status int) bool {
+	return status >= http.StatusBadRequest && status != http.StatusUnauthorized && status != http.StatusProxyAuthRequired
+}
+
+// readErrorBody keeps the body of an error if it looks like a feed with entries.
+// Misconfigured sites serve their feeds so, and many readers ignore the status.
+func (f *fetch) readErrorBody(ctx context.Context, response *http.Response, exchange *exchange) {
+	exchange.shortenStall(errorBodyStall)
+	body, err := f.client.decoder.read(ctx, response)
+	if err != nil {
+		return // the status is the better explanation
+	}
+	if head := body.Head(maxInMemory); !feedRoot.Match(head) || !entryStart.Match(head) {
+		body.Close()
+		return
+	}
+	f.reply.Body = body
+	f.reply.ContentType = response.Header.Get("Content-Type")
 }
 
 // bringsDocument takes any success for one, as curl does, but for those that say otherwise.

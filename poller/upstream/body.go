@@ -62,7 +62,7 @@ func (b *Body) Head(size int64) []byte {
 	if b.file == nil {
 		return b.memory[:min(size, b.size)]
 	}
-	head := make([]byte, size)
+	head := make([]byte, min(size, b.size))
 	n, _ := b.file.ReadAt(head, 0) // a bad file fails again when it is used
 	return head[:n]
 }

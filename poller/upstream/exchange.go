@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"feedweir/store/feeds"
@@ -17,6 +18,8 @@ const (
 	// An unwanted body is read this far, and this long, to keep its connection.
 	drainBytes = 32 << 10
 	drainTime  = 50 * time.Millisecond
+	// errorBodyStall is the longest silence within the body of an error.
+	errorBodyStall = time.Second
 )
 
 // An exchange watches one request and its response: it ends them when they
@@ -24,7 +27,7 @@ const (
 type exchange struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
-	stall    time.Duration
+	stall    atomic.Int64 // a time.Duration
 	deadline time.Time
 	watchdog *time.Timer
 	// redirected says that the request comes straight after another of its fetch.
@@ -44,14 +47,15 @@ type exchange struct {
 type exchangeKey struct{}
 
 func newExchange(ctx context.Context, stall time.Duration, deadline time.Time) *exchange {
-	e := &exchange{stall: stall, deadline: deadline}
+	e := &exchange{deadline: deadline}
+	e.stall.Store(int64(stall))
 	ctx = httptrace.WithClientTrace(context.WithValue(ctx, exchangeKey{}, e), &httptrace.ClientTrace{
 		TLSHandshakeStart: e.startHandshake,
 		GotConn:           e.gotConn,
 		WroteHeaders:      e.wroteHeaders,
 	})
 	e.ctx, e.cancel = context.WithCancelCause(ctx)
-	e.watchdog = time.AfterFunc(e.patience(), e.expire)
+	e.watchdog = time.AfterFunc(e.timeLeft(), e.expire)
 	return e
 }
 
@@ -106,6 +110,12 @@ func (e *exchange) discard() {
 	e.bodyBytes += n
 }
 
+// shortenStall lowers how long the rest of the response may be silent.
+func (e *exchange) shortenStall(stall time.Duration) {
+	e.stall.Store(min(e.stall.Load(), int64(stall)))
+	e.progress()
+}
+
 func (e *exchange) end() {
 	e.cancel(nil)
 	e.watchdog.Stop()
@@ -122,17 +132,19 @@ func (e *exchange) reason(err error) error {
 	return err
 }
 
-func (e *exchange) patience() time.Duration { return min(e.stall, time.Until(e.deadline)) }
+func (e *exchange) timeLeft() time.Duration {
+	return min(time.Duration(e.stall.Load()), time.Until(e.deadline))
+}
 
 func (e *exchange) progress() {
 	if e.ctx.Err() == nil {
-		e.watchdog.Reset(e.patience())
+		e.watchdog.Reset(e.timeLeft())
 	}
 }
 
 func (e *exchange) expire() {
 	if time.Now().Before(e.deadline) {
-		e.cancel(fail(feeds.CauseTimeout, "timed out: the host was silent for %v (--fetch-timeout)", e.stall))
+		e.cancel(fail(feeds.CauseTimeout, "timed out: the host was silent for %v (--fetch-timeout)", time.Duration(e.stall.Load())))
 	} else {
 		e.cancel(fail(feeds.CauseTimeout, "timed out: the transfer took over %d times --fetch-timeout", stallsPerFetch))
 	}

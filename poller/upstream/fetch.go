@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/polling/ration"
 )
@@ -40,7 +41,8 @@ type Request struct {
 	BeforeRedirect func(ctx context.Context, host string) error
 }
 
-// A Reply has exactly one of Failure, NotModified and Body.
+// A Reply has one of Failure, NotModified and Body. It has both Failure and
+// Body if an error status came with what looks like a feed with entries.
 type Reply struct {
 	Failure *feeds.Failure
 	// Status is the answer to URL, or 0 if there was none.
@@ -70,6 +72,8 @@ type Reply struct {
 	// Hubs and Self come from Link headers, and are absolute.
 	Hubs []string
 	Self string
+	// Feeds are those that Link headers name as alternates.
+	Feeds []document.Candidate
 	// WireBytes counts the bodies of all hops as they were transferred.
 	WireBytes int64
 	// Body is decoded and not empty. The caller closes it.
@@ -130,7 +134,7 @@ func (f *fetch) run(ctx context.Context) *feeds.Failure {
 		switch {
 		case o.location != "":
 			failure = f.follow(ctx, o)
-		case !o.again && !f.workAround(o):
+		case f.reply.Body != nil, !o.again && !f.workAround(o):
 			return o.failure
 		case f.await(ctx, f.reply.URL) != nil:
 			return o.failure

@@ -6,11 +6,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"feedweir/store/polling/hosts"
 )
 
 const (
 	defaultPause = 10 * time.Minute
-	maxPause     = 48 * time.Hour
 	// maxSeconds is where RFC 9111, section 1.2.2, lets a count saturate.
 	maxSeconds = 1 << 31
 )
@@ -38,7 +39,7 @@ func hostPause(status int, header http.Header, now time.Time) time.Duration {
 	if wait == 0 && status == http.StatusTooManyRequests {
 		return defaultPause
 	}
-	return min(wait, maxPause)
+	return min(wait, hosts.MaxPause)
 }
 
 // freshness is how much longer an answer says that it will hold, if it says.

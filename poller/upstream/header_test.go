@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"feedweir/store/feeds"
+	"feedweir/store/polling/hosts"
 )
 
 func noon() time.Time { return time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC) }
@@ -74,7 +75,7 @@ func FuzzTimingHeaders(f *testing.F) {
 		if fresh, stated := freshness(header, noon()); fresh < 0 || fresh > maxSeconds*time.Second || fresh > 0 && !stated {
 			t.Errorf("fresh for %v (%v)", fresh, stated)
 		}
-		if wait := hostPause(429, header, noon()); wait <= 0 || wait > maxPause {
+		if wait := hostPause(429, header, noon()); wait <= 0 || wait > hosts.MaxPause {
 			t.Errorf("429 pauses for %v", wait)
 		}
 	})
@@ -108,7 +109,7 @@ func FuzzWebSubLinks(f *testing.F) {
 	f.Add(`<https://h.test/>; rel="hub", <x>; title="a\",b"; rel=self`)
 	f.Fuzz(func(t *testing.T, line string) {
 		hubs, self := webSubLinks(feedURL(), []string{line})
-		if len(hubs) > maxHubs || slices.Contains(hubs, "") {
+		if len(hubs) > maxLinks || slices.Contains(hubs, "") {
 			t.Errorf("hubs = %q", hubs)
 		}
 		for _, link := range append(hubs, self) {

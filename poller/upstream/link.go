@@ -3,16 +3,22 @@ package upstream
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
+	"feedweir/store/document"
 	"feedweir/store/feeds"
 )
 
-const maxHubs = 8
+// maxLinks bounds the links of one relation that are taken from an answer.
+const maxLinks = 8
+
+// feedType leaves out plain JSON, as which WordPress announces its API.
+var feedType = regexp.MustCompile(`(?i)^(?:application|text)/(?:(?:(?:rss|atom|rdf)\+)?xml|feed\+json)\s*(?:;|$)`)
 
 // A value's grammar is looser here than in the RFCs, and than libraries take it:
 // servers quote with the wrong marks, and part directives with semicolons.
@@ -39,11 +45,25 @@ func linksOf(base *url.URL, lines []string, relation string) (targets []string) 
 		if !slices.Contains(relationsOf(link[2]), relation) {
 			continue
 		}
-		if target := absolute(base, strings.TrimSpace(link[1])); target != "" && len(targets) < maxHubs && !slices.Contains(targets, target) {
+		if target := absolute(base, strings.TrimSpace(link[1])); target != "" && len(targets) < maxLinks && !slices.Contains(targets, target) {
 			targets = append(targets, target)
 		}
 	}
 	return targets
+}
+
+// alternateFeeds returns the feeds that Link headers offer in place of a page.
+func alternateFeeds(base *url.URL, lines []string) (found []document.Candidate) {
+	for _, link := range linkValue.FindAllStringSubmatch(strings.Join(lines, ","), -1) {
+		relations := relationsOf(link[2])
+		values := maps.Collect(parameters(link[2]))
+		isFeed := slices.Contains(relations, "feed") || (slices.Contains(relations, "alternate") && feedType.MatchString(values["type"]))
+		target := absolute(base, strings.TrimSpace(link[1]))
+		if isFeed && target != "" && len(found) < maxLinks {
+			found = append(found, document.Candidate{URL: target, Title: strings.ToValidUTF8(values["title"], "")})
+		}
+	}
+	return found
 }
 
 // webSubLinks finds the hubs and the first self address.

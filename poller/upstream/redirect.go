@@ -18,7 +18,8 @@ import (
 const signpostSize = 16 << 10
 
 var (
-	feedRoot = regexp.MustCompile(`<(?:rss|feed|rdf:RDF)[\s>]|jsonfeed\.org`)
+	feedRoot   = regexp.MustCompile(`<(?:\w+:)?(?:rss|feed|RDF)[\s>]|jsonfeed\.org`)
+	entryStart = regexp.MustCompile(`<(?:\w+:)?(?:item|entry)[\s>]|"items"\s*:\s*\[\s*\{`)
 	// For lower case: with (?i) the search would cost more than to parse the document.
 	moveTag = regexp.MustCompile(`new(?:location|-?feed-?url)`)
 )

@@ -44,6 +44,9 @@ func (f *fetch) header(target *url.URL) http.Header {
 		header.Set("Accept", "*/*")
 		header.Del("Accept-Encoding")
 	}
+	if f.uses(feeds.AcceptHTML) {
+		header.Set("Accept", accept+", text/html;q=0.8")
+	}
 	if f.conditional() {
 		set("If-None-Match", validator(f.request.ETag))
 		set("If-Modified-Since", validator(f.request.LastModified))

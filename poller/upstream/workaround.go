@@ -2,12 +2,13 @@ package upstream
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"feedweir/store/feeds"
 )
 
-// patientStalls is how many times --fetch-timeout a slow host gets under store.Patient.
+// patientStalls is how many times --fetch-timeout a slow host gets under feeds.Patient.
 const patientStalls = 4
 
 func (f *fetch) uses(w feeds.Workarounds) bool { return f.reply.Workarounds&w != 0 }
@@ -23,7 +24,7 @@ func (f *fetch) stall() time.Duration {
 func statusRemedy(status int) feeds.Workarounds {
 	switch status {
 	case http.StatusNotAcceptable, http.StatusUnsupportedMediaType:
-		return feeds.Unnegotiated
+		return feeds.Unnegotiated | feeds.AcceptHTML
 	case http.StatusPreconditionFailed, http.StatusBadRequest, http.StatusNotImplemented:
 		return feeds.Unconditional
 	case http.StatusMisdirectedRequest, http.StatusHTTPVersionNotSupported:
@@ -49,15 +50,15 @@ func (f *fetch) workAround(o outcome) bool {
 	if o.failure == nil || !Mendable(o.failure) || !time.Now().Before(f.deadline) {
 		return false
 	}
-	candidates := []feeds.Workarounds{o.remedy}
+	order := []feeds.Workarounds{feeds.Patient, feeds.Unconditional, feeds.Unnegotiated, feeds.Tolerant, feeds.AcceptHTML}
+	candidates := slices.DeleteFunc(slices.Clone(order), func(w feeds.Workarounds) bool { return o.remedy&w == 0 })
 	if f.request.Insist && o.failure.Cause == feeds.CauseTimeout {
-		candidates = append(candidates, feeds.Patient)
-	}
-	if f.request.Insist {
-		candidates = append(candidates, feeds.Unconditional, feeds.Unnegotiated, feeds.Tolerant)
+		candidates = append(candidates, order...)
+	} else if f.request.Insist {
+		candidates = append(candidates, order[1:]...)
 	}
 	for _, w := range candidates {
-		if w != 0 && !f.uses(w) && (w != feeds.Unconditional || f.conditional()) {
+		if !f.uses(w) && (w != feeds.Unconditional || f.conditional()) {
 			f.reply.Workarounds |= w
 			return true
 		}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"feedweir/store/polling/ration"
+	"feedweir/store/polling/visits"
 )
 
 // PollState is what the poller remembers about a feed.
@@ -17,6 +18,11 @@ type PollState struct {
 	Nudged time.Time `cbor:"nudged,omitzero"`
 	// Share is the feed's part in its host's requests.
 	Share ration.Share `cbor:"share,omitzero"`
+	// Visits is when the feed was read, and Timing may move Planned to suit them.
+	// It does not before FollowedUntil, as a webhook or a program waits for entries.
+	Visits        visits.Log    `cbor:"visits,omitzero"`
+	Timing        visits.Timing `cbor:"timing,omitzero"`
+	FollowedUntil time.Time     `cbor:"followed_until,omitzero"`
 	// Awaited is set while polls look for an entry that a push only hinted at.
 	Awaited Awaited `cbor:"awaited,omitzero"`
 	// Requested is a poll that a person waits for. It goes ahead of the host's queue.
@@ -32,6 +38,8 @@ type PollState struct {
 	FailingSince time.Time `cbor:"failing_since,omitzero"`
 	Gone         bool      `cbor:"gone,omitempty"`
 	Idle         bool      `cbor:"idle,omitempty"`
+	// ErrorStatus is the error status that the last document came with, if any. Such a document only adds entries.
+	ErrorStatus int `cbor:"error_status,omitempty"`
 
 	ETag         string        `cbor:"etag,omitempty"`
 	LastModified string        `cbor:"last_modified,omitempty"`
@@ -76,6 +84,7 @@ const (
 	Tolerant                              // HTTP/1.1, older TLS, and repairs to the reply's header
 	Patient                               // a longer wait for a silent host
 	Challenged                            // the password only in answer to a challenge
+	AcceptHTML                            // an Accept header that names text/html
 )
 
 // A Search is a look for a failing feed's new place. The next success forgets it.
@@ -111,15 +120,28 @@ func (f *Feed) NextPoll() (at time.Time, reason string) {
 	case f.Stray():
 		return time.Time{}, "The feed has never worked. It is tried again when a reader asks for it."
 	}
-	at, reason = poll.Planned, poll.Reason
+	at = poll.Planned
+	reason = poll.Reason
+	if f.IsTimedForReaders() && !poll.Timing.At.IsZero() {
+		at = poll.Timing.At
+		reason = poll.Timing.Reason()
+	}
 	safety := Earlier(poll.Safety, f.Push.Until)
 	if f.Push.Proven && !f.Push.Until.IsZero() && !poll.Safety.IsZero() && safety.After(at) {
-		at, reason = safety, "The hub pushes this feed, so it only gets a safety poll."
+		at = safety
+		reason = "The hub pushes this feed, so it only gets a safety poll."
 	}
 	if !poll.Nudge.IsZero() && poll.Nudge.Before(at) {
 		return poll.Nudge, "The hub said that the feed changed, but not how."
 	}
 	return at, reason
+}
+
+// Hasten makes the next poll due by a time, and ahead of its host's other routine polls.
+func (p *PollState) Hasten(at time.Time, reason string) {
+	p.Planned = Earlier(p.Planned, at)
+	p.Reason = reason
+	p.Share.Slack = time.Millisecond
 }
 
 // A Plan is when a feed is to be polled next.

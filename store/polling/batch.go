@@ -10,22 +10,22 @@ import (
 	"feedweir/store/polling/hosts"
 )
 
-// A landing is the write that ends one poll.
-type landing struct {
+// A result is the write that ends one poll.
+type result struct {
 	claim *Claim
 	write func(*db.Tx) error
 }
 
-// A batch is landings that share a transaction. The first to join commits it.
+// A batch is results that share a transaction. The first to join commits it.
 type batch struct {
-	landings []landing
-	full     chan struct{}
+	results []result
+	full    chan struct{}
 
 	done chan struct{} // closed once err is final
 	err  error
 }
 
-// A batcher gathers the landings that come during one commit for the next. So
+// A batcher gathers the results that come during one commit for the next. So
 // a lone poll waits for nothing, and under load a round trip serves many. A full
 // batch needs no turn, or polls would end more slowly than they are claimed.
 type batcher struct {
@@ -42,24 +42,27 @@ func FinishInBatch(ctx context.Context, s *Scheduler, claim *Claim, write func(*
 	if err := ctx.Err(); err != nil {
 		return err // or another's commit would store a fetch that was merely cut off
 	}
-	joined, first := s.batcher.join(landing{claim, write})
+	joined, first := s.batcher.join(result{claim, write})
 	if first {
 		s.commit(ctx, joined)
 	}
-	if <-joined.done; errors.Is(joined.err, errBatchFailed) {
+	<-joined.done
+	if errors.Is(joined.err, errBatchFailed) {
 		return s.db.Update(ctx, write)
 	}
 	return joined.err
 }
 
-func (b *batcher) join(l landing) (joined *batch, first bool) {
+func (b *batcher) join(r result) (joined *batch, first bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if first = b.open == nil; first {
+	first = b.open == nil
+	if first {
 		b.open = &batch{full: make(chan struct{}), done: make(chan struct{}), err: errBatchFailed}
 	}
 	joined = b.open
-	if joined.landings = append(joined.landings, l); len(joined.landings) == db.BatchSize {
+	joined.results = append(joined.results, r)
+	if len(joined.results) == db.BatchSize {
 		b.open = nil
 		close(joined.full)
 	}
@@ -84,21 +87,22 @@ func (s *Scheduler) commit(ctx context.Context, b *batch) {
 	case <-b.full:
 	}
 	err := s.db.Update(ctx, func(t *db.Tx) error {
-		err := lockAhead(t, b.landings)
-		for i := 0; i < len(b.landings) && err == nil; i++ {
-			err = b.landings[i].write(t)
+		err := lockAhead(t, b.results)
+		for i := 0; i < len(b.results) && err == nil; i++ {
+			err = b.results[i].write(t)
 		}
 		return err
 	})
-	if err == nil || len(b.landings) == 1 {
+	if err == nil || len(b.results) == 1 {
 		b.err = err
 	}
 }
 
-func lockAhead(t *db.Tx, landings []landing) error {
+func lockAhead(t *db.Tx, results []result) error {
 	var names, ids []string
-	for _, l := range landings {
-		names, ids = append(names, l.claim.hosts()...), append(ids, l.claim.Feed.ID)
+	for _, r := range results {
+		names = append(names, r.claim.hosts()...)
+		ids = append(ids, r.claim.Feed.ID)
 	}
 	if err := hosts.LockAhead(t, names); err != nil {
 		return err

@@ -12,9 +12,10 @@ import (
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/polling/hosts"
+	"feedweir/store/polling/ration"
 )
 
-// claimsPerTxn stays under engine.MaxWrites: a claim writes its feed, its host and two places in the queue.
+// claimsPerTxn stays under engine.MaxWrites: a claim writes its feed, its host, its provider and two places in the queue.
 const claimsPerTxn = 48
 
 // A Scheduler hands out claims.
@@ -26,6 +27,7 @@ type Scheduler struct {
 
 // NewScheduler returns the scheduler of a database.
 func NewScheduler(d *db.DB, feeds *catalog.Writer) *Scheduler {
+	feeds.Observe(signalVisitors)
 	return &Scheduler{db: d, feeds: feeds, batcher: batcher{turn: make(chan struct{}, 1)}}
 }
 
@@ -43,8 +45,12 @@ type Claim struct {
 	Feed      feeds.Feed // as it was claimed
 	Nudged    bool       // a hub's ping asked for the poll
 	Requested bool       // a person did
-	// detour is the other host that a redirect has led the poll to, if any.
-	detour *atomic.Pointer[string]
+	// Round is how long a poll of the feed may have to wait for the others that share its host's gap.
+	Round time.Duration
+	// HostDemand and HostFeeds describe its host's queue. They are zero if other hosts share the gap.
+	HostDemand, HostFeeds int
+	// redirectedTo is the other host that a redirect has led the poll to, if any.
+	redirectedTo *atomic.Pointer[string]
 }
 
 // Claim claims up to limit polls that may start now, one from each host,
@@ -90,7 +96,8 @@ func lockTurns(t *db.Tx, due []*hosts.Locked, gap time.Duration) ([]hosts.Place,
 // claimAt takes the feed whose turn it is at a due host. It returns nil if that
 // feed turns out not to need a poll.
 func (s *Scheduler) claimAt(t *db.Tx, host *hosts.Locked, place hosts.Place, pace Pace) (*Claim, error) {
-	if host.ExpireFlights(t.Now); place == (hosts.Place{}) {
+	host.ExpireLeases(t.Now)
+	if place == (hosts.Place{}) {
 		return nil, nil
 	}
 	before, err := db.OrNil(catalog.LockAtHost(t, place.FeedID))
@@ -105,14 +112,23 @@ func (s *Scheduler) claimAt(t *db.Tx, host *hosts.Locked, place hosts.Place, pac
 	feed := *before
 	var claim *Claim
 	switch {
-	case slices.ContainsFunc(host.Flights, func(f hosts.Flight) bool { return f.FeedID == feed.ID }):
+	case slices.ContainsFunc(host.Leases, func(f hosts.Lease) bool { return f.FeedID == feed.ID }):
 		postpone(&feed.Poll, t.Now.Add(time.Second))
-	case feed.Poll.Requested.IsZero() && unread(&feed, t.Now, pace.IdleAfter):
+	case feed.Poll.Requested.IsZero() && unread(&feed, feeds.Earlier(t.Now, t.Steady()), pace.IdleAfter):
 		feed.Poll.Idle = true
 	default:
+		round, admitted, err := host.Admit(t, place, pace.HostGap)
+		if !admitted {
+			return nil, err
+		}
 		feed.Poll.Share.Price = host.Serve(place, pace.HostGap, t.Now)
 		claim = begin(&feed, t.Now, pace)
-		host.Flights = append(host.Flights, claim.flight(t.Now))
+		claim.Round = round
+		if round == ration.Round(host.Queued, host.EffectiveGap(pace.HostGap, t.Now)) {
+			claim.HostDemand = host.Ration.Demand
+			claim.HostFeeds = host.Queued
+		}
+		host.Leases = append(host.Leases, claim.lease(t.Now))
 	}
 	return claim, s.feeds.Save(t, before, &feed)
 }
@@ -123,7 +139,7 @@ func unread(f *feeds.Feed, now time.Time, idleAfter time.Duration) bool {
 
 // postpone keeps a feed out of the way while its last poll is still under way.
 func postpone(p *feeds.PollState, until time.Time) {
-	for _, at := range []*time.Time{&p.Planned, &p.Nudge, &p.Requested} {
+	for _, at := range []*time.Time{&p.Planned, &p.Nudge, &p.Requested, &p.Timing.At} {
 		if !at.IsZero() {
 			*at = feeds.Later(*at, until)
 		}
@@ -132,12 +148,16 @@ func postpone(p *feeds.PollState, until time.Time) {
 
 func begin(f *feeds.Feed, now time.Time, pace Pace) *Claim {
 	poll := &f.Poll
-	claim := &Claim{Nudged: !poll.Nudge.IsZero(), Requested: !poll.Requested.IsZero(), detour: new(atomic.Pointer[string])}
+	claim := &Claim{Nudged: !poll.Nudge.IsZero(), Requested: !poll.Requested.IsZero(), redirectedTo: new(atomic.Pointer[string])}
 	if claim.Nudged {
 		poll.Nudged = now
 	}
-	poll.Planned, poll.Reason = now.Add(pace.Provisional(f)), "A poll is under way, or was interrupted."
-	poll.Nudge, poll.Requested, poll.Safety = time.Time{}, time.Time{}, time.Time{}
+	poll.Planned = now.Add(pace.Provisional(f))
+	poll.Reason = "A poll is under way, or was interrupted."
+	poll.Nudge = time.Time{}
+	poll.Requested = time.Time{}
+	poll.Safety = time.Time{}
+	poll.Timing.At = time.Time{}
 	poll.Started = now
 	poll.Claims++
 	claim.Feed = *f

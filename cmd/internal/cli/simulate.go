@@ -29,6 +29,7 @@ type simulateCmd struct {
 	MaxInterval duration `default:"24h" help:"Most time between polls of a feed."`
 	HostGap     duration `env:"-" placeholder:"DURATION" help:"Put all feeds on one host, with this much time between requests. Otherwise each has its own."`
 	Weeks       uint8    `env:"-" placeholder:"N" help:"Replay only the first N weeks of each trace, moved so that all are enrolled together."`
+	Visits      string   `env:"-" placeholder:"FILE" help:"Add a reader that asks for every feed at these times: Unix seconds, one a line."`
 	JSON        bool     `name:"json" help:"Print JSON, with the figures of each kind of feed."`
 	SVG         string   `name:"svg" placeholder:"FILE" help:"Plot delay against polls, with auto's whole curve."`
 	Polls       string   `placeholder:"FILE" help:"Write one strategy's polls as CSV; auto's unless --strategy picks another."`
@@ -40,6 +41,10 @@ func (c *simulateCmd) Run(ctx context.Context, con console) error {
 		return err
 	}
 	traces, err := c.read()
+	if err != nil {
+		return err
+	}
+	rules, err = c.withReader(rules, traces)
 	if err != nil {
 		return err
 	}
@@ -57,6 +62,25 @@ func (c *simulateCmd) Run(ctx context.Context, con console) error {
 	)
 }
 
+// withReader gives the rules the reader of --visits, if there is one.
+func (c *simulateCmd) withReader(rules []replay.Rule, traces []replay.Trace) ([]replay.Rule, error) {
+	if c.Visits == "" {
+		return rules, nil
+	}
+	visits, err := replay.ReadVisits(c.Visits)
+	if err != nil {
+		return nil, err
+	}
+	overlaps := func(t replay.Trace) bool { return t.End.After(visits[0]) && t.Enrolled.Before(visits[len(visits)-1]) }
+	if !slices.ContainsFunc(traces, overlaps) {
+		return nil, fmt.Errorf("%s: no visit falls in the time that is replayed", c.Visits)
+	}
+	for i := range rules {
+		rules[i] = rules[i].ForReader(visits)
+	}
+	return rules, nil
+}
+
 // Validate is called by kong, once the flags are parsed.
 func (c *simulateCmd) Validate() error {
 	switch {
@@ -68,6 +92,8 @@ func (c *simulateCmd) Validate() error {
 		return fmt.Errorf("--min-interval must be more than zero, and no longer than --max-interval (%s)", time.Duration(c.MaxInterval))
 	case time.Duration(c.HostGap) > 24*time.Hour:
 		return errors.New("--host-gap must be a day or less")
+	case c.Visits != "" && c.SVG != "":
+		return errors.New("--svg plots the delay until feedweir has a post, so it does not go with --visits")
 	case c.Polls != "" && len(c.Strategy) > 1:
 		return errors.New("--polls writes the polls of one strategy, but --strategy names several")
 	case c.Polls != "" && filepath.Clean(c.Polls) == filepath.Clean(c.SVG):
@@ -81,7 +107,7 @@ func (c *simulateCmd) checkOutput(flag, path string) error {
 	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("%s: %w", flag, err)
 	}
-	inputs := c.Feeds
+	inputs := append([]string{c.Visits}, c.Feeds...)
 	if c.Traces != "" {
 		inputs = append(replay.TraceFiles(c.Traces), inputs...)
 	}

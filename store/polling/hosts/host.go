@@ -7,13 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/polling/ration"
 )
 
 const (
-	// MaxFlights is how many polls may be under way at a host.
-	MaxFlights = 2
+	// MaxLeases is how many polls may be under way at a host.
+	MaxLeases = 2
 
 	// After a 429 a host's gap grows fourfold, and then halves as time passes.
 	slowdownFactor   = 4
@@ -47,7 +48,15 @@ type Host struct {
 	Recent      float64   `cbor:"recent,omitempty"` // requests, fading over rateWindow
 
 	NextSlot time.Time `cbor:"next_slot,omitzero"`
-	Flights  []Flight  `cbor:"flights,omitempty"`
+	// Turn is when the host's provider will let it make a routine poll. For a provider it
+	// is the first turn that is free, and WaitingTurn the same for polls that a person waits for.
+	Turn        time.Time `cbor:"turn,omitzero"`
+	WaitingTurn time.Time `cbor:"waiting_turn,omitzero"`
+	// LastHost is the host of a provider that was last asked, and SharedAt when that last changed.
+	LastHost string    `cbor:"last_host,omitempty"`
+	SharedAt time.Time `cbor:"shared_at,omitzero"`
+
+	Leases []Lease `cbor:"flights,omitempty"`
 	// Heads is when the first poll that a person waits for is due, and the first of the others; zero for none.
 	Heads  [2]time.Time `cbor:"heads"`
 	Ration ration.Queue `cbor:"ration,omitzero"`
@@ -57,8 +66,8 @@ type Host struct {
 	OutageSince time.Time `cbor:"outage_since,omitzero"`
 }
 
-// A Flight is a poll under way. Its lease frees the place if its node dies.
-type Flight struct {
+// A Lease is held by a poll under way. It lapses if its node dies.
+type Lease struct {
 	FeedID string    `cbor:"feed"`
 	Claim  int64     `cbor:"claim"`
 	Until  time.Time `cbor:"until"`
@@ -94,27 +103,34 @@ func (h *Host) recent(now time.Time) float64 {
 	return h.Recent * math.Exp(-max(0, now.Sub(h.LastRequest).Hours())/rateWindow.Hours())
 }
 
-// CountRequest accounts for a request that starts at a time.
-func (h *Locked) CountRequest(at time.Time, standardGap time.Duration) {
+// countRequest accounts for a request that starts at a time.
+func (h *Locked) countRequest(at time.Time, standardGap time.Duration) {
 	if h.quotaLapsed(at) {
-		h.Quota, h.QuotaAt = ration.Quota{}, time.Time{}
+		h.forgetQuota()
 	}
 	h.NextSlot = at.Add(ration.Spacing(h.ownGap(standardGap, at)))
-	h.Recent, h.LastRequest = h.recent(at)+1, at
+	h.Recent = h.recent(at) + 1
+	h.LastRequest = at
 	h.Requests++
+}
+
+func (h *Locked) forgetQuota() {
+	h.Quota = ration.Quota{}
+	h.QuotaAt = time.Time{}
 }
 
 // NoteAnswer takes in when a request really left, and what the answer's rate-limit headers said.
 func (h *Locked) NoteAnswer(sent time.Time, quota ration.Quota, standardGap time.Duration, now time.Time) {
 	h.NextSlot = feeds.Later(h.NextSlot, sent.Add(h.ownGap(standardGap, now)))
 	if quota != (ration.Quota{}) {
-		h.Quota, h.QuotaAt = quota, now
+		h.Quota = quota
+		h.QuotaAt = now
 	}
 }
 
-// ExpireFlights frees the places of the polls whose nodes have died.
-func (h *Locked) ExpireFlights(now time.Time) {
-	h.Flights = slices.DeleteFunc(h.Flights, func(f Flight) bool { return !f.Until.After(now) })
+// ExpireLeases frees the places of the polls whose nodes have died.
+func (h *Locked) ExpireLeases(now time.Time) {
+	h.Leases = slices.DeleteFunc(h.Leases, func(f Lease) bool { return !f.Until.After(now) })
 }
 
 // A Pause is a host's demand to be left alone.
@@ -125,19 +141,37 @@ type Pause struct {
 	Slow   bool // ask it more slowly afterwards
 }
 
-// Pause takes in the host's demand.
-func (h *Locked) Pause(p Pause, standardGap time.Duration, now time.Time) {
+// Apply pauses the host, and after a 429 its provider too.
+func (p Pause) Apply(t *db.Tx, standardGap time.Duration) error {
+	names := []string{p.Host}
+	if provider := ProviderOf(p.Host); p.Slow && provider != "" {
+		names = append(names, provider)
+	}
+	for _, name := range names {
+		host, err := Lock(t, name)
+		if err != nil {
+			return err
+		}
+		host.pause(p, standardGap, t.Now)
+	}
+	return nil
+}
+
+func (h *Locked) pause(p Pause, standardGap time.Duration, now time.Time) {
 	// Two requests in flight may both be refused, for one offence.
 	if p.Slow && !h.PausedUntil.After(now) {
 		h.Slowdown = min(max(slowdownFactor*h.ownGap(standardGap, now), minSlowdown), maxSlowdown)
 		h.SlowedAt = now
 	}
-	h.PausedUntil, h.PauseReason = feeds.Later(h.PausedUntil, now.Add(p.For)), p.Reason
+	h.PausedUntil = feeds.Later(h.PausedUntil, now.Add(p.For))
+	h.PauseReason = p.Reason
 }
 
 // Resume lifts the host's pause, and forgets its quota until the next answer.
 func (h *Locked) Resume() {
-	h.PausedUntil, h.PauseReason, h.Quota, h.QuotaAt = time.Time{}, "", ration.Quota{}, time.Time{}
+	h.PausedUntil = time.Time{}
+	h.PauseReason = ""
+	h.forgetQuota()
 }
 
 // due returns when the host's next poll may start, or zero if it has none.
@@ -145,8 +179,8 @@ func (h *Host) due() (due time.Time) {
 	for _, head := range h.Ration.Heads {
 		due = feeds.Earlier(due, feeds.Later(head.Due, h.opens(head.Tier)))
 	}
-	if !due.IsZero() && len(h.Flights) >= MaxFlights {
-		due = feeds.Later(due, feeds.Earlier(h.Flights[0].Until, h.Flights[1].Until))
+	if !due.IsZero() && len(h.Leases) >= MaxLeases {
+		due = feeds.Later(due, feeds.Earlier(h.Leases[0].Until, h.Leases[1].Until))
 	}
 	return due
 }
@@ -154,6 +188,9 @@ func (h *Host) due() (due time.Time) {
 // opens returns when the gap, the pause and the quota next allow a request of a tier.
 func (h *Host) opens(tier ration.Tier) time.Time {
 	opens := feeds.Later(h.NextSlot, h.PausedUntil)
+	if tier != ration.Waiting {
+		opens = feeds.Later(opens, h.Turn)
+	}
 	switch {
 	case h.QuotaAt.IsZero():
 	case tier != ration.Waiting:
@@ -164,8 +201,8 @@ func (h *Host) opens(tier ration.Tier) time.Time {
 	return opens
 }
 
-// Opens returns when a request outside the queue may next start.
-func (h *Locked) Opens() time.Time { return h.opens(ration.Waiting) }
+// OpensForPolls returns when a routine poll may next start.
+func (h *Host) OpensForPolls() time.Time { return h.opens(ration.Plain) }
 
 // Refusal says why the host may not be asked now; nil if it may.
 func (h *Host) Refusal(now time.Time) *feeds.Failure {
@@ -183,7 +220,8 @@ func (h *Locked) NoteOutcome(feed *feeds.Feed) (outageSince time.Time) {
 		if h.Outage > 1 {
 			outageSince = h.OutageSince
 		}
-		h.Outage, h.OutageSince = 0, time.Time{}
+		h.Outage = 0
+		h.OutageSince = time.Time{}
 	case feed.Poll.Failures == 1 && feed.HasCopy():
 		h.Outage++
 		h.OutageSince = feeds.Earlier(h.OutageSince, feed.Poll.FailingSince)

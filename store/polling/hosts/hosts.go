@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"time"
 
 	"feedweir/store/db"
@@ -27,10 +28,16 @@ func (g *Registry) Get(ctx context.Context, name string) (Host, error) {
 
 // All visits every host in the order of their names.
 func (g *Registry) All(ctx context.Context) iter.Seq2[Host, error] {
-	return hosts.Walk(ctx, g.db, "")
+	return func(yield func(Host, error) bool) {
+		for host, err := range hosts.Walk(ctx, g.db, "") {
+			if !strings.HasPrefix(host.Name, providerMark) && !yield(host, err) {
+				return
+			}
+		}
+	}
 }
 
-// NextPollDue returns when ClaimPolls will next have work, or zero for never.
+// NextPollDue returns when Scheduler.Claim will next have work, or zero for never.
 func (g *Registry) NextPollDue(ctx context.Context) (time.Time, error) {
 	return hosts.NextDue(ctx, g.db)
 }
@@ -43,14 +50,16 @@ func (g *Registry) QueuedAt(ctx context.Context, host string) iter.Seq2[string, 
 // SetHostGap sets the gap for one host, or with zero returns it to the default.
 func (g *Registry) SetHostGap(ctx context.Context, name string, gap time.Duration) error {
 	return g.change(ctx, name, func(host *Locked, _ time.Time) {
-		host.Gap, host.Slowdown = gap, 0
+		host.Gap = gap
+		host.Slowdown = 0
+		host.Turn = time.Time{}
 		host.NextSlot = host.LastRequest.Add(gap)
 	})
 }
 
 // PauseHost stops requests to a host for a while.
 func (g *Registry) PauseHost(ctx context.Context, p Pause, standardGap time.Duration) error {
-	return g.change(ctx, p.Host, func(host *Locked, now time.Time) { host.Pause(p, standardGap, now) })
+	return g.db.Update(ctx, func(t *db.Tx) error { return p.Apply(t, standardGap) })
 }
 
 func (g *Registry) change(ctx context.Context, name string, change func(*Locked, time.Time)) error {

@@ -58,7 +58,8 @@ func adopt(t *db.Tx, name string, record engine.Record) (host *Locked, err error
 		host.Host, err = hosts.Decode(t, record)
 		host.adoptHeads()
 	}
-	if host.Name = name; err != nil {
+	host.Name = name
+	if err != nil {
 		err = host.rebuild(t)
 	}
 	b := db.BufferOf[buffer](t)

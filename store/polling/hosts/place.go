@@ -30,7 +30,8 @@ func PlaceOf(f *feeds.Feed) Place {
 	p := Place{FeedID: f.ID, host: f.Host(), tier: ration.Waiting, micros: db.RoundUp(at).UnixMicro()}
 	if f.Poll.Requested.IsZero() {
 		share := shareAt(&f.Poll, at)
-		if p.tier = ration.TierOf(share); hasDemand(p.tier) {
+		p.tier = ration.TierOf(share)
+		if hasDemand(p.tier) {
 			p.demand = max(share.Demand, 0)
 		}
 	}
@@ -42,11 +43,12 @@ func shareAt(poll *feeds.PollState, at time.Time) ration.Share {
 	const day, safetyPollsAWeek = 24 * time.Hour, 7
 	share := poll.Share
 	switch {
-	case share.Patience == 0:
+	case share.Slack == 0, at.Equal(poll.Timing.At):
 	case at.Before(poll.Planned): // a post is known to wait
-		share.Patience = min(share.Patience, time.Minute)
+		share.Slack = min(share.Slack, time.Minute)
 	case at.After(poll.Planned): // pushes bring the posts
-		share.Patience, share.Demand = day, min(share.Demand, safetyPollsAWeek)
+		share.Slack = day
+		share.Demand = min(share.Demand, safetyPollsAWeek)
 	}
 	return share
 }
@@ -73,7 +75,8 @@ func placeAt(host, key string) Place {
 	rest := key[len(hostPrefix(host)):]
 	p := Place{host: host, tier: ration.Tier(rest[0]), micros: int64(engine.KeyNumber(rest[:1+number])), FeedID: rest[1+number:]}
 	if hasDemand(p.tier) {
-		p.demand, p.FeedID = int(engine.KeyNumber(p.FeedID[:number])), p.FeedID[number:]
+		p.demand = int(engine.KeyNumber(p.FeedID[:number]))
+		p.FeedID = p.FeedID[number:]
 	}
 	return p
 }

@@ -48,8 +48,10 @@ func Dequeue(t *db.Tx, p Place) error {
 		return err
 	}
 	host.Ration.Remove(p.tier, p.demand)
-	if host.Queued--; host.Queued == 0 {
-		host.Ration.Heads, host.staleHeads = nil, nil // most hosts have one feed, and need no scan
+	host.Queued--
+	if host.Queued == 0 { // most hosts have one feed, and need no scan
+		host.Ration.Heads = nil
+		host.staleHeads = nil
 	} else if !p.due().After(host.Ration.Head(p.tier)) {
 		host.markStale(p.tier)
 	}
@@ -84,7 +86,7 @@ func Next(t *db.Tx, all []*Locked, standardGap time.Duration) ([]Place, error) {
 func (h *Locked) Serve(p Place, standardGap time.Duration, now time.Time) (price float64) {
 	price = h.Ration.Price(h.EffectiveGap(standardGap, now))
 	h.Ration.Served(p.tier)
-	h.CountRequest(now, standardGap)
+	h.countRequest(now, standardGap)
 	return price
 }
 
@@ -102,7 +104,8 @@ func firstOf(t *db.Tx, lines []line) ([]Place, error) {
 	for i, l := range lines {
 		if l.host != nil && !l.host.Ration.Head(l.tier).IsZero() {
 			head := Place{host: l.host.Name, tier: l.tier, micros: l.host.Ration.Head(l.tier).UnixMicro()}
-			ranges, asked = append(ranges, engine.Range{Prefix: head.prefix(), From: head.key()}), append(asked, i)
+			ranges = append(ranges, engine.Range{Prefix: head.prefix(), From: head.key()})
+			asked = append(asked, i)
 		}
 	}
 	keys, err := t.FirstKeys(queue.Name(), ranges)
@@ -134,7 +137,8 @@ func refreshHeads(t *db.Tx, all []*Locked) error {
 		l.host.Ration.SetHead(l.tier, due)
 	}
 	for _, h := range all {
-		h.staleHeads, h.Heads = nil, [2]time.Time{h.Ration.Head(ration.Waiting), h.Ration.Earliest()}
+		h.staleHeads = nil
+		h.Heads = [2]time.Time{h.Ration.Head(ration.Waiting), h.Ration.Earliest()}
 	}
 	return nil
 }

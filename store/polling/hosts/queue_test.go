@@ -56,7 +56,7 @@ func TestAHostsSummaryFollowsItsFeeds(outer *testing.T) {
 			feed, _, err := s.Feeds.Enrol(ctx, catalog.Enrolment{Address: item(t, name, rapid.IntRange(0, 3).Draw(t, "feed")).Address, Kept: true})
 			must(t, err)
 			due := noon.Add(time.Duration(rapid.IntRange(0, 3).Draw(t, "hour")) * time.Hour)
-			share := rapid.SampledFrom([]ration.Share{{}, {Urgent: true, Demand: 672}, {Patience: time.Minute, Demand: 300}, {Patience: time.Hour, Demand: 7}}).Draw(t, "share")
+			share := rapid.SampledFrom([]ration.Share{{}, {Urgent: true, Demand: 672}, {Slack: time.Minute, Demand: 300}, {Slack: time.Hour, Demand: 7}}).Draw(t, "share")
 			action := rapid.SampledFrom([]string{"keep", "plan", "plan", "pause", "remove"}).Draw(t, "action")
 			byID[feed.ID], err = s.Feeds.Update(ctx, feed.ID, func(feed *feeds.Feed, _ *feeds.Journal) error {
 				if feed.Settings.Paused = action == "pause"; action == "plan" {
@@ -105,7 +105,7 @@ func BenchmarkPollAtOneHost(b *testing.B) {
 			must(b, s.Imports.FinishImport(ctx, job.ID))
 			polls := 0
 			result := store.PollResult{Conclude: func(feed *feeds.Feed, _ *feeds.Journal, _ feeds.Change) {
-				feed.Poll.Planned, feed.Poll.Share = now, ration.Share{Patience: time.Second << (polls % 16), Demand: 50}
+				feed.Poll.Planned, feed.Poll.Share = now, ration.Share{Slack: time.Second << (polls % 16), Demand: 50}
 			}}
 			for b.Loop() {
 				now, polls = now.Add(time.Second), polls+1

@@ -19,6 +19,11 @@ const (
 // a little after its claim, and the next may be quicker off the mark.
 func Spacing(gap time.Duration) time.Duration { return gap + gap/20 }
 
+// Round is how long the last of so many feeds waits for its turn, if all are due at once.
+func Round(feeds int, gap time.Duration) time.Duration {
+	return time.Duration(max(feeds-1, 0)) * Spacing(gap)
+}
+
 // use is the part of a host's requests that a demand would take.
 func use(demand int, gap time.Duration) float64 {
 	return float64(demand) * float64(Spacing(gap)) / float64(week)

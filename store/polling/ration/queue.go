@@ -84,8 +84,8 @@ func (q *Queue) Earliest() (due time.Time) {
 //
 // A person goes first. Then urgent feeds, which leave every fourth request to
 // the others. Then first fetches, which leave every third to routine polls. Of
-// those, the one goes whose lateness has cost most: a news feed with a patience
-// of a minute, 5 minutes late, before a blog with a patience of an hour, 4 hours
+// those, the one goes whose lateness has cost most: a news feed with a slack
+// of a minute, 5 minutes late, before a blog with a slack of an hour, 4 hours
 // late. Any poll's cost grows without end, so none starves.
 func (q *Queue) Next(gap time.Duration, now time.Time) (tier Tier, due bool) {
 	var urgent, first, routine bool
@@ -100,9 +100,11 @@ func (q *Queue) Next(gap time.Duration, now time.Time) (tier Tier, due bool) {
 		case head.Tier == First:
 			first = true
 		default:
-			cost := (late.Seconds() + headStart*gap.Seconds()) / head.Tier.patience().Seconds()
+			cost := (late.Seconds() + headStart*gap.Seconds()) / head.Tier.slack().Seconds()
 			if !routine || cost > highest || cost == highest && head.Tier < tier {
-				tier, highest, routine = head.Tier, cost, true
+				tier = head.Tier
+				highest = cost
+				routine = true
 			}
 		}
 	}
@@ -122,8 +124,10 @@ func (q *Queue) Served(tier Tier) {
 	case Urgent:
 		q.UrgentInARow = min(q.UrgentInARow+1, urgentRun)
 	case First:
-		q.UrgentInARow, q.FirstInARow = 0, min(q.FirstInARow+1, firstRun)
+		q.UrgentInARow = 0
+		q.FirstInARow = min(q.FirstInARow+1, firstRun)
 	default:
-		q.UrgentInARow, q.FirstInARow = 0, 0
+		q.UrgentInARow = 0
+		q.FirstInARow = 0
 	}
 }

@@ -11,9 +11,9 @@ type Share struct {
 	// First marks a first fetch, and Urgent a feed that the operator marked so.
 	First  bool `cbor:"first,omitempty"`
 	Urgent bool `cbor:"urgent,omitempty"`
-	// Patience is how late the next poll may be before the waiting of its posts
+	// Slack is how late the next poll may be before the waiting of its posts
 	// costs as much as one more request.
-	Patience time.Duration `cbor:"patience,omitempty"`
+	Slack time.Duration `cbor:"patience,omitempty"`
 	// Demand is the polls a week that the feed would get at the usual price.
 	Demand int `cbor:"demand,omitempty"`
 	// Price is the host's, as of the feed's last poll. Zero means the usual.

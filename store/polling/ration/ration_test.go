@@ -13,7 +13,7 @@ var noon = time.Date(2024, time.January, 8, 12, 0, 0, 0, time.UTC)
 
 func late(tier Tier, by time.Duration) Head { return Head{tier, noon.Add(-by)} }
 
-func patient(d time.Duration) Tier { return TierOf(Share{Patience: d}) }
+func patient(d time.Duration) Tier { return TierOf(Share{Slack: d}) }
 
 // served returns who gets the next n requests, if every tier always has a feed due.
 func served(n int, heads ...Head) (tiers []Tier) {
@@ -84,8 +84,8 @@ func TestThePriceRisesOnlyPastTheAllowance(t *testing.T) {
 
 func TestTheStoredNumbersOfTiers(t *testing.T) {
 	for share, want := range map[Share]Tier{
-		{}: 1, {Price: 4}: 1, {Urgent: true, Patience: time.Hour}: 2, {First: true, Urgent: true}: 3,
-		{Patience: 1}: 4, {Patience: time.Minute}: 10, {Patience: time.Hour}: 16, {Patience: week}: 19,
+		{}: 1, {Price: 4}: 1, {Urgent: true, Slack: time.Hour}: 2, {First: true, Urgent: true}: 3,
+		{Slack: 1}: 4, {Slack: time.Minute}: 10, {Slack: time.Hour}: 16, {Slack: week}: 19,
 	} {
 		if got := TierOf(share); got != want {
 			t.Errorf("%+v: got %d, want %d", share, got, want)
@@ -100,8 +100,8 @@ func TestFirstFetchesEndWhenTheyAreSaidTo(t *testing.T) {
 		share Share
 	}{
 		"an empty host":   {0, Share{}},
-		"a host in use":   {100, Share{Patience: time.Hour, Demand: 1000}},
-		"a crowded host":  {2000, Share{Patience: time.Hour, Demand: 1000}},
+		"a host in use":   {100, Share{Slack: time.Hour, Demand: 1000}},
+		"a crowded host":  {2000, Share{Slack: time.Hour, Demand: 1000}},
 		"an urgent crowd": {1000, Share{Urgent: true, Demand: 672}},
 	} {
 		began, queue := noon.Add(2*time.Hour), Queue{}
@@ -113,7 +113,7 @@ func TestFirstFetchesEndWhenTheyAreSaidTo(t *testing.T) {
 			queue.Add(First, began, 0)
 		}
 		var ended time.Time
-		Simulate(t.Context(), gap, enrolled, func(feed int, now time.Time, _ float64) (time.Time, Share) {
+		Simulate(t.Context(), gap, enrolled, func(feed int, now time.Time, _ float64, _ int) (time.Time, Share) {
 			switch {
 			case feed == len(enrolled)-1 || !ended.IsZero():
 				ended = cmp.Or(ended, now)
@@ -121,7 +121,7 @@ func TestFirstFetchesEndWhenTheyAreSaidTo(t *testing.T) {
 			case feed < c.feeds:
 				return now.Add(week / time.Duration(c.share.Demand)), c.share
 			}
-			return now.Add(week / usualDemand), Share{Patience: time.Hour, Demand: usualDemand}
+			return now.Add(week / usualDemand), Share{Slack: time.Hour, Demand: usualDemand}
 		})
 		if said, took := queue.TimeToFetchAll(gap), ended.Sub(began); said < took*9/10 || said > took*3/2 {
 			t.Errorf("%s: said %v, took %v", name, said, took)

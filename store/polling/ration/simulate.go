@@ -8,9 +8,9 @@ import (
 
 // Simulate does what the store does for one host, with its feeds in memory and
 // polls that take no time. Feed i is added at enrolled[i]. Poll is called for
-// each request, the first fetches too, and returns the feed's next, or zero for
-// none. It ends when no feed is left, or the context is done.
-func Simulate(ctx context.Context, gap time.Duration, enrolled []time.Time, poll func(feed int, now time.Time, price float64) (time.Time, Share)) {
+// each request, the first fetches too, with the host's price and demand. It returns
+// the feed's next, or zero for none. It ends when no feed is left, or the context is done.
+func Simulate(ctx context.Context, gap time.Duration, enrolled []time.Time, poll func(feed int, now time.Time, price float64, demand int) (time.Time, Share)) {
 	var queue Queue
 	var tiers [graded + grades]byDue
 	add := func(feed int, due time.Time, share Share) {
@@ -28,11 +28,12 @@ func Simulate(ctx context.Context, gap time.Duration, enrolled []time.Time, poll
 			continue
 		}
 		price := queue.Price(gap)
+		demand := queue.Demand
 		taken := heap.Pop(&tiers[tier]).(queued)
 		queue.Served(tier)
 		queue.Remove(tier, taken.demand)
 		queue.SetHead(tier, tiers[tier].head())
-		if next, share := poll(taken.feed, now, price); !next.IsZero() {
+		if next, share := poll(taken.feed, now, price, demand); !next.IsZero() {
 			add(taken.feed, next, share)
 		}
 		now = now.Add(Spacing(gap))

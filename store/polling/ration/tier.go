@@ -12,7 +12,7 @@ import (
 // neither may change without a migration.
 type Tier uint8
 
-// The tiers. Those after First hold routine polls, by their patience.
+// The tiers. Those after First hold routine polls, by their slack.
 const (
 	Waiting Tier = iota // a person waits
 	Plain               // nothing is known of the poll's worth
@@ -22,11 +22,11 @@ const (
 )
 
 const (
-	// grades is how many graded tiers there are. Patience doubles from one to
+	// grades is how many graded tiers there are. Slack doubles from one to
 	// the next, and has an end, so that even a dormant feed's turn comes.
 	grades = 16
-	// plainPatience is that of an hourly poll.
-	plainPatience = 30 * time.Minute
+	// plainSlack is that of an hourly poll.
+	plainSlack = 30 * time.Minute
 )
 
 // TierOf returns where a poll that nobody waits for is queued.
@@ -36,15 +36,15 @@ func TierOf(s Share) Tier {
 		return First
 	case s.Urgent:
 		return Urgent
-	case s.Patience <= 0:
+	case s.Slack <= 0:
 		return Plain
 	}
-	return graded + Tier(min(bits.Len64(uint64(s.Patience/time.Second)), grades-1))
+	return graded + Tier(min(bits.Len64(uint64(s.Slack/time.Second)), grades-1))
 }
 
-func (t Tier) patience() time.Duration {
+func (t Tier) slack() time.Duration {
 	if t < graded {
-		return plainPatience
+		return plainSlack
 	}
 	return time.Second << min(t-graded, grades-1) * 3 / 4
 }
