@@ -50,17 +50,24 @@ func (s *Service) deliver(ctx context.Context, d *push.Delivery) push.DeliveryRe
 		return result
 	}
 	defer leave()
-	if d.Orphaned {
-		s.deny(ctx, d.Callback, d.Topic, "the feed was removed")
-		result.Ended = true
-		return result
-	}
 
 	if s.rendering.Acquire(ctx, 1) != nil {
 		return result
 	}
-	body, contentType, version, err := s.renderer.Render(ctx, d.FeedID(), d.Delivered)
+	body, contentType, version, err := s.renderer.Render(ctx, d.Address, d.Delivered)
 	s.rendering.Release(1)
+	// This is the last step before sending, and asks the store, not a cache. So a
+	// key that is revoked gets nothing more from any node, even if nothing can be written.
+	switch pass, err := s.store.Access.Resolve(ctx, d.Address); {
+	case err == nil && pass.Feed.ID != d.FeedID():
+		return push.DeliveryResult{Ticket: d.Ticket, Ended: true, MovedTo: pass.Feed.ID}
+	case errors.Is(err, db.ErrNotFound) || err == nil && d.Orphaned:
+		s.deny(ctx, d.Callback, d.Topic, push.AddressEnded)
+		return push.DeliveryResult{Ticket: d.Ticket, Ended: true}
+	case err != nil:
+		s.complain(ctx, "could not check a subscriber's address", err)
+		return result
+	}
 	if err != nil {
 		if !errors.Is(err, db.ErrNotFound) && !errors.Is(err, history.ErrNoCopy) {
 			s.complain(ctx, "could not make a delivery's document", err)
@@ -80,7 +87,7 @@ func (s *Service) deliver(ctx context.Context, d *push.Delivery) push.DeliveryRe
 
 	header := http.Header{
 		"Content-Type": {contentType},
-		"Link":         {fmt.Sprintf(`<%s>; rel="hub", <%s>; rel="self"`, s.config.PublicURL+HubPath, s.config.PublicURL+topicPath+d.FeedID())},
+		"Link":         {fmt.Sprintf(`<%s>; rel="hub", <%s>; rel="self"`, s.config.PublicURL+HubPath, s.config.PublicURL+topicPath+d.Address)},
 	}
 	if d.Secret != "" {
 		header.Set(signatureHeader, sign(body, d.Secret))

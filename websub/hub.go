@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	topicPath = "/f/" // followed by a feed's id
+	topicPath = "/f/" // followed by the operator's address for a feed, or a key's
 
 	// grantedLease is the default and the most (§8.2). Readers that ask for
 	// none renew on a scale of a day.
@@ -42,16 +42,16 @@ func (s *Service) takeIntent(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	// The topic comes first, so that only a reader of some feed can have us look names up.
-	feedID, ours := s.feedOfTopic(intent.Topic)
+	address, ours := s.addressOfTopic(intent.Topic)
 	if !ours {
 		return unknownTopic()
 	}
-	_, err = s.store.Feeds.Get(r.Context(), feedID)
+	_, err = s.store.Access.Resolve(r.Context(), address)
 	if err == nil {
 		if err := s.client.CheckURL(r.Context(), intent.Callback); err != nil {
 			return refusal{http.StatusForbidden, "hub.callback cannot be used: " + err.Error()}
 		}
-		err = s.store.Push.RequestVerification(r.Context(), feedID, decodeUnreserved(intent.Callback), intent, s.limits)
+		err = s.store.Push.RequestVerification(r.Context(), address, decodeUnreserved(intent.Callback), intent, s.limits)
 	}
 	switch {
 	case errors.Is(err, db.ErrNotFound):
@@ -67,7 +67,7 @@ func (s *Service) takeIntent(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Service) feedOfTopic(topic string) (id string, ours bool) {
+func (s *Service) addressOfTopic(topic string) (address string, ours bool) {
 	return strings.CutPrefix(decodeUnreserved(topic), decodeUnreserved(s.config.PublicURL)+topicPath)
 }
 

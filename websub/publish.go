@@ -49,8 +49,9 @@ func (s *Service) takePing(w http.ResponseWriter, r *http.Request, form url.Valu
 
 // published finds a feed by the address that we serve it at, or the one that we poll.
 func (s *Service) published(ctx context.Context, address string) (feeds.Feed, error) {
-	if id, ours := s.feedOfTopic(address); ours {
-		return s.store.Feeds.Get(ctx, id)
+	if served, ours := s.addressOfTopic(address); ours {
+		pass, err := s.store.Access.Resolve(ctx, served)
+		return pass.Feed, err
 	}
 	parsed, err := feeds.ParseAddress(address)
 	if err != nil {

@@ -20,6 +20,8 @@ import (
 
 	"feedweir/poller/upstream"
 	"feedweir/store"
+	"feedweir/store/accounts"
+	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/push"
 	"feedweir/store/work"
@@ -47,11 +49,11 @@ type Client = peer.Client
 
 // A Renderer makes the documents that are delivered. In the daemon it is the proxy.
 type Renderer interface {
-	// Render returns what a GET of the feed does, plus the entries that came
+	// Render returns what a GET of /f/ and an address does, plus the entries that came
 	// and went after a version; or of a large feed, only what came or changed. If
 	// that is too much at once, the version that it returns is not yet the feed's.
 	// Nobody may change the body.
-	Render(ctx context.Context, id string, since feeds.Version) (body []byte, contentType string, version feeds.Version, err error)
+	Render(ctx context.Context, address string, since feeds.Version) (body []byte, contentType string, version feeds.Version, err error)
 }
 
 // A Service is both the subscriber and the hub.
@@ -89,6 +91,7 @@ func (s *Service) Run(ctx context.Context) {
 	storing.Go(func() { s.keepResults(ctx, results) })
 	work.Run(ctx, s.store, s.log,
 		s.outbox(), s.subscriptions(), s.verifications(), s.deliveries(results), s.watchAbsences(),
+		s.reviewKeys(accounts.TopicKeys), s.reviewKeys(accounts.TopicKeySettings),
 		work.Task{Name: "moving subscriptions to the public URL", Retry: time.Minute, Do: s.renewMoved},
 	)
 }
@@ -101,6 +104,16 @@ func (s *Service) outbox() work.Queue[struct{}] {
 			return taken == 0, err
 		})
 	})
+}
+
+// reviewKeys ends the subscriptions that a change to a key has left without a feed.
+func (s *Service) reviewKeys(topic db.Topic) work.Task {
+	return work.Task{Name: "ending keys' subscriptions", Topic: topic, Retry: time.Minute, Do: func(ctx context.Context) error {
+		began := time.Now()
+		err := s.store.Push.ReviewKeySubscribers(ctx)
+		work.Sleep(ctx, 20*time.Since(began)) // it reads every subscriber, and keys may change all the time
+		return err
+	}}
 }
 
 // complain logs a failure of our own, unless it only comes of stopping.

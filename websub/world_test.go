@@ -89,8 +89,12 @@ func (w *world) Do(r *http.Request) (*http.Response, error) {
 
 func (*world) CheckURL(context.Context, string) error { return nil }
 
-func (w *world) Render(ctx context.Context, id string, since feeds.Version) ([]byte, string, feeds.Version, error) {
-	reading, err := w.store.History.CatchUp(ctx, id, since)
+func (w *world) Render(ctx context.Context, address string, since feeds.Version) ([]byte, string, feeds.Version, error) {
+	pass, err := w.store.Access.Resolve(ctx, address)
+	if err != nil {
+		return nil, "", 0, err
+	}
+	reading, err := w.store.History.CatchUp(ctx, pass.Feed.ID, since)
 	return reading.Body.Bytes, reading.Body.Format.ContentType(), reading.Feed.Edition.Version, err
 }
 

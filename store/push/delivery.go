@@ -35,9 +35,10 @@ func feedOfKey(key string) string {
 type Delivery struct {
 	Ticket
 	Callback, Topic, Secret string
+	Address                 string        // what follows /f/ in the topic
 	Delivered               feeds.Version // what the subscriber has
 	Failures                int           // in a row
-	// Orphaned says that the feed was removed, so that only a denial is left to send.
+	// Orphaned says that Address was seen not to give the feed.
 	Orphaned bool
 }
 
@@ -49,6 +50,7 @@ type DeliveryResult struct {
 	Problem   string
 	Wait      time.Duration // before the next delivery, if one is owed
 	Ended     bool          // the subscription is over
+	MovedTo   string        // with Ended, the feed that its address gives now
 }
 
 func (r *subscriberRecord) owed() bool { return r.Orphaned || r.Wanted > r.Delivered }
@@ -90,7 +92,7 @@ func (s *State) ClaimDeliveries(ctx context.Context, limit int) ([]Delivery, err
 			ticket := newTicket(key)
 			r.Claim = ticket.claim
 			r.Next = t.Now.Add(db.Lease)
-			deliveries = append(deliveries, Delivery{ticket, r.Callback, r.Topic, r.Secret, r.Delivered, r.Failures, r.Orphaned})
+			deliveries = append(deliveries, Delivery{ticket, r.Callback, r.Topic, r.Secret, addressOf(r.Address, key), r.Delivered, r.Failures, r.Orphaned})
 			return saveSubscriber(t, key, r)
 		})
 	})
@@ -114,11 +116,7 @@ func (s *State) FinishDeliveries(ctx context.Context, results []DeliveryResult) 
 			kept = append(kept, result)
 			continue
 		}
-		ended := func(r *subscriberRecord) bool { return r.Claim == result.claim }
-		err := s.db.Update(ctx, func(t *db.Tx) error {
-			_, err := s.dropSubscriberIf(t, result.key, ended)
-			return err
-		})
+		err := s.db.Update(ctx, func(t *db.Tx) error { return s.endSubscriber(t, &result) })
 		if err != nil {
 			return err
 		}

@@ -28,8 +28,8 @@ func fanOut(t *db.Tx, feedID string, feed *feeds.Feed, from string) error {
 			return outbox.PutDue(t, key, feedChange{feedID}, t.Now)
 		}
 		record, err := db.OrNil(subscribers.Lock(t, key))
-		if err == nil && record != nil && record.want(feed, t.Now) {
-			err = saveSubscriber(t, key, record)
+		if err == nil && record != nil {
+			err = record.follow(t, key, feed)
 		}
 		if err != nil {
 			return err
@@ -38,7 +38,19 @@ func fanOut(t *db.Tx, feedID string, feed *feeds.Feed, from string) error {
 	return nil
 }
 
-// want notes that a subscriber is to get a feed as it is, and reports whether that is news.
+// follow makes a subscriber owed its feed, or a denial if its address no longer gives that.
+func (r *subscriberRecord) follow(t *db.Tx, key string, feed *feeds.Feed) error {
+	given, err := gives(t, addressOf(r.Address, key), feed)
+	if !given {
+		feed = nil
+	}
+	if err != nil || !r.want(feed, t.Now) {
+		return err
+	}
+	return saveSubscriber(t, key, r)
+}
+
+// want notes that a subscriber is to get a feed as it is, or with nil a denial, and reports whether that is news.
 func (r *subscriberRecord) want(feed *feeds.Feed, now time.Time) bool {
 	switch {
 	case feed == nil:

@@ -28,7 +28,8 @@ type feedChange struct {
 }
 
 func noteChange(t *db.Tx, before, after *feeds.Feed) error {
-	if forWebSub(before) == forWebSub(after) {
+	newTerms := before != nil && after != nil && after.Push.Subscribers > 0 && before.Terms() != after.Terms()
+	if !newTerms && forWebSub(before) == forWebSub(after) {
 		return nil
 	}
 	return putInOutbox(t, cmp.Or(after, before).ID)

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -13,7 +14,7 @@ import (
 	"feedweir/store/internal/engine"
 )
 
-// subscribers is keyed by a feed's id, a slash, and a digest of the callback.
+// subscribers is keyed by a feed's id, a slash, and a digest; see subscriberKey.
 const subscribers = db.Table[subscriberRecord](engine.Subscribers)
 
 // A Subscriber is a reader's subscription at our hub, as the operator may see it.
@@ -32,6 +33,7 @@ type Subscriber struct {
 type subscriberRecord struct {
 	Callback string    `cbor:"callback"`
 	Topic    string    `cbor:"topic"`
+	Address  string    `cbor:"address,omitempty"` // see addressOf
 	Secret   string    `cbor:"secret,omitempty"`
 	Since    time.Time `cbor:"since"`
 	Asked    time.Time `cbor:"asked"` // when the request that is in force came
@@ -39,7 +41,7 @@ type subscriberRecord struct {
 	// SteadyUntil is Until on the clock that never leaps. Deliveries stop at Until, but the record stays until both have passed.
 	SteadyUntil time.Time `cbor:"steady_until,omitzero"`
 
-	// A delivery is owed while Wanted is past Delivered, or once the feed is gone.
+	// A delivery is owed while Wanted is past Delivered, or once its address no longer gives the feed.
 	Wanted    feeds.Version `cbor:"wanted,omitempty"`
 	Delivered feeds.Version `cbor:"delivered,omitempty"`
 	Orphaned  bool          `cbor:"orphaned,omitempty"`
@@ -73,7 +75,7 @@ func (r *subscriberRecord) summary() Subscriber {
 func (s *State) Subscribers(ctx context.Context, feedID string) iter.Seq2[Subscriber, error] {
 	return func(yield func(Subscriber, error) bool) {
 		for record, err := range subscribers.Walk(ctx, s.db, feedID+"/") {
-			if (err != nil || record.Until.After(s.db.Now())) && !yield(record.summary(), err) {
+			if (err != nil || !record.Orphaned && record.Until.After(s.db.Now())) && !yield(record.summary(), err) {
 				return
 			}
 		}
@@ -85,6 +87,9 @@ func (s *State) admitSubscriber(t *db.Tx, v *verificationRecord, limits HubLimit
 	feed, err := catalog.Lock(t, feedOfKey(v.Subscriber))
 	if err != nil {
 		return err
+	}
+	if given, err := gives(t, addressOf(v.Address, v.Subscriber), &feed); !given {
+		return cmp.Or(err, db.ErrNotFound)
 	}
 	record, err := subscribers.Lock(t, v.Subscriber)
 	isNew := errors.Is(err, db.ErrNotFound)
@@ -98,11 +103,12 @@ func (s *State) admitSubscriber(t *db.Tx, v *verificationRecord, limits HubLimit
 	if err != nil || record.Asked.After(v.Asked) {
 		return err
 	}
-	if !record.Until.After(t.Now) {
+	if record.Orphaned || !record.Until.After(t.Now) {
 		record = subscriberRecord{Since: t.Now, Delivered: v.Version}
 	}
 	record.Callback = v.Intent.Callback
 	record.Topic = v.Intent.Topic
+	record.Address = v.Address
 	record.Secret = v.Intent.Secret
 	record.Asked = v.Asked
 	record.Until = t.Now.Add(v.Intent.Lease)
@@ -143,7 +149,7 @@ func (s *State) countSubscriber(t *db.Tx, feed *feeds.Feed, delta int) error {
 		after := *feed
 		after.Push.Subscribers = max(0, feed.Push.Subscribers+delta)
 		after.Poll.Idle = false
-		feeds.AddReaders(&after.Audience, feeds.Readers{}, t.Now)
+		after.Audience.Add(feeds.Sketch{}, t.Now)
 		if err := s.feeds.Save(t, feed, &after); err != nil {
 			return err
 		}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"feedweir/store/access"
 	"feedweir/store/db"
 	"feedweir/store/feeds"
-	"feedweir/store/feeds/catalog"
 	"feedweir/store/internal/engine"
 )
 
@@ -20,6 +20,9 @@ const TopicVerifications = db.Topic(engine.Verifications)
 
 // VerificationLease is how long a verification has before another node repeats it.
 const VerificationLease = 15 * time.Second
+
+// AddressEnded is the reason that a reader is denied, whatever ended its address.
+const AddressEnded = "the feed was removed, or is no longer served at this address"
 
 // ErrHubFull is wrapped by the refusal of a request that would pass HubLimits.
 var ErrHubFull = errors.New("the hub is full")
@@ -49,7 +52,8 @@ type Intent struct {
 
 type verificationRecord struct {
 	Intent     Intent    `cbor:"intent"`
-	Subscriber string    `cbor:"subscriber"` // its key
+	Subscriber string    `cbor:"subscriber"`        // its key
+	Address    string    `cbor:"address,omitempty"` // see addressOf
 	Asked      time.Time `cbor:"asked"`
 	// Version is the feed's when the request came. The reader counts on us from
 	// the moment that it confirms, which is before we can store that it did.
@@ -66,17 +70,19 @@ type Verification struct {
 
 // RequestVerification stores an intent, which changes nothing until it is
 // confirmed. Requests with one identity, the callback in a normal spelling, are
-// about one subscription. It fails with ErrNotFound for an unknown feed.
-func (s *State) RequestVerification(ctx context.Context, feedID, identity string, intent Intent, limits HubLimits) error {
-	subscriber := feedID + "/" + feeds.Digest(identity)
-	key := subscriber + "/subscribe"
-	if intent.Unsubscribe {
-		key = subscriber + "/unsubscribe"
-	}
+// about one subscription. It fails with ErrNotFound unless the address, which is
+// what follows /f/ in the topic, gives a feed.
+func (s *State) RequestVerification(ctx context.Context, address, identity string, intent Intent, limits HubLimits) error {
 	return s.db.Update(ctx, func(t *db.Tx) error {
-		feed, err := catalog.Get(t, feedID)
+		pass, err := access.Resolve(t, address)
 		if err != nil {
 			return err
+		}
+		feed := pass.Feed
+		subscriber := subscriberKey(&pass, identity)
+		key := subscriber + "/subscribe"
+		if intent.Unsubscribe {
+			key = subscriber + "/unsubscribe"
 		}
 		_, err = t.Get(subscribers.Name(), subscriber)
 		if errors.Is(err, db.ErrNotFound) {
@@ -90,13 +96,13 @@ func (s *State) RequestVerification(ctx context.Context, feedID, identity string
 		}
 		_, err = t.Lock(verifications.Name(), key)
 		if errors.Is(err, db.ErrNotFound) {
-			err = admitVerification(t, feedID, limits)
+			err = admitVerification(t, feed.ID, limits)
 		}
 		if err != nil {
 			return err
 		}
 		t.Signal(TopicVerifications, "")
-		return verifications.PutDue(t, key, verificationRecord{intent, subscriber, t.Now, feed.Edition.Version, 0}, t.Now)
+		return verifications.PutDue(t, key, verificationRecord{intent, subscriber, address, t.Now, feed.Edition.Version, 0}, t.Now)
 	})
 }
 
@@ -159,7 +165,7 @@ func (s *State) ClaimVerifications(ctx context.Context, limit int) ([]Verificati
 }
 
 // FinishVerification ends a verification, and carries its intent out if the
-// reader confirmed it. If it is too late for that, as the feed is gone or the
+// reader confirmed it. If it is too late for that, as the address has ended or the
 // hub is full, denial says so in words for the reader.
 func (s *State) FinishVerification(ctx context.Context, v *Verification, confirmed bool, limits HubLimits) (denial string, err error) {
 	err = s.db.Update(ctx, func(t *db.Tx) (err error) {
@@ -174,7 +180,7 @@ func (s *State) FinishVerification(ctx context.Context, v *Verification, confirm
 		}
 		switch {
 		case errors.Is(err, db.ErrNotFound):
-			denial = "the feed was removed"
+			denial = AddressEnded
 		case errors.Is(err, ErrHubFull):
 			denial = err.Error()
 		case err != nil:

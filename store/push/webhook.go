@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"feedweir/store/accounts"
 	"feedweir/store/db"
 	"feedweir/store/events"
 	"feedweir/store/events/changelog"
@@ -289,4 +290,32 @@ func (s *State) DeleteWebhook(ctx context.Context, id string) error {
 		return err
 	}
 	return s.db.DeletePrefix(ctx, refused.Name(), id+"/") // after a kill, Sweep does
+}
+
+// KeyRevoked is why a webhook is disabled once its key is gone.
+const KeyRevoked = "Its key was revoked."
+
+// EndKeyWebhooks disables the webhooks whose keys were revoked. They could read no events in any case.
+func (s *State) EndKeyWebhooks(ctx context.Context) error {
+	for hook, err := range s.Webhooks(ctx) {
+		if err != nil {
+			return err
+		}
+		if hook.Settings.Filter.Key == "" || hook.Disabled == KeyRevoked {
+			continue
+		}
+		_, err = db.View(ctx, s.db, func(r db.Reader) (accounts.Key, error) { return accounts.GetKey(r, hook.Settings.Filter.Key) })
+		if errors.Is(err, db.ErrNotFound) {
+			_, err = s.ChangeWebhook(engine.Reclaiming(ctx), hook.ID, func(w *Webhook) error {
+				if w.Settings.Filter.Key == hook.Settings.Filter.Key {
+					w.Disabled = KeyRevoked
+				}
+				return nil
+			})
+		}
+		if err != nil && !db.Missing(err) {
+			return err
+		}
+	}
+	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"feedweir/store"
+	"feedweir/store/access"
+	"feedweir/store/accounts"
 	"feedweir/store/db"
 	"feedweir/store/events"
 	"feedweir/store/events/changelog"
@@ -32,7 +34,9 @@ func New(s *store.Store, client peer.Client, log *slog.Logger) *Sender {
 
 // Run sends events until the context ends.
 func (s *Sender) Run(ctx context.Context) {
-	work.Run(ctx, s.store, s.log, s.matching(), s.deliveries())
+	work.Run(ctx, s.store, s.log, s.matching(), s.deliveries(),
+		work.Task{Name: "ending revoked keys' webhooks", Topic: accounts.TopicKeys, Retry: time.Minute, Do: s.store.Push.EndKeyWebhooks},
+	)
 }
 
 // matching makes new events due to the webhooks that want them.
@@ -59,6 +63,10 @@ func (s *Sender) deliver(ctx context.Context, claim push.WebhookDelivery) {
 		d.result.Delivered = changelog.Cursor{}
 		d.result.Attempts = []push.WebhookAttempt{{At: s.store.Now(), Problem: "Some events were never sent, as they were older than --retention."}}
 		s.log.Warn("a webhook has missed events that were older than --retention", "webhook", claim.ID)
+	case errors.Is(err, access.ErrRevoked):
+		d.result.Disabled = push.KeyRevoked
+	case errors.Is(err, access.ErrScope):
+		d.result.Disabled = "Its key lacks the events scope."
 	case err != nil && ctx.Err() == nil:
 		s.log.Error("could not read a webhook's events", "webhook", claim.ID, "error", err)
 		d.result.Wait = db.Lease

@@ -11,6 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"feedweir/store/accounts"
+	"feedweir/store/feeds"
 	"feedweir/store/push"
 )
 
@@ -236,5 +238,59 @@ func TestAClockThatWasFastNeitherDisablesNorStalls(t *testing.T) {
 		if hook := h.stored(); hook.Disabled != "" || hook.Owed() {
 			t.Errorf("%s: %+v", format, hook)
 		}
+	}
+}
+
+func TestAKeysWebhookSendsWhatItSeesAndEndsWithIt(t *testing.T) {
+	t.Parallel()
+	h := newWorld(t, push.FormatJSON)
+	key, _, err := h.store.Accounts.NewKey(h.ctx, accounts.KeySettings{Name: "service", Scopes: accounts.ScopeRead | accounts.ScopeEvents})
+	h.must(err)
+	h.change(func(hook *push.Webhook) { hook.Settings.Filter.Key = key.ID })
+	h.post(1)
+	h.pass(time.Minute)
+	pass, err := h.store.Access.Read(h.ctx, key.ID, feeds.Address{URL: "https://blog.example/feed"})
+	h.must(err)
+	h.post(1)
+	h.pass(time.Minute)
+	if len(h.sent) != 1 || entriesOf(h.sent[0])[0] != 3 || !strings.Contains(h.sent[0].body, pass.Address) || strings.Contains(h.sent[0].body, h.feed) {
+		t.Fatalf("it got %v", h.sent)
+	}
+
+	h.post(1)
+	drain(h, h.matching())
+	h.must(h.store.Accounts.RevokeKey(h.ctx, key.ID))
+	h.pass(time.Minute)
+	if len(h.sent) != 1 || h.stored().Disabled != push.KeyRevoked {
+		t.Fatalf("%d requests; %+v", len(h.sent), h.stored())
+	}
+	h.change((*push.Webhook).Restart)
+	h.must(h.store.Push.EndKeyWebhooks(h.ctx))
+	if hook := h.stored(); hook.Disabled != push.KeyRevoked {
+		t.Errorf("enabled again: %+v", hook)
+	}
+}
+
+func TestAChatSeesOnlyTheHostOfAFeedsAddress(t *testing.T) {
+	t.Parallel()
+	h := newWorld(t, push.FormatNtfy)
+	const address = "https://paid.example/members/marker?auth=marker"
+	h.feed = h.addFeed(address)
+	_, err := h.store.Feeds.Update(h.ctx, h.feed, func(feed *feeds.Feed, _ *feeds.Journal) error {
+		feed.Settings.Title = address // as OPML often has it
+		feed.Settings.SiteURL = address
+		return nil
+	})
+	h.must(err)
+	h.post(1)
+	h.pass(time.Minute)
+	_, err = h.store.Feeds.Update(h.ctx, h.feed, func(feed *feeds.Feed, _ *feeds.Journal) error {
+		feed.URL = address + "&moved"
+		return nil
+	})
+	h.must(err)
+	h.pass(time.Minute)
+	if got := fmt.Sprint(h.sent); len(h.sent) != 2 || strings.Contains(got, "marker") || !strings.Contains(got, "paid.example") {
+		t.Errorf("the chat got %s", got)
 	}
 }
