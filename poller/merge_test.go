@@ -113,7 +113,7 @@ func TestAMergedFeedsReadersKeepTheOtherAwake(t *testing.T) {
 	if r.runUntil(2 * day); r.feed(kept).State() != feeds.StateIdle {
 		t.Fatalf("unread, it is %s", r.feed(kept).State())
 	}
-	r.must(r.store.NoteVisits(t.Context(), []catalog.Visit{{FeedID: merged, Readers: feeds.Readers{0b11}}}))
+	r.must(r.store.NoteVisits(t.Context(), []catalog.Visit{{FeedID: merged, Sketch: feeds.SketchOf(1<<61, 2<<61)}}))
 	if feed := r.feed(kept); feed.State() != feeds.StatePolled || feed.Audience.Count() != 2 {
 		t.Errorf("it is %s, with %d readers", feed.State(), feed.Audience.Count())
 	}

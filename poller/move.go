@@ -24,7 +24,8 @@ func mayMove(feed *feeds.Feed, to string) bool {
 // has given a feed. It returns a remark if it did.
 func (a *attempt) followMove(feed *feeds.Feed) string {
 	seen, moves := feed.Poll.MovedTo, feed.Poll.Moves
-	feed.Poll.MovedTo, feed.Poll.Moves = "", 0
+	feed.Poll.MovedTo = ""
+	feed.Poll.Moves = 0
 	to, err := feeds.ParseAddress(a.reply.URL)
 	if a.trial || !a.reply.Permanent || err != nil || to.URL == feed.URL {
 		return ""
@@ -36,7 +37,8 @@ func (a *attempt) followMove(feed *feeds.Feed) string {
 		moves = 0
 	}
 	if moves == 0 || a.reply.NotModified {
-		feed.Poll.MovedTo, feed.Poll.Moves = to.URL, moves+1
+		feed.Poll.MovedTo = to.URL
+		feed.Poll.Moves = moves + 1
 		return ""
 	}
 	feed.Move(to)
@@ -56,8 +58,10 @@ func (a *attempt) followAnnouncement(feed *feeds.Feed, change feeds.Change, now 
 	to, err := feeds.ParseAddress(change.MovedTo)
 	switch {
 	case a.trial && (a.reply.URL == feed.URL || to.URL == feed.URL):
-		announced.Seen, announced.Tried = 0, now // it is only another name for this address
-		feed.Poll.ETag, feed.Poll.LastModified = "", ""
+		announced.Seen = 0 // it is only another name for this address
+		announced.Tried = now
+		feed.Poll.ETag = ""
+		feed.Poll.LastModified = ""
 	case a.trial:
 		feed.Move(feeds.Address{URL: announced.URL})
 		*announced = feeds.Announcement{}
@@ -73,7 +77,8 @@ func (a *attempt) followAnnouncement(feed *feeds.Feed, change feeds.Change, now 
 	if announced.URL == "" || mayMove(feed, announced.URL) {
 		return ""
 	}
-	announced.Seen, feed.Search.Found = 0, []string{announced.URL}
+	announced.Seen = 0
+	feed.Search.Found = []string{announced.URL}
 	return "The feed names a new address, which is not followed, as its credentials would go there too."
 }
 
@@ -92,7 +97,8 @@ func dueForTrial(feed *feeds.Feed) bool {
 
 // noteFailedTrial returns the remark on an announced address that gave no feed, or an outdated one.
 func noteFailedTrial(feed *feeds.Feed, failure *feeds.Failure, now time.Time) string {
-	feed.Poll.Announced.Seen, feed.Poll.Announced.Tried = 0, now
+	feed.Poll.Announced.Seen = 0
+	feed.Poll.Announced.Tried = now
 	if feed.Poll.Failure != nil {
 		feed.Poll.Failures++
 	}

@@ -53,8 +53,8 @@ func (p *Poller) Configure(ctx context.Context, id string, change func(*feeds.Se
 }
 
 // ChangeAddress is Configure that also gives the feed a new address; change may be nil.
-// An address of this feedweir is refused with a store.ErrBadAddress, and one that
-// another feed has with a *store.DuplicateError.
+// An address of this feedweir is refused with a feeds.ErrBadAddress, and one that
+// another feed has with a *catalog.DuplicateError.
 func (p *Poller) ChangeAddress(ctx context.Context, id string, to feeds.Address, change func(*feeds.Settings) error) (feeds.Feed, error) {
 	if loop, err := p.ours(ctx, to.URL); err != nil {
 		return feeds.Feed{}, err

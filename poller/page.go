@@ -19,7 +19,7 @@ func (p *Poller) FetchPage(ctx context.Context, url string, options feeds.Reques
 	if err != nil {
 		return nil, document.Source{}, err
 	}
-	return reply.Body.Head(limit), sourceOf(&reply), nil
+	return reply.Body.Head(min(limit, reply.Body.Size())), sourceOf(&reply), nil
 }
 
 // Discover returns the feeds at an address: itself if it gives a feed, and else those
@@ -29,7 +29,7 @@ func (p *Poller) Discover(ctx context.Context, url string, options feeds.Request
 	defer reply.Body.Close()
 	var page []byte
 	if reply.Body != nil {
-		page = reply.Body.Head(maxPageSize)
+		page = reply.Body.Head(min(maxPageSize, reply.Body.Size()))
 		if feed, err := document.Parse(page, sourceOf(&reply)); err == nil {
 			return []document.Candidate{{URL: url, Title: feed.Title}}, nil
 		}

@@ -125,7 +125,7 @@ func TestTheUserAgentReportsTheAudienceUnlessToldNotTo(t *testing.T) {
 	for _, report := range []bool{true, false} {
 		r := newRig(t, func(c *Config) { c.ReportAudience = report })
 		s := r.newSite(reply(http.StatusOK, rss("", 1)))
-		r.must(r.store.NoteVisits(t.Context(), []catalog.Visit{{FeedID: r.enrol(s.url), Readers: feeds.Readers{0b111}}}))
+		r.must(r.store.NoteVisits(t.Context(), []catalog.Visit{{FeedID: r.enrol(s.url), Sketch: feeds.SketchOf(1<<61, 2<<61, 3<<61)}}))
 		r.runUntil(0)
 		if agent := s.take()[0].header.Get("User-Agent"); strings.Contains(agent, "3 subscribers") != report {
 			t.Errorf("report %v: User-Agent %q", report, agent)

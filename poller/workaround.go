@@ -24,7 +24,8 @@ const (
 // Had the server only been down, poll 4 would have worked, and kept none.
 func (a *attempt) chooseWorkarounds() {
 	poll := &a.claim.Feed.Poll
-	a.request.Workarounds, a.request.Indirect = poll.Workarounds, poll.Indirect
+	a.request.Workarounds = poll.Workarounds
+	a.request.Indirect = poll.Indirect
 	switch {
 	case poll.Failure != nil:
 		a.probe = poll.Failures%2 == 0 && upstream.Mendable(poll.Failure)
@@ -36,14 +37,16 @@ func (a *attempt) chooseWorkarounds() {
 			a.request.Workarounds |= feeds.AcceptHTML
 		}
 	case !poll.WorkaroundsUntil.IsZero() && !poll.WorkaroundsUntil.After(poll.Started):
-		a.request.Workarounds, a.request.Insist = poll.Workarounds&feeds.Challenged, true
+		a.request.Workarounds = poll.Workarounds & feeds.Challenged
+		a.request.Insist = true
 	}
 }
 
 // learnWorkarounds keeps those that a successful poll needed. It returns a remark if any is new.
 func (a *attempt) learnWorkarounds(poll *feeds.PollState, now time.Time) string {
 	used, had := a.reply.Workarounds, poll.Workarounds
-	switch poll.Indirect = a.reply.Indirect; {
+	poll.Indirect = a.reply.Indirect
+	switch {
 	case a.probe:
 		poll.WorkaroundsUntil = now
 		return ""
@@ -52,7 +55,8 @@ func (a *attempt) learnWorkarounds(poll *feeds.PollState, now time.Time) string 
 	case used != had || a.request.Insist:
 		poll.WorkaroundsUntil = now.Add(keptWorkarounds)
 	}
-	if poll.Workarounds = used; used&^had == 0 {
+	poll.Workarounds = used
+	if used&^had == 0 {
 		return ""
 	}
 	return "The server cannot take the usual request, so it is asked " + describe(used) + "."

@@ -12,9 +12,12 @@ import (
 
 // The plot's size and its frame, in pixels.
 const (
-	plotWidth, plotHeight = 760, 500
-	frameLeft, frameRight = 64, plotWidth - 24
-	frameTop, frameBottom = 48, plotHeight - 56
+	plotWidth   = 760
+	plotHeight  = 500
+	frameLeft   = 64
+	frameRight  = plotWidth - 24
+	frameTop    = 48
+	frameBottom = plotHeight - 56
 )
 
 const plotStyle = `text{font:13px system-ui,sans-serif;fill:#24292f}
@@ -25,7 +28,8 @@ const plotStyle = `text{font:13px system-ui,sans-serif;fill:#24292f}
 // WritePlot draws delay against polls as SVG: a named dot for each result, a
 // line through the curve, and a dashed line for polling at any fixed interval.
 func WritePlot(w io.Writer, results, curve []Result) error {
-	results, curve = plottable(results), plottable(curve)
+	results = plottable(results)
+	curve = plottable(curve)
 	p := newPlot(slices.Concat(results, curve))
 	p.printf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" width="%[1]d" height="%[2]d" role="img">`, plotWidth, plotHeight)
 	p.printf(`<title>Delay against polls</title><style>%s</style><rect width="100%%" height="100%%" fill="#fff"/>`, plotStyle)
@@ -53,7 +57,8 @@ func newPlot(results []Result) *plot {
 	// Hourly polling is always in view, as the mark to compare with.
 	polls, delays := []float64{24}, []float64{30}
 	for _, r := range results {
-		polls, delays = append(polls, r.Polls), append(delays, r.Delay)
+		polls = append(polls, r.Polls)
+		delays = append(delays, r.Delay)
 	}
 	return &plot{
 		polls: axis{slices.Min(polls) / 1.3, slices.Max(polls) * 1.6, frameLeft, frameRight},

@@ -144,7 +144,7 @@ func TestAutoMeetsItsGoalsOnRealTraces(t *testing.T) {
 				break
 			}
 		}
-		score := newTally(&trace)
+		score := newTally(&trace, nil)
 		for _, poll := range polls {
 			score.add(poll)
 		}

@@ -91,7 +91,8 @@ func findHeader(text []byte, columns []string) (table, bool) {
 
 func newReader(text []byte, separator rune) *csv.Reader {
 	reader := csv.NewReader(bytes.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord = separator, -1
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
 	reader.TrimLeadingSpace = separator != '\t' // or an empty field would vanish
 	return reader
 }

@@ -10,11 +10,13 @@ func Together(trace Trace, row, weeks int) (Trace, bool) {
 	const week = 7 * day
 	moved := trace
 	moved.Enrolled = time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC).Add(stagger(row))
-	moved.End, moved.Posts = moved.Enrolled.AddDate(0, 0, 7*weeks), nil
+	moved.End = moved.Enrolled.AddDate(0, 0, 7*weeks)
+	moved.Posts = nil
 	ahead := moved.Enrolled.Sub(trace.Enrolled)
 	shift := ahead - (ahead%week+week)%week
 	for _, post := range after(trace.Posts, moved.Enrolled.Add(-warmUp-shift)) {
-		if post = post.Add(shift); post.Before(moved.End) {
+		post = post.Add(shift)
+		if post.Before(moved.End) {
 			moved.Posts = append(moved.Posts, post)
 		}
 	}

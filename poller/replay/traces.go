@@ -74,7 +74,8 @@ func (l *traceList) addFeed(fields []string) error {
 	if l.rows == nil {
 		l.rows = map[string]int{}
 	}
-	l.rows[feed], l.starts = row, append(l.starts, start)
+	l.rows[feed] = row
+	l.starts = append(l.starts, start)
 	l.traces = append(l.traces, Trace{Feed: feed, Kind: strings.ToLower(fields[1]), Enrolled: enrolled, End: end, Lag: lag})
 	return nil
 }
@@ -113,7 +114,8 @@ func parseLag(text string) (time.Duration, error) {
 func parseTime(column, text string) (time.Time, error) {
 	whole, fraction, _ := strings.Cut(text, ".")
 	if digits, ok := strings.CutSuffix(strings.ToUpper(fraction), "E+09"); ok && len(digits) == 9 {
-		whole, fraction = whole+digits, "" // no digit was lost
+		whole = whole + digits // no digit was lost
+		fraction = ""
 	}
 	if seconds, err := strconv.ParseUint(whole, 10, 35); err == nil && strings.Trim(fraction, "0") == "" {
 		return time.Unix(int64(seconds), 0).UTC(), nil

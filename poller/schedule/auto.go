@@ -13,7 +13,8 @@ const (
 	// A rare post matters more to its readers. A feed that posts far more than
 	// rareRate a day counts as posting rareBonus a day more than it does; the
 	// bonus fades below that, so that dormant feeds cost little.
-	rareRate, rareBonus = 0.003, 0.02
+	rareRate  = 0.003
+	rareBonus = 0.02
 	// A feed is polled more than hourly only if it posts this many times a
 	// day. That is well above once, so a lively month does not pass for a habit.
 	busyRate = 3.0
@@ -79,7 +80,8 @@ func (s *State) provenBusy() bool {
 	var occasions, previous int64
 	for _, t := range s.posts {
 		if t-previous >= slot {
-			occasions, previous = occasions+1, t
+			occasions = occasions + 1
+			previous = t
 		}
 	}
 	return float64(occasions) >= busyRate*days(max(s.watched(), week))

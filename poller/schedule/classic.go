@@ -28,12 +28,15 @@ func (s *State) firstPost() (wait int64, reason string) {
 		return day, reasonNoPosts
 	}
 	sincePredicted := mod(s.polled-s.usualFirstPost(), day)
-	wait, reason = 12*hour, "Nothing has appeared since the usual time, so the next look is 12 hours on."
+	wait = 12 * hour
+	reason = "Nothing has appeared since the usual time, so the next look is 12 hours on."
 	if s.found >= s.polled-sincePredicted {
-		wait, reason = s.aimdWait, "The feed has posted today, so the wait halves after a find and grows after an empty poll."
+		wait = s.aimdWait
+		reason = "The feed has posted today, so the wait halves after a find and grows after an empty poll."
 	}
 	if day-sincePredicted <= wait {
-		wait, reason = day-sincePredicted, "By that time of day, 80% of the feed's first posts of a day have appeared."
+		wait = day - sincePredicted
+		reason = "By that time of day, 80% of the feed's first posts of a day have appeared."
 	}
 	return classicBounds(wait), reason
 }
@@ -47,7 +50,8 @@ func (s *State) usualFirstPost() int64 {
 	for _, t := range s.posts {
 		if t >= nextDay {
 			offset := mod(t-dayStart, day)
-			firsts, nextDay = append(firsts, offset), t-offset+day
+			firsts = append(firsts, offset)
+			nextDay = t - offset + day
 		}
 	}
 	slices.Sort(firsts)
@@ -101,11 +105,13 @@ func (s *State) activeHours() dailySpan {
 	fewest := slices.Min(counts[:])
 	var run, longest, end int64
 	for h := range int64(48) {
-		if run++; counts[h%24] > fewest {
+		run++
+		if counts[h%24] > fewest {
 			run = 0
 		}
 		if run > longest {
-			longest, end = run, h+1
+			longest = run
+			end = h + 1
 		}
 	}
 	if fewest > 0 || longest >= 24 {

@@ -70,7 +70,8 @@ func decodeState(version byte, body []byte) (s State, ok bool) {
 		if size <= 0 || n > latest || len(numbers) == cap(numbers) {
 			return s, false
 		}
-		numbers, body = append(numbers, int64(n)), body[size:]
+		numbers = append(numbers, int64(n))
+		body = body[size:]
 	}
 	if len(numbers) < len(scalars) {
 		return s, false

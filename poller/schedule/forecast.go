@@ -6,8 +6,9 @@ import "math"
 const (
 	// A post's weight falls to a quarter after so many days plus so many of
 	// the feed's usual gaps. The rate follows changes faster than habits do.
-	rateDays, rateGaps   = 14.0, 8.0
-	habitDays, habitGaps = 50.0, 20.0
+	rateDays, rateGaps = 14.0, 8.0
+	habitDays          = 50.0
+	habitGaps          = 20.0
 
 	// A post this soon after another says little more about the feed's habits.
 	echoGap    = 30 * minute
@@ -16,21 +17,24 @@ const (
 	// What is assumed of a feed before its posts say otherwise, in posts. Most
 	// feeds are quiet, so the rate's prior is spread over up to priorDays more
 	// than a day. That is no guide to a feed whose entries have no dates.
-	priorRate, priorDays = 0.25, 14.0
-	priorUndatedRate     = 0.5
-	priorAnyTime         = 0.2
-	priorWeekend         = 7.0
-	priorWeekday         = 15.0
-	priorRhythm          = 5.0
+	priorRate        = 0.25
+	priorDays        = 14.0
+	priorUndatedRate = 0.5
+	priorAnyTime     = 0.2
+	priorWeekend     = 7.0
+	priorWeekday     = 15.0
+	priorRhythm      = 5.0
 
 	usualWeekendShare = 0.1
 	// A weekly show needs a far weaker prior for its weekdays. There are showOdds of them to each other feed.
-	priorShowWeekday, showOdds = 0.7, 0.2
+	priorShowWeekday = 0.7
+	showOdds         = 0.2
 	// anyTimeShare of posts is expected at any hour, however firm the habit.
 	anyTimeShare = 0.02
 
 	// What a blur keeps from slot to slot: it reaches about 30 minutes, or 3 hours.
-	nearBlur, farBlur = 0.55, 0.915
+	nearBlur = 0.55
+	farBlur  = 0.915
 	// chancePosts is how much of a slot's weight may be mere chance.
 	chancePosts = 0.7
 	// With vaguePosts known, times of day are blurred near and far in equal parts.
@@ -74,7 +78,8 @@ func (f *forecast) build(s *State) {
 		h.total += weight
 	}
 
-	f.start, f.rate = h.slotStart(), h.rate(s.undated > 0)
+	f.start = h.slotStart()
+	f.rate = h.rate(s.undated > 0)
 	shares, quietest := h.timesOfDay(f.start)
 	weekdays := h.weekdays(f.start + int64(quietest)*slot - day)
 	for k := range f.posts {
@@ -112,7 +117,8 @@ func (h *history) rate(undated bool) float64 {
 	memory, watched := rateDays+rateGaps*h.gap, max(h.watched, 1)
 	posts, prior := priorRate, 1+min(h.gap, priorDays)
 	if undated {
-		posts, prior = priorUndatedRate, 1
+		posts = priorUndatedRate
+		prior = 1
 	}
 	for _, t := range h.posts {
 		posts += h.fade(t, memory)
@@ -133,8 +139,10 @@ func (h *history) slotStart() int64 {
 	for m, weight := range byMinute[:minutes-1] {
 		// Ending a minute later costs every post a minute, but saves those of
 		// that minute a whole slot.
-		if saved += minutes*weight - h.total; saved > best {
-			start, best = h.now+int64(m+1)*minute, saved
+		saved += minutes*weight - h.total
+		if saved > best {
+			start = h.now + int64(m+1)*minute
+			best = saved
 		}
 	}
 	return start
@@ -152,7 +160,8 @@ func (h *history) timesOfDay(start int64) (shares profile, quietest int) {
 	for k, weight := range &loose {
 		neighbours := around[k] - weight*ownShare(nearBlur)
 		if firm := weight - chancePosts - neighbours; firm > 0 {
-			shares[k], loose[k] = firm, weight-firm
+			shares[k] = firm
+			loose[k] = weight - firm
 		}
 	}
 	near := loose.blur(nearBlur)

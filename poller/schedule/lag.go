@@ -11,7 +11,8 @@ const (
 	lagMargin = 10 * minute
 	// With each find, the allowance gives up one part in marginFade of its
 	// margin, and the proof one in proofFade, so that one late post is forgotten.
-	marginFade, proofFade = 16, 512
+	marginFade = 16
+	proofFade  = 512
 )
 
 // lag is how long after their dates a feed's posts show.
@@ -26,7 +27,8 @@ func (l lag) learn(posts []Post, previous, now int64) lag {
 	unseenAt, seenAt := int64(-1), int64(latest) // ages of posts
 	for _, p := range posts {
 		if dated := p.Dated.Unix(); plausible(dated, previous, now) {
-			unseenAt, seenAt = max(unseenAt, previous-dated), min(seenAt, now-dated)
+			unseenAt = max(unseenAt, previous-dated)
+			seenAt = min(seenAt, now-dated)
 		}
 	}
 	if seenAt == latest {

@@ -50,7 +50,8 @@ func withinDay(slots int) int {
 	if slots <= slotsPerDay {
 		return slots
 	}
-	if slots %= slotsPerDay; slots < slotsPerDay/2 {
+	slots %= slotsPerDay
+	if slots < slotsPerDay/2 {
 		return slotsPerDay
 	}
 	return slots

@@ -23,12 +23,14 @@ func (p *profile) blur(keep float64) (blurred profile) {
 	const runUp = slotsPerDay / 3 // from further off, too little arrives to matter
 	var forward, backward float64
 	for k := slotsPerDay - runUp; k < slotsPerDay; k++ {
-		forward, backward = forward*keep+p[k], backward*keep+p[slotsPerDay-1-k]
+		forward = forward*keep + p[k]
+		backward = backward*keep + p[slotsPerDay-1-k]
 	}
 	scale := ownShare(keep)
 	for k := range slotsPerDay {
 		mirror := slotsPerDay - 1 - k
-		forward, backward = forward*keep+p[k], backward*keep
+		forward = forward*keep + p[k]
+		backward = backward * keep
 		blurred[k] += forward * scale
 		blurred[mirror] += backward * scale
 		backward += p[mirror]

@@ -77,7 +77,8 @@ func (s *State) timeFor(readers *Readers, o *autoPlan, policy Policy, polled tim
 // its visit, as when both it and a reader keep to the full hour.
 func (s *State) postsDuring(chances []visits.Chance) bool {
 	const (
-		recentPosts, fewestPosts = 48, 4
+		recentPosts = 48
+		fewestPosts = 4
 		// A chance has the earliest time of its visit, which may come so much later.
 		lateness = 3 * minute
 	)
@@ -134,7 +135,7 @@ func (o *autoPlan) firstChance(chances []visits.Chance, polled time.Time, floor,
 	for i, chance := range chances {
 		polls[i+1] = chance.Poll.Sub(polled).Seconds()
 		reads[i+1] = chance.Visit.Sub(polled).Seconds()
-		for ; slots < planSlots && o.start+int64(slots)*slot+slot/2 < chance.Poll.Unix(); slots++ {
+		for ; slots < planSlots && o.start+int64(slots+1)*slot <= chance.Poll.Unix(); slots++ {
 			total += o.posts[slots]
 		}
 		before[i+1] = total

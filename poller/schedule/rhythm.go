@@ -29,7 +29,8 @@ func (h *history) rhythm(start int64, shares *profile) (factors [stages]float64)
 	for i, t := range h.posts {
 		next, ended := h.now, 0.0
 		if i+1 < len(h.posts) {
-			next, ended = h.posts[i+1], 1
+			next = h.posts[i+1]
+			ended = 1
 		}
 		if next-t < slot {
 			continue // one poll finds both

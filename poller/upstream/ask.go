@@ -32,7 +32,8 @@ func (f *fetch) ask(ctx context.Context) outcome {
 	defer response.Body.Close()
 	defer func() { f.reply.WireBytes += exchange.bodyBytes }()
 
-	f.reply.Status, f.reply.Quota = response.StatusCode, quotaOf(response.Header, time.Now())
+	f.reply.Status = response.StatusCode
+	f.reply.Quota = quotaOf(response.Header, time.Now())
 	f.keepCookies(target, response)
 	if failure := f.vet(ctx, servedAt(target, response.Header)); failure != nil {
 		return outcome{failure: failure}
@@ -42,7 +43,8 @@ func (f *fetch) ask(ctx context.Context) outcome {
 	switch status := response.StatusCode; {
 	case status == http.StatusNotModified && f.conditional():
 		f.reply.NotModified = true
-		f.reply.ETag, f.reply.LastModified = f.request.ETag, f.request.LastModified
+		f.reply.ETag = f.request.ETag
+		f.reply.LastModified = f.request.LastModified
 		f.describe(target, response.Header)
 		return outcome{}
 	case isRedirect(status) && location != "":
@@ -124,7 +126,8 @@ func (f *fetch) refused(target *url.URL, response *http.Response) outcome {
 	if status == http.StatusUnauthorized {
 		o.again = f.answerChallenge(target, response.Header, o.failure)
 	}
-	if f.reply.Wait = hostPause(status, response.Header, time.Now()); f.reply.Wait > 0 {
+	f.reply.Wait = hostPause(status, response.Header, time.Now())
+	if f.reply.Wait > 0 {
 		o.failure.Cause = feeds.CauseRateLimited
 		o.failure.Message += "; its host is left alone for a while"
 	}

@@ -85,7 +85,7 @@ func (c *Client) Close() { c.transports.close() }
 
 // Do sends one guarded request under feedweir's User-Agent and time limits. It
 // follows no redirect, keeps no cookie and decodes nothing. Its errors, and
-// those of the response's body, are a *store.Failure and quote no URL.
+// those of the response's body, are a *feeds.Failure and quote no URL.
 //
 // It speaks HTTP/1.1 only: HTTP/2 streams share a flow-control window, so one
 // callback that stopped reading would hold up its host's others.
@@ -108,7 +108,7 @@ func (c *Client) Do(request *http.Request) (*http.Response, error) {
 }
 
 // CheckURL gives the guard's verdict on a URL without connecting, as a
-// *store.Failure. A name may resolve differently later, so every connection is
+// *feeds.Failure. A name may resolve differently later, so every connection is
 // checked again.
 func (c *Client) CheckURL(ctx context.Context, rawURL string) error {
 	target, err := url.Parse(rawURL)

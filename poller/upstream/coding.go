@@ -7,6 +7,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"net/http"
+	"strings"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
@@ -34,21 +36,27 @@ const maxZstdWindow = 16 << 20
 // stray is what PHP often lets slip out ahead of its compressed output.
 const stray = " \t\r\n"
 
-// sniff names the coding whose magic number begins head.
-func sniff(head []byte) coding {
-	switch {
-	case bytes.HasPrefix(bytes.TrimLeft(head, stray), []byte("\x1f\x8b")):
-		return gzipCoding
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
-		return zstdCoding
-	}
-	return identity
+// gzipHeadSize is how far into a body the start of gzip is looked for.
+const gzipHeadSize = 512
+
+func isGzip(head []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(head, stray), []byte("\x1f\x8b"))
 }
 
-func (c coding) lacksMagic() bool { return c == brotliCoding || c == deflateCoding }
+// labelledCoding returns the outermost coding in Content-Encoding, unless that
+// is gzip or unknown. Servers also put "none", "utf-8" and the like there.
+func labelledCoding(header http.Header) coding {
+	labels := strings.Split(strings.Join(header.Values("Content-Encoding"), ","), ",")
+	switch c := coding(strings.ToLower(strings.TrimSpace(labels[len(labels)-1]))); c {
+	case brotliCoding, zstdCoding, deflateCoding:
+		return c
+	default:
+		return identity
+	}
+}
 
 // decode writes what source decodes to.
-func (c coding) decode(to io.Writer, source io.Reader) (err error) {
+func (c coding) decode(to io.Writer, source io.Reader) error {
 	switch c {
 	case gzipCoding:
 		return decodeGzip(to, bufio.NewReader(source))
@@ -61,11 +69,15 @@ func (c coding) decode(to io.Writer, source io.Reader) (err error) {
 		buffered := bufio.NewReader(source)
 		if head, _ := buffered.Peek(2); len(head) < 2 || head[0]&0x0f != 8 || (int(head[0])<<8|int(head[1]))%31 != 0 {
 			source = flate.NewReader(buffered)
-		} else if source, err = zlib.NewReader(buffered); err != nil {
+			break
+		}
+		framed, err := zlib.NewReader(buffered)
+		if err != nil {
 			return err
 		}
+		source = framed
 	}
-	_, err = io.Copy(to, source)
+	_, err := io.Copy(to, source)
 	return err
 }
 
@@ -88,7 +100,7 @@ func decodeZstd(to io.Writer, source io.Reader) error {
 func decodeGzip(to io.Writer, source *bufio.Reader) error {
 	var header gzip.Reader
 	plain := flate.NewReader(source)
-	for head, _ := source.Peek(sniffLength); sniff(head) == gzipCoding; head, _ = source.Peek(sniffLength) {
+	for head, _ := source.Peek(gzipHeadSize); isGzip(head); head, _ = source.Peek(gzipHeadSize) {
 		_, _ = source.Discard(len(head) - len(bytes.TrimLeft(head, stray))) // they were peeked, so it cannot fail
 		if err := header.Reset(source); err != nil {
 			return err

@@ -40,6 +40,8 @@ type exchange struct {
 	sent   time.Time
 	writes int
 	http2  bool
+	// connected and answered say how far the request got.
+	connected, answered bool
 	// handshaking is set from the start of a TLS handshake until the connection is there.
 	handshaking bool
 }
@@ -50,9 +52,10 @@ func newExchange(ctx context.Context, stall time.Duration, deadline time.Time) *
 	e := &exchange{deadline: deadline}
 	e.stall.Store(int64(stall))
 	ctx = httptrace.WithClientTrace(context.WithValue(ctx, exchangeKey{}, e), &httptrace.ClientTrace{
-		TLSHandshakeStart: e.startHandshake,
-		GotConn:           e.gotConn,
-		WroteHeaders:      e.wroteHeaders,
+		TLSHandshakeStart:    e.startHandshake,
+		GotConn:              e.gotConn,
+		WroteHeaders:         e.wroteHeaders,
+		GotFirstResponseByte: e.gotAnswer,
 	})
 	e.ctx, e.cancel = context.WithCancelCause(ctx)
 	e.watchdog = time.AfterFunc(e.timeLeft(), e.expire)
@@ -71,16 +74,17 @@ func (e *exchange) send(through *transports, via route, request *http.Request) (
 	}
 	response, err := through.roundTrip(via, request)
 	if err != nil {
-		failure := explain(e.reason(err))
+		failure := e.explain(err)
 		e.end()
 		return nil, failure
 	}
 	e.progress()
-	e.body, response.Body = response.Body, e
+	e.body = response.Body
+	response.Body = e
 	return response, nil
 }
 
-// Read reads the response's body. Any error but io.EOF is a *store.Failure.
+// Read reads the response's body. Any error but io.EOF is a *feeds.Failure.
 func (e *exchange) Read(p []byte) (int, error) {
 	n, err := e.body.Read(p)
 	e.bodyBytes += int64(n)
@@ -178,14 +182,39 @@ func (e *exchange) gotConn(info httptrace.GotConnInfo) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.handshaking = false
+	e.connected = true
 	e.http2 = ok && secured.ConnectionState().NegotiatedProtocol == "h2"
 }
 
 func (e *exchange) wroteHeaders() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.writes++; e.writes == 1 {
+	e.writes++
+	if e.writes == 1 {
 		e.sent = time.Now()
+	}
+}
+
+func (e *exchange) gotAnswer() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.answered = true
+}
+
+// explain judges an error by how far the request got, where its type says nothing.
+func (e *exchange) explain(err error) *feeds.Failure {
+	err = e.reason(err)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case e.http2:
+		return explainOr(err, fail(feeds.CauseBroken, "the HTTP/2 exchange failed"))
+	case e.answered:
+		return explainOr(err, fail(feeds.CauseBroken, "the host's answer is not valid HTTP"))
+	case e.connected:
+		return explainOr(err, hungUp())
+	default:
+		return explain(err)
 	}
 }
 

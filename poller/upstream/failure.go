@@ -35,6 +35,11 @@ func hungUp() *feeds.Failure {
 // explain puts a network error into our own words. The error's text is never
 // used: it may quote a URL, an inner address or whatever the peer sent.
 func explain(err error) *feeds.Failure {
+	return explainOr(err, fail(feeds.CauseUnreachable, "the request could not be sent"))
+}
+
+// explainOr is explain, with the failure for an error of no known type.
+func explainOr(err error, unknown *feeds.Failure) *feeds.Failure {
 	if failure, ok := errors.AsType[*feeds.Failure](err); ok {
 		return failure
 	}
@@ -53,21 +58,18 @@ func explain(err error) *feeds.Failure {
 	if failure := tlsFailure(err); failure != nil {
 		return failure
 	}
-	switch text := err.Error(); {
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, net.ErrClosed),
-		errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), strings.Contains(text, "server closed"):
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, net.ErrClosed) ||
+		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
 		return hungUp()
-	case strings.Contains(text, "headers exceeded"), strings.Contains(text, "header list larger"):
+	}
+	// net/http tells this from other bad answers only in words.
+	if text := err.Error(); strings.Contains(text, "headers exceeded") || strings.Contains(text, "header list larger") {
 		return fail(feeds.CauseTooLarge, "the reply's headers are larger than %s", byteSize(maxHeaderBytes))
-	case strings.Contains(text, "http2:"), strings.Contains(text, "stream error"), strings.Contains(text, "connection error"):
-		return fail(feeds.CauseBroken, "the HTTP/2 exchange failed")
-	case strings.Contains(text, "HTTP/1.x transport connection broken"):
-		return fail(feeds.CauseBroken, "the host's answer is not valid HTTP")
 	}
 	if call, ok := errors.AsType[*os.SyscallError](err); ok {
 		return fail(feeds.CauseUnreachable, "could not connect: %v", call.Err) // the system's fixed words
 	}
-	return fail(feeds.CauseUnreachable, "the request could not be sent")
+	return unknown
 }
 
 // statusFailure explains a final status that brought no document.
@@ -81,7 +83,8 @@ func statusFailure(host string, status int, header http.Header) *feeds.Failure {
 	case http.StatusNoContent:
 		cause = feeds.CauseNotFeed
 	case http.StatusPartialContent:
-		cause, note = feeds.CauseBroken, ", though the whole feed was asked for"
+		cause = feeds.CauseBroken
+		note = ", though the whole feed was asked for"
 	case http.StatusNotModified:
 		note = " to a request that was not conditional"
 	case http.StatusProxyAuthRequired:

@@ -35,8 +35,8 @@ type Request struct {
 	// address in an answer that came from a feedweir. An error ends the fetch.
 	Vet func(ctx context.Context, url string) error
 	// BeforeRedirect, if set, is called before each request but the first, with its
-	// host as store.HostOf names it. An error ends the fetch, and a
-	// *store.Failure becomes the reply's. Time spent in it counts towards the
+	// host as feeds.HostOf names it. An error ends the fetch, and a
+	// *feeds.Failure becomes the reply's. Time spent in it counts towards the
 	// whole fetch, but is no stall.
 	BeforeRedirect func(ctx context.Context, host string) error
 }
@@ -123,7 +123,8 @@ func (f *fetch) run(ctx context.Context) *feeds.Failure {
 		return fail(feeds.CauseRefused, "the feed's options are unusable: %v", err)
 	}
 	if !hasLogin(*options) && options.Bearer == "" {
-		options.Username, options.Password = address.Username, address.Password
+		options.Username = address.Username
+		options.Password = address.Password
 	}
 	failure := f.vet(ctx, address.URL)
 	for failure == nil {

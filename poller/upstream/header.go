@@ -55,7 +55,8 @@ func freshness(header http.Header, now time.Time) (time.Duration, bool) {
 		}
 	}
 	if expires := header.Get("Expires"); !stated && expires != "" {
-		lifetime, stated = timeUntil(expires, header, now), true
+		lifetime = timeUntil(expires, header, now)
+		stated = true
 	}
 	age, _ := parseSeconds(header.Get("Age"))
 	return max(lifetime-age, 0), stated

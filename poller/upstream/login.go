@@ -64,12 +64,14 @@ func (f *fetch) answerChallenge(target *url.URL, header http.Header, failure *fe
 	case f.login.answer != "":
 	case hasLogin(*options) && unusable == nil:
 		answer, err := digest.Digest(challenge, digest.Options{Method: http.MethodGet, URI: target.RequestURI(), Username: options.Username, Password: options.Password})
-		if again = err == nil; again {
+		again = err == nil
+		if again {
 			f.login.answer = answer.String()
 			f.reply.Workarounds |= feeds.Challenged
 		}
 	case hasLogin(*options) && f.uses(feeds.Challenged):
-		f.reply.Workarounds, again = f.reply.Workarounds&^feeds.Challenged, challenges["digest"] == nil
+		f.reply.Workarounds = f.reply.Workarounds &^ feeds.Challenged
+		again = challenges["digest"] == nil
 	case challenges["basic"] != nil, challenges["bearer"] != nil:
 	case challenges["digest"] != nil && unusable != nil:
 		cause = "it wants a kind of Digest authentication that feedweir does not speak"

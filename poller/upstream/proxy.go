@@ -105,7 +105,8 @@ func (p proxyDialer) tunnel(ctx context.Context, address string) (net.Conn, erro
 		if err != nil {
 			return nil, err
 		}
-		if err = p.ask(ctx, conn, net.JoinHostPort(ip.String(), port)); err == nil {
+		err = p.ask(ctx, conn, net.JoinHostPort(ip.String(), port))
+		if err == nil {
 			return conn, nil
 		}
 		conn.Close()

@@ -29,7 +29,7 @@ func isRedirect(status int) bool { return status/100 == 3 && status != http.Stat
 // signpost returns where a body points, if it is no feed but a redirect by other means.
 func signpost(body *Body, from string, header http.Header) (location string, permanent bool) {
 	head, source := body.Head(signpostSize), document.Source{URL: from, ContentType: header.Get("Content-Type")}
-	if body.size <= signpostSize && moveTag.Match(bytes.ToLower(head)) {
+	if body.Size() <= signpostSize && moveTag.Match(bytes.ToLower(head)) {
 		_, err := document.Parse(head, source)
 		if moved, ok := errors.AsType[*document.MovedError](err); ok {
 			return moved.To, true
@@ -49,10 +49,13 @@ func (f *fetch) follow(ctx context.Context, o outcome) *feeds.Failure {
 	if ok && !secretsMayFollow(from, to) && hasSecrets(f.request.Options) {
 		// For good: a stranger must not pick what is asked for in our name.
 		// The cookies go too, as they may stand for the login.
-		f.request.Options, f.cookies, f.login.withheld = f.request.Options.Anonymous(), nil, true
+		f.request.Options = f.request.Options.Anonymous()
+		f.cookies = nil
+		f.login.withheld = true
 	}
 	var failure *feeds.Failure
-	switch f.visited = append(f.visited, from+" "+f.cookieSent); {
+	f.visited = append(f.visited, from+" "+f.cookieSent)
+	switch {
 	case !ok:
 		failure = fail(feeds.CauseRedirect, "the publisher redirects to something that is not a usable http or https URL")
 	case slices.Contains(f.visited, to+" "+f.cookieFor(to)):
@@ -72,11 +75,14 @@ func (f *fetch) follow(ctx context.Context, o outcome) *feeds.Failure {
 	}
 	if named, err := url.Parse(o.location); err == nil && named.User != nil && !hasSecrets(f.request.Options) {
 		// The publisher gave this login for that address. It is not stored, so the move is not either.
-		f.request.Options.Username, o.permanent = named.User.Username(), false
+		f.request.Options.Username = named.User.Username()
+		o.permanent = false
 		f.request.Options.Password, _ = named.User.Password()
 	}
 	f.reply.Permanent = o.permanent && (f.reply.Permanent || len(f.visited) == 1)
-	f.reply.URL, f.reply.Status, f.login.answer = to, 0, ""
+	f.reply.URL = to
+	f.reply.Status = 0
+	f.login.answer = ""
 	return nil
 }
 
@@ -84,7 +90,7 @@ func (f *fetch) follow(ctx context.Context, o outcome) *feeds.Failure {
 // net/url would refuse it or re-encode the whole path over it.
 var escapeOrOdd = regexp.MustCompile("%[0-9A-Fa-f]{2}|[%\"<>\\\\^`{|}]|[^!-~]")
 
-// redirectTarget resolves a Location into the form of store.Address, so
+// redirectTarget resolves a Location into the form of feeds.Address, so
 // without any credentials that it names.
 func redirectTarget(from, location string) (string, bool) {
 	base, err := url.Parse(from)
@@ -113,7 +119,8 @@ func redirectTarget(from, location string) (string, bool) {
 
 // hasSecrets is false for a request that is private only for what it once fetched.
 func hasSecrets(options feeds.Request) bool {
-	options.Retired, options.PlainHeaders = "", true
+	options.Retired = ""
+	options.PlainHeaders = true
 	return options.Private()
 }
 

@@ -17,7 +17,8 @@ func (f *fetch) route(target *url.URL) route {
 	options := &f.request.Options
 	via := route{proxy: options.Proxy, http1: options.HTTP1 || f.uses(feeds.Tolerant), tolerant: f.uses(feeds.Tolerant)}
 	if options.Certificate != "" {
-		via.certificate, via.host = options.Certificate, target.Hostname()
+		via.certificate = options.Certificate
+		via.host = target.Hostname()
 	}
 	return via
 }

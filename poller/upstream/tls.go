@@ -54,6 +54,7 @@ func tlsFailure(err error) *feeds.Failure {
 		}
 		return failure
 	}
+	// crypto/tls has no types for these. Its texts only choose our wording, and never what is done.
 	var problem string
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	switch text := err.Error(); {

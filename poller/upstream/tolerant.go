@@ -87,7 +87,8 @@ func repairHead(source *bufio.Reader) (string, error) {
 		raw, err := source.ReadString('\n')
 		line := strings.TrimRight(raw, "\r\n")
 		name, value, named := strings.Cut(line, ":")
-		name, value = http.CanonicalHeaderKey(strings.TrimRight(name, " \t")), strings.TrimSpace(value)
+		name = http.CanonicalHeaderKey(strings.TrimRight(name, " \t"))
+		value = strings.TrimSpace(value)
 		switch status := statusLine.FindStringSubmatch(line); {
 		case err != nil:
 			return head.String() + raw, err

@@ -108,8 +108,10 @@ func (t *transports) choose(via route, target *url.URL) (transport *http.Transpo
 	if t.open == nil {
 		return nil, false, closedClient()
 	}
-	if transport = t.byRoute[via]; transport == nil {
-		if transport, err = t.build(via); err != nil {
+	transport = t.byRoute[via]
+	if transport == nil {
+		transport, err = t.build(via)
+		if err != nil {
 			return nil, false, err
 		}
 		if len(t.byRoute) >= maxRoutes {
@@ -189,7 +191,8 @@ func (t *transports) count(conn net.Conn) (net.Conn, error) {
 func (t *transports) close() {
 	t.mu.Lock()
 	byRoute, open := t.byRoute, t.open
-	t.byRoute, t.open = nil, nil
+	t.byRoute = nil
+	t.open = nil
 	t.mu.Unlock()
 	for conn := range open {
 		conn.Close()

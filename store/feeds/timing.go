@@ -13,7 +13,7 @@ const followerMemory = 48 * time.Hour
 // anything else plans the poll, and while pushes come in or must go out.
 func (f *Feed) IsTimedForReaders() bool {
 	due := f.Poll.Timing.Limits.Due
-	return !due.IsZero() && due.Equal(f.Poll.Planned) && f.Active() && !f.Push.Proven && f.Push.Subscribers == 0
+	return !due.IsZero() && due.Equal(f.Poll.Planned) && f.Active() && !f.Push.Proven && f.Push.Subscribers == 0 && !f.Sharing.Followed
 }
 
 // PollsOnVisit returns the time from which a reader's request starts the next poll, or zero for never.

@@ -134,7 +134,7 @@ func (s *Scheduler) claimAt(t *db.Tx, host *hosts.Locked, place hosts.Place, pac
 }
 
 func unread(f *feeds.Feed, now time.Time, idleAfter time.Duration) bool {
-	return idleAfter > 0 && f.HasCopy() && f.Push.Subscribers == 0 && now.Sub(f.Audience.LastRead) > idleAfter
+	return idleAfter > 0 && f.HasCopy() && f.Push.Subscribers == 0 && !f.Sharing.Followed && now.Sub(f.Audience.LastRead) > idleAfter
 }
 
 // postpone keeps a feed out of the way while its last poll is still under way.

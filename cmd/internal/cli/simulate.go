@@ -169,7 +169,8 @@ func (c *simulateCmd) read() (traces []replay.Trace, err error) {
 	add := func(trace replay.Trace, row int) {
 		if c.Weeks > 0 {
 			var lasts bool
-			if trace, lasts = replay.Together(trace, row, int(c.Weeks)); !lasts {
+			trace, lasts = replay.Together(trace, row, int(c.Weeks))
+			if !lasts {
 				short++
 				return
 			}
@@ -226,7 +227,8 @@ func replayAll(ctx context.Context, status io.Writer, rules []replay.Rule, trace
 		result, err := rule.Run(ctx, traces, func() {
 			mu.Lock()
 			defer mu.Unlock()
-			if done++; done%(len(traces)/100+1) == 0 {
+			done++
+			if done%(len(traces)/100+1) == 0 {
 				fmt.Fprintf(status, "%sreplaying %s (%d of %d): %d%%", clearLine, rule.Name, i+1, len(rules), 100*done/len(traces))
 			}
 		})

@@ -7,7 +7,8 @@ import (
 
 const (
 	// So many urgent polls, or first fetches, in a row may pass others that are due.
-	urgentRun, firstRun = 3, 2
+	urgentRun = 3
+	firstRun  = 2
 	// A poll that has just come due counts as so many requests late, so that a
 	// short queue goes by worth alone.
 	headStart = 16
