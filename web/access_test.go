@@ -13,11 +13,12 @@ import (
 	"golang.org/x/net/html"
 
 	"feedweir/store/feeds"
+	"feedweir/web/service"
 )
 
 // routesOf returns "METHOD path" for all that the router itself knows.
 func routesOf(r *rig) (all []string) {
-	r.must(r.routes().Walk(func(route *mux.Route, _ *mux.Router, _ []*mux.Route) error {
+	r.must(r.router.Walk(func(route *mux.Route, _ *mux.Router, _ []*mux.Route) error {
 		path, _ := route.GetPathTemplate()
 		methods, err := route.GetMethods()
 		for _, method := range methods {
@@ -31,7 +32,7 @@ func routesOf(r *rig) (all []string) {
 func TestNoRouteIsOpenWithoutThePassword(t *testing.T) {
 	r := newRig(t, rigOptions{})
 	id := r.add("https://example.com/feed", `"title":"Canary"`)
-	key := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"Canary"}`))
+	key := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"Canary"}`))
 	open := regexp.MustCompile(`^(GET|HEAD) /(admin|admin/login|admin/static/\{file\})?$|^POST /admin/login$|^(GET|HEAD) /(status/|api/v1/events)`)
 	routes := append(routesOf(r), "GET /api/v1/unknown", "PUT /api/v1/feeds")
 	if len(routes) < 60 {
@@ -63,7 +64,7 @@ func TestNoRouteIsOpenWithoutThePassword(t *testing.T) {
 func TestLoginEnds(t *testing.T) {
 	for name, end := range map[string]func(*rig){
 		"on logging out": func(r *rig) { r.submit("/admin/logout") },
-		"after 30 days":  func(r *rig) { r.ahead.Store(int64(loginLength + time.Minute)) },
+		"after 30 days":  func(r *rig) { r.ahead.Store(int64(service.LoginLength + time.Minute)) },
 		"with a new password": func(r *rig) {
 			_, err := r.SetPassword(r.t.Context(), "another")
 			r.must(err)
@@ -83,9 +84,7 @@ func TestLoginEnds(t *testing.T) {
 
 func TestAnyNodeTakesAnyLogin(t *testing.T) {
 	r := newRig(t, rigOptions{})
-	var err error
-	r.Server, err = New(r.parts, r.config)
-	r.must(err)
+	r.restart()
 	r.page("/admin/keys")
 	r.api(http.MethodGet, "/keys", "").want(http.StatusOK)
 }
@@ -147,7 +146,7 @@ func (r *rig) everyPage(visit func(path string, page reply)) {
 			link := attributeOf(node, "href")
 			if base, _, _ := strings.Cut(path, "?"); strings.HasPrefix(link, "?") {
 				queue = append(queue, base+link)
-			} else if rest, ours := strings.CutPrefix(link, r.prefix()+"/admin/"); ours && node.Data == "a" {
+			} else if rest, ours := strings.CutPrefix(link, r.service.Prefix()+"/admin/"); ours && node.Data == "a" {
 				queue = append(queue, "/admin/"+rest)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
+	"feedweir/web/service"
 )
 
 func linking(address string) string {
@@ -24,7 +25,7 @@ func TestAddingCostsOneRequestAndLeavesNoStray(t *testing.T) {
 	r := newRig(t, rigOptions{}).polling()
 	for path, title := range map[string]string{"/feed": "Direct", "/": "Found"} {
 		feed := r.addOnPage("url", publisher.url+path, "folders", "News / Local")
-		if !feed.Kept || feed.Title() != title || folderName(feed.Settings.Folders[0]) != "News / Local" {
+		if !feed.Kept || feed.Title() != title || service.FolderName(feed.Settings.Folders[0]) != "News / Local" {
 			t.Errorf("%s gave %+v", path, feed)
 		}
 		if again := r.addOnPage("url", publisher.url+path); again.ID != feed.ID || len(again.Settings.Folders) != 1 {
@@ -104,7 +105,7 @@ func TestAddingAKnownFeedAppliesWhatWasTyped(t *testing.T) {
 		return r.formOf(r.page("/admin/add?url="+publisher.url), "Add").send(typed...)
 	}
 	r.follow(add("username", "ann", "password", "old", "folders", "First"))
-	id := decode[feedList](r.api(http.MethodGet, "/feeds", "")).Feeds[0].ID
+	id := decode[service.FeedList](r.api(http.MethodGet, "/feeds", "")).Feeds[0].ID
 	r.follow(add("username", "ann", "password", "old", "title", "Mine", "folders", "Second")).says("It now has the settings that you typed.")
 
 	asked := add("username", "ann", "password", "new").says("Give them to Mine")

@@ -5,14 +5,16 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"feedweir/web/service"
 )
 
 // changeAll sends a bulk change, and waits for its end.
-func (r *rig) changeAll(query, patch string) bulkView {
+func (r *rig) changeAll(query, patch string) service.BulkChange {
 	r.t.Helper()
-	job := decode[bulkView](r.api(http.MethodPatch, "/feeds?"+query, patch).want(http.StatusAccepted))
+	job := decode[service.BulkChange](r.api(http.MethodPatch, "/feeds?"+query, patch).want(http.StatusAccepted))
 	r.eventually("the change ends", func() bool {
-		job = decode[bulkView](r.api(http.MethodGet, "/bulk/"+job.ID, ""))
+		job = decode[service.BulkChange](r.api(http.MethodGet, "/bulk/"+job.ID, ""))
 		return !job.Finished.IsZero()
 	})
 	return job

@@ -9,13 +9,16 @@ import (
 	"testing"
 	"time"
 
+	"feedweir/store/duration"
+
 	"feedweir/poller/upstream"
 	"feedweir/store"
 	"feedweir/store/feeds"
 	"feedweir/store/history"
 	"feedweir/store/polling"
 	"feedweir/store/push"
-	"feedweir/websub"
+	"feedweir/web/service"
+	"feedweir/websub/webhook"
 )
 
 // withWebhooks gives the rig a sender that may reach 127.0.0.1 alone. Only tests are sent.
@@ -23,7 +26,8 @@ func (r *rig) withWebhooks() *rig {
 	client, err := upstream.New(upstream.Config{AllowNets: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
 	r.must(err)
 	r.t.Cleanup(client.Close)
-	r.parts.Webhooks = websub.NewWebhooks(r.store, client, slog.New(slog.DiscardHandler))
+	r.parts.Webhooks = webhook.New(r.store, client, slog.New(slog.DiscardHandler))
+	r.restart()
 	return r
 }
 
@@ -37,12 +41,12 @@ func (r *rig) arrive(id string, items ...string) {
 			r.must(err)
 			continue
 		}
-		claims, err := r.store.Polling.Claim(ctx, 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return day }})
+		claims, err := r.store.Polling.Claim(ctx, 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return duration.Day }})
 		if r.must(err); len(claims) != 1 || claims[0].Feed.ID != id {
 			r.t.Fatalf("the feed is not the next to be polled: %+v", claims)
 		}
 		_, err = r.store.FinishPoll(ctx, &claims[0], store.PollResult{Arrival: &arrival, Conclude: func(feed *feeds.Feed, _ *feeds.Journal, _ feeds.Change) {
-			feed.Poll.Planned = r.store.Now().Add(day)
+			feed.Poll.Planned = r.store.Now().Add(duration.Day)
 		}})
 		r.must(err)
 	}
@@ -54,19 +58,19 @@ func TestAKeySeesOnlyPublicEvents(t *testing.T) {
 	private := r.add("https://paid.example/feed", `"bearer":"paid-for"`)
 	r.arrive(private, "first", "Canary")
 	r.api(http.MethodGet, "/events", "").says("Gratis", "Canary")
-	key := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"a","scopes":["events"]}`)).Secret
-	reader := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"b"}`).says(`"scopes":["read"]`)).Secret
+	key := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"a","scopes":["events"]}`)).Secret
+	reader := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"b"}`).says(`"scopes":["read"]`)).Secret
 	for _, c := range []struct {
 		path, bearer, says string
 		status             int
 	}{
-		{eventsPath, key, "Gratis", http.StatusOK},
-		{eventsPath + "?key=" + key, "", "Gratis", http.StatusOK},
-		{eventsPath + "?feed=" + private, key, `"events":[]`, http.StatusOK},
-		{eventsPath, "", "send a key", http.StatusUnauthorized},
-		{eventsPath, "wrong", "neither a key", http.StatusUnauthorized},
-		{eventsPath + "?key=" + strings.ReplaceAll(password, " ", "+"), "", "unknown", http.StatusUnauthorized},
-		{eventsPath, reader, "lacks the events scope", http.StatusForbidden},
+		{service.EventsPath, key, "Gratis", http.StatusOK},
+		{service.EventsPath + "?key=" + key, "", "Gratis", http.StatusOK},
+		{service.EventsPath + "?feed=" + private, key, `"events":[]`, http.StatusOK},
+		{service.EventsPath, "", "send a key", http.StatusUnauthorized},
+		{service.EventsPath, "wrong", "neither a key", http.StatusUnauthorized},
+		{service.EventsPath + "?key=" + strings.ReplaceAll(password, " ", "+"), "", "unknown", http.StatusUnauthorized},
+		{service.EventsPath, reader, "lacks the events scope", http.StatusForbidden},
 		{"/api/v1/webhooks", key, "", http.StatusUnauthorized},
 	} {
 		got := r.send(http.MethodGet, c.path, "", "Authorization", "Bearer "+c.bearer, "Cookie", r.login).want(c.status).says(c.says)
@@ -83,11 +87,11 @@ func TestBadEventQueriesNameTheirCause(t *testing.T) {
 	r.arrive(id, "a")
 	old := decode[struct{ Next string }](r.api(http.MethodGet, "/events", "")).Next
 	r.arrive(id, "b", "c")
-	r.ahead.Store(int64(2 * day))
-	_, err := r.store.Maintain(t.Context(), day)
+	r.ahead.Store(int64(2 * duration.Day))
+	_, err := r.store.Maintain(t.Context(), duration.Day)
 	r.must(err)
 	r.api(http.MethodGet, "/events?after="+old, "").want(http.StatusGone).says("--retention")
-	r.send(http.MethodGet, eventsPath, "", "Authorization", "Bearer "+password, "Accept", eventStream, "Last-Event-ID", old).want(http.StatusGone)
+	r.send(http.MethodGet, service.EventsPath, "", "Authorization", "Bearer "+password, "Accept", "text/event-stream", "Last-Event-ID", old).want(http.StatusGone)
 	for query, cause := range map[string]string{
 		"after=yesterday": "after is not a cursor", "after=000000999000000": "ahead of the log", "type=entry.old": "entry.retracted",
 		"limit=0": "limit must", "wait=soon": "wait must", "feed=nothing": "no feed or view", "folder=": "needs a name", "cursor=1": "not a parameter",
@@ -111,7 +115,7 @@ func TestWebhookAPI(t *testing.T) {
 
 	made := r.api(http.MethodPost, "/webhooks", `{"url":"`+receiver.url+`/topic","format":"ntfy","folders":["News",["A","B"]]}`)
 	made.want(http.StatusCreated).says(`"secret":"whsec_`, `"folders":["News","A / B"]`, `"types":["entry.new","feed.failing"`)
-	hook := "/webhooks/" + decode[webhookView](made).ID
+	hook := "/webhooks/" + decode[service.Webhook](made).ID
 	if shown := r.api(http.MethodGet, "/webhooks", "").text() + r.page("/admin"+hook).Body.String(); strings.Contains(shown, "whsec_") || strings.Contains(shown, "/topic") {
 		t.Errorf("a secret is shown again: %s", shown)
 	}
@@ -120,7 +124,8 @@ func TestWebhookAPI(t *testing.T) {
 	r.api(http.MethodPost, hook+"/replay", `{"since":"whenever"}`).want(http.StatusBadRequest).says("since must be")
 	r.ahead.Store(int64(time.Hour))
 	r.arrive(id, "d")
-	r.api(http.MethodPost, hook+"/replay", `{"since":"30 min ago"}`).says(`"state":"active"`, `"pending":1`)
+	r.api(http.MethodPost, hook+"/replay", `{"since":"30 min ago"}`).says(`"state":"disabled"`, `"pending":1`)
+	r.api(http.MethodPatch, hook, `{"enabled":true}`).says(`"state":"active"`)
 	r.api(http.MethodPost, hook+"/replay", `{"since":"2001-02-03"}`).says(`"pending":3`, `"lag_seconds":36`)
 	r.send(http.MethodGet, "/metrics", "", "Authorization", "Bearer "+password).says(`feedweir_webhooks{state="active"} 1`, `"} 36`)
 	r.api(http.MethodPost, hook+"/replay", `{"after":"now"}`).says(`"pending":0`, `"lag_seconds":0`)
@@ -128,7 +133,7 @@ func TestWebhookAPI(t *testing.T) {
 	r.api(http.MethodGet, hook, "").want(http.StatusNotFound)
 
 	document := decode[openAPI](r.api(http.MethodGet, "/openapi.json", ""))
-	document.compare(t, "Webhook", document.Components.Schemas["Webhook"], reflect.TypeFor[webhookView]())
+	document.compare(t, "Webhook", document.Components.Schemas["Webhook"], reflect.TypeFor[service.Webhook]())
 }
 
 // The receiver is this test's own, and on loopback, which the guard refuses unless it is allowed.
@@ -137,7 +142,8 @@ func TestWebhooksPassTheAddressGuard(t *testing.T) {
 	client, err := upstream.New(upstream.Config{})
 	r.must(err)
 	t.Cleanup(client.Close)
-	r.parts.Webhooks = websub.NewWebhooks(r.store, client, slog.New(slog.DiscardHandler))
+	r.parts.Webhooks = webhook.New(r.store, client, slog.New(slog.DiscardHandler))
+	r.restart()
 	r.api(http.MethodPost, "/webhooks", `{"url":"`+receiver.url+`/"}`).want(http.StatusBadRequest).says("--allow-net")
 	hook, err := r.store.Push.CreateWebhook(t.Context(), push.WebhookSettings{URL: receiver.url + "/", Format: push.FormatJSON})
 	r.must(err)
@@ -149,7 +155,7 @@ func TestWebhooksPassTheAddressGuard(t *testing.T) {
 func TestWebhookFormsKeepWhatWasTyped(t *testing.T) {
 	r := newRig(t, rigOptions{}).withWebhooks()
 	receiver := newSite(t, map[string]string{"/topic": "taken"})
-	refused := r.formOf(r.page(webhooksPath), "Make a webhook").send("name", "Phone", "url", "ntfy.sh/topic", "format", "ntfy").marks("url", "whole http")
+	refused := r.formOf(r.page("/admin/webhooks"), "Make a webhook").send("name", "Phone", "url", "ntfy.sh/topic", "format", "ntfy").marks("url", "whole http")
 	made := r.formOf(refused, "Make a webhook").send("url", receiver.url+"/topic").says("Phone", "shown only this once")
 	r.follow(r.formOf(made, "Save").send("name", "Tablet")).says("Saved.", "Tablet")
 	r.follow(r.formOf(made, "Send a test").send()).says("took the test")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"feedweir/store/feeds"
+	"feedweir/web/service"
 )
 
 func TestRefusedCertificateCanBeTrustedWhereverItIsMet(t *testing.T) {
@@ -16,7 +17,7 @@ func TestRefusedCertificateCanBeTrustedWhereverItIsMet(t *testing.T) {
 	fingerprint := feeds.Fingerprint(publisher.Certificate().Raw)
 	r := newRig(t, rigOptions{}).polling()
 	trust := func(page reply) reply {
-		return r.formOf(page.says(certificateView{Fingerprint: fingerprint}.Printed()), "Trust this certificate").send()
+		return r.formOf(page.says(service.Certificate{Fingerprint: fingerprint}.Printed()), "Trust this certificate").send()
 	}
 	stored := r.fetched(publisher.URL+"/stored", `"title":"Kept"`)
 	r.outcome(stored, trust(r.page("/admin/feeds/"+stored))).says("The certificate is trusted", "Kept")

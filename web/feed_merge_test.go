@@ -3,9 +3,12 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
+
+	"feedweir/web/service"
 )
 
 func TestDuplicatesArePointedOutAndMerged(t *testing.T) {
@@ -23,7 +26,7 @@ func TestDuplicatesArePointedOutAndMerged(t *testing.T) {
 	}
 	private := r.fetched(publisher.url+"/rss", `"bearer":"mine"`)
 	groups := func() (all []string) {
-		for _, group := range decode[duplicateList](r.api(http.MethodGet, "/duplicates", "")).Groups {
+		for _, group := range decode[service.DuplicateList](r.api(http.MethodGet, "/duplicates", "")).Groups {
 			var paths []string
 			for _, feed := range group.Feeds {
 				paths = append(paths, strings.TrimPrefix(feed.URL, publisher.url))
@@ -52,7 +55,7 @@ func TestDuplicatesArePointedOutAndMerged(t *testing.T) {
 
 	r.api(http.MethodPost, "/feeds/"+private+"/merge", `{"into":"`+ids["/rss"]+`"}`).want(http.StatusConflict).says("private")
 	r.api(http.MethodPost, "/feeds/"+private+"/merge", `{}`).want(http.StatusBadRequest).says("into is missing")
-	three := r.formOf(r.page(mergePath([]string{ids["/one"], ids["/one/"], private})), "Merge")
+	three := r.formOf(r.page("/admin/merge?"+url.Values{"id": {ids["/one"], ids["/one/"], private}}.Encode()), "Merge")
 	three.fields["id"] = []string{ids["/one"], ids["/one/"], private}
 	three.send("into", ids["/one"]).want(http.StatusConflict).says("After 1 merge, the rest stopped", "private", "Merge 2 feeds")
 }

@@ -8,9 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"feedweir/store/duration"
+
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/polling/hosts"
+	"feedweir/web/internal/httpio"
+	"feedweir/web/service"
 )
 
 func TestListFindsFiltersSortsAndPages(t *testing.T) {
@@ -19,7 +23,7 @@ func TestListFindsFiltersSortsAndPages(t *testing.T) {
 	bean := r.add("https://b.example/beans", `"title":"Bean"`, `"folders":[["Food"]]`, `"paused":true`)
 	cedar := r.add("https://b.example/trees", `"title":"Cedar tree"`, `"folders":[["Foodless"]]`)
 	r.change(cedar, func(f *feeds.Feed) { f.Edition.LastNew, f.Edition.TurnedOver = time.Now(), time.Now() })
-	r.change(bean, func(f *feeds.Feed) { f.Audience.Today[0], f.Edition.TurnedOver = 7, time.Now().Add(-8*day) })
+	r.change(bean, func(f *feeds.Feed) { f.Audience.Today[0], f.Edition.TurnedOver = 7, time.Now().Add(-8*duration.Day) })
 	stray, _, err := r.store.Feeds.Enrol(t.Context(), catalog.Enrolment{Address: feeds.Address{URL: "https://typo.example/"}})
 	r.must(err)
 	r.change(stray.ID, func(f *feeds.Feed) { f.Poll.Failure = &feeds.Failure{Message: "no such host"} })
@@ -33,7 +37,7 @@ func TestListFindsFiltersSortsAndPages(t *testing.T) {
 		"per_page=2": "apple,Bean", "per_page=2&page=2": "Cedar tree", "page=9": "",
 	} {
 		var titles []string
-		for _, feed := range decode[feedList](r.api(http.MethodGet, "/feeds?"+query, "")).Feeds {
+		for _, feed := range decode[service.FeedList](r.api(http.MethodGet, "/feeds?"+query, "")).Feeds {
 			titles = append(titles, feed.Title)
 		}
 		if got := strings.Join(titles, ","); got != want {
@@ -63,7 +67,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{"POST /feeds", `{"url":"a.example"} {}`, 400, "more than one"},
 		{"POST /feeds", `{"url":"file:///etc/hosts"}`, 400, "neither http nor https"},
 		{"POST /feeds", `{"url":"https://b.example/"}`, 403, "--max-feeds"},
-		{"POST /feeds", strings.Repeat(" ", maxForm+1), 413, "larger than 1 MiB"},
+		{"POST /feeds", strings.Repeat(" ", httpio.MaxBody+1), 413, "larger than 1 MiB"},
 		{"PATCH " + feed, `{"stratgy":"fixed"}`, 400, "unknown field"},
 		{"PATCH " + feed, `{"strategy":"psychic"}`, 400, "use one of auto"},
 		{"PATCH " + feed, `{"urgent":"yes"}`, 400, "urgent cannot be a JSON string"},
@@ -107,12 +111,7 @@ func TestSettingsReachThePublisherAndSurviveTheirMasks(t *testing.T) {
 	r.api(http.MethodPatch, "/feeds/"+id, `{"paused":true,"proxy":"socks5://bob:pw@127.0.0.1:1080"}`).says(`"socks5://***@127.0.0.1:1080"`)
 	want := r.feed(id).Settings
 
-	var fields []string
-	shown := viewSettings(want)
-	for name, values := range shown.form() {
-		fields = append(fields, name, values[0])
-	}
-	r.submit("/admin/feeds/"+id, fields...).want(http.StatusSeeOther)
+	r.formOf(r.page("/admin/feeds/"+id), "Save").send("shown", "").want(http.StatusSeeOther)
 	r.api(http.MethodPatch, "/feeds/"+id, `{}`).want(http.StatusOK)
 	if got := r.feed(id).Settings; !reflect.DeepEqual(got, want) {
 		t.Errorf("saving what was shown made\n%+v of\n%+v", got, want)

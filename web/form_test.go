@@ -9,9 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"pgregory.net/rapid"
+	"feedweir/web/service"
 )
 
 func TestEveryFormThatActsCanBeToldFromItsRepeat(t *testing.T) {
@@ -21,7 +20,7 @@ func TestEveryFormThatActsCanBeToldFromItsRepeat(t *testing.T) {
 	r.everyPage(func(path string, page reply) {
 		for node := range page.dom().Descendants() {
 			if action := attributeOf(node, "action"); attributeOf(node, "method") == "post" && action != "/admin/logout" && !strings.HasPrefix(action, "/admin/keys") {
-				if forms++; !fieldsOf(node, nil).Has(onceField) {
+				if forms++; !fieldsOf(node, nil).Has("once") {
 					t.Errorf(`on %s, the form for %s lacks {{template "once"}}`, path, action)
 				}
 			}
@@ -37,20 +36,18 @@ func TestFormActsOnce(t *testing.T) {
 	var clicks sync.WaitGroup
 	replies := make([]reply, 3)
 	for i := range 2 {
-		clicks.Go(func() { replies[i] = r.submit("/admin/keys", onceField, "a", "name", "phone") })
+		clicks.Go(func() { replies[i] = r.submit("/admin/keys", "once", "a", "name", "phone") })
 	}
 	clicks.Wait()
-	replies[2] = r.submit("/admin/keys", onceField, "a", "name", "phone") // a reload
+	replies[2] = r.submit("/admin/keys", "once", "a", "name", "phone") // a reload
 	for _, got := range replies {
 		if got.says("/k/").text() != replies[0].text() {
 			t.Errorf("a repeat showed %s", got.text())
 		}
 	}
-	var err error
-	r.Server, err = New(r.parts, r.config) // another node, or this one after a restart
-	r.must(err)
-	r.follow(r.submit("/admin/keys", onceField, "a", "name", "phone")).says("had been sent before", "Make a key")
-	r.submit("/admin/keys", onceField, "a", "name", "laptop") // back, and another name
+	r.restart() // another node, or this one after a restart
+	r.follow(r.submit("/admin/keys", "once", "a", "name", "phone")).says("had been sent before", "Make a key")
+	r.submit("/admin/keys", "once", "a", "name", "laptop") // back, and another name
 	if keys := strings.Count(r.api(http.MethodGet, "/keys", "").text(), `"name"`); keys != 2 {
 		t.Errorf("there are %d keys, want 2", keys)
 	}
@@ -68,7 +65,7 @@ func TestFormGoesOnIfTheBrowserLeaves(t *testing.T) {
 	publisher.mu.Lock() // it answers nothing meanwhile
 	var clicks sync.WaitGroup
 	clicks.Go(func() { r.ServeHTTP(httptest.NewRecorder(), first) })
-	r.eventually("the first click has begun", func() bool { return decode[feedList](r.api(http.MethodGet, "/feeds", "")).Total > 0 })
+	r.eventually("the first click has begun", func() bool { return decode[service.FeedList](r.api(http.MethodGet, "/feeds", "")).Total > 0 })
 	leave()
 	publisher.mu.Unlock()
 	r.follow(form.send()).says("Added.", "Notes")
@@ -82,11 +79,11 @@ func TestFormOutlastsTheLogin(t *testing.T) {
 	form := r.formOf(r.page("/admin/feeds/"+id), "Save")
 	r.submit("/admin/logout")
 	held := form.send("title", "Typed", "folders", "A\r\nB", "password", "the feed’s").says("Your login has ended.")
-	held = r.formOf(held, "Log in").send(heldPasswordField, "a slip").want(http.StatusForbidden).says("The password is wrong.")
+	held = r.formOf(held, "Log in").send("admin_password", "a slip").want(http.StatusForbidden).says("The password is wrong.")
 	if r.feed(id).Settings.Title != "" || strings.Contains(held.Body.String(), "a slip") {
 		t.Fatal("a wrong password saved the form, or came back in the page")
 	}
-	r.follow(r.formOf(held, "Log in").send(heldPasswordField, password)).says("Saved.")
+	r.follow(r.formOf(held, "Log in").send("admin_password", password)).says("Saved.")
 	if got := r.feed(id).Settings; got.Title != "Typed" || len(got.Folders) != 2 || got.Request.Password != "the feed’s" {
 		t.Errorf("got %+v", got)
 	}
@@ -96,7 +93,7 @@ func TestFormOutlastsTheLogin(t *testing.T) {
 func (r *rig) upload(file, pasted string) reply {
 	var body strings.Builder
 	form := multipart.NewWriter(&body)
-	r.must(form.WriteField(onceField, "a"))
+	r.must(form.WriteField("once", "a"))
 	part, err := form.CreateFormFile("file", "mine.opml")
 	r.must(err)
 	fmt.Fprint(part, file)
@@ -114,8 +111,8 @@ func TestImportFormLosesNothing(t *testing.T) {
 
 	r.submit("/admin/logout")
 	held := r.upload("https://c.example/", "https://d.example/").says("mine.opml could not be held")
-	r.follow(r.formOf(held, "Log in").send(heldPasswordField, password))
-	r.eventually("the three lists are in", func() bool { return decode[feedList](r.api(http.MethodGet, "/feeds", "")).Total == 3 })
+	r.follow(r.formOf(held, "Log in").send("admin_password", password))
+	r.eventually("the three lists are in", func() bool { return decode[service.FeedList](r.api(http.MethodGet, "/feeds", "")).Total == 3 })
 }
 
 func TestStaleTabSavesOnlyWhatWasChanged(t *testing.T) {
@@ -127,7 +124,7 @@ func TestStaleTabSavesOnlyWhatWasChanged(t *testing.T) {
 	stale.fields.Del("http1")
 	refused := stale.send("folders", "Kept\r\nTyped", "max_interval", "soon").want(http.StatusBadRequest)
 	r.follow(r.formOf(refused, "Save").send("max_interval", "3 hours"))
-	got := viewSettings(r.feed(id).Settings)
+	got := service.SettingsOf(r.feed(id).Settings)
 	if text := fmt.Sprintln(got.Title, got.Urgent, got.MinInterval, got.MaxInterval, got.HTTP1, got.Bearer == "", got.FolderNames()); text != "Newer true 2h 3h false true [Kept Newer Typed]\n" {
 		t.Errorf("got %s", text)
 	}
@@ -153,38 +150,4 @@ func TestErrorIsMarkedAtItsField(t *testing.T) {
 			t.Errorf("refusing %s lost the title", c.field)
 		}
 	}
-}
-
-func TestLengthsOfTimeAsPeopleWriteThem(t *testing.T) {
-	for typed, want := range map[string]string{
-		"15 min": "15 min", "90 Seconds": "1 min 30 s", "1.5h": "1 h 30 min", "1 hour and 5 mins.": "1 h 5 min", "2 weeks": "14 days",
-		"1d, 12h": "1 day 12 h", "250ms": "0.25 s", "2h0m0s": "2 h", " 0 ": "",
-	} {
-		var i interval
-		if err := i.UnmarshalText([]byte(typed)); err != nil || i.Words() != want {
-			t.Errorf("%q gave %q, %v; want %q", typed, i.Words(), err, want)
-		}
-	}
-	for _, typed := range []string{"15", "-5m", "1 month", "1,5h", "h", "1h 30", "10000d", strings.Repeat("9", 400) + "s"} {
-		if i := new(interval); i.UnmarshalText([]byte(typed)) == nil {
-			t.Errorf("%q was read as %s", typed, i)
-		}
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		want := interval(rapid.Int64Range(0, maxInterval.Milliseconds()).Draw(t, "ms") * int64(time.Millisecond))
-		for _, text := range []string{want.String(), want.Words()} {
-			if got := new(interval); got.UnmarshalText([]byte(text)) != nil || *got != want {
-				t.Fatalf("%q was read as %s", text, got)
-			}
-		}
-	})
-}
-
-func FuzzInterval(f *testing.F) {
-	f.Add("1 hour and 30 min")
-	f.Fuzz(func(t *testing.T, typed string) {
-		if i := new(interval); i.UnmarshalText([]byte(typed)) == nil && (*i < 0 || time.Duration(*i) > maxInterval+time.Second) {
-			t.Errorf("%q gave %s", typed, i)
-		}
-	})
 }

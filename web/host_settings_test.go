@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"feedweir/store/duration"
+
 	"feedweir/store/feeds"
 	"feedweir/store/polling/hosts"
+	"feedweir/web/internal/words"
 )
 
 func TestFeedsInheritTheirHostsSettings(t *testing.T) {
@@ -17,7 +20,7 @@ func TestFeedsInheritTheirHostsSettings(t *testing.T) {
 	host := feeds.HostOf(publisher.url)
 	r.page("/admin/hosts?q=" + host).says("Set up " + host)
 	own := r.fetched(publisher.url+"/own", `"user_agent":"Mine"`)
-	r.follow(r.formOf(r.page(hostPath(host)), "Save").send("user_agent", "Hosts", "min_interval", "2 hours")).says("Saved.")
+	r.follow(r.formOf(r.page("/admin/hosts/"+host), "Save").send("user_agent", "Hosts", "min_interval", "2 hours")).says("Saved.")
 	r.page("/admin/feeds/"+own).says("2 h from the host", "1 day by default", "Mine from the feed")
 	r.follow(r.submit("/admin/add", "url", publisher.url)).says("Hosts from the host")
 	for _, request := range append(publisher.requests("/"), publisher.requests("/later")...) {
@@ -55,8 +58,8 @@ func TestHostsPauseCanBeLifted(t *testing.T) {
 	publisher := newSite(t, map[string]string{"/": rss("Notes", "a")})
 	r := newRig(t, rigOptions{})
 	host, id := feeds.HostOf(publisher.url), r.add(publisher.url)
-	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: host, For: day, Reason: "it answered 429"}, 0))
-	r.polling().follow(r.formOf(r.page(hostPath(host)), "Lift the pause").send()).says("Requests go on")
+	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: host, For: duration.Day, Reason: "it answered 429"}, 0))
+	r.polling().follow(r.formOf(r.page("/admin/hosts/"+host), "Lift the pause").send()).says("Requests go on")
 	r.awaitPoll(id)
 	r.api(http.MethodPost, "/hosts/unknown.example/resume", "").want(http.StatusNotFound)
 }
@@ -79,7 +82,7 @@ func TestImportSaysWhenItsSlowestHostWillBeDone(t *testing.T) {
 	if job.Backlog == nil || job.Backlog.Host != "slow.example" || time.Until(job.Backlog.Done) < 9*time.Hour {
 		t.Fatalf("got %+v", job.Backlog)
 	}
-	done := relative(job.Backlog.Done, time.Now())
+	done := words.Relative(job.Backlog.Done, time.Now())
 	r.page("/admin/imports/" + job.ID).says("The last should be fetched " + done + ": slow.example has 10 first fetches waiting.")
 	r.page("/admin/hosts").says("10 first fetches waiting, done "+done, "of 1 allowed")
 }

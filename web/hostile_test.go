@@ -8,10 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"feedweir/store/duration"
+
 	"golang.org/x/net/html"
 
 	"feedweir/store/feeds"
 	"feedweir/store/polling/hosts"
+	"feedweir/web/service"
 )
 
 func TestMarkupStaysText(t *testing.T) {
@@ -34,7 +37,7 @@ func TestMarkupStaysText(t *testing.T) {
 		feed.Search.Found, feed.Edition.CharsetProblem = []string{markup, "javascript:x()"}, markup
 		feed.Settings.Request.UserAgent = markup
 	})
-	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: "other.example", For: day, Reason: markup}, 0))
+	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: "other.example", For: duration.Day, Reason: markup}, 0))
 
 	shown := 0
 	check := func(path string, page reply) {
@@ -128,7 +131,7 @@ func TestSecretsAreShownNowhere(t *testing.T) {
 	}
 	named := publisher.url + "/named?key=" + secret
 	job := r.importList(fmt.Sprintf(`<outline text="%[1]s" xmlUrl="%[1]s"/><outline text="%[1]s" xmlUrl="%[1]s"/><outline xmlUrl="ftp://a:%s@b/"/>`, named, secret))
-	key := decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"phone"}`))
+	key := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"phone"}`))
 	r.send(http.MethodGet, "/metrics", "", "Authorization", "Bearer "+secret)
 
 	check := func(where string, got reply) {

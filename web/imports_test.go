@@ -12,10 +12,13 @@ import (
 	"sync"
 	"testing"
 
+	"feedweir/store/duration"
+
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/feeds/imports"
 	"feedweir/web/internal/opml"
+	"feedweir/web/service"
 )
 
 func (r *rig) export(query string) string {
@@ -94,7 +97,7 @@ func TestImportMergesAndNamesEachSkippedLine(t *testing.T) {
 		<outline text="C" xmlUrl="https://c.example/feed"/>
 		<outline text="D" xmlUrl="https://d.example/feed"/>
 		</body></opml>`)
-	wantSkips := []skipView{
+	wantSkips := []service.ImportSkip{
 		{6, "B", "it repeats the feed of line 5"},
 		{8, "Mail", "not a usable feed URL: its scheme is neither http nor https"},
 		{9, "No address", "it has no xmlUrl and holds no feeds"},
@@ -126,7 +129,7 @@ func TestImportSeesThroughOurOwnAddresses(t *testing.T) {
 		if job := r.importList(address); job.Known != 1 {
 			t.Errorf("importing %s gave %+v", address, job)
 		}
-		if got := decode[feedDetail](r.api(http.MethodPost, "/feeds", fmt.Sprintf(`{"url":%q}`, address)).want(http.StatusOK)); got.ID != id {
+		if got := decode[service.Feed](r.api(http.MethodPost, "/feeds", fmt.Sprintf(`{"url":%q}`, address)).want(http.StatusOK)); got.ID != id {
 			t.Errorf("adding %s gave %s", address, got.URL)
 		}
 	}
@@ -195,8 +198,8 @@ func TestNodesShareAnImportWithoutRepeatingALine(t *testing.T) {
 	if job, err = r.store.Imports.Get(t.Context(), job.ID); err != nil || job.Added != len(items) || job.Known != 0 {
 		t.Errorf("got %+v, %v", job, err)
 	}
-	r.ahead.Store(int64(8 * day))
-	_, err = r.store.Maintain(t.Context(), day)
+	r.ahead.Store(int64(8 * duration.Day))
+	_, err = r.store.Maintain(t.Context(), duration.Day)
 	r.must(err)
 	r.api(http.MethodGet, "/imports/"+job.ID, "").want(http.StatusNotFound)
 }

@@ -12,12 +12,13 @@ import (
 	"testing"
 
 	"feedweir/store/feeds"
+	"feedweir/web/service"
 )
 
 type schema struct {
 	Ref        string `json:"$ref"`
 	Type       string
-	AllOf      []schema
+	Required   []string
 	Items      *schema
 	Properties map[string]schema
 }
@@ -47,28 +48,45 @@ func TestOpenAPIListsTheRoutersRoutes(t *testing.T) {
 		return strings.HasPrefix(route, "HEAD") || strings.Contains(route, " /admin") || route == "GET /"
 	})
 	slices.Sort(documented)
-	if slices.Sort(routed); !slices.Equal(documented, routed) {
+	slices.Sort(routed)
+	if !slices.Equal(documented, routed) {
 		t.Errorf("the document has\n%q\nand the router\n%q", documented, routed)
 	}
 }
 
-// flatten resolves references and joins the parts of an allOf.
-func (d *openAPI) flatten(s schema) schema {
+func (d *openAPI) resolve(s schema) schema {
 	if s.Ref != "" {
-		return d.flatten(d.Components.Schemas[path.Base(s.Ref)])
-	}
-	if len(s.AllOf) > 0 {
-		s.Type, s.Properties = "object", map[string]schema{}
-		for _, part := range s.AllOf {
-			maps.Copy(s.Properties, d.flatten(part).Properties)
-		}
+		return d.Components.Schemas[path.Base(s.Ref)]
 	}
 	return s
 }
 
+// checkValue holds a reply to what its schema requires. No value may be null.
+func (d *openAPI) checkValue(t *testing.T, where string, s schema, value any) {
+	s = d.resolve(s)
+	switch value := value.(type) {
+	case nil:
+		t.Errorf("%s is null", where)
+	case []any:
+		for _, item := range value {
+			d.checkValue(t, where+"[]", *s.Items, item)
+		}
+	case map[string]any:
+		for _, name := range s.Required {
+			if _, ok := value[name]; !ok {
+				t.Errorf("%s lacks %s, which is required", where, name)
+			}
+		}
+		for name, member := range value {
+			d.checkValue(t, where+"."+name, s.Properties[name], member)
+		}
+	}
+}
+
 // compare checks a schema against the type that is encoded, so fields that a reply leaves out count too.
 func (d *openAPI) compare(t *testing.T, where string, s schema, goType reflect.Type) {
-	if s = d.flatten(s); goType.Kind() == reflect.Pointer {
+	s = d.resolve(s)
+	if goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
 	want := map[reflect.Kind]string{
@@ -86,7 +104,7 @@ func (d *openAPI) compare(t *testing.T, where string, s schema, goType reflect.T
 	case want == "object" && goType.Kind() == reflect.Struct:
 		left := maps.Clone(s.Properties)
 		for _, field := range reflect.VisibleFields(goType) {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.IsExported() && name != "-" {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.IsExported() && !field.Anonymous && name != "-" {
 				d.compare(t, where+"."+name, s.Properties[name], field.Type)
 				delete(left, name)
 			}
@@ -103,41 +121,41 @@ func TestEveryCallAnswersAsDocumented(t *testing.T) {
 	document := decode[openAPI](r.api(http.MethodGet, "/openapi.json", ""))
 	ids := map[string]string{
 		"feeds": r.add(publisher.url + "/feed"), "imports": r.importList(publisher.url + "/feed").ID, "hosts": feeds.HostOf(publisher.url),
-		"keys": decode[newKey](r.api(http.MethodPost, "/keys", `{"name":"a"}`)).ID,
+		"keys": decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"a"}`)).ID,
 	}
 	r.awaitPoll(ids["feeds"])
-	ids["bulk"] = decode[bulkView](r.api(http.MethodPatch, "/feeds?all", `{"urgent":false}`)).ID
-	feed := reflect.TypeFor[feedDetail]()
+	ids["bulk"] = decode[service.BulkChange](r.api(http.MethodPatch, "/feeds?all", `{"urgent":false}`)).ID
+	feed := reflect.TypeFor[service.Feed]()
 	for _, c := range []struct {
 		call, body, says string
 		reply            reflect.Type
 	}{
-		{"GET /overview", "", `"polled":1`, reflect.TypeFor[overview]()},
-		{"GET /feeds", "", `"total":1`, reflect.TypeFor[feedList]()},
+		{"GET /overview", "", `"polled":1`, reflect.TypeFor[service.Overview]()},
+		{"GET /feeds", "", `"total":1`, reflect.TypeFor[service.FeedList]()},
 		{"POST /feeds", `{"url":"` + publisher.url + `/other"}`, `"proxy_url":"` + here + "/f/", feed},
 		{"GET /feeds/{id}", "", `"outcome":"changed"`, feed},
 		{"PATCH /feeds/{id}", `{"strategy":"fixed"}`, "every hour", feed},
 		{"POST /feeds/{id}/pause", "", `"state":"paused"`, feed},
 		{"POST /feeds/{id}/resume", "", `"state":"polled"`, feed},
 		{"POST /feeds/{id}/fetch", "", "Someone is waiting", feed},
-		{"POST /bulk", `{"action":"pause","ids":[]}`, `"done":0`, reflect.TypeFor[bulkResult]()},
-		{"PATCH /feeds", `{"urgent":false}`, `"skipped":0`, reflect.TypeFor[bulkView]()},
-		{"GET /bulk/{id}", "", `"feeds":1`, reflect.TypeFor[bulkView]()},
-		{"GET /duplicates", "", `"duplicates":[]`, reflect.TypeFor[duplicateList]()},
-		{"POST /hosts/{name}/resume", "", `"slowed":false`, reflect.TypeFor[hostView]()},
+		{"POST /bulk", `{"action":"pause","ids":[]}`, `"done":0`, reflect.TypeFor[service.BulkResult]()},
+		{"PATCH /feeds", `{"urgent":false}`, `"skipped":0`, reflect.TypeFor[service.BulkChange]()},
+		{"GET /bulk/{id}", "", `"feeds":1`, reflect.TypeFor[service.BulkChange]()},
+		{"GET /duplicates", "", `"duplicates":[]`, reflect.TypeFor[service.DuplicateList]()},
+		{"POST /hosts/{name}/resume", "", `"slowed":false`, reflect.TypeFor[service.Host]()},
 		{"POST /discover", `{"url":"` + publisher.url + `"}`, `"url":"` + publisher.url + `/feed"`, nil},
 		{"GET /opml", "", `text="Notes"`, nil},
-		{"POST /opml", publisher.url + "/feed", `"feeds":1`, reflect.TypeFor[importDetail]()},
+		{"POST /opml", publisher.url + "/feed", `"feeds":1`, reflect.TypeFor[service.ImportDetail]()},
 		{"GET /imports", "", ids["imports"], nil},
-		{"GET /imports/{id}", "", `"known":1`, reflect.TypeFor[importDetail]()},
-		{"GET /hosts", "", ids["hosts"], reflect.TypeFor[hostList]()},
-		{"PATCH /hosts/{name}", `{"gap":"5s"}`, `"gap":"5s"`, reflect.TypeFor[hostView]()},
-		{"POST /keys", `{"name":"b"}`, `"key":"`, reflect.TypeFor[newKey]()},
-		{"PATCH /keys/{id}", `{"name":"c"}`, `"name":"c"`, reflect.TypeFor[keyView]()},
+		{"GET /imports/{id}", "", `"known":1`, reflect.TypeFor[service.ImportDetail]()},
+		{"GET /hosts", "", ids["hosts"], reflect.TypeFor[service.HostList]()},
+		{"PATCH /hosts/{name}", `{"gap":"5s"}`, `"gap":"5s"`, reflect.TypeFor[service.Host]()},
+		{"POST /keys", `{"name":"b"}`, `"key":"`, reflect.TypeFor[service.NewKey]()},
+		{"PATCH /keys/{id}", `{"name":"c"}`, `"name":"c"`, reflect.TypeFor[service.Key]()},
 		{"GET /keys", "", `"name":"c"`, nil},
 		{"DELETE /keys/{id}", "", "", nil},
-		{"GET /maintenance", "", `"entries":41`, reflect.TypeFor[maintenanceView]()},
-		{"POST /maintenance", "", `"running":true`, reflect.TypeFor[maintenanceView]()},
+		{"GET /maintenance", "", `"entries":41`, reflect.TypeFor[service.Maintenance]()},
+		{"POST /maintenance", "", `"running":true`, reflect.TypeFor[service.Maintenance]()},
 		{"GET /backup", "", "feedweir", nil},
 		{"DELETE /feeds/{id}", "", "", nil},
 	} {
@@ -157,7 +175,9 @@ func TestEveryCallAnswersAsDocumented(t *testing.T) {
 		} else if c.reply != nil {
 			document.compare(t, c.call+": reply", response.Content[kind].Schema, c.reply)
 		}
+		if kind == "application/json" {
+			document.checkValue(t, c.call+": reply", response.Content[kind].Schema, decode[any](got))
+		}
 	}
-	document.compare(t, "NewFeed", document.Components.Schemas["NewFeed"], reflect.TypeFor[addRequest]())
-	document.compare(t, "Patch", document.Components.Schemas["Patch"], reflect.TypeFor[patchView]())
+	document.compare(t, "NewFeed", document.Components.Schemas["NewFeedInput"], reflect.TypeFor[service.FeedRequest]())
 }

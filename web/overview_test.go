@@ -7,14 +7,17 @@ import (
 	"testing"
 	"time"
 
+	"feedweir/store/duration"
+
 	"feedweir/store/feeds"
 	"feedweir/store/history"
 	"feedweir/store/tally"
+	"feedweir/web/service"
 )
 
 func TestActivityIsCountedBySourceAndRange(t *testing.T) {
 	r := newRig(t, rigOptions{})
-	ids, posted := make([]string, shownSources+2), 0
+	ids, posted := make([]string, 9), 0
 	push := func(feed, entries int) {
 		items := make([]string, entries)
 		for i := range items {
@@ -33,7 +36,7 @@ func TestActivityIsCountedBySourceAndRange(t *testing.T) {
 		r.api(http.MethodPost, "/feeds/"+ids[i]+"/pause", "")
 	}
 	push(0, 20)
-	r.ahead.Store(int64(3 * day))
+	r.ahead.Store(int64(3 * duration.Day))
 	for i := range ids {
 		push(i, i+1)
 	}
@@ -44,7 +47,7 @@ func TestActivityIsCountedBySourceAndRange(t *testing.T) {
 		"week": "[Feed 0:21 Feed 8:9 Feed 7:8 Feed 6:7 Feed 5:6 Feed 4:5 Feed 3:4 Other feeds:5]",
 	} {
 		var got []string
-		for _, source := range decode[overview](r.api(http.MethodGet, "/overview?range="+span, "")).Activity.Sources {
+		for _, source := range decode[service.Overview](r.api(http.MethodGet, "/overview?range="+span, "")).Activity.Sources {
 			var sum int64
 			for _, n := range source.Entries {
 				sum += n
@@ -63,38 +66,19 @@ func TestActivityIsCountedBySourceAndRange(t *testing.T) {
 
 func TestOverviewNamesTheLatestFailuresAndCountsTheRest(t *testing.T) {
 	r := newRig(t, rigOptions{})
-	for i := range shownTroubles + 3 {
+	for i := range 9 {
 		r.change(r.add(fmt.Sprintf("https://%d.example/", i)), func(f *feeds.Feed) {
 			f.Poll.Failure, f.Poll.FailingSince = &feeds.Failure{Message: "it broke"}, time.Now().Add(-time.Duration(i)*time.Hour)
 		})
 	}
 	var hosts []string
-	for _, feed := range decode[overview](r.api(http.MethodGet, "/overview", "")).Failing {
+	for _, feed := range decode[service.Overview](r.api(http.MethodGet, "/overview", "")).Failing {
 		hosts = append(hosts, feed.Host)
 	}
 	if !slices.Equal(hosts, []string{"0.example", "1.example", "2.example", "3.example", "4.example", "5.example"}) {
 		t.Errorf("got %v", hosts)
 	}
 	r.page("/admin/").says("It broke.", "And 3 more.")
-}
-
-func TestWordsForNumbers(t *testing.T) {
-	now := time.Now()
-	for _, c := range [][2]string{
-		{number(1234567), "1,234,567"}, {number(-123), "-123"}, {count(1, "entry"), "1 entry"}, {count(0, "entry"), "0 entries"}, {count(2, "day"), "2 days"},
-		{byteSize(999), "999 B"}, {byteSize(1536), "1.5 KiB"}, {relative(now.Add(-50*time.Hour), now), "2 days ago"}, {relative(now.Add(time.Hour), now), "in 60 min"},
-		{sentence("a.example said no"), "a.example said no."}, {sentence("élan"), "Élan."},
-	} {
-		if c[0] != c[1] {
-			t.Errorf("got %q, want %q", c[0], c[1])
-		}
-	}
-	for typed, want := range map[string]string{"": "", "0": "", "90s": "1m30s", "10m": "10m", "1H 30m": "1h30m", "1d": "24h", "1d12h": "36h", "7d": "7d", "250ms": "250ms", "1h0m10s": "1h0m10s"} {
-		var i interval
-		if err := i.UnmarshalText([]byte(typed)); err != nil || i.String() != want {
-			t.Errorf("%q gave %q, %v; want %q", typed, i, err, want)
-		}
-	}
 }
 
 func TestHabitLeavesOutTheUndatedEntriesThatAFeedCameWith(t *testing.T) {
@@ -105,7 +89,7 @@ func TestHabitLeavesOutTheUndatedEntriesThatAFeedCameWith(t *testing.T) {
 	publisher.publish("/", rss("Notes", "c", "a", "b"))
 	r.api(http.MethodPost, "/feeds/"+id+"/fetch", "")
 	r.awaitPoll(id)
-	if feed := decode[feedDetail](r.api(http.MethodGet, "/feeds/"+id, "")); slices.Max(feed.Posts[:]) != 1 || len(feed.Fetches) != 2 {
+	if feed := decode[service.Feed](r.api(http.MethodGet, "/feeds/"+id, "")); slices.Max(feed.Posts[:]) != 1 || len(feed.Fetches) != 2 {
 		t.Errorf("after %d fetches the habit is %v", len(feed.Fetches), feed.Posts)
 	}
 }

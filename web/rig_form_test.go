@@ -40,7 +40,7 @@ func (r *rig) formOf(page reply, label string) shownForm {
 		}
 		for form := range button.Ancestors() {
 			if form.Data == "form" {
-				return shownForm{r, strings.TrimPrefix(attributeOf(form, "action"), r.prefix()), fieldsOf(form, button)}
+				return shownForm{r, strings.TrimPrefix(attributeOf(form, "action"), r.service.Prefix()), fieldsOf(form, button)}
 			}
 		}
 	}
@@ -91,7 +91,7 @@ func (r *rig) follow(got reply) reply {
 				others += "; " + cookie.Name + "=" + cookie.Value
 			}
 		}
-		got = r.send(http.MethodGet, strings.TrimPrefix(got.Header().Get("Location"), r.prefix()), "", "Cookie", r.login+others)
+		got = r.send(http.MethodGet, strings.TrimPrefix(got.Header().Get("Location"), r.service.Prefix()), "", "Cookie", r.login+others)
 	}
 	return got.want(http.StatusOK)
 }

@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"feedweir/store/duration"
+
 	"golang.org/x/net/html"
 
 	"feedweir/poller"
@@ -26,16 +28,21 @@ import (
 	"feedweir/store"
 	"feedweir/store/badgerdb"
 	"feedweir/store/feeds"
+	"feedweir/web/service"
 )
 
 const (
-	password = "open sesame, twice"
-	here     = "http://weir.test"
+	password    = "open sesame, twice"
+	loginCookie = "feedweir_login"
+	here        = "http://weir.test"
 )
 
 // A rig is the server with the real store, poller and proxy. Nothing is fetched until it polls.
 type rig struct {
+	parts  Parts
+	config Config
 	*Server
+	store       *store.Store
 	t           testing.TB
 	poller      *poller.Poller
 	maintenance idleMaintenance
@@ -55,8 +62,10 @@ func (plainFront) Origin(r *http.Request) string { return r.URL.Scheme + "://" +
 
 type idleMaintenance struct{ started atomic.Bool }
 
-func (m *idleMaintenance) Start() bool   { return m.started.CompareAndSwap(false, true) }
+func (m *idleMaintenance) Start() bool { return m.started.CompareAndSwap(false, true) }
+
 func (m *idleMaintenance) Running() bool { return m.started.Load() }
+
 func (m *idleMaintenance) Last() (time.Time, store.Sweep, error) {
 	return time.Now(), store.Sweep{Entries: 41}, nil
 }
@@ -73,9 +82,8 @@ func (b *lockedBuffer) Write(p []byte) (int, error) {
 }
 
 type rigOptions struct {
-	publicURL  string
-	maxFeeds   int
-	unmigrated bool
+	publicURL string
+	maxFeeds  int
 }
 
 func newRig(t testing.TB, options rigOptions) *rig {
@@ -86,23 +94,29 @@ func newRig(t testing.TB, options rigOptions) *rig {
 	s, err := badgerdb.Open(t.TempDir(), store.Options{MaxFeeds: options.maxFeeds, Now: now})
 	r.must(err)
 	t.Cleanup(func() { s.Close() })
-	if !options.unmigrated {
-		r.must(s.Migrate(t.Context()))
-	}
+	r.must(s.Migrate(t.Context()))
 	client, err := upstream.New(upstream.Config{AllowNets: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
 	r.must(err)
 	t.Cleanup(client.Close)
-	r.poller = poller.New(s, client, poller.Config{Policy: schedule.Policy{Strategy: schedule.Auto, Min: time.Hour, Max: day}}, log)
+	r.poller = poller.New(s, client, poller.Config{Policy: schedule.Policy{Strategy: schedule.Auto, Min: time.Hour, Max: duration.Day}}, log)
 	readers := proxy.New(s, proxy.Config{CacheSize: 1 << 20}, log)
 	t.Cleanup(readers.Close)
-	r.Server, err = New(Parts{Store: s, Poller: r.poller, Proxy: readers, Front: plainFront{}, Maintenance: &r.maintenance},
-		Config{PublicURL: options.publicURL, Version: "test", HostGap: time.Second, MinInterval: time.Hour, MaxInterval: day, Log: log})
-	r.must(err)
+	r.store = s
+	r.parts = Parts{Store: s, Poller: r.poller, Proxy: readers, Front: plainFront{}, Maintenance: &r.maintenance}
+	r.config = Config{PublicURL: options.publicURL, Version: "test", HostGap: time.Second, MinInterval: time.Hour, MaxInterval: duration.Day, Log: log}
+	r.restart()
 	_, err = r.SetPassword(t.Context(), password)
 	r.must(err)
 	r.login, _, _ = strings.Cut(r.submit("/admin/login", "password", password).want(http.StatusSeeOther).Header().Get("Set-Cookie"), ";")
 	r.stopImports = r.inBackground(r.Run)
 	return r
+}
+
+// restart puts a new server on the same store, as another node or process would be.
+func (r *rig) restart() {
+	var err error
+	r.Server, err = New(r.parts, r.config)
+	r.must(err)
 }
 
 // polling starts the poller. Only tests whose feeds are all on loopback may call it.
@@ -226,7 +240,7 @@ func decode[T any](r reply) (value T) {
 func (r *rig) add(address string, settings ...string) (id string) {
 	r.t.Helper()
 	body := "{" + strings.Join(append(settings, fmt.Sprintf(`"url":%q`, address)), ",") + "}"
-	return decode[feedDetail](r.api(http.MethodPost, "/feeds", body).want(http.StatusCreated)).ID
+	return decode[service.Feed](r.api(http.MethodPost, "/feeds", body).want(http.StatusCreated)).ID
 }
 
 func (r *rig) feed(id string) *feeds.Feed {
@@ -248,17 +262,17 @@ func (r *rig) change(id string, change func(*feeds.Feed)) {
 func (r *rig) awaitPoll(id string) {
 	r.t.Helper()
 	r.eventually("the feed is polled", func() bool {
-		ended, err := r.fetchEnded(r.t.Context(), id)
+		ended, err := r.service.Feeds.FetchEnded(r.t.Context(), id)
 		r.must(err)
 		return ended
 	})
 }
 
-func (r *rig) importList(list string) importDetail {
+func (r *rig) importList(list string) service.ImportDetail {
 	r.t.Helper()
-	job := decode[importDetail](r.api(http.MethodPost, "/opml", list).want(http.StatusAccepted))
+	job := decode[service.ImportDetail](r.api(http.MethodPost, "/opml", list).want(http.StatusAccepted))
 	r.eventually("the import ends", func() bool {
-		job = decode[importDetail](r.api(http.MethodGet, "/imports/"+job.ID, ""))
+		job = decode[service.ImportDetail](r.api(http.MethodGet, "/imports/"+job.ID, ""))
 		return !job.Finished.IsZero()
 	})
 	return job

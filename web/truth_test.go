@@ -10,6 +10,8 @@ import (
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/imports"
 	"feedweir/store/polling/hosts"
+	"feedweir/web/internal/httpio"
+	"feedweir/web/service"
 )
 
 func TestNextPollWaitsForTheHostsPause(t *testing.T) {
@@ -19,7 +21,7 @@ func TestNextPollWaitsForTheHostsPause(t *testing.T) {
 	r.must(r.store.Hosts.PauseHost(t.Context(), hosts.Pause{Host: "a.example", For: 2 * time.Hour, Reason: "it answered 429"}, time.Second))
 	r.page("/admin/feeds/" + held).says("Next poll: in 2 h")
 	r.page("/admin/feeds?host=a.example").says("Next poll in 2 h")
-	if list := decode[feedList](r.api(http.MethodGet, "/feeds?sort=next", "")); list.Feeds[1].ID != held {
+	if list := decode[service.FeedList](r.api(http.MethodGet, "/feeds?sort=next", "")); list.Feeds[1].ID != held {
 		t.Error("the held feed is listed first")
 	}
 }
@@ -64,7 +66,7 @@ func TestExportWaitsForAnImportOrWarns(t *testing.T) {
 	r.stopImports()
 	job, err := r.store.Imports.BeginImport(t.Context(), []imports.ImportItem{{Address: feeds.Address{URL: "https://a.example/"}}}, nil)
 	r.must(err)
-	if got := r.api(http.MethodGet, "/opml", "").says("An import is still running"); got.Header().Get(noticeHeader) == "" {
+	if got := r.api(http.MethodGet, "/opml", "").says("An import is still running"); got.Header().Get(httpio.NoticeHeader) == "" {
 		t.Error("the command is not told")
 	}
 	r.follow(r.send(http.MethodGet, "/admin/opml", "", "Cookie", r.login)).says("Importing 1 feed", "An export would lack some feeds")
@@ -84,7 +86,7 @@ func TestListShowsWhatExists(t *testing.T) {
 		"": "apple,Émile,Part 2,Part 10,Søren’s Straße,Zebra", "q=emile": "Émile", "q=E%CC%81MILE": "Émile", "q=soren's+strasse": "Søren’s Straße",
 	} {
 		var titles []string
-		for _, feed := range decode[feedList](r.api(http.MethodGet, "/feeds?"+query, "")).Feeds {
+		for _, feed := range decode[service.FeedList](r.api(http.MethodGet, "/feeds?"+query, "")).Feeds {
 			titles = append(titles, feed.Title)
 		}
 		if got := strings.Join(titles, ","); got != want {

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
+
+	"feedweir/web/service"
 )
 
 func TestTheEditorPreviewsAndSavesWithoutAScript(t *testing.T) {
@@ -25,7 +27,7 @@ func TestTheEditorPreviewsAndSavesWithoutAScript(t *testing.T) {
 	save := r.formOf(page, "Save")
 	save.send("name", "Talks")
 	r.follow(save.send("name", "Talks")).says("Saved.", "2 entries from 1 feed")
-	views := decode[viewList](r.api(http.MethodGet, "/views", "")).Views
+	views := decode[service.ViewList](r.api(http.MethodGet, "/views", "")).Views
 	if len(views) != 1 || views[0].Query != `-link:"/shorts/"` {
 		t.Fatalf("a double click made %+v", views)
 	}
@@ -79,23 +81,32 @@ func TestStartingPointsDoWhatTheySay(t *testing.T) {
 		"No YouTube Shorts": {"Short"}, "No sponsored posts": {"Sponsored: socks", "Socks"}, "No trailers": {"Season 2 TRAILER"},
 		"Only audio and video": {"Text about shorts"}, "Only over 20 minutes": {"Text about shorts", "Brief"},
 	}
-	for _, start := range startingPoints() {
+	tried := 0
+	for button := range r.page("/admin/views/new").dom().Descendants() {
+		if attributeOf(button, "name") != "start" {
+			continue
+		}
+		tried++
+		label := button.FirstChild.Data
 		var dropped []string
-		for _, e := range decode[preview](r.api(http.MethodPost, "/views/preview", fmt.Sprintf(`{"feeds":[%q],"query":%q}`, id, start.Terms))).Entries {
+		for _, e := range decode[service.ViewPreview](r.api(http.MethodPost, "/views/preview", fmt.Sprintf(`{"feeds":[%q],"query":%q}`, id, attributeOf(button, "value")))).Entries {
 			if !e.Kept {
 				dropped = append(dropped, e.Title)
 			}
 		}
-		if len(dropped) == 0 || !slices.Equal(dropped, drops[start.Label]) {
-			t.Errorf("%s drops %q", start.Label, dropped)
+		if len(dropped) == 0 || !slices.Equal(dropped, drops[label]) {
+			t.Errorf("%s drops %q", label, dropped)
 		}
+	}
+	if tried != len(drops) {
+		t.Errorf("the editor offers %d starting points", tried)
 	}
 }
 
 func TestAnyFolderSurvivesTheForm(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		folder := folderPath(rapid.SliceOfN(rapid.StringMatching(`(a| / |/|%|2F|25){1,5}`), 1, 3).Draw(t, "folder"))
-		if got := parseFolderValue(folder.FormValue()); !slices.Equal(got, folder) {
+		folder := service.FolderPath(rapid.SliceOfN(rapid.StringMatching(`(a| / |/|%|2F|25){1,5}`), 1, 3).Draw(t, "folder"))
+		if got := service.ParseFolderValue(folder.FormValue()); !slices.Equal(got, folder) {
 			t.Fatalf("%q came back as %q", folder, got)
 		}
 	})
@@ -103,7 +114,7 @@ func TestAnyFolderSurvivesTheForm(t *testing.T) {
 
 func TestEveryKeptEntryCanBeBrowsedAndFound(t *testing.T) {
 	var old []string
-	for n := range 2 * entriesPerPage {
+	for n := range 50 {
 		old = append(old, fmt.Sprint("Post-", n, "."))
 	}
 	publisher := newSite(t, map[string]string{"/feed": rss("Notes", append(old, "Crème brûlée")...)})

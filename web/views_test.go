@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"feedweir/web/service"
 )
 
 // channel returns an RSS feed. Each item is a title, a path and further fields, parted by "|", the newest first.
@@ -35,9 +37,9 @@ func viewRig(t *testing.T) (r *rig, publisher *site, clips, mirror string) {
 	return r, publisher, clips, mirror
 }
 
-func (r *rig) addView(format string, args ...any) viewSummary {
+func (r *rig) addView(format string, args ...any) service.View {
 	r.t.Helper()
-	return decode[viewSummary](r.api(http.MethodPost, "/views", fmt.Sprintf(format, args...)).want(http.StatusCreated))
+	return decode[service.View](r.api(http.MethodPost, "/views", fmt.Sprintf(format, args...)).want(http.StatusCreated))
 }
 
 // serves checks the titles in a view's document.
@@ -84,7 +86,7 @@ func TestAFolderIsNamedAsATextOrAPath(t *testing.T) {
 
 func TestAPreviewSaysWhatDropsEachEntry(t *testing.T) {
 	r, _, _, _ := viewRig(t)
-	p := decode[preview](r.api(http.MethodPost, "/views/preview", `{"folders":["Video"],"query":"talk OR one -link:\"/shorts/\"","dedupe":true,"limit":1}`))
+	p := decode[service.ViewPreview](r.api(http.MethodPost, "/views/preview", `{"folders":["Video"],"query":"talk OR one -link:\"/shorts/\"","dedupe":true,"limit":1}`))
 	var got []string
 	for _, e := range p.Entries {
 		got = append(got, fmt.Sprint(e.Title, " ", e.Kept, " ", e.Cause, e.Term))
@@ -115,7 +117,7 @@ func TestABadViewIsRefusedWithItsCause(t *testing.T) {
 		r.api(http.MethodPost, "/views/preview", body).want(http.StatusBadRequest).says(cause)
 		r.api(http.MethodPatch, "/views/"+saved.ID, body).want(http.StatusBadRequest).says(cause)
 	}
-	if list := decode[viewList](r.api(http.MethodGet, "/views", "")); !reflect.DeepEqual(list.Views, []viewSummary{saved}) {
+	if list := decode[service.ViewList](r.api(http.MethodGet, "/views", "")); !reflect.DeepEqual(list.Views, []service.View{saved}) {
 		t.Errorf("the views are %+v, want %+v", list.Views, saved)
 	}
 }
@@ -125,7 +127,7 @@ func TestViewsAreListedSearchedAndExported(t *testing.T) {
 	zebra, emile := r.addView(`{"name":"Zebra","folders":["Video"]}`), r.addView(`{"name":"Émile","feeds":[%q],"query":"talk"}`, clips)
 	for search, want := range map[string]string{"": "Émile Zebra", "emile": "Émile", "TALK": "Émile", "video": "Zebra", zebra.ProxyURL: "Zebra", "none": ""} {
 		var names []string
-		for _, view := range decode[viewList](r.api(http.MethodGet, "/views?q="+search, "")).Views {
+		for _, view := range decode[service.ViewList](r.api(http.MethodGet, "/views?q="+search, "")).Views {
 			names = append(names, view.Name)
 		}
 		if got := strings.Join(names, " "); got != want {
@@ -144,9 +146,9 @@ func TestViewCallsAnswerAsDocumented(t *testing.T) {
 	r, _, _, _ := viewRig(t)
 	document := decode[openAPI](r.api(http.MethodGet, "/openapi.json", ""))
 	const body = `{"folders":["Video"]}`
-	id, view := r.addView(body).ID, reflect.TypeFor[viewSummary]()
+	id, view := r.addView(body).ID, reflect.TypeFor[service.View]()
 	for call, reply := range map[string]reflect.Type{
-		"get /views": reflect.TypeFor[viewList](), "post /views/preview": reflect.TypeFor[preview](),
+		"get /views": reflect.TypeFor[service.ViewList](), "post /views/preview": reflect.TypeFor[service.ViewPreview](),
 		"post /views": view, "get /views/{id}": view, "patch /views/{id}": view, "post /views/{id}/refill": view,
 	} {
 		method, route, _ := strings.Cut(call, " ")

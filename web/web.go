@@ -1,50 +1,38 @@
-// Package web is the operator's side: the admin pages, the JSON API and metrics.
-//
-// Each topic has one file, which holds what is done, and then the API's handler
-// and the page's for it. Both show the same views, which never hold a secret.
+// Package web is the operator's side. It mounts the JSON API (package api) and
+// the pages (package admin), which are both thin callers of package service.
 package web
 
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"sync"
-	"sync/atomic"
-	"time"
-
-	"golang.org/x/sync/semaphore"
+	"slices"
 
 	"feedweir/store"
-	"feedweir/store/document"
-	"feedweir/store/feeds"
-	"feedweir/web/internal/access"
+
+	"github.com/gorilla/mux"
+
+	"feedweir/web/admin"
+	"feedweir/web/api"
+	"feedweir/web/service"
 )
 
-// Config is how the daemon is set up, as far as the operator's side needs to know.
-type Config struct {
-	// PublicURL has no trailing slash, and may be empty. Requests arrive with
-	// its path stripped; links, redirects and cookies get it back.
-	PublicURL string
-	Version   string
-	// KeysNeeded says that readers need a key for /feed.
-	KeysNeeded bool
+const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-	HostGap, MinInterval, MaxInterval time.Duration
+// Config is how the daemon is set up.
+type Config = service.Config
 
-	Log *slog.Logger // nil for none
-}
-
-// A Poller fetches feeds and plans their polls. In the daemon it is a poller.Poller.
-type Poller interface {
-	Strategies() []string
-	CheckSettings(feeds.Settings) error
-	Configure(ctx context.Context, id string, change func(*feeds.Settings) error) (feeds.Feed, error)
-	Resume(ctx context.Context, id string) (feeds.Feed, error)
-	FetchNow(ctx context.Context, id string) (feeds.Feed, error)
-	FetchPage(ctx context.Context, url string, options feeds.Request, limit int64) ([]byte, document.Source, error)
+// Parts are the rest of the daemon.
+type Parts struct {
+	Store       *store.Store
+	Poller      service.Poller
+	Proxy       service.Proxy
+	Front       Front
+	Maintenance service.Maintainer
+	Webhooks    service.WebhookSender
 }
 
 // A Front sees through a trusted reverse proxy.
@@ -54,73 +42,32 @@ type Front interface {
 	Origin(*http.Request) string
 }
 
-// Maintenance runs the store's clean-up.
-type Maintenance interface {
-	// Start begins a pass, unless one is running.
-	Start() bool
-	Running() bool
-	// Last describes this process's last pass; at is zero if there was none.
-	Last() (at time.Time, sweep store.Sweep, err error)
-}
-
-// A Proxy serves readers.
-type Proxy interface {
-	CacheBytes() int64
-	// AddressOf reads a feed's address from what follows "/feed" in a reader's URL.
-	AddressOf(typed string) (feeds.Address, error)
-}
-
-// Parts are the rest of the daemon.
-type Parts struct {
-	Store       *store.Store
-	Poller      Poller
-	Proxy       Proxy
-	Front       Front
-	Maintenance Maintenance
-	Webhooks    Webhooks
-}
-
-// A Server answers /, /admin, /api and /metrics.
+// A Server answers /, /admin, /api, /metrics and /status.
 type Server struct {
-	parts   Parts
-	store   *store.Store
-	config  Config
-	log     *slog.Logger
-	public  *url.URL // of Config.PublicURL
-	gate    *access.Gate
+	service *service.Service
+	api     *api.API
+	site    *admin.Site
+	front   Front
 	origins *http.CrossOriginProtection
-	states  *recentCounts
-	pages   *pages
-	// followers counts the streams and long polls that are open.
-	followers *atomic.Int64
-	router    http.Handler
-	// submissions has a func() (*heldReply, error) for each form that is acting, or just has.
-	submissions *sync.Map
-	turn        *semaphore.Weighted // of inTurn
+	router  *mux.Router
 }
 
 // New returns a server. Nobody can log in before SetPassword, and imports wait for Run.
 func New(parts Parts, config Config) (*Server, error) {
-	public, err := url.Parse(config.PublicURL)
+	actions, err := service.New(service.Parts{
+		Store: parts.Store, Poller: parts.Poller, Proxy: parts.Proxy, Maintenance: parts.Maintenance, Webhooks: parts.Webhooks,
+	}, config)
 	if err != nil {
-		return nil, fmt.Errorf("read the public URL: %w", err)
+		return nil, err
 	}
-	s := &Server{
-		parts: parts, store: parts.Store, config: config, log: config.Log, public: public,
-		gate: access.NewGate(parts.Store), origins: http.NewCrossOriginProtection(), submissions: new(sync.Map),
-		followers: new(atomic.Int64), turn: semaphore.NewWeighted(1),
-	}
-	if s.log == nil {
-		s.log = slog.New(slog.DiscardHandler)
-	}
-	if config.PublicURL != "" {
+	s := &Server{service: actions, api: api.New(actions), site: admin.New(actions), front: parts.Front, origins: http.NewCrossOriginProtection()}
+	if public, err := url.Parse(config.PublicURL); err == nil && config.PublicURL != "" {
 		// A front that rewrites Host would otherwise make every form look foreign.
-		if err := s.origins.AddTrustedOrigin(s.publicOrigin()); err != nil {
+		if err := s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
 			return nil, fmt.Errorf("read the public URL: %w", err)
 		}
 	}
-	s.states = &recentCounts{count: s.countStates}
-	s.pages, s.router = newPages(s.prefix(), s.store.Now), s.routes()
+	s.router = s.newRouter()
 	return s, nil
 }
 
@@ -128,17 +75,23 @@ func New(parts Parts, config Config) (*Server, error) {
 // change. With an empty one it keeps the stored password, or if there is none
 // makes one, and returns it this once.
 func (s *Server) SetPassword(ctx context.Context, wanted string) (made string, err error) {
-	return s.gate.Set(ctx, wanted)
+	return s.service.Logins.SetPassword(ctx, wanted)
 }
 
-func (s *Server) prefix() string { return s.public.EscapedPath() }
+// Run works on imports and bulk changes until the context ends.
+func (s *Server) Run(ctx context.Context) { s.service.Run(ctx) }
 
-func (s *Server) publicOrigin() string { return s.public.Scheme + "://" + s.public.Host }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "same-origin") // a page's address holds a feed's id
+	header.Set("Cache-Control", "no-store")
+	caller := service.Caller{Origin: s.front.Origin(r), Client: s.front.Client(r), Forwarded: forwarded(r)}
+	s.router.ServeHTTP(w, r.WithContext(service.WithCaller(r.Context(), caller)))
+}
 
-// base is what the addresses that we hand to readers begin with.
-func (s *Server) base(r *http.Request) string {
-	if s.config.PublicURL != "" {
-		return s.config.PublicURL
-	}
-	return s.parts.Front.Origin(r)
+func forwarded(r *http.Request) bool {
+	names := []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"}
+	return slices.ContainsFunc(names, func(name string) bool { return r.Header.Get(name) != "" })
 }

@@ -26,7 +26,7 @@ import (
 	"feedweir/store/polling"
 	"feedweir/store/tally"
 	"feedweir/web"
-	"feedweir/websub"
+	"feedweir/websub/webhook"
 )
 
 // An inventedFeed posts at random around an hour of the day.
@@ -116,7 +116,7 @@ func serveShowcase(t *testing.T) (base string) {
 	parts := web.Parts{
 		Store: c.store, Proxy: readers, Front: showcaseDaemon{}, Maintenance: showcaseDaemon{},
 		Poller:   poller.New(c.store, client, poller.Config{Policy: policy, HostGap: time.Second}, log),
-		Webhooks: websub.NewWebhooks(c.store, client, log),
+		Webhooks: webhook.New(c.store, client, log),
 	}
 	pages, err := web.New(parts, web.Config{Version: "dev", HostGap: time.Second, MinInterval: policy.Min, MaxInterval: policy.Max})
 	c.must(err)

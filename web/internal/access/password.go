@@ -82,7 +82,8 @@ func (g *Gate) Set(ctx context.Context, wanted string) (made string, err error) 
 // error is ErrWrong, a *Throttled, or the store's.
 func (g *Gate) Check(ctx context.Context, client netip.Addr, password string) (hash string, err error) {
 	password = strings.TrimSpace(password)
-	if hash, err = g.currentHash(ctx); err != nil {
+	hash, err = g.currentHash(ctx)
+	if err != nil {
 		return "", err
 	}
 	guess := g.digest(password)
@@ -146,7 +147,8 @@ func (g *Gate) decide(client netip.Addr, hash string, guess digest) (decided boo
 func (g *Gate) learn(hash, password string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.known, g.knownHash = g.digest(password), hash
+	g.known = g.digest(password)
+	g.knownHash = hash
 }
 
 func (g *Gate) digest(password string) digest {

@@ -72,7 +72,9 @@ func NewStacks(columns []Column, series []Series) Stacks {
 			bar.Total += value
 			s.Layers[i].Total += value
 		}
-		s.Bars, s.Total, tallest = append(s.Bars, bar), s.Total+bar.Total, max(tallest, bar.Total)
+		s.Bars = append(s.Bars, bar)
+		s.Total = s.Total + bar.Total
+		tallest = max(tallest, bar.Total)
 	}
 	s.scale(tallest)
 	return s
@@ -89,7 +91,8 @@ func (s *Stacks) scale(tallest int64) {
 		for i := range bar.Blocks {
 			block := &bar.Blocks[i]
 			below += block.Value
-			block.Y, block.Height = 100-100*float64(below)/float64(top), 100*float64(block.Value)/float64(top)
+			block.Y = 100 - 100*float64(below)/float64(top)
+			block.Height = 100 * float64(block.Value) / float64(top)
 		}
 	}
 }

@@ -72,7 +72,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestAWrongLabelLosesNoFeedAndIsNamed(t *testing.T) {
 	for file, cause := range map[string]string{
 		encoded(t, charmap.Windows1252, clean):           "not valid utf-8 (from the XML declaration), first on line 3",
-		strings.Replace(clean, "UTF-8", "ISO-8859-1", 1): "also valid UTF-8",
+		strings.Replace(clean, "UTF-8", "ISO-8859-1", 1): "valid UTF-8",
 	} {
 		got, err := Read([]byte(file))
 		if err != nil || len(got) != 3 || got[1].URL != "https://b.example/" || !strings.Contains(got[2].Problem, cause) {

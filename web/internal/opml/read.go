@@ -105,7 +105,10 @@ func readOutlines(text string) ([]Entry, error) {
 	var r reader
 	tokens := html.NewTokenizer(strings.NewReader(text))
 	tokens.AllowCDATA(true)
-	root, isOPML, whole, line := "", false, false, 1
+	root := ""
+	isOPML := false
+	whole := false
+	line := 1
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
 		tokens.NextIsNotRawText()
 		first := line
@@ -121,7 +124,8 @@ func readOutlines(text string) ([]Entry, error) {
 		}
 		switch name {
 		case "opml", "body":
-			isOPML, whole = isOPML || name == "opml", kind != html.StartTagToken
+			isOPML = isOPML || name == "opml"
+			whole = kind != html.StartTagToken
 		case "outline":
 			if starts {
 				r.begin(first, tag.Attr)
@@ -184,7 +188,8 @@ func (r *reader) begin(line int, attributes []html.Attribute) {
 	}
 	if len(r.stack) > 0 {
 		parent := &r.stack[len(r.stack)-1]
-		parent.children, outline.Folder = true, parent.inside
+		parent.children = true
+		outline.Folder = parent.inside
 	}
 	outline.inside = outline.Folder
 	switch {
@@ -215,7 +220,8 @@ func (r *reader) add(entry Entry, categories string) {
 
 func (r *reader) keep(entry Entry) {
 	const perName = 16
-	r.entries, r.text = append(r.entries, entry), r.text+len(entry.URL)+len(entry.Title)+len(entry.SiteURL)+len(entry.Source)
+	r.entries = append(r.entries, entry)
+	r.text = r.text + len(entry.URL) + len(entry.Title) + len(entry.SiteURL) + len(entry.Source)
 	for _, name := range entry.Folder {
 		r.text += perName + len(name)
 	}

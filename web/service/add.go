@@ -1,0 +1,135 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"feedweir/store/db"
+	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+)
+
+// AddService adds feeds, and finds those that a site names.
+type AddService struct{ *Service }
+
+const (
+	// addTimeout covers a site's address tried as a feed, then as a page, and
+	// then its feed. It is less than the minute that front servers wait.
+	addTimeout  = 50 * time.Second
+	maxPageSize = 4 << 20
+)
+
+// enrolment checks a request to add a feed. Existing is set instead if the address is one of ours.
+func (s *AddService) enrolment(ctx context.Context, typed string, change Edit) (e catalog.Enrolment, existing *feeds.Feed, _ error) {
+	if strings.TrimSpace(typed) == "" {
+		return e, nil, AtField("url", Invalid("the url is missing"))
+	}
+	t, err := s.resolve(ctx, typed)
+	if err != nil {
+		return e, nil, AtField("url", err)
+	}
+	if t.feedID != "" {
+		feed, err := s.Feeds.Get(ctx, t.feedID)
+		if errors.Is(err, db.ErrNotFound) {
+			return e, nil, AtField("url", Invalid("it is an address of this feedweir, but no feed has it any more"))
+		} else if err != nil {
+			return e, nil, err
+		}
+		existing = &feed
+	}
+	e.Address.URL = t.address.URL
+	e.Settings.Request.PlainHeaders = true
+	return e, existing, s.Feeds.applyEdit(&e.Settings, func(view *Settings) error {
+		err := change(view)
+		if t.address.Username != "" || t.address.Password != "" {
+			view.Username = t.address.Username
+			view.Password = t.address.Password
+		}
+		return err
+	})
+}
+
+// A FeedRequest is a feed's address with its settings.
+type FeedRequest struct {
+	URL string `json:"url"`
+	Settings
+}
+
+func (s *AddService) discover(ctx context.Context, e catalog.Enrolment) ([]document.Candidate, error) {
+	inherited, err := s.store.Feeds.HostSettings(ctx, feeds.HostOf(e.Address.URL))
+	if err != nil {
+		return nil, err
+	}
+	asFeed := feeds.Feed{Settings: e.Settings, Inherited: inherited}
+	content, source, err := s.parts.Poller.FetchPage(ctx, e.Address.URL, asFeed.Effective().Request, maxPageSize)
+	if err != nil {
+		return nil, err
+	}
+	if feed, err := document.Parse(content, source); err == nil {
+		return []document.Candidate{{URL: e.Address.URL, Title: feed.Title}}, nil
+	}
+	return document.FindFeeds(content, source), nil
+}
+
+func tooSlow(ctx context.Context, err error) error {
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return &feeds.Failure{Cause: feeds.CauseTimeout, Message: "the publisher took too long to answer"}
+	}
+	return err
+}
+
+// Enrol adds a feed without waiting for its first fetch. A known feed keeps its settings.
+func (s *AddService) Enrol(ctx context.Context, request FeedRequest) (feed feeds.Feed, created bool, _ error) {
+	e, existing, err := s.enrolment(ctx, request.URL, request.edit)
+	if err != nil {
+		return feed, false, err
+	} else if existing != nil {
+		return *existing, false, nil
+	}
+	e.Kept = true
+	feed, created, err = s.store.Feeds.Enrol(ctx, e)
+	if err == nil && !created {
+		feed, err = s.Feeds.Get(ctx, feed.ID)
+	}
+	return feed, created, err
+}
+
+// Discover lists the feeds that the page at an address names, or the page itself if it is a feed.
+func (s *AddService) Discover(ctx context.Context, request FeedRequest) ([]document.Candidate, error) {
+	e, existing, err := s.enrolment(ctx, request.URL, request.edit)
+	if err != nil {
+		return nil, err
+	} else if existing != nil {
+		return nil, Invalid("it is an address of this feedweir")
+	}
+	ctx, cancel := context.WithTimeout(ctx, addTimeout)
+	defer cancel()
+	found, err := s.discover(ctx, e)
+	return append([]document.Candidate{}, found...), tooSlow(ctx, err)
+}
+
+// An Attempt is an address that the operator typed, and their answers so far.
+// After ErrAsk it has a question, with the likeliest answer filled in.
+type Attempt struct {
+	URL string
+	// Anyway takes the address even if it does not work.
+	Anyway bool
+
+	// Choices are the feeds that the site at the address names, and Choice is the address of one.
+	Choices []Choice
+	Choice  string
+	// Twins have the same address and other credentials. Twin is the id of one, or "none".
+	Twins []FeedSummary
+	Twin  string
+}
+
+// Try adds the feed that an address leads to, once it has been fetched.
+func (s *AddService) Try(ctx context.Context, try *Attempt, settings Edit) (Addition, error) {
+	ctx, cancel := context.WithTimeout(ctx, addTimeout)
+	defer cancel()
+	added, err := s.addAttempt(ctx, try, settings)
+	return added, tooSlow(ctx, err)
+}

@@ -1,0 +1,115 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"feedweir/store/accounts"
+	"feedweir/store/db"
+	"feedweir/store/events"
+	"feedweir/store/events/changelog"
+	"feedweir/store/feeds"
+	"feedweir/web/internal/access"
+	"feedweir/web/internal/words"
+)
+
+// EventService reads the change log and the status feed.
+type EventService struct {
+	*Service
+	// followers counts the streams and long polls that are open.
+	followers atomic.Int64
+}
+
+// EventsPath is where the API serves events.
+const EventsPath = "/api/v1/events"
+
+// maxFollowers bounds a node's streams and long polls.
+const maxFollowers = 10_000
+
+func cursorProblem(err error) error {
+	switch {
+	case errors.Is(err, changelog.ErrCursorExpired):
+		return &Problem{Status: http.StatusGone, Detail: err.Error()}
+	case errors.Is(err, changelog.ErrCursorAhead):
+		return Invalid("%v", err)
+	default:
+		return err
+	}
+}
+
+// Read returns a page of events. If there are none, it waits as long as the query allows.
+func (s *EventService) Read(ctx context.Context, q EventQuery) (events.Page, error) {
+	s.store.Events.NoteReader(q.Filter)
+	page, err := s.store.Events.Events(ctx, q.Query)
+	if err != nil || len(page.Events) > 0 || q.Wait == 0 {
+		return page, cursorProblem(err)
+	}
+	q.After = page.Next
+	err = s.Follow(ctx, q, func(ctx context.Context, follower *events.Follower) (err error) {
+		page, err = follower.Next(ctx, q.Wait)
+		return err
+	})
+	return page, err
+}
+
+// Admit returns the id of the key that a secret is, or "" if it is the admin password.
+// That is never taken from an address.
+func (s *EventService) Admit(ctx context.Context, secret string, inAddress bool) (keyID string, _ error) {
+	if secret == "" {
+		return "", &Problem{Status: http.StatusUnauthorized, Detail: "send a key with the events scope, or the admin password, in the header Authorization: Bearer <key>"}
+	}
+	key, err := s.store.Accounts.Key(ctx, feeds.Digest(secret))
+	switch {
+	case errors.Is(err, db.ErrNotFound) && inAddress:
+		return "", errKeyUnknown
+	case errors.Is(err, db.ErrNotFound):
+		_, err = s.Logins.CheckPassword(ctx, secret)
+		if errors.Is(err, access.ErrWrong) {
+			err = &Problem{Status: http.StatusUnauthorized, Detail: "the bearer token is neither a key nor the admin password"}
+		}
+		return "", err
+	case err != nil:
+		return "", err
+	case !key.Scopes.Has(accounts.ScopeEvents):
+		return "", &Problem{Status: http.StatusForbidden, Detail: "this key lacks the events scope; make one that has it"}
+	case s.store.Now().Sub(key.LastUsed) > time.Minute:
+		_ = s.store.Accounts.NoteKeyUse(ctx, key.ID) // a full disk must not keep events from being read
+	}
+	return key.ID, nil
+}
+
+var errKeyUnknown = &Problem{Status: http.StatusUnauthorized, Detail: "this key is unknown or was revoked"}
+
+// Follow lends use a follower, and a context that ends if the key is revoked.
+func (s *EventService) Follow(ctx context.Context, q EventQuery, use func(context.Context, *events.Follower) error) error {
+	defer s.followers.Add(-1)
+	if s.followers.Add(1) > maxFollowers {
+		return &Problem{Status: http.StatusServiceUnavailable, Detail: "this node has " + words.Number(maxFollowers) + " streams and long polls open, which is the most"}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if keyID := q.keyID; keyID != "" {
+		defer s.store.Watch(func(signal db.Signal) {
+			switch {
+			case signal.Topic == accounts.TopicKeys && signal.Key == keyID:
+				cancel(errKeyUnknown)
+			case signal.Topic == db.TopicAll: // which may have hidden that
+				go func() {
+					if _, err := s.store.Accounts.Key(ctx, keyID); errors.Is(err, db.ErrNotFound) {
+						cancel(errKeyUnknown)
+					}
+				}()
+			}
+		})()
+	}
+	follower := s.store.Events.Follow(q.Query)
+	defer follower.Close()
+	if err := use(ctx, follower); err != nil {
+		return cursorProblem(cmp.Or(context.Cause(ctx), err))
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package service
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/collate"
+	"golang.org/x/text/language"
+
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/listing"
+	"feedweir/web/internal/words"
+)
+
+// originOf returns a URL's scheme and host in their normal form.
+func originOf(address string) string {
+	scheme, _, _ := strings.Cut(address, ":")
+	return strings.ToLower(scheme) + "://" + feeds.HostOf(address)
+}
+
+// webLink returns an address that is safe to link to, or "".
+func webLink(address string) string {
+	if u, err := url.Parse(address); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil {
+		return ""
+	}
+	return address
+}
+
+const (
+	maxName    = 1000 // characters of a title or a folder's name
+	maxFolders = 100  // of one feed
+)
+
+func checkNames(title string, folders [][]string) error {
+	if len(folders) > maxFolders {
+		return Invalid("a feed may be in at most %d folders", maxFolders)
+	}
+	names := slices.Concat(folders...)
+	if slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" }) {
+		return Invalid("a folder needs a name")
+	}
+	if slices.ContainsFunc(append(names, title), func(name string) bool { return utf8.RuneCountInString(name) > maxName }) {
+		return Invalid("a title or a folder's name may have at most %s characters", words.Number(maxName))
+	}
+	return nil
+}
+
+// tidyName makes a name one line of valid text, cut to maxName.
+func tidyName(name string) string {
+	name = strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return ' '
+		}
+		return c
+	}, name)
+	if utf8.RuneCountInString(name) > maxName {
+		name = string([]rune(name)[:maxName])
+	}
+	return strings.TrimSpace(name)
+}
+
+// FolderJoint stands between the names of nested folders.
+const FolderJoint = listing.FolderJoint
+
+// FolderName spells a folder's path, as in "News / Local".
+func FolderName(folder []string) string { return strings.Join(folder, FolderJoint) }
+
+// sortFolders puts each folder's name right before those of the folders in it.
+func sortFolders(names []string) {
+	order := collate.New(language.Und, collate.Loose, collate.Numeric)
+	slices.SortStableFunc(names, func(a, b string) int {
+		return slices.CompareFunc(strings.Split(a, FolderJoint), strings.Split(b, FolderJoint), order.CompareString)
+	})
+}

@@ -1,0 +1,106 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"feedweir/store/views"
+	"feedweir/web/internal/mask"
+)
+
+// A DropCause says why a view leaves an entry out.
+type DropCause string
+
+const (
+	droppedByQuery   DropCause = "query"
+	droppedDuplicate DropCause = "duplicate"
+	droppedByLimit   DropCause = "limit"
+)
+
+// A ViewPreview is what a view would make of its sources' newest entries.
+type ViewPreview struct {
+	Sources int            `json:"sources"`
+	Private bool           `json:"private"`
+	Kept    int            `json:"kept"`
+	Dropped int            `json:"dropped"`
+	Entries []PreviewEntry `json:"entries" doc:"The newest 200, newest first."`
+}
+
+// PreviewEntry is an entry, and whether a view would keep it.
+type PreviewEntry struct {
+	FeedID    string    `json:"feed_id"`
+	FeedTitle string    `json:"feed_title"`
+	Title     string    `json:"title"`
+	Link      string    `json:"link,omitempty"`
+	Published time.Time `json:"published,omitzero"`
+	Kept      bool      `json:"kept"`
+	Cause     DropCause `json:"dropped_by,omitempty" enum:"query,duplicate,limit"`
+	Term      string    `json:"term,omitempty" doc:"The first term of the query that it fails, as written."`
+}
+
+// Preview tries a definition. The id is that of the view that it would change, if any.
+func (s *ViewService) Preview(ctx context.Context, id string, d *ViewDefinition) (ViewPreview, error) {
+	view := views.View{ID: id}
+	if err := s.define(ctx, &view, d); err != nil {
+		return ViewPreview{}, err
+	}
+	tried, err := s.store.Views.PreviewView(ctx, view)
+	if err != nil {
+		return ViewPreview{}, ViewProblem(err)
+	}
+	ids := make([]string, len(tried.Entries))
+	for i := range tried.Entries {
+		ids[i] = tried.Entries[i].FeedID
+	}
+	hide, err := s.censorFor(ctx, ids)
+	p := ViewPreview{Sources: tried.Sources, Private: tried.Private, Entries: make([]PreviewEntry, len(tried.Entries))}
+	for i := range tried.Entries {
+		v := &tried.Entries[i]
+		p.Entries[i] = PreviewEntry{
+			FeedID: v.FeedID, FeedTitle: mask.Text(v.FeedTitle), Title: hide.headline(&v.Item), Link: hide.link(v.Item.URL),
+			Published: cmp.Or(v.Item.Published, v.Item.Modified), Kept: v.Kept, Cause: causeOf(v), Term: v.DroppedBy,
+		}
+		if v.Kept {
+			p.Kept++
+		}
+	}
+	p.Dropped = len(p.Entries) - p.Kept
+	return p, err
+}
+
+func causeOf(v *views.Verdict) DropCause {
+	switch {
+	case v.Kept:
+		return ""
+	case v.Duplicate:
+		return droppedDuplicate
+	case v.PastLimit:
+		return droppedByLimit
+	default:
+		return droppedByQuery
+	}
+}
+
+// A DropCount counts the entries that one cause, or one term, drops.
+type DropCount struct {
+	Cause DropCause
+	Term  string
+	Count int
+}
+
+// Drops lists what drops entries, the most first.
+func (p ViewPreview) Drops() (drops []DropCount) {
+	for _, entry := range p.Entries {
+		switch i := slices.IndexFunc(drops, func(d DropCount) bool { return d.Cause == entry.Cause && d.Term == entry.Term }); {
+		case entry.Kept:
+		case i < 0:
+			drops = append(drops, DropCount{entry.Cause, entry.Term, 1})
+		default:
+			drops[i].Count++
+		}
+	}
+	slices.SortStableFunc(drops, func(a, b DropCount) int { return b.Count - a.Count })
+	return drops
+}

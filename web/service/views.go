@@ -1,0 +1,212 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/views"
+	"feedweir/store/views/query"
+	"feedweir/web/internal/mask"
+	"feedweir/web/internal/words"
+)
+
+// ViewService makes, previews and changes views.
+type ViewService struct{ *Service }
+
+// FormValue spells the folder so that a name that holds the joint survives being read back.
+func (f FolderPath) FormValue() string {
+	names := make([]string, len(f))
+	for i, name := range f {
+		names[i] = strings.ReplaceAll(strings.ReplaceAll(name, "%", "%25"), "/", "%2F")
+	}
+	return FolderName(names)
+}
+
+// ParseFolderValue is the inverse of FormValue.
+func ParseFolderValue(value string) FolderPath {
+	names := strings.Split(value, FolderJoint)
+	for i, name := range names {
+		names[i] = strings.ReplaceAll(strings.ReplaceAll(name, "%2F", "/"), "%25", "%")
+	}
+	return names
+}
+
+// A ViewDefinition says what a view is made of.
+type ViewDefinition struct {
+	Name    string       `json:"name" doc:"If empty, that of its first folder or its only feed."`
+	Feeds   []string     `json:"feeds" doc:"Ids. In a request, the address of a known feed also serves."`
+	Folders []FolderPath `json:"folders" doc:"Each is a path of names, and takes in the folders under it."`
+	Query   string       `json:"query" doc:"Empty keeps every entry."`
+	Dedupe  bool         `json:"dedupe" doc:"Drop an entry whose link has been seen before."`
+	Limit   int          `json:"limit" doc:"The most entries in the document. Zero is all of a single feed's, and 500 of a merge."`
+}
+
+// A FolderPath is the names that lead to a folder. It may also be given as one text, like "News / Local".
+type FolderPath []string
+
+// UnmarshalJSON takes a text or a list.
+func (f *FolderPath) UnmarshalJSON(text []byte) error {
+	var name string
+	if json.Unmarshal(text, &name) == nil {
+		*f = strings.Split(name, FolderJoint)
+		return nil
+	}
+	return json.Unmarshal(text, (*[]string)(f))
+}
+
+func (f FolderPath) String() string { return FolderName(f) }
+
+func definitionOf(view *views.View) ViewDefinition {
+	d := ViewDefinition{mask.Text(view.Name), append([]string{}, view.Feeds...), []FolderPath{}, view.Query, view.Dedupe, view.Limit}
+	for _, folder := range view.Folders {
+		d.Folders = append(d.Folders, slices.Clone(folder))
+	}
+	return d
+}
+
+// define is the inverse of definitionOf. The store checks the result.
+func (s *ViewService) define(ctx context.Context, view *views.View, d *ViewDefinition) error {
+	if len(d.Feeds) > views.MaxSources {
+		return AtField("feeds", Invalid("a view may have %s at most", words.Count(views.MaxSources, "source")))
+	}
+	if d.Name != mask.Text(view.Name) {
+		view.Name = d.Name
+	}
+	view.Feeds = nil
+	view.Folders = nil
+	view.Query = d.Query
+	view.Dedupe = d.Dedupe
+	view.Limit = d.Limit
+	for _, folder := range d.Folders {
+		for i := range folder {
+			folder[i] = tidyName(folder[i])
+		}
+		view.Folders = append(view.Folders, folder)
+	}
+	for _, named := range d.Feeds {
+		id, err := s.sourceID(ctx, strings.TrimSpace(named))
+		if err != nil {
+			return AtField("feeds", err)
+		}
+		view.Feeds = append(view.Feeds, id)
+	}
+	return nil
+}
+
+// sourceID lets a feed be named by its address, here or at its publisher, as well as by its id.
+func (s *ViewService) sourceID(ctx context.Context, named string) (string, error) {
+	if !strings.ContainsAny(named, "./:") {
+		return named, nil
+	}
+	t, err := s.resolve(ctx, named)
+	if err != nil || t.feedID != "" {
+		return t.feedID, err
+	}
+	feed, err := s.store.Feeds.Find(ctx, t.address)
+	if errors.Is(err, db.ErrNotFound) {
+		err = Invalid("no feed has the address %s; add it first", mask.URL(t.address.URL))
+	}
+	return feed.ID, err
+}
+
+// A QueryProblem is a problem that also says where in the query it lies.
+type QueryProblem struct {
+	*Problem
+	Position int
+}
+
+func (p QueryProblem) Unwrap() error { return p.Problem }
+
+// ViewProblem makes the store's refusal of a view or a query fit to show.
+func ViewProblem(err error) error {
+	if wrong, ok := errors.AsType[*query.Error](err); ok {
+		return AtField("query", QueryProblem{&Problem{Status: http.StatusBadRequest, Detail: wrong.Error()}, wrong.Position})
+	}
+	if wrong, ok := errors.AsType[*views.Error](err); ok {
+		return AtField(wrong.Field, Invalid("%s", wrong))
+	}
+	return err
+}
+
+// Create stores a new view.
+func (s *ViewService) Create(ctx context.Context, d *ViewDefinition) (view views.View, err error) {
+	err = s.define(ctx, &view, d)
+	if err == nil {
+		view, err = s.store.Views.Create(ctx, view)
+	}
+	return view, ViewProblem(err)
+}
+
+// Change writes a change over a view's definition.
+func (s *ViewService) Change(ctx context.Context, id string, change func(*ViewDefinition) error) (views.View, error) {
+	view, err := s.store.Views.ChangeView(ctx, id, func(view *views.View) error {
+		d := definitionOf(view)
+		if err := change(&d); err != nil {
+			return err
+		}
+		return s.define(ctx, view, &d)
+	})
+	return view, ViewProblem(err)
+}
+
+// Remove removes a view, but not its sources.
+func (s *ViewService) Remove(ctx context.Context, id string) error {
+	if !feeds.IsView(id) {
+		return db.ErrNotFound
+	}
+	err := s.store.Remove(ctx, id)
+	if err == nil {
+		s.log.Info("the operator removed a view", "view", feeds.LogID(id))
+	}
+	return err
+}
+
+// A View is all that is shown of a view.
+type View struct {
+	ID string `json:"id"`
+	ViewDefinition
+	ProxyURL    string    `json:"proxy_url"`
+	Private     bool      `json:"private" doc:"One of its sources is."`
+	Format      string    `json:"format"`
+	Sources     int       `json:"sources" doc:"The feeds that it follows now."`
+	Entries     int       `json:"entries"`
+	Readers     int       `json:"readers"`
+	Subscribers int       `json:"subscribers" doc:"At our hub."`
+	Added       time.Time `json:"added"`
+	LastNew     time.Time `json:"last_new,omitzero"`
+}
+
+// Describe returns all that is shown of a view.
+func (s *ViewService) Describe(ctx context.Context, view *views.View) (View, error) {
+	feed, err := s.store.Feeds.Get(ctx, view.ID)
+	if err != nil {
+		return View{}, err
+	}
+	sources, err := s.store.Views.ViewSources(ctx, view.ID)
+	return View{
+		ID: view.ID, ViewDefinition: definitionOf(view), ProxyURL: s.Base(ctx) + "/f/" + view.ID, Private: feed.Settings.Request.Private(),
+		Format: feed.Edition.Format.String(), Sources: len(sources), Entries: feed.Edition.Entries,
+		Readers: feed.Audience.Count(), Subscribers: feed.Push.Subscribers, Added: feed.Added, LastNew: feed.Edition.LastNew,
+	}, err
+}
+
+// Get returns all that is shown of a view.
+func (s *ViewService) Get(ctx context.Context, id string) (View, error) {
+	view, err := s.store.Views.Get(ctx, id)
+	if err != nil {
+		return View{}, err
+	}
+	return s.Describe(ctx, &view)
+}
+
+// Refill brings in the sources' current entries that an earlier query or limit left out.
+func (s *ViewService) Refill(ctx context.Context, id string) error {
+	return s.store.Views.RefillView(ctx, id)
+}
