@@ -25,7 +25,7 @@ func TestAddingCostsOneRequestAndLeavesNoStray(t *testing.T) {
 	r := newRig(t, rigOptions{}).polling()
 	for path, title := range map[string]string{"/feed": "Direct", "/": "Found"} {
 		feed := r.addOnPage("url", publisher.url+path, "folders", "News / Local")
-		if !feed.Kept || feed.Title() != title || service.FolderName(feed.Settings.Folders[0]) != "News / Local" {
+		if !feed.Kept || feed.Title() != title || feeds.FormatFolder(feed.Settings.Folders[0]) != "News / Local" {
 			t.Errorf("%s gave %+v", path, feed)
 		}
 		if again := r.addOnPage("url", publisher.url+path); again.ID != feed.ID || len(again.Settings.Folders) != 1 {

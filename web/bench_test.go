@@ -37,7 +37,7 @@ func (r *rig) fill(feedCount int) {
 				Reason: "The feed posts about twice a day, and the time until this poll is quieter than usual for it.",
 				ETag:   `W/"5f3c9a1be2d84706"`, LastModified: now.Format(http.TimeFormat),
 			}
-			f.Audience.Today, f.Audience.Yesterday = feeds.Readers{1 << 40}, feeds.Readers{1 << 40}
+			f.Audience.LastDay = feeds.SketchOf(1 << 61)
 			if i%20 == 0 {
 				f.Poll.Failure, f.Poll.FailingSince = &feeds.Failure{Cause: feeds.CauseNotFound, Message: "the publisher answered 404"}, now
 			}

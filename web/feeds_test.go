@@ -23,7 +23,10 @@ func TestListFindsFiltersSortsAndPages(t *testing.T) {
 	bean := r.add("https://b.example/beans", `"title":"Bean"`, `"folders":[["Food"]]`, `"paused":true`)
 	cedar := r.add("https://b.example/trees", `"title":"Cedar tree"`, `"folders":[["Foodless"]]`)
 	r.change(cedar, func(f *feeds.Feed) { f.Edition.LastNew, f.Edition.TurnedOver = time.Now(), time.Now() })
-	r.change(bean, func(f *feeds.Feed) { f.Audience.Today[0], f.Edition.TurnedOver = 7, time.Now().Add(-8*duration.Day) })
+	r.change(bean, func(f *feeds.Feed) {
+		f.Audience.LastDay = feeds.SketchOf(1<<61, 2<<61, 3<<61)
+		f.Edition.TurnedOver = time.Now().Add(-8 * duration.Day)
+	})
 	stray, _, err := r.store.Feeds.Enrol(t.Context(), catalog.Enrolment{Address: feeds.Address{URL: "https://typo.example/"}})
 	r.must(err)
 	r.change(stray.ID, func(f *feeds.Feed) { f.Poll.Failure = &feeds.Failure{Message: "no such host"} })

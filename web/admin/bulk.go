@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"feedweir/store/feeds"
+
 	"github.com/gorilla/mux"
 
 	"feedweir/store/feeds/bulk"
@@ -48,7 +50,7 @@ func (s bulkPages) readPatch(form url.Values) (bulk.Patch, error) {
 
 func folderIn(form url.Values, field string) []string {
 	if typed := strings.TrimSpace(form.Get(field)); typed != "" {
-		return strings.Split(typed, service.FolderJoint)
+		return feeds.ParseFolder(typed)
 	}
 	return nil
 }

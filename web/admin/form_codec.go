@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strings"
 
+	"feedweir/store/feeds"
+
 	"github.com/go-playground/form/v4"
 
 	"feedweir/web/internal/httpio"
@@ -69,7 +71,7 @@ func formatFolders(folders [][]string) string {
 
 func parseFolders(text string) (folders [][]string, _ error) {
 	for _, line := range lines(text) {
-		folders = append(folders, strings.Split(line, service.FolderJoint))
+		folders = append(folders, feeds.ParseFolder(line))
 	}
 	return folders, nil
 }

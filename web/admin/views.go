@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"feedweir/store/feeds"
+
 	"github.com/gorilla/mux"
 
 	"feedweir/store/db"
@@ -46,7 +48,7 @@ func startingPoints() []startingPoint {
 func viewValues(d *service.ViewDefinition) url.Values {
 	form := url.Values{"name": {d.Name}, "feeds": d.Feeds, "query": {d.Query}, "limit": {""}}
 	for _, folder := range d.Folders {
-		form.Add("folders", folder.FormValue())
+		form.Add("folders", folder.String())
 	}
 	if d.Dedupe {
 		form.Set("dedupe", "on")
@@ -62,7 +64,7 @@ func readViewForm(form url.Values) (d service.ViewDefinition, err error) {
 	d = service.ViewDefinition{Name: form.Get("name"), Feeds: form["feeds"], Dedupe: form.Has("dedupe")}
 	d.Query = strings.ReplaceAll(form.Get("query"), "\r\n", "\n") // so that a position counts what the operator sees
 	for _, value := range form["folders"] {
-		d.Folders = append(d.Folders, service.ParseFolderValue(value))
+		d.Folders = append(d.Folders, feeds.ParseFolder(value))
 	}
 	if limit := strings.Join(strings.Fields(strings.ReplaceAll(form.Get("limit"), ",", "")), ""); limit != "" {
 		d.Limit, err = strconv.Atoi(limit)

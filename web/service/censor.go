@@ -28,7 +28,7 @@ func (s *Service) censorFor(ctx context.Context, feedIDs []string) (*censor, err
 			return c, err
 		}
 		c.secrets.Add(feed.URL)
-		c.private = c.private || feed.Settings.Request.Private()
+		c.private = c.private || feed.Private()
 	}
 	return c, nil
 }

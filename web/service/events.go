@@ -1,12 +1,13 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	keyaccess "feedweir/store/access"
 
 	"feedweir/store/accounts"
 	"feedweir/store/db"
@@ -65,7 +66,7 @@ func (s *EventService) Admit(ctx context.Context, secret string, inAddress bool)
 	key, err := s.store.Accounts.Key(ctx, feeds.Digest(secret))
 	switch {
 	case errors.Is(err, db.ErrNotFound) && inAddress:
-		return "", errKeyUnknown
+		return "", keyaccess.ErrRevoked
 	case errors.Is(err, db.ErrNotFound):
 		_, err = s.Logins.CheckPassword(ctx, secret)
 		if errors.Is(err, access.ErrWrong) {
@@ -82,34 +83,13 @@ func (s *EventService) Admit(ctx context.Context, secret string, inAddress bool)
 	return key.ID, nil
 }
 
-var errKeyUnknown = &Problem{Status: http.StatusUnauthorized, Detail: "this key is unknown or was revoked"}
-
-// Follow lends use a follower, and a context that ends if the key is revoked.
+// Follow lends use a follower, which fails once its key is revoked.
 func (s *EventService) Follow(ctx context.Context, q EventQuery, use func(context.Context, *events.Follower) error) error {
 	defer s.followers.Add(-1)
 	if s.followers.Add(1) > maxFollowers {
 		return &Problem{Status: http.StatusServiceUnavailable, Detail: "this node has " + words.Number(maxFollowers) + " streams and long polls open, which is the most"}
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	if keyID := q.keyID; keyID != "" {
-		defer s.store.Watch(func(signal db.Signal) {
-			switch {
-			case signal.Topic == accounts.TopicKeys && signal.Key == keyID:
-				cancel(errKeyUnknown)
-			case signal.Topic == db.TopicAll: // which may have hidden that
-				go func() {
-					if _, err := s.store.Accounts.Key(ctx, keyID); errors.Is(err, db.ErrNotFound) {
-						cancel(errKeyUnknown)
-					}
-				}()
-			}
-		})()
-	}
 	follower := s.store.Events.Follow(q.Query)
 	defer follower.Close()
-	if err := use(ctx, follower); err != nil {
-		return cursorProblem(cmp.Or(context.Cause(ctx), err))
-	}
-	return nil
+	return cursorProblem(use(ctx, follower))
 }

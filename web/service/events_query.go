@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"feedweir/store/feeds"
+
 	"feedweir/store"
 	"feedweir/store/db"
 	"feedweir/store/duration"
@@ -41,13 +43,10 @@ type EventRequest struct {
 type EventQuery struct {
 	events.Query
 	Wait time.Duration
-
-	keyID string
 }
 
 // Query checks a request. The key is what Admit returned.
 func (s *EventService) Query(ctx context.Context, request EventRequest, keyID string) (q EventQuery, err error) {
-	q.keyID = keyID
 	q.Limit = defaultEvents
 	if request.Limit != nil {
 		q.Limit = min(*request.Limit, maxEvents)
@@ -63,14 +62,17 @@ func (s *EventService) Query(ctx context.Context, request EventRequest, keyID st
 	if err != nil {
 		return q, err
 	}
-	q.Filter.PublicOnly = keyID != ""
+	q.Filter.Key = keyID
+	q.Filter.Unrestricted = keyID == ""
 	if request.Resumed != "" {
 		// A stream that resumes is not broken by the removal of one of its feeds.
 		q.After, err = s.parseCursor(ctx, "Last-Event-ID", request.Resumed)
 		return q, err
 	}
-	if err := s.checkFeeds(ctx, q.Feeds); err != nil {
-		return q, err
+	if keyID == "" { // a key must not learn which feeds exist
+		if err := s.checkFeeds(ctx, q.Feeds); err != nil {
+			return q, err
+		}
 	}
 	q.After, err = s.parseCursor(ctx, "after", request.After)
 	return q, err
@@ -99,7 +101,7 @@ func parseWait(text string) (time.Duration, error) {
 }
 
 // parseEventFilter takes lists in which types and feeds may also be parted by commas.
-func parseEventFilter(types, feeds, folders []string) (filter events.Filter, _ error) {
+func parseEventFilter(types, feedIDs, folders []string) (filter events.Filter, _ error) {
 	for _, name := range SplitList(types) {
 		matches := slices.DeleteFunc(store.EventTypes(), func(kind changelog.EventType) bool {
 			family, _, _ := strings.Cut(string(kind), ".")
@@ -111,13 +113,10 @@ func parseEventFilter(types, feeds, folders []string) (filter events.Filter, _ e
 		filter.Types = append(filter.Types, matches...)
 	}
 	filter.Types = slices.DeleteFunc(store.EventTypes(), func(kind changelog.EventType) bool { return !slices.Contains(filter.Types, kind) })
-	filter.Feeds = slices.Compact(slices.Sorted(slices.Values(SplitList(feeds))))
+	filter.Feeds = slices.Compact(slices.Sorted(slices.Values(SplitList(feedIDs))))
 	for _, name := range folders {
-		folder := strings.Split(name, FolderJoint)
-		for i := range folder {
-			folder[i] = tidyName(folder[i])
-		}
-		if slices.Contains(folder, "") {
+		folder := feeds.ParseFolder(tidyName(name))
+		if len(folder) == 0 {
 			return filter, AtField("folders", Invalid("a folder needs a name, like News or News / Local"))
 		}
 		filter.Folders = append(filter.Folders, folder)

@@ -3,8 +3,11 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/url"
 	"strings"
+
+	"feedweir/store/db"
 
 	"feedweir/store/feeds"
 	"feedweir/web/internal/mask"
@@ -30,11 +33,11 @@ func (e *exporter) addressOf(feed *feeds.Feed) string {
 	basic := request.Username != "" || request.Password != ""
 	switch {
 	case !e.original:
-		return e.base + "/f/" + feed.ID
+		return e.base + "/f/" + feed.OperatorAddress()
 	case !basicOnly || (basic && !e.credentials):
 		// The publisher's address alone would not work, while ours keeps the feed and tells no secret.
 		e.keptHere++
-		return e.base + "/f/" + feed.ID
+		return e.base + "/f/" + feed.OperatorAddress()
 	case basic:
 		e.withPassword++
 		return strings.Replace(feed.URL, "://", "://"+url.UserPassword(request.Username, request.Password).String()+"@", 1)
@@ -50,7 +53,7 @@ func (e *exporter) sourceOf(feed *feeds.Feed) string {
 	switch {
 	case e.original:
 		return ""
-	case feed.Settings.Request.Private() || mask.MayHoldSecret(feed.URL):
+	case feed.Private() || mask.MayHoldSecret(feed.URL):
 		e.unsourced++
 		return ""
 	default:
@@ -124,8 +127,14 @@ func (s *ImportService) Export(ctx context.Context, options ExportOptions) (*Exp
 		if err != nil {
 			return nil, err
 		}
+		feed, err := s.store.Feeds.Get(ctx, view.ID)
+		if errors.Is(err, db.ErrNotFound) || errors.Is(err, db.ErrDamaged) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
 		e.views++
-		entries = append(entries, opml.Entry{URL: e.base + "/f/" + view.ID, Title: mask.Text(view.Name), Folder: []string{viewsFolder}})
+		entries = append(entries, opml.Entry{URL: e.base + "/f/" + feed.OperatorAddress(), Title: mask.Text(view.Name), Folder: []string{viewsFolder}})
 	}
 	return &Export{entries, e.notes()}, nil
 }

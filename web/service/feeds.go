@@ -72,8 +72,8 @@ func (f FeedSummary) Label() string {
 func (s *FeedService) Summarise(ctx context.Context, feed *feeds.Feed) FeedSummary {
 	now := s.store.Now()
 	summary := FeedSummary{
-		ID: feed.ID, Title: TitleOf(feed), URL: mask.URL(feed.URL), ProxyURL: s.Base(ctx) + "/f/" + feed.ID,
-		SiteURL: siteOf(feed), Host: feed.Host(), State: s.stateOf(feed), Private: feed.Settings.Request.Private(),
+		ID: feed.ID, Title: TitleOf(feed), URL: mask.URL(feed.URL), ProxyURL: s.Base(ctx) + "/f/" + feed.OperatorAddress(),
+		SiteURL: siteOf(feed), Host: feed.Host(), State: s.stateOf(feed), Private: feed.Private(),
 		Entries: feed.Edition.Entries, Readers: feed.Audience.Count(),
 		Added: feed.Added, LastNew: feed.Edition.LastNew, LastPoll: feed.Poll.Started, TurnedOver: feed.Edition.TurnedOver,
 		Settings: SettingsOf(feed.Settings), Missed: mayHaveMissed(feed, now),
@@ -125,7 +125,7 @@ func siteOf(feed *feeds.Feed) string {
 // linkOf leaves out a link that would give a secret away. Members' feeds put
 // their token in every link, and many give their own address as their site's.
 func linkOf(feed *feeds.Feed, link string) string {
-	if mask.Repeats(link, feed.URL) || (feed.Settings.Request.Private() && mask.URL(link) != link) {
+	if mask.Repeats(link, feed.URL) || (feed.Private() && mask.URL(link) != link) {
 		return ""
 	}
 	return webLink(link)

@@ -101,7 +101,7 @@ func (s *KeyService) Get(ctx context.Context, id string) (Key, error) {
 
 // Revoke makes a key stop working at once.
 func (s *KeyService) Revoke(ctx context.Context, id string) error {
-	return s.store.Accounts.RevokeKey(ctx, id)
+	return s.store.Access.Revoke(ctx, id)
 }
 
 // List returns the newest first.

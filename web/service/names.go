@@ -11,7 +11,6 @@ import (
 	"golang.org/x/text/language"
 
 	"feedweir/store/feeds"
-	"feedweir/store/feeds/listing"
 	"feedweir/web/internal/words"
 )
 
@@ -62,16 +61,12 @@ func tidyName(name string) string {
 	return strings.TrimSpace(name)
 }
 
-// FolderJoint stands between the names of nested folders.
-const FolderJoint = listing.FolderJoint
-
-// FolderName spells a folder's path, as in "News / Local".
-func FolderName(folder []string) string { return strings.Join(folder, FolderJoint) }
-
 // sortFolders puts each folder's name right before those of the folders in it.
 func sortFolders(names []string) {
 	order := collate.New(language.Und, collate.Loose, collate.Numeric)
-	slices.SortStableFunc(names, func(a, b string) int {
-		return slices.CompareFunc(strings.Split(a, FolderJoint), strings.Split(b, FolderJoint), order.CompareString)
-	})
+	paths := map[string][]string{}
+	for _, name := range names {
+		paths[name] = feeds.ParseFolder(name)
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return slices.CompareFunc(paths[a], paths[b], order.CompareString) })
 }

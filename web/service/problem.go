@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
+	keyaccess "feedweir/store/access"
+
 	"feedweir/store"
 	"feedweir/store/db"
 	"feedweir/store/feeds"
@@ -60,6 +62,8 @@ func ProblemOf(err error) *Problem {
 		status int
 	}{
 		{access.ErrWrong, http.StatusUnauthorized},
+		{keyaccess.ErrRevoked, http.StatusUnauthorized},
+		{keyaccess.ErrScope, http.StatusForbidden},
 		{feeds.ErrBadAddress, http.StatusBadRequest},
 		{catalog.ErrFull, http.StatusForbidden},
 		{store.ErrDiskFull, http.StatusInsufficientStorage},

@@ -3,6 +3,8 @@ package service
 import (
 	"context"
 	"slices"
+
+	"feedweir/store/feeds"
 )
 
 const maxFolderNames = 500
@@ -56,7 +58,7 @@ func (s *SearchService) folderNames(ctx context.Context, chosen string) ([]strin
 		names = append(names, chosen)
 	}
 	for _, folder := range folders {
-		names = append(names, FolderName(folder.Path))
+		names = append(names, feeds.FormatFolder(folder.Path))
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)

@@ -61,7 +61,10 @@ func TestIndexAnswersAsAScanDoes(t *testing.T) {
 			func(f *feeds.Feed) { f.Edition.Size, f.Edition.Version, f.Poll.Failure = 1, 1, nil },
 			func(f *feeds.Feed) { f.Poll.Failure, f.Poll.FailingSince = &feeds.Failure{}, when },
 			func(f *feeds.Feed) { f.Edition.TurnedOver = when },
-			func(f *feeds.Feed) { f.Edition.LastNew, f.Audience.Today[0] = when, uint64(step) },
+			func(f *feeds.Feed) {
+				f.Edition.LastNew = when
+				f.Audience.LastDay = feeds.SketchOf([]uint64{1 << 61, 2 << 61, 3 << 61}[:step%4]...)
+			},
 			func(f *feeds.Feed) { // so long that the card is stored compressed
 				f.Former = []string{fmt.Sprint("https://before.example/", step, strings.Repeat("x", step%2*5000))}
 			},
@@ -147,9 +150,9 @@ func (r *rig) compareFoldersWithScan() {
 	members, err := r.Service.Views.countMembers(r.t.Context())
 	r.must(err)
 	for _, path := range []FolderPath{{"News"}, {"News", "3"}, {"Art"}} {
-		found, err := r.scanFeeds(r.t.Context(), &FeedQuery{FeedFilter: FeedFilter{Folder: FolderName(path)}}, 1)
+		found, err := r.scanFeeds(r.t.Context(), &FeedQuery{FeedFilter: FeedFilter{Folder: feeds.FormatFolder(path)}}, 1)
 		r.must(err)
-		if got, want := members[path.FormValue()], found.counts.Total()+found.counts[stateStray]; got != want {
+		if got, want := members[path.String()], found.counts.Total()+found.counts[stateStray]; got != want {
 			r.t.Fatalf("%s is said to hold %d feeds, and holds %d", path, got, want)
 		}
 	}

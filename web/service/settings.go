@@ -187,7 +187,7 @@ func unmaskProxy(typed, stored string) (string, error) {
 func (v Settings) FolderNames() (names []string) {
 	for _, folder := range v.Folders {
 		if len(folder) > 0 {
-			names = append(names, FolderName(folder))
+			names = append(names, feeds.FormatFolder(folder))
 		}
 	}
 	return names

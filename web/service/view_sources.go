@@ -38,7 +38,7 @@ func feedOption(feed *feeds.Feed, chosen bool) SourceOption {
 }
 
 func folderOption(value string, members int, chosen bool) SourceOption {
-	return SourceOption{"folders", value, ParseFolderValue(value).String(), "folder of " + words.Count(members, "feed"), chosen, members == 0}
+	return SourceOption{"folders", value, value, "folder of " + words.Count(members, "feed"), chosen, members == 0}
 }
 
 // PickSources lists the chosen sources of a view, and those that a search finds.
@@ -61,7 +61,7 @@ func (s *ViewService) PickSources(ctx context.Context, search string, chosenFeed
 		return nil, err
 	}
 	folders := slices.DeleteFunc(slices.Sorted(maps.Keys(members)), func(value string) bool {
-		name := listing.Fold(ParseFolderValue(value).String())
+		name := listing.Fold(value)
 		return slices.Contains(chosenFolders, value) || slices.ContainsFunc(q.words, func(word string) bool { return !strings.Contains(name, word) })
 	})
 	sortFolders(folders)
@@ -107,12 +107,12 @@ func (s *ViewService) findSources(ctx context.Context, q *FeedQuery, chosen []st
 	return ids, max(0, more), nil
 }
 
-// countMembers counts the feeds in and under each folder, by its FormValue.
+// countMembers counts the feeds in and under each folder, by its name.
 func (s *ViewService) countMembers(ctx context.Context) (map[string]int, error) {
 	folders, err := s.store.Listing.Folders(ctx, 0)
 	members := map[string]int{}
 	for _, folder := range folders {
-		members[FolderPath(folder.Path).FormValue()] = folder.Feeds
+		members[feeds.FormatFolder(folder.Path)] = folder.Feeds
 	}
 	return members, err
 }

@@ -20,24 +20,6 @@ import (
 // ViewService makes, previews and changes views.
 type ViewService struct{ *Service }
 
-// FormValue spells the folder so that a name that holds the joint survives being read back.
-func (f FolderPath) FormValue() string {
-	names := make([]string, len(f))
-	for i, name := range f {
-		names[i] = strings.ReplaceAll(strings.ReplaceAll(name, "%", "%25"), "/", "%2F")
-	}
-	return FolderName(names)
-}
-
-// ParseFolderValue is the inverse of FormValue.
-func ParseFolderValue(value string) FolderPath {
-	names := strings.Split(value, FolderJoint)
-	for i, name := range names {
-		names[i] = strings.ReplaceAll(strings.ReplaceAll(name, "%2F", "/"), "%25", "%")
-	}
-	return names
-}
-
 // A ViewDefinition says what a view is made of.
 type ViewDefinition struct {
 	Name    string       `json:"name" doc:"If empty, that of its first folder or its only feed."`
@@ -55,13 +37,13 @@ type FolderPath []string
 func (f *FolderPath) UnmarshalJSON(text []byte) error {
 	var name string
 	if json.Unmarshal(text, &name) == nil {
-		*f = strings.Split(name, FolderJoint)
+		*f = feeds.ParseFolder(name)
 		return nil
 	}
 	return json.Unmarshal(text, (*[]string)(f))
 }
 
-func (f FolderPath) String() string { return FolderName(f) }
+func (f FolderPath) String() string { return feeds.FormatFolder(f) }
 
 func definitionOf(view *views.View) ViewDefinition {
 	d := ViewDefinition{mask.Text(view.Name), append([]string{}, view.Feeds...), []FolderPath{}, view.Query, view.Dedupe, view.Limit}
@@ -191,7 +173,7 @@ func (s *ViewService) Describe(ctx context.Context, view *views.View) (View, err
 	}
 	sources, err := s.store.Views.ViewSources(ctx, view.ID)
 	return View{
-		ID: view.ID, ViewDefinition: definitionOf(view), ProxyURL: s.Base(ctx) + "/f/" + view.ID, Private: feed.Settings.Request.Private(),
+		ID: view.ID, ViewDefinition: definitionOf(view), ProxyURL: s.Base(ctx) + "/f/" + feed.OperatorAddress(), Private: feed.Private(),
 		Format: feed.Edition.Format.String(), Sources: len(sources), Entries: feed.Edition.Entries,
 		Readers: feed.Audience.Count(), Subscribers: feed.Push.Subscribers, Added: feed.Added, LastNew: feed.Edition.LastNew,
 	}, err

@@ -88,7 +88,7 @@ func requestOf(settings push.WebhookSettings) WebhookSettings {
 		request.Types = append(request.Types, string(kind))
 	}
 	for _, folder := range settings.Filter.Folders {
-		request.Folders = append(request.Folders, FolderText(FolderName(folder)))
+		request.Folders = append(request.Folders, FolderText(feeds.FormatFolder(folder)))
 	}
 	return request
 }

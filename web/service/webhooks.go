@@ -43,7 +43,7 @@ type FolderText string
 func (f *FolderText) UnmarshalJSON(text []byte) error {
 	var path []string
 	if json.Unmarshal(text, &path) == nil {
-		*f = FolderText(FolderName(path))
+		*f = FolderText(feeds.FormatFolder(path))
 		return nil
 	}
 	return json.Unmarshal(text, (*string)(f))
@@ -76,6 +76,14 @@ func (s *WebhookService) webhookSettings(ctx context.Context, request *WebhookSe
 	if err != nil {
 		return settings, err
 	}
+	if was.Filter.Key == "" && !slices.Contains(SplitList(types), string(changelog.FeedReady)) {
+		// Only a key waits for first fetches, so feed.* leaves them out here.
+		settings.Filter.Types = slices.DeleteFunc(settings.Filter.Types, func(kind changelog.EventType) bool { return kind == changelog.FeedReady })
+	}
+	settings.Filter.AllFeeds = was.Filter.AllFeeds
+	settings.Filter.Inherited = was.Filter.Inherited
+	settings.Filter.Unrestricted = was.Filter.Unrestricted
+	settings.Filter.Key = was.Filter.Key
 	added := slices.DeleteFunc(slices.Clone(settings.Filter.Feeds), func(id string) bool { return slices.Contains(was.Filter.Feeds, id) })
 	return settings, s.Events.checkFeeds(ctx, added)
 }
