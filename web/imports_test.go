@@ -99,7 +99,7 @@ func TestImportMergesAndNamesEachSkippedLine(t *testing.T) {
 		</body></opml>`)
 	wantSkips := []service.ImportSkip{
 		{6, "B", "it repeats the feed of line 5"},
-		{8, "Mail", "not a usable feed URL: its scheme is neither http nor https"},
+		{8, "Mail", "not a usable feed URL: it is an address for mail or messages, not one on the web"},
 		{9, "No address", "it has no xmlUrl and holds no feeds"},
 		{11, "d.example", catalog.ErrFull.Error()},
 	}

@@ -97,3 +97,10 @@ func TestListShowsWhatExists(t *testing.T) {
 	r.page("/admin/feeds?state=failing").says("failing 0")
 	r.page("/admin/feeds?per_page=2&page=4").says("Page 3 of 3", "Zebra")
 }
+
+func TestFeedThatComesWithAnErrorStatusSaysSo(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	id := r.add("https://example.com/feed")
+	r.change(id, func(f *feeds.Feed) { f.Poll.ErrorStatus = http.StatusNotFound })
+	r.page("/admin/feeds/" + id).says("with the error status 404")
+}

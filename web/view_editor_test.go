@@ -108,7 +108,7 @@ func TestStartingPointsDoWhatTheySay(t *testing.T) {
 func TestAnyFolderSurvivesTheForm(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		folder := service.FolderPath(rapid.SliceOfN(rapid.StringMatching(`(a| / |/|%|2F|25){1,5}`), 1, 3).Draw(t, "folder"))
-		if got := feeds.ParseFolder(folder.String()); !slices.Equal(got, folder) {
+		if got := feeds.ParseFolder(folder.String()); !slices.Equal(got, feeds.CleanFolder(folder)) {
 			t.Fatalf("%q came back as %q", folder, got)
 		}
 	})

@@ -76,8 +76,9 @@ func (s feedPages) showFeed(w http.ResponseWriter, r *http.Request, refusal erro
 		settingsForm
 		Habit            chart.Week
 		NamesHub, WebSub bool
+		ErrorStatus      int
 	}{
 		detail, settings, chart.NewWeek(detail.Posts, detail.Polls),
-		len(feed.Edition.Hubs) > 0, s.service.Config.PublicURL != "",
+		len(feed.Edition.Hubs) > 0, s.service.Config.PublicURL != "", feed.Poll.ErrorStatus,
 	}})
 }

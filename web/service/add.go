@@ -18,8 +18,7 @@ type AddService struct{ *Service }
 const (
 	// addTimeout covers a site's address tried as a feed, then as a page, and
 	// then its feed. It is less than the minute that front servers wait.
-	addTimeout  = 50 * time.Second
-	maxPageSize = 4 << 20
+	addTimeout = 50 * time.Second
 )
 
 // enrolment checks a request to add a feed. Existing is set instead if the address is one of ours.
@@ -64,14 +63,7 @@ func (s *AddService) discover(ctx context.Context, e catalog.Enrolment) ([]docum
 		return nil, err
 	}
 	asFeed := feeds.Feed{Settings: e.Settings, Inherited: inherited}
-	content, source, err := s.parts.Poller.FetchPage(ctx, e.Address.URL, asFeed.Effective().Request, maxPageSize)
-	if err != nil {
-		return nil, err
-	}
-	if feed, err := document.Parse(content, source); err == nil {
-		return []document.Candidate{{URL: e.Address.URL, Title: feed.Title}}, nil
-	}
-	return document.FindFeeds(content, source), nil
+	return s.parts.Poller.Discover(ctx, e.Address.URL, asFeed.Effective().Request)
 }
 
 func tooSlow(ctx context.Context, err error) error {
