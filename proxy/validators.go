@@ -3,11 +3,14 @@ package proxy
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"feedweir/store/db"
 	"feedweir/store/feeds"
 )
 
@@ -95,4 +98,63 @@ func (h *head) newestTagged(lists []string) (newest feeds.Version) {
 		}
 	}
 	return newest
+}
+
+// A version may run ahead of the clock, so after a restore its number may be
+// given again, to other content. The ETag of each version since a restore
+// therefore ends with a mark: a full stop, and the time of that restore.
+
+// validatorsOf returns the validators that readers are sent.
+func (p *Proxy) validatorsOf(id string, version feeds.Version) validators {
+	return markedValidators(id, version, p.store.Restores())
+}
+
+func markedValidators(id string, version feeds.Version, restores []db.Restore) validators {
+	v := newValidators(id, version)
+	if mark := markOf(version, restores); mark != 0 {
+		v.etag = []string{`W/"` + opaqueTag(id, version) + "." + strconv.FormatInt(int64(mark), 36) + `"`}
+	}
+	return v
+}
+
+// markOf returns the time of the last restore up to a version, or zero.
+func markOf(version feeds.Version, restores []db.Restore) feeds.Version {
+	for _, restore := range slices.Backward(restores) {
+		if at := feeds.Version(restore.At.Unix()); at <= version {
+			return at
+		}
+	}
+	return 0
+}
+
+// lastRestore tells cached bodies from those of the same version that a failover has lost.
+func (p *Proxy) lastRestore() feeds.Version { return markOf(math.MaxInt64, p.store.Restores()) }
+
+// heldVersion returns the version up to which a reader has all that the store has, or zero.
+func (p *Proxy) heldVersion(h *head, header http.Header) feeds.Version {
+	version := h.readerVersion(header, p.store.Now)
+	tags, restores := header["If-None-Match"], p.store.Restores()
+	if version == 0 || len(tags) == 0 || len(restores) == 0 || tags[0] == h.etag[0] {
+		return version
+	}
+	return beforeLoss(h.feed.id, version, strings.Join(tags, ","), restores)
+}
+
+// beforeLoss lowers a reader's version to just before the first restore that its tag does not know of.
+func beforeLoss(id string, version feeds.Version, tags string, restores []db.Restore) feeds.Version {
+	_, rest, tagged := strings.Cut(tags, opaqueTag(id, version))
+	if !tagged {
+		return version
+	}
+	var mark int64
+	if digits, marked := strings.CutPrefix(rest, "."); marked {
+		after := strings.TrimLeft(digits, "0123456789abcdefghijklmnopqrstuvwxyz")
+		mark, _ = strconv.ParseInt(strings.TrimSuffix(digits, after), 36, 64) // a bent mark is none
+	}
+	for _, restore := range restores {
+		if at := restore.At.Unix(); at > mark {
+			return min(version, feeds.Version(at-1))
+		}
+	}
+	return version
 }

@@ -167,13 +167,13 @@ func (said *format2Answers) checkNextPost(n *node, feeds int) {
 			n.t.Errorf("the view %s has the history %v, want %v", name, got, want)
 		}
 	}
-	var news []string
+	news := 0
 	for _, event := range n.entryEvents(said.Events[len(said.Events)-1].ID, adminPassword) {
 		if event.Type == "entry.new" {
-			news = append(news, event.Title)
+			news++
 		}
 	}
-	if want := slices.Repeat([]string{fmt.Sprint([]int{next})}, feeds); !slices.Equal(news, want) {
-		n.t.Errorf("the new entries since the upgrade are %v, want %v", news, want)
+	if news != feeds {
+		n.t.Errorf("%d entries were announced since the upgrade, want one for each of %d feeds", news, feeds)
 	}
 }

@@ -98,6 +98,7 @@ func fillReleasedStore(t *testing.T, flags ...string) (*node, []byte) {
 	kept, revoked := newKey("phone"), newKey("lost phone")
 	n.api(http.MethodDelete, "/keys/"+revoked.ID, "")
 	said.Key, said.RevokedKey = kept.Key, revoked.Key
+	time.Sleep(20 * time.Second) // until no version is ahead of the clock, which Last-Modified never is
 	for _, feed := range said.Feeds {
 		feed.releasedState = n.releasedState(feed)
 	}

@@ -4,6 +4,7 @@ package badgerdb
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -37,9 +38,10 @@ func Open(dir string, options store.Options) (*store.Store, error) {
 }
 
 type database struct {
-	db    *badger.DB
-	dir   string
-	gauge *gauge
+	db       *badger.DB
+	dir      string
+	gauge    *gauge
+	identity string
 
 	writer   chan struct{} // full while someone writes
 	waiting  line
@@ -92,7 +94,11 @@ func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, e
 	}
 	d := &database{db: db, dir: dir, gauge: g, writer: make(chan struct{}, 1), listener: func(engine.Signal) {}}
 	d.floors.Store(&dueFloors{})
-	if err = d.checkFormat(); err == nil {
+	err = d.checkFormat()
+	if err == nil {
+		err = d.identify()
+	}
+	if err == nil {
 		err = d.accountForCommits()
 	}
 	if err != nil {
@@ -148,6 +154,24 @@ func (d *database) checkFormat() error {
 		return txn.Set([]byte(formatKey), []byte(strconv.Itoa(engine.FormatVersion)))
 	})
 }
+
+// identify reads the folder's identity, or gives it one.
+func (d *database) identify() error {
+	return d.db.Update(func(txn *badger.Txn) error {
+		item, err := txn.Get([]byte(identityKey))
+		if errors.Is(err, badger.ErrKeyNotFound) {
+			d.identity = rand.Text()
+			return txn.Set([]byte(identityKey), []byte(d.identity))
+		} else if err != nil {
+			return err
+		}
+		value, err := item.ValueCopy(nil)
+		d.identity = string(value)
+		return err
+	})
+}
+
+func (d *database) Identity() string { return d.identity }
 
 func (d *database) View(ctx context.Context, read func(engine.Reader) error) error {
 	if err := ctx.Err(); err != nil {

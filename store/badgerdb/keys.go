@@ -9,6 +9,7 @@ import (
 // The layout of Badger's keys and values:
 //
 //	format                           the format version, in decimal
+//	identity                         a random text, made with the folder
 //	commits                          how many there have been, as a varint
 //	r <table> 0 <key>                <due, if the table is timed> <first chunk>
 //	c <table> 0 <key> <number>       a later chunk; the record's user meta counts them
@@ -16,9 +17,10 @@ import (
 //
 // A due time is eight big-endian bytes of Unix microseconds, zero for none.
 const (
-	formatKey  = "format"
-	commitsKey = "commits"
-	dueSize    = 8
+	formatKey   = "format"
+	identityKey = "identity"
+	commitsKey  = "commits"
+	dueSize     = 8
 	// chunkSize splits values, as none may be larger than a value log file.
 	chunkSize = 8 << 20
 )

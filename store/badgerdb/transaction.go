@@ -252,8 +252,8 @@ func (t *transaction) Put(table engine.Table, r engine.Record) error {
 	return t.txn.SetEntry(badger.NewEntry(recordKey(table, r.Key), value[:min(len(value), chunkSize)]).WithMeta(byte(chunks)))
 }
 
-func (t *transaction) Append(table engine.Table, value []byte) error {
-	number := t.lastNumber(table) + 1
+func (t *transaction) Append(table engine.Table, least uint64, value []byte) error {
+	number := max(t.lastNumber(table)+1, least)
 	key := engine.NumberKey(number)
 	t.note(table, key, extent{})
 	err := t.Put(table, engine.Record{Key: key, Value: value})

@@ -43,6 +43,3 @@ func (c Table[T]) BringBack(ctx context.Context, d *DB, horizon time.Duration, m
 	}
 	return nil
 }
-
-// Steady reads the clock that retention is measured on, as DB.Steady does.
-func (t *Tx) Steady() time.Time { return t.db.Steady() }

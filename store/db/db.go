@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"feedweir/store/internal/engine"
@@ -20,21 +21,21 @@ type DB struct {
 	Engine engine.Engine
 	Log    *slog.Logger
 
-	clock    func() time.Time
-	jobs     sync.Map // names of the exclusive jobs that this process runs
-	watchers watchers
-	damage   damageList
+	clock      clock
+	timekeeper timekeeper
+	restores   atomic.Pointer[[]Restore]
+	jobs       sync.Map // names of the exclusive jobs that this process runs
+	watchers   watchers
+	damage     damageList
 }
 
-// New wraps an open engine.
-func New(e engine.Engine, clock func() time.Time, log *slog.Logger) *DB {
-	d := &DB{Engine: e, Log: log, clock: clock}
+// New wraps an open engine. It trusts the clock until DoubtClock is called.
+func New(e engine.Engine, now func() time.Time, log *slog.Logger) *DB {
+	d := &DB{Engine: e, Log: log, clock: clock{wall: now}}
+	d.restores.Store(new([]Restore))
 	e.Listen(d.watchers.broadcast)
 	return d
 }
-
-// Now reads the clock that every due time is measured on.
-func (d *DB) Now() time.Time { return d.clock().UTC() }
 
 // A Reader is a snapshot or a transaction.
 type Reader interface {
@@ -57,6 +58,3 @@ func View[T any](ctx context.Context, d *DB, read func(Reader) (T, error)) (resu
 	})
 	return result, err
 }
-
-// Steady reads the clock that retention is measured on.
-func (d *DB) Steady() time.Time { return d.Now() }

@@ -11,23 +11,38 @@ import (
 const drainBatch = 16
 
 // Drain calls handle for each record of a table that has been due for an age,
-// until none is left, and sums what it returns. Handle must delete the record
-// or make it due later.
+// by Now and by Steady, until none is left. It sums what handle returns, which
+// must delete the record or make it due later.
 func (d *DB) Drain(ctx context.Context, table engine.Table, age time.Duration, handle func(*Tx, engine.Record) (int, error)) (total int, _ error) {
-	for cutoff, more := d.Now().Add(-age), true; more; {
+	cutoff := d.Cutoff(age)
+	visit := func(t *Tx, record engine.Record) (int, error) {
+		if age > 0 && d.Unset(record.Due) {
+			// Its age is unknown, so it starts now.
+			record.Due = RoundUp(d.Steady())
+			return 0, t.Apply(Write{table, record})
+		}
+		return handle(t, record)
+	}
+	for more := true; more; {
 		sum, err := Commit(ctx, d, func(t *Tx) (sum int, _ error) {
 			records, err := t.lockDueAt(table, cutoff, drainBatch)
+			if err != nil {
+				return 0, err
+			}
 			more = len(records) == drainBatch
-			for i := 0; i < len(records) && err == nil; i++ {
-				var n int
-				n, err = handle(t, records[i])
+			for _, record := range records {
+				n, err := visit(t, record)
+				if err != nil {
+					return 0, err
+				}
 				sum += n
 			}
-			return sum, err
+			return sum, nil
 		})
-		if total += sum; err != nil {
+		if err != nil {
 			return total, err
 		}
+		total += sum
 	}
 	return total, nil
 }

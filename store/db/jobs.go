@@ -66,7 +66,7 @@ func (d *DB) holdLease(ctx context.Context, job, holder string, length time.Dura
 		if err != nil {
 			return err
 		}
-		if lease.Holder != holder && lease.Until.After(t.Now) {
+		if lease.Holder != holder && BringBack(lease.Until, t.Now, 2*Lease).After(t.Now) {
 			return ErrBusy
 		}
 		return leases.Put(t, "lease/"+job, jobLease{holder, t.Now.Add(length)})

@@ -34,7 +34,7 @@ func (d *DB) Update(ctx context.Context, write func(*Tx) error) error {
 		if err := t.lockInOrder(needed); err != nil {
 			return err
 		}
-		t.Now = d.Now()
+		t.Now = d.clock.read().Now
 		if err := write(t); err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func (t *Tx) finish() error {
 	}
 	// Appends go last, as one shuts out all others until its transaction ends.
 	for _, w := range t.appended {
-		if err := t.tx.Append(w.Table, w.Value); err != nil {
+		if err := t.tx.Append(w.Table, NextNumber(t), w.Value); err != nil {
 			return err
 		}
 	}

@@ -96,11 +96,17 @@ func (d *database) resubscribe(ctx context.Context) *pgx.Conn {
 	for {
 		conn, err := d.subscribe(ctx)
 		if err == nil {
+			err = d.identify(ctx, conn)
+		}
+		if err == nil {
 			// The pooled connections most likely died with the listener's.
 			d.readers.Reset()
 			d.writers.Reset()
 			d.away.Store(nil)
 			return conn
+		}
+		if conn != nil {
+			hangUp(ctx, conn)
 		}
 		d.away.Store(&err)
 		select {

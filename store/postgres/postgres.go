@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"feedweir/store"
@@ -39,6 +40,7 @@ type database struct {
 	clock            clock
 
 	away     atomic.Pointer[error] // why the database cannot be reached; nil if it can
+	identity atomic.Pointer[string]
 	listener atomic.Pointer[func(engine.Signal)]
 	sender   atomic.Uint64 // marks the signals that this node has delivered to itself
 
@@ -75,7 +77,11 @@ func (d *database) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := d.migrate(ctx); err != nil {
+	err = d.migrate(ctx)
+	if err == nil {
+		err = d.identify(ctx, conn)
+	}
+	if err != nil {
 		hangUp(ctx, conn)
 		return err
 	}
@@ -144,6 +150,21 @@ func (d *database) commit(t *transaction) error {
 	}
 	return err
 }
+
+// identify names this run of the server, and this copy of the tables. A promoted
+// replica has another start, and so has a server whose files were restored.
+func (d *database) identify(ctx context.Context, conn *pgx.Conn) error {
+	brief, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var identity string
+	err := conn.QueryRow(brief, `SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || 'feedweir_format'::regclass::oid`).Scan(&identity)
+	if err == nil {
+		d.identity.Store(&identity)
+	}
+	return explain(ctx, err)
+}
+
+func (d *database) Identity() string { return *d.identity.Load() }
 
 func (d *database) Shared() bool { return true }
 

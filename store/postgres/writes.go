@@ -75,10 +75,10 @@ func (t *transaction) queueWrites() {
 }
 
 // Append travels with the COMMIT, so no node holds the table's lock across a round trip.
-func (t *transaction) Append(table engine.Table, value []byte) error {
+func (t *transaction) Append(table engine.Table, least uint64, value []byte) error {
 	t.bulk += len(value)
 	t.queue(`SELECT pg_advisory_xact_lock` + lockOf(table, "''"))
-	t.queue(`INSERT INTO `+relation(table)+` (key, value) VALUES (int8send(1 + coalesce(
-		(SELECT ('x' || encode(key, 'hex'))::bit(64)::bigint FROM `+relation(table)+` ORDER BY key DESC LIMIT 1), 0)), $1)`, value)
+	t.queue(`INSERT INTO `+relation(table)+` (key, value) VALUES (int8send(greatest($2::bigint, 1 + coalesce(
+		(SELECT ('x' || encode(key, 'hex'))::bit(64)::bigint FROM `+relation(table)+` ORDER BY key DESC LIMIT 1), 0))), $1)`, value, int64(least))
 	return t.failure
 }

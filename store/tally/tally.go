@@ -185,6 +185,14 @@ func (c *Counter) SaveCounts(ctx context.Context) error {
 
 func hourKey(start time.Time) string { return start.UTC().Format("2006-01-02T15") }
 
+// Newest returns the start of the last hour that was counted, or zero.
+func Newest(r db.Reader) (time.Time, error) {
+	for row, err := range hours.Scan(r, engine.Range{Reverse: true, Limit: 1}) {
+		return row.Due.Add(-tallyLife), err
+	}
+	return time.Time{}, nil
+}
+
 // Hours returns the stored hours from a time on, oldest first. They go back 35
 // days, and an hour in which nothing happened is left out.
 func (c *Counter) Hours(ctx context.Context, from time.Time) ([]Hour, error) {

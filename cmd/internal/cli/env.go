@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +12,12 @@ import (
 )
 
 const envPrefix = "FEEDWEIR_"
+
+// BeforeResolve is called by kong, whatever the command.
+func (commands) BeforeResolve(parser *kong.Kong) error {
+	warnOfUnknownVariables(parser.Stderr, parser.Model, os.Environ())
+	return nil
+}
 
 // warnOfUnknownVariables names each variable that looks like ours and that no command
 // reads, since a setting that is silently ignored can go unnoticed for years. It prints no value.

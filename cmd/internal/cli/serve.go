@@ -21,6 +21,7 @@ import (
 	"feedweir/store/postgres"
 	"feedweir/web"
 	"feedweir/websub"
+	"feedweir/websub/webhook"
 )
 
 // A daemon is the program's parts, wired together.
@@ -34,7 +35,7 @@ type daemon struct {
 	poller      *poller.Poller
 	proxy       *proxy.Proxy
 	websub      *websub.Service // nil without a public URL
-	webhooks    *websub.Webhooks
+	webhooks    *webhook.Sender
 	web         *web.Server
 	maintenance *maintenance
 }
@@ -56,10 +57,13 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 		return err
 	}
 	defer listener.Close()
-	if d.store, err = c.Store.open(ctx, store.Options{MaxFeeds: c.MaxFeeds, Log: d.log}); err != nil {
+	if d.store, err = c.Store.open(ctx, store.Options{MaxFeeds: c.MaxFeeds, Now: wallClock(), Log: d.log}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.store.Close()) }()
+	if err := d.startClock(ctx); err != nil {
+		return err
+	}
 
 	d.wire()
 	defer d.proxy.Close()
@@ -87,6 +91,17 @@ func (f storeFlags) open(ctx context.Context, options store.Options) (*store.Sto
 	return badgerdb.Open(f.Data, options)
 }
 
+// startClock notes a restore before any reader is told a validator.
+func (d *daemon) startClock(ctx context.Context) error {
+	if err := d.store.DoubtClock(ctx); err != nil {
+		return err
+	}
+	if err := d.store.SaveClock(ctx); !errors.Is(err, store.ErrDiskFull) {
+		return err
+	}
+	return nil
+}
+
 func (d *daemon) wire() {
 	c := d.flags
 	d.poller = poller.New(d.store, d.client, poller.Config{
@@ -107,7 +122,7 @@ func (d *daemon) wire() {
 			PublicURL: string(c.PublicURL), MaxPushSize: int64(c.MaxFeedSize), NudgeGap: time.Duration(c.MinInterval),
 		}, d.log)
 	}
-	d.webhooks = websub.NewWebhooks(d.store, d.client, d.log)
+	d.webhooks = webhook.New(d.store, d.client, d.log)
 	d.maintenance = newMaintenance(d.store, c, d.log)
 }
 
@@ -157,7 +172,7 @@ func (d *daemon) saveLastCounts(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	d.proxy.Flush(ctx)
-	if err := d.store.Tally.SaveCounts(ctx); err != nil {
+	if err := errors.Join(d.store.Tally.SaveCounts(ctx), d.store.SaveClock(ctx)); err != nil {
 		d.log.Warn("could not save the last tallies", "error", err)
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"feedweir/store/work"
@@ -13,6 +14,7 @@ func (d *daemon) runTasks(ctx context.Context) {
 		work.Task{Name: "verify the store", Do: d.verify},
 		work.Task{Name: "bring the stored records up to date", Retry: time.Minute, Do: d.migrate},
 		work.Task{Name: "save the tallies", Every: time.Second, WaitFirst: true, Quiet: true, Do: d.store.Tally.SaveCounts},
+		work.Task{Name: "keep time", Every: time.Second, Quiet: true, Do: d.keepTime},
 		d.watchDisk(),
 		d.watchHealth(),
 	)
@@ -33,6 +35,12 @@ func (d *daemon) migrate(ctx context.Context) error {
 	}
 	d.log.Debug("the stored records are up to date")
 	return nil
+}
+
+func (d *daemon) keepTime(ctx context.Context) error {
+	return d.store.KeepTime(ctx, func(ctx context.Context) error {
+		return errors.Join(d.poller.BringBack(ctx), d.store.Push.BringBack(ctx))
+	})
 }
 
 // watchDisk starts maintenance when the disk fills up, as the store's own garbage may be why.

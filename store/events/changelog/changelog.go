@@ -1,13 +1,13 @@
 // Package changelog is the one ordered, durable log of what happened to feeds.
 //
 // A record is written in the transaction that makes its change, and numbered as
-// that commits. So the numbers have no gaps, and a reader that has seen one has
-// seen all before it, however many nodes write. A record names entries by their
-// keys: their bytes stay in package history.
+// that commits. So a reader that has seen one has seen all before it, however
+// many nodes write. The numbers follow the time, so that none is used again after
+// a restore or a failover. A record names entries by their keys: their bytes stay
+// in package history.
 package changelog
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -82,6 +82,8 @@ type Record struct {
 	Events  []Event       `cbor:"5,keyasint,omitempty"`
 	// Repeats is the feed that this one was merged into, if that has logged the same change.
 	Repeats string `cbor:"6,keyasint,omitempty"`
+	// Steady is the stamp that it expires by. Format version 2 has only At.
+	Steady time.Time `cbor:"7,keyasint,omitzero"`
 	// Start is the place just before the first of Events. Read sets it.
 	Start Cursor `cbor:"-"`
 }
@@ -89,7 +91,7 @@ type Record struct {
 // Append logs a change to a feed, which is given as it is after the change.
 func Append(t *db.Tx, feed *feeds.Feed, events ...Event) error {
 	t.Signal(Topic, "")
-	record := Record{FeedID: feed.ID, At: t.Now, Version: feed.Edition.Version, Private: feed.Settings.Request.Private()}
+	record := Record{FeedID: feed.ID, At: t.Now, Steady: t.Steady(), Version: feed.Edition.Version, Private: feed.Settings.Request.Private()}
 	if feed.IsMerged() && feed.Follows.Through != 0 {
 		record.Repeats = feed.Follows.ID
 	}
@@ -107,7 +109,7 @@ func Append(t *db.Tx, feed *feeds.Feed, events ...Event) error {
 // Why a cursor cannot be read from.
 var (
 	ErrCursorExpired = errors.New("the cursor has expired: the events after it are older than --retention")
-	ErrCursorAhead   = errors.New("the cursor is ahead of the log: it is from another feedweir, or from after the backup that was restored")
+	ErrCursorAhead   = errors.New("the cursor is ahead of the log: it is from another feedweir")
 )
 
 // A Page is a stretch of the log.
@@ -119,42 +121,77 @@ type Page struct {
 
 // Read returns what follows a cursor: up to limit events, in up to limit records.
 func Read(r db.Reader, from Cursor, limit int) (Page, error) {
-	page, seen, most := Page{Next: from}, 0, limit
+	from, err := rejoin(r, from)
+	if err != nil {
+		return Page{}, err
+	}
+	page := Page{Next: from}
+	seen, left := 0, limit
 	for stored, err := range r.Scan(records.Name(), engine.Range{From: engine.NumberKey(from.record), Limit: limit}) {
 		if err != nil {
 			return Page{}, err
 		}
 		number := engine.KeyNumber(stored.Key)
-		if seen == 0 && from != (Cursor{}) && number != from.record {
-			return Page{}, ErrCursorExpired
+		record, damage := records.Decode(r, stored)
+		first := 0
+		if number == from.record {
+			first = min(from.event, len(record.Events))
+		} else if seen == 0 {
+			if err := checkKept(r, from, number); err != nil {
+				return Page{}, err
+			}
 		}
 		seen++
-		record, damage := records.Decode(r, stored)
-		first := min(page.Next.event, len(record.Events))
-		record.Start = Cursor{number, first}
-		end := min(first+limit, len(record.Events))
+		end := min(first+left, len(record.Events))
 		for i := first; i < end; i++ {
 			record.Events[i].Next = placeIn(number, i+1, len(record.Events))
 		}
-		page.Next, record.Events = placeIn(number, end, len(record.Events)), record.Events[first:end]
+		page.Next = placeIn(number, end, len(record.Events))
+		record.Start = Cursor{number, first}
+		record.Events = record.Events[first:end]
 		if damage == nil {
 			page.Records = append(page.Records, record)
 		}
-		if limit -= end - first; limit == 0 {
+		left -= end - first
+		if left == 0 {
 			break
 		}
 	}
 	if seen > 0 {
-		page.More = limit == 0 || seen == most
+		page.More = left == 0 || seen == limit
 		return page, nil
 	}
 	end, err := End(r)
-	if err == nil && from.Compare(end) > 0 {
+	if err == nil && from.record > max(end.record, db.NextNumber(r)) {
 		err = ErrCursorAhead
 	}
 	// Not end: a transaction may see a record there that was committed since its scan.
 	from.record = max(from.record, 1)
 	return Page{Next: from}, err
+}
+
+// rejoin moves a cursor back to the last restore, if it is from the part of the
+// log that was lost and a fast clock had numbered that part beyond the restore.
+func rejoin(r db.Reader, from Cursor) (Cursor, error) {
+	restores := db.Restores(r)
+	if len(restores) == 0 {
+		return from, nil
+	}
+	restored := restores[len(restores)-1].Number
+	if from.record <= restored {
+		return from, nil
+	}
+	// A cursor of this log is in a record or just after one.
+	for _, number := range []uint64{from.record - 1, from.record} {
+		if _, err := r.Get(records.Name(), engine.NumberKey(number)); !errors.Is(err, db.ErrNotFound) {
+			return from, err
+		}
+	}
+	pruned, err := db.OrZero(marks.Get(r, prunedKey))
+	if err != nil || from.record <= pruned+1 {
+		return from, err
+	}
+	return Cursor{record: restored}, nil
 }
 
 // End returns the place after all that is logged.
@@ -166,50 +203,34 @@ func End(r db.Reader) (Cursor, error) {
 	return Cursor{record: engine.KeyNumber(last[0].Key) + 1}, nil
 }
 
+// Newest returns when the last record was written, or zero.
+func Newest(r db.Reader) (time.Time, error) {
+	for row, err := range records.Scan(r, engine.Range{Reverse: true, Limit: 1}) {
+		return row.Value.At, err
+	}
+	return time.Time{}, nil
+}
+
 // At returns the place before the first record that is kept from a time on.
 func At(r db.Reader, at time.Time) (Cursor, error) {
-	oldest, err1 := db.Records(r, records.Name(), engine.Range{Limit: 1})
-	end, err2 := End(r)
-	if err := errors.Join(err1, err2); err != nil || len(oldest) == 0 {
-		return end, err
+	found, err := End(r)
+	if err != nil {
+		return Cursor{}, err
 	}
-	low, high := engine.KeyNumber(oldest[0].Key), end.record
-	for low < high {
+	for low, high := uint64(1), found.record; low < high; {
 		middle := low + (high-low)/2
-		record, err := db.OrZero(records.Get(r, engine.NumberKey(middle)))
-		if err != nil {
-			return Cursor{}, err
+		next, err := db.Records(r, records.Name(), engine.Range{From: engine.NumberKey(middle), Limit: 1})
+		if err != nil || len(next) == 0 {
+			return found, err
 		}
-		if record.At.Before(at) {
-			low = middle + 1
+		number := engine.KeyNumber(next[0].Key)
+		// A damaged record has the zero time.
+		if record, _ := records.Decode(r, next[0]); record.At.Before(at) {
+			low = number + 1
 		} else {
+			found = Cursor{record: number}
 			high = middle
 		}
 	}
-	return Cursor{record: low}, nil
-}
-
-// Prune deletes the records that are past the retention, oldest first, and
-// counts them. The newest always stays, as the next number follows from it.
-func Prune(ctx context.Context, d *db.DB, retention time.Duration) (total int, _ error) {
-	span := engine.Range{Limit: engine.MaxWrites}
-	for {
-		expired, err := db.Commit(ctx, d, func(t *db.Tx) ([]engine.Record, error) {
-			oldest, err := db.Records(t, records.Name(), span)
-			for i, stored := range oldest {
-				// A damaged record has the zero time, and goes too.
-				if record, _ := records.Decode(t, stored); i == len(oldest)-1 || t.Now.Sub(record.At) < retention {
-					return oldest[:i], nil
-				}
-				if err := records.Delete(t, stored.Key); err != nil {
-					return nil, err
-				}
-			}
-			return nil, err
-		})
-		if total += len(expired); err != nil || len(expired) == 0 {
-			return total, err
-		}
-		span.From = db.After(expired[len(expired)-1].Key)
-	}
+	return found, nil
 }

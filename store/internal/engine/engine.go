@@ -85,9 +85,10 @@ type Tx interface {
 	// those that another transaction holds rather than wait for them.
 	LockDue(t Table, now time.Time, limit int) ([]Record, error)
 	Put(t Table, r Record) error
-	// Append puts a value under the NumberKey after the table's last, or of 1.
+	// Append puts a value under the NumberKey after the table's last, or of
+	// 1, or of least if that is higher.
 	// Transactions that append to a table commit in the order of their numbers.
-	Append(t Table, value []byte) error
+	Append(t Table, least uint64, value []byte) error
 	// Delete succeeds whether or not the key exists.
 	Delete(t Table, key string) error
 	// Signal tells every node's listener about a record, if the Tx commits.
@@ -117,6 +118,9 @@ type Engine interface {
 	Listen(listener func(Signal))
 	// Shared reports whether other processes may write to the same data.
 	Shared() bool
+	// Identity changes whenever the engine may hold an earlier copy of its data.
+	// A backup does not carry it.
+	Identity() string
 	// Writable returns an ErrDiskFull while Update refuses ordinary writes.
 	Writable() error
 	// Lost returns an ErrLost, with advice, from when the engine finds that it

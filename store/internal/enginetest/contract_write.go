@@ -194,7 +194,7 @@ func signalsFollowCommits(t *testing.T, e engine.Engine) {
 func appendsAreNumbered(t *testing.T, e engine.Engine) {
 	const workers, rounds = 6, 10
 	together(t, e, workers, rounds, func(tx engine.Tx, worker, _ int) error {
-		return errors.Join(tx.Append(engine.Log, []byte{byte(worker)}), tx.Append(engine.Log, []byte{byte(worker)}))
+		return errors.Join(tx.Append(engine.Log, 0, []byte{byte(worker)}), tx.Append(engine.Log, 0, []byte{byte(worker)}))
 	})
 	records := stored(t, e, engine.Log, engine.Range{})
 	if len(records) != 2*workers*rounds {
@@ -210,14 +210,15 @@ func appendsAreNumbered(t *testing.T, e engine.Engine) {
 func appendsFollowWrites(t *testing.T, e engine.Engine) {
 	value := []byte("x")
 	mustUpdate(t, e, func(tx engine.Tx) error {
-		return errors.Join(tx.Append(engine.Log, value), tx.Put(engine.Log, engine.Record{Key: engine.NumberKey(5), Value: value}),
-			tx.Append(engine.Log, value), tx.Append(engine.Log, value), tx.Delete(engine.Log, engine.NumberKey(7)), tx.Append(engine.Log, value))
+		return errors.Join(tx.Append(engine.Log, 0, value), tx.Put(engine.Log, engine.Record{Key: engine.NumberKey(5), Value: value}),
+			tx.Append(engine.Log, 0, value), tx.Append(engine.Log, 0, value), tx.Delete(engine.Log, engine.NumberKey(7)), tx.Append(engine.Log, 0, value),
+			tx.Append(engine.Log, 1<<40, value), tx.Append(engine.Log, 1<<40, value))
 	})
 	var numbers []uint64
 	for _, record := range stored(t, e, engine.Log, engine.Range{}) {
 		numbers = append(numbers, engine.KeyNumber(record.Key))
 	}
-	if got := fmt.Sprint(numbers); got != "[1 5 6 7]" {
+	if got := fmt.Sprint(numbers); got != "[1 5 6 7 1099511627776 1099511627777]" {
 		t.Errorf("got the numbers %s", got)
 	}
 }

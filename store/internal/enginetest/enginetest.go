@@ -13,7 +13,7 @@ import (
 // Run tests an engine. Open returns an empty one, and closes it when the test ends.
 func Run(t *testing.T, open func(*testing.T) engine.Engine) {
 	runCases(t, open, slices.Concat(
-		contractCases(), backupCases(open), damageCases(), logCases(), eventCases(), feedCases(), pollCases(), pushCases(),
+		contractCases(), clockCases(), backupCases(open), damageCases(), logCases(), eventCases(), feedCases(), pollCases(), pushCases(),
 		identityCases(), historyCases(), catchUpCases(), webSubCases(),
 	))
 }

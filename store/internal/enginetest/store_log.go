@@ -164,7 +164,7 @@ func logRetention(f *fixture) {
 	f.must(err)
 	want(f, "records after one that had read all that is gone", len(page.Records), 2)
 
-	ahead, err := changelog.ParseCursor("000000000999000")
+	ahead, err := changelog.ParseCursor("700000000999000")
 	f.must(err)
 	_, err = f.logPage(ahead, 1)
 	want(f, "a cursor from another store", err, changelog.ErrCursorAhead)
