@@ -57,6 +57,7 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	step("expire WebSub's records", err)
 	// The log goes first, as its events refer to the archive.
 	step("prune the change log", other(changelog.Prune(ctx, s.db, retention)))
+	step("sweep the keys' records", s.SweepKeys(ctx))
 	sweep.Entries, err = history.Prune(ctx, s.History, retention)
 	step("prune the archive", err)
 	step("prune the ids and links that views remember", other(views.Prune(ctx, s.Views, retention)))

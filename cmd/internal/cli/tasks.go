@@ -39,7 +39,7 @@ func (d *daemon) migrate(ctx context.Context) error {
 
 func (d *daemon) keepTime(ctx context.Context) error {
 	return d.store.KeepTime(ctx, func(ctx context.Context) error {
-		return errors.Join(d.poller.BringBack(ctx), d.store.Push.BringBack(ctx))
+		return errors.Join(d.store.Push.BringBack(ctx))
 	})
 }
 
@@ -67,7 +67,8 @@ func (d *daemon) watchHealth() work.Task {
 		every = min(every, idleAfter/10)
 	}
 	check := func(ctx context.Context) error {
-		if err := d.store.Events.CheckHealth(ctx, alertAfter); err != nil || idleAfter == 0 {
+		// The sweep finishes a revocation that a kill cut short.
+		if err := errors.Join(d.store.SweepKeys(ctx), d.store.Events.CheckHealth(ctx, alertAfter)); err != nil || idleAfter == 0 {
 			return err
 		}
 		return d.store.VisitFollowed(ctx, idleAfter/4)

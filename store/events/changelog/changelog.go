@@ -91,7 +91,7 @@ type Record struct {
 // Append logs a change to a feed, which is given as it is after the change.
 func Append(t *db.Tx, feed *feeds.Feed, events ...Event) error {
 	t.Signal(Topic, "")
-	record := Record{FeedID: feed.ID, At: t.Now, Steady: t.Steady(), Version: feed.Edition.Version, Private: feed.Settings.Request.Private()}
+	record := Record{FeedID: feed.ID, At: t.Now, Steady: t.Steady(), Version: feed.Edition.Version, Private: feed.Private()}
 	if feed.IsMerged() && feed.Follows.Through != 0 {
 		record.Repeats = feed.Follows.ID
 	}

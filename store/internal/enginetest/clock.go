@@ -105,6 +105,7 @@ func wrongClockExpiresNothing(t *testing.T, e engine.Engine) {
 		archiveAt(t, e, ahead.String(), d.Steady())
 		logChange(t, d)
 	}
+	succeed(t, d.SaveClock(t.Context()))
 	if jump, recent := d.LastJump(); !recent || jump.By < oneYear {
 		t.Errorf("the last jump is %+v", jump)
 	}
