@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"feedweir/store/postgres/postgrestest"
+
 	"github.com/chromedp/chromedp"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"golang.org/x/crypto/bcrypt"
 )
 
 type madeWebhook struct{ ID, Secret string }
@@ -57,16 +61,18 @@ func TestWebhooksAreSignedAndOutlastAKill(t *testing.T) {
 	}
 }
 
-// ntfy is not in Debian's stable release, so this runs only where someone has installed it.
+// The server wants a token for publishing, which is given as the manual says.
 func TestARealNtfyShowsOurMessages(t *testing.T) {
 	t.Parallel()
 	slow(t)
-	program, err := exec.LookPath("ntfy")
-	if err != nil {
-		t.Skip("ntfy is not installed")
-	}
+	program := needProgram(t, "ntfy")
+	const token = "tk_abcdefghijklmnopqrstuvwxyz012"
+	hash, err := bcrypt.GenerateFromPassword([]byte("unused"), bcrypt.DefaultCost)
+	must(t, err)
 	server := freeAddress(t)
-	runInBackground(t, exec.Command(program, "serve", "--listen-http", server, "--visitor-request-limit-exempt-hosts", "127.0.0.1"), new(syncBuffer))
+	runInBackground(t, exec.Command(program, "serve", "--listen-http", server, "--visitor-request-limit-exempt-hosts", "127.0.0.1",
+		"--auth-file", filepath.Join(t.TempDir(), "users.db"), "--auth-default-access", "read-only",
+		"--auth-users", "weir:"+string(hash)+":admin", "--auth-tokens", "weir:"+token), new(syncBuffer))
 	eventually(t, "ntfy listens", func() bool {
 		_, err := trySend(http.MethodGet, "http://"+server+"/v1/health", "")
 		return err == nil
@@ -76,7 +82,11 @@ func TestARealNtfyShowsOurMessages(t *testing.T) {
 		return publisher.publish("/feed", strings.Replace(atomFeed("", entries...), "Field notes", "Émile’s 日記", 1))
 	}
 	n.read(publish(1))
-	n.makeWebhook("http://"+server+"/news", "ntfy")
+	n.makeWebhook("http://:"+token+"@"+server+"/news", "ntfy")
+	tokenless := n.makeWebhook("http://"+server+"/other", "ntfy")
+	if got := n.operate(http.MethodPost, "/webhooks/"+tokenless.ID+"/test", "").body; !strings.Contains(got, "403 Forbidden: “forbidden”") {
+		t.Errorf("without the token: %s", got)
+	}
 	type message struct{ Title, Message, Click string }
 	await := func(number int) message {
 		var lines []string
@@ -146,4 +156,25 @@ func TestWebhookPagesInABrowser(t *testing.T) {
 	b.press("Make a key")
 	b.expect("#made", "bearer token")
 	b.inspect("key-for-events")
+}
+
+func TestAWebhookGoesOnPastARefusedEventOnPostgreSQL(t *testing.T) {
+	t.Parallel()
+	slow(t)
+	n := startNode(t, quickPolls("--admin-password="+adminPassword, "--database", postgrestest.Start(t).NewStore(t))...)
+	publisher := newOrigin(t)
+	n.read(publisher.publish("/feed", atomFeed("", 1)))
+	receiver := newReader(publisher, "/receiver")
+	receiver.behave(false, func(w http.ResponseWriter, _ *http.Request) {
+		if posts := receiver.posts.all(); strings.Contains(posts[len(posts)-1].body, entryID(2)) {
+			http.Error(w, "not that one", http.StatusBadRequest)
+		}
+	})
+	hook := n.makeWebhook(receiver.callback, "json")
+	publisher.publish("/feed", atomFeed("", 4, 3, 2, 1))
+	receiver.awaitEntry(4)
+	if shown := n.operate(http.MethodGet, "/webhooks/"+hook.ID, "").body; !strings.Contains(shown, `"state":"active"`) || !strings.Contains(shown, "not that one") {
+		t.Errorf("the webhook is %s", shown)
+	}
+	n.operate(http.MethodDelete, "/webhooks/"+hook.ID, "").want(t, http.StatusNoContent)
 }

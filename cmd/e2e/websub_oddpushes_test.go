@@ -80,7 +80,11 @@ func TestAPushThatIsNoUseCausesAFetch(t *testing.T) {
 			t.Parallel()
 			f := startQuiet(t, "--max-feed-size=1MiB")
 			f.publish(3, 2, 1)
-			f.asked.push(body).want(t, http.StatusOK)
+			status := http.StatusOK
+			if name == "too large once unpacked" {
+				status = http.StatusRequestEntityTooLarge
+			}
+			f.asked.push(body).want(t, status)
 			wantEntriesIn(t, f.node.awaitText(f.path, entryID(3)).body, 3, 2, 1)
 		})
 	}
