@@ -44,13 +44,14 @@ func (b Body) WithCharset(name string) Body {
 	if _, known := lookUpUnsigned(name, ""); !known || b.Charset == "" {
 		return b
 	}
-	doc, err := Parse(b.Splice(nil).Bytes, Source{Charset: name})
-	if err != nil { // the frame says nothing of itself
-		doc = &Document{Body: Empty(b.Format, "", "")}
-	}
 	entries := make([]Fragment, b.Len())
 	for i := range entries {
 		entries[i] = b.Entry(i).WithCharset(name)
+	}
+	// One entry comes along, as a frame that has no title is not a feed by itself.
+	doc, err := Parse(b.Splice(entries[:min(1, len(entries))]).Bytes, Source{Charset: name})
+	if err != nil { // a two-byte character swallowed its markup
+		return Empty(b.Format, "", "").Splice(entries)
 	}
 	return doc.Body.Splice(entries)
 }
