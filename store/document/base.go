@@ -97,7 +97,8 @@ func (b base) resolve(ref []byte) (prefix string, drop int) {
 		} else if string(segment) != "." {
 			return b.origin + dir, drop
 		}
-		if drop += len(segment); drop < len(ref) && ref[drop] == '/' {
+		drop += len(segment)
+		if drop < len(ref) && ref[drop] == '/' {
 			drop++
 		}
 	}
@@ -117,7 +118,8 @@ func hasScheme(ref []byte) bool {
 
 // reportedURL returns an address for a Document's fields.
 func reportedURL(address string) string {
-	if address = strings.TrimSpace(address); len(address) > maxURL {
+	address = strings.TrimSpace(address)
+	if len(address) > maxURL {
 		return ""
 	}
 	return address

@@ -26,7 +26,8 @@ func (f Fragment) WithContent(html string) Fragment {
 	// The prefix is declared in place, as the entry may use it for something else.
 	element := fmt.Sprintf(`<content:encoded xmlns:content="%s">%s</content:encoded>`, writtenNamespaces["content"], f.escape(html))
 	if f.Format == Atom {
-		summary, content = "atom:summary", "atom:content"
+		summary = "atom:summary"
+		content = "atom:content"
 		attributes := `type="html"`
 		if f.isAtom03() {
 			attributes = `type="text/html" mode="escaped"`

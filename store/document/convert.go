@@ -60,7 +60,8 @@ func (b Body) jsonFrame() Body {
 		head.HomePage = doc.SiteURL
 	}
 	if feed, err := gofeed.NewParser().Parse(bytes.NewReader(frame)); err == nil {
-		head.Description, head.Language = oneLine(unknownKind.plain(feed.Description)), feed.Language
+		head.Description = oneLine(unknownKind.plain(feed.Description))
+		head.Language = feed.Language
 		if feed.Image != nil {
 			head.Icon = feed.Image.URL
 		}
@@ -123,7 +124,8 @@ func (i Item) atomEntry() Fragment {
 func (i Item) rssItem(format Format) Fragment {
 	w, date, tagName := newEntryWriter(""), cmp.Or(i.Published, i.Modified), "category"
 	if format == RDF {
-		w, tagName = newEntryWriter(markup.RSS1Namespace), "dc:subject"
+		w = newEntryWriter(markup.RSS1Namespace)
+		tagName = "dc:subject"
 		w.open("item", "rdf:about", i.ID, "xml:lang", i.Language)
 		w.field("dc:date", formatDate(date, time.RFC3339))
 	} else {

@@ -27,7 +27,8 @@ var usualLayouts = []string{
 type entryDates struct{ published, updated string }
 
 func dateText(text []byte) string {
-	if text = bytes.TrimSpace(text); len(text) > maxDate {
+	text = bytes.TrimSpace(text)
+	if len(text) > maxDate {
 		return ""
 	}
 	return strings.Join(strings.Fields(string(text)), " ")

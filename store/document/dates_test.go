@@ -42,7 +42,7 @@ func TestDatesInOtherLanguagesAndZones(t *testing.T) {
 		"2025-12-10 11:00:00 MSK":                  eight,
 		"2025-12-10T09:00:00+0100":                 eight,
 		"31 Juni 2025 09:00:00 +0100":              "",
-		"10 lis 2025":                        "", // October in Croatia, November in Poland
+		"10 lis 2025":                              "", // October in Croatia, November in Poland
 		"10 things 2025":                           "",
 	} {
 		for _, feed := range []string{

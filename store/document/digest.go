@@ -57,12 +57,16 @@ func (d *digester) text(text []byte) {
 			if space {
 				out = append(out, ' ')
 			}
-			out, started, space = append(out, c), true, false
+			out = append(out, c)
+			started = true
+			space = false
 			if c == '>' && bytes.HasSuffix(out, []byte("-->")) {
 				out = withoutComment(out)
 			}
 		}
-		d.pending, d.started, d.space = out, started, space
+		d.pending = out
+		d.started = started
+		d.space = space
 		d.spill(digestChunk, maxComment)
 	}
 }
@@ -78,7 +82,8 @@ func withoutComment(out []byte) []byte {
 
 // structure ends the current text, and takes parts as they are.
 func (d *digester) structure(kind byte, parts ...[]byte) {
-	d.started, d.space = false, false
+	d.started = false
+	d.space = false
 	d.pending = append(d.pending, 0xFF, kind) // no text holds 0xFF
 	for _, part := range parts {
 		d.pending = append(d.pending, part...)

@@ -44,10 +44,12 @@ func (t *escapedText) seek(offset int) {
 		if plain < 0 || t.Kind == markup.CDATA {
 			plain = len(rest)
 		}
-		t.pos, t.decoded = t.pos+plain, t.decoded+plain
+		t.pos = t.pos + plain
+		t.decoded = t.decoded + plain
 		if plain < len(rest) {
 			char, size := markup.Reference(t.Src[t.pos:])
-			t.pos, t.decoded = t.pos+size, t.decoded+utf8.RuneLen(char)
+			t.pos = t.pos + size
+			t.decoded = t.decoded + utf8.RuneLen(char)
 		}
 	}
 }
@@ -57,12 +59,15 @@ func (t *escapedText) nextToken() bool {
 	for next := t.Scanner; next.Next(); {
 		pos, end := next.Start, next.End
 		if next.Kind == markup.CDATA {
-			pos, end = pos+len(markup.OpenCDATA), end-len(markup.CloseCDATA)
+			pos = pos + len(markup.OpenCDATA)
+			end = end - len(markup.CloseCDATA)
 		} else if next.Kind != markup.Text {
 			continue
 		}
 		if pos < end {
-			t.Scanner, t.pos, t.end = next, pos, end
+			t.Scanner = next
+			t.pos = pos
+			t.end = end
 			return true
 		}
 	}

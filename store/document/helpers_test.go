@@ -80,7 +80,8 @@ func strict(format Format, text []byte) error {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				roots++
 			}
 		case xml.EndElement:

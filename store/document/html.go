@@ -83,7 +83,8 @@ func htmlReferences(tag, attr, value []byte) iter.Seq2[int, int] {
 // srcsetReferences follows the HTML standard, by which an address may hold commas.
 func srcsetReferences(value []byte, yield func(int, int) bool) {
 	for rest := value; ; {
-		if rest = bytes.TrimLeft(rest, markup.Space+","); len(rest) == 0 {
+		rest = bytes.TrimLeft(rest, markup.Space+",")
+		if len(rest) == 0 {
 			return
 		}
 		start, word := len(value)-len(rest), rest

@@ -64,7 +64,8 @@ func (i *Item) addMediaContent(attrs map[string]string) {
 	// It mostly repeats the first enclosure, and may know more about it.
 	if len(i.Attachments) > 0 && i.Attachments[0].URL == a.URL {
 		first := &i.Attachments[0]
-		first.Size, first.Seconds = cmp.Or(first.Size, a.Size), cmp.Or(first.Seconds, a.Seconds)
+		first.Size = cmp.Or(first.Size, a.Size)
+		first.Seconds = cmp.Or(first.Seconds, a.Seconds)
 	}
 	i.Attachments = append(i.Attachments, a)
 }
@@ -90,7 +91,8 @@ func seconds(text string) (total float64) {
 	}
 	for _, part := range parts {
 		n, err := strconv.ParseFloat(part, 64)
-		if total = 60*total + n; err != nil || total > year.Seconds() {
+		total = 60*total + n
+		if err != nil || total > year.Seconds() {
 			return 0
 		}
 	}

@@ -36,7 +36,8 @@ func xmlItem(f Fragment) Item {
 	entry.Description = facts.texts.restore(entry.Description)
 	content, kind := entry.Content, facts.content
 	if content == "" {
-		content, kind = entry.Description, facts.summary
+		content = entry.Description
+		kind = facts.summary
 	} else if entry.Description != content {
 		item.Summary = oneLine(facts.summary.plain(entry.Description))
 	}
@@ -56,7 +57,9 @@ func xmlItem(f Fragment) Item {
 func (f Fragment) alone() (text []byte, shift int) {
 	before, after, own := "<rss><channel>", "</channel></rss>", markup.RSS1Namespace
 	if f.Format == Atom {
-		before, after, own = "<feed>", "</feed>", markup.AtomNamespace
+		before = "<feed>"
+		after = "</feed>"
+		own = markup.AtomNamespace
 	}
 	tag := startTag(f.Bytes)
 	if tag.Kind != markup.StartTag || tag.Empty {
@@ -64,7 +67,8 @@ func (f Fragment) alone() (text []byte, shift int) {
 	}
 	around := f.Scope.within(tag.Attrs)
 	prefix, _ := markup.SplitName(tag.Name)
-	around.Namespaces[string(prefix)], around.Base = own, ""
+	around.Namespaces[string(prefix)] = own
+	around.Base = ""
 
 	text = fmt.Appendf(make([]byte, 0, len(f.Bytes)+512), "%s<%s", before, tag.Name)
 	text = around.appendMissing(text, scope{}, nil, false)
@@ -130,7 +134,8 @@ func (f *entryFacts) field(w *feedWalker) {
 	case "rss:guid", "atom:id":
 		start := w.Start
 		if f.id == "" {
-			f.id, f.permalink = leadingText(w.Scanner), w.atPermalink(name)
+			f.id = leadingText(w.Scanner)
+			f.permalink = w.atPermalink(name)
 		}
 		if f.permalink && isWebAddress(f.id) {
 			f.page = cmp.Or(f.page, f.id)

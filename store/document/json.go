@@ -47,7 +47,8 @@ func findItems(root jsonValue) (items jsonValue, err error) {
 	}
 	count, readable := 0, false
 	for _, item := range items.children() {
-		if count++; count > maxEntries {
+		count++
+		if count > maxEntries {
 			return items, errEntries
 		}
 		for name := range item.children() {

@@ -38,7 +38,8 @@ func indexJSON(doc *Document, text []byte) error {
 		case "items":
 			for _, item := range v.children() {
 				e, d := jsonEntry(item, digests)
-				doc.Entries, dates = append(doc.Entries, e), append(dates, d)
+				doc.Entries = append(doc.Entries, e)
+				dates = append(dates, d)
 				body.Spans = append(body.Spans, span{Start: item.Index, End: item.end()})
 			}
 			note(tailMark, v.end()-1, v.end()-1)
@@ -76,15 +77,19 @@ func jsonEntry(item jsonValue, digests *jsonDigester) (e Entry, dates entryDates
 		sum := &e.Text
 		switch name {
 		case "id":
-			sum, id = &identity, jsonID([]byte(v.Raw))
+			sum = &identity
+			id = jsonID([]byte(v.Raw))
 		case "url":
-			sum, e.Link = &identity, reportedURL(v.text())
+			sum = &identity
+			e.Link = reportedURL(v.text())
 		case "title":
 			e.Title = plainTitle([]byte(v.text()), plainKind)
 		case "date_published":
-			sum, dates.published = &e.Dates, dateText([]byte(v.text()))
+			sum = &e.Dates
+			dates.published = dateText([]byte(v.text()))
 		case "date_modified":
-			sum, dates.updated = &e.Dates, dateText([]byte(v.text()))
+			sum = &e.Dates
+			dates.updated = dateText([]byte(v.text()))
 		}
 		sum.add(digests.sum(name, v))
 		if v.Type != gjson.Null && strings.Trim(v.Raw, `"[]{}`+markup.Space) != "" {

@@ -39,17 +39,20 @@ func repairJSON(text []byte, limit int) (valid []byte, truncated bool, err error
 		case '"':
 			i = repairJSONString(out, text, i+1)
 		case '{', '[':
-			if open = append(open, c); len(open) > markup.MaxDepth {
+			open = append(open, c)
+			if len(open) > markup.MaxDepth {
 				return nil, false, limitError(markup.ErrDepth)
 			}
 		case '}', ']':
 			if comma >= 0 {
 				out.Replace(comma, comma+1, "")
 			}
-			if open = open[:len(open)-1]; string(open) == "{[" {
+			open = open[:len(open)-1]
+			if string(open) == "{[" {
 				whole = out.Offset(i + 1)
 			}
-			if closed = len(open) == 0; closed && !markup.IsBlank(text[i+1:]) {
+			closed = len(open) == 0
+			if closed && !markup.IsBlank(text[i+1:]) {
 				out.Replace(i+1, len(text), "")
 			}
 		}
@@ -62,7 +65,8 @@ func repairJSON(text []byte, limit int) (valid []byte, truncated bool, err error
 	if err := out.Err(); err != nil {
 		return nil, false, limitError(err)
 	}
-	if valid = out.Bytes(); !closed {
+	valid = out.Bytes()
+	if !closed {
 		if whole == 0 {
 			return nil, false, errCut
 		}

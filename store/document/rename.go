@@ -99,7 +99,8 @@ func (f Fragment) setID(id string, permalink bool, now entryFacts) Fragment {
 func setJSONID(out *patch.Buffer, item jsonValue, quoted string) {
 	comma, found := "", false
 	for name, v := range item.children() {
-		if comma = ","; name == "id" {
+		comma = ","
+		if name == "id" {
 			out.Replace(v.Index, v.end(), quoted)
 			found = true
 		}

@@ -87,7 +87,8 @@ func (s *splicer) copyFrame(end int) {
 		s.done = m.Span.End
 		m.Span.Start = len(s.to.Bytes)
 		s.to.Bytes = append(s.to.Bytes, text...)
-		m.Span.End, s.floor = len(s.to.Bytes), len(s.to.Bytes)
+		m.Span.End = len(s.to.Bytes)
+		s.floor = len(s.to.Bytes)
 		s.to.Marks = append(s.to.Marks, m)
 	}
 	s.to.Bytes = append(s.to.Bytes, s.from.Bytes[s.done:end]...)

@@ -18,7 +18,8 @@ func drawFeed(t *rapid.T, format Format, name, declarations string) (doc *Docume
 	parts := []string{`<x:a x:b='"'/>`, "<![CDATA[</item></entry>]]>", "<!-- <item> -->", "\r\n", "<title>é&#233;&amp;</title>", `<x:a xmlns:x="urn:own"/>`}
 	gaps := []string{"", "\n  ", "<!-- gap -->", "<x:meta/>"}
 	if format == JSON {
-		parts, gaps = []string{`,"a":"\"}]"`, `, "b":[{},1e3]`, "\r\n", `,"title":"é\u00e9"`}, []string{"", "\n  "}
+		parts = []string{`,"a":"\"}]"`, `, "b":[{},1e3]`, "\r\n", `,"title":"é\u00e9"`}
+		gaps = []string{"", "\n  "}
 	}
 	var pieces []string
 	for i := range rapid.IntRange(0, 4).Draw(t, "entries") {

@@ -55,7 +55,8 @@ func FindFeeds(page []byte, source Source) []Candidate {
 		found := Candidate{target.String(), tagAttribute(tag, "title")}
 		switch {
 		case tag.Data == "base" && !rebased:
-			base, rebased = target, true
+			base = target
+			rebased = true
 		case tag.Data == "link" && declaresFeed(tag, target):
 			declared = withCandidate(declared, found)
 		case tag.Data == "a" && (feedPath.MatchString(target.Path) || feedType.MatchString(tagAttribute(tag, "type"))):

@@ -27,7 +27,8 @@ func RefreshTarget(page []byte, header string) string {
 		case "rss", "feed", "rdf", "channel":
 			return ""
 		case "html", "head", "body", "meta":
-			if isPage = true; value == "" && strings.EqualFold(tagAttribute(tag, "http-equiv"), "refresh") {
+			isPage = true
+			if value == "" && strings.EqualFold(tagAttribute(tag, "http-equiv"), "refresh") {
 				value = tagAttribute(tag, "content")
 			}
 		}

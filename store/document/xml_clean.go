@@ -97,7 +97,8 @@ func (c *cleaner) child(parent content, base base) {
 }
 
 func (d *Document) addHub(address string) {
-	if address = reportedURL(address); address != "" && len(d.Hubs) < maxHubs && !slices.Contains(d.Hubs, address) {
+	address = reportedURL(address)
+	if address != "" && len(d.Hubs) < maxHubs && !slices.Contains(d.Hubs, address) {
 		d.Hubs = append(d.Hubs, address)
 	}
 }

@@ -35,7 +35,8 @@ func (x *indexer) entry(scope int) {
 		if kind == markup.StartTag {
 			_, local := markup.SplitName(x.Name)
 			attrs, tags := len(x.Attrs), x.tags
-			if x.entryField(&e, &f); attrs > 0 || x.tags > tags+1 || !markup.IsBlank(x.text) {
+			x.entryField(&e, &f)
+			if attrs > 0 || x.tags > tags+1 || !markup.IsBlank(x.text) {
 				e.Fields |= fieldBit(local)
 			}
 		} else if kind == markup.CDATA || kind == markup.Text && !markup.IsBlank(x.Raw()) {
@@ -43,14 +44,18 @@ func (x *indexer) entry(scope int) {
 			e.Text.add(x.elements.sum())
 		}
 	}
-	x.core, x.frameDepth = core, 0
-	e.Link, e.Title, f.published = cmp.Or(f.link, f.page), cmp.Or(f.title, f.otherTitle), cmp.Or(f.published, f.otherDate)
+	x.core = core
+	x.frameDepth = 0
+	e.Link = cmp.Or(f.link, f.page)
+	e.Title = cmp.Or(f.title, f.otherTitle)
+	f.published = cmp.Or(f.published, f.otherDate)
 	e.identify(cmp.Or(f.id, resource), f.identity)
 
 	body := &x.doc.Body
 	x.charge(len(body.Scopes[scope].Base) + len(body.Scopes[scope].Lang))
 	body.Spans = append(body.Spans, span{Start: start, End: x.End, Scope: scope})
-	x.doc.Entries, x.dates = append(x.doc.Entries, e), append(x.dates, f.entryDates)
+	x.doc.Entries = append(x.doc.Entries, e)
+	x.dates = append(x.dates, f.entryDates)
 }
 
 func (x *indexer) entryField(e *Entry, f *entryFields) {
@@ -82,7 +87,8 @@ func (x *indexer) entryField(e *Entry, f *entryFields) {
 	}
 	switch name {
 	case "rss:guid", "atom:id":
-		if f.id = cmp.Or(f.id, x.trimmedText()); permalink && isWebAddress(f.id) {
+		f.id = cmp.Or(f.id, x.trimmedText())
+		if permalink && isWebAddress(f.id) {
 			f.page = cmp.Or(f.page, reportedURL(f.id))
 		}
 	case "rss:link":
@@ -167,7 +173,8 @@ func (x *indexer) inherit() {
 }
 
 func (x *indexer) charge(size int) {
-	if x.inherited += size; x.inherited > maxInherited {
+	x.inherited += size
+	if x.inherited > maxInherited {
 		x.err = fmt.Errorf("%w: its entries inherit more than %d MiB of declarations", ErrLimit, maxInherited>>20)
 	}
 }

@@ -25,7 +25,8 @@ func (c *cleaner) entry(name string, outer base) {
 		prefix := prefixOf(c.Name)
 		c.out.Replace(c.Start, c.Start, "<"+prefix+"link>"+markup.Escape(inner.absolute(guid))+"</"+prefix+"link>")
 	}
-	c.core, c.page = core, base{}
+	c.core = core
+	c.page = base{}
 }
 
 // findLink looks ahead in the current entry for its absolute link, and for a guid that may stand for one.
@@ -48,7 +49,8 @@ func (c *cleaner) findLink(base base) (link, guid string) {
 			continue
 		}
 		// In RSS, its own link outranks Atom's.
-		if ref = c.innerBase(base).absolute(ref); name == "rss:link" || c.format == Atom {
+		ref = c.innerBase(base).absolute(ref)
+		if name == "rss:link" || c.format == Atom {
 			return ref, guid
 		}
 		link = cmp.Or(link, ref)

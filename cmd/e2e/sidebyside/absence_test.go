@@ -38,7 +38,8 @@ func TestALongAbsence(t *testing.T) {
 		var held []stored
 		for refreshes := 1; len(held) < backlog+missed; refreshes++ {
 			before := len(held)
-			if held = refresh(); len(held) <= before {
+			held = refresh()
+			if len(held) <= before {
 				break
 			}
 			t.Logf("%s holds %d posts after refresh %d", name, len(held), refreshes)

@@ -49,7 +49,8 @@ func (a *audience) attend(stories int) {
 				waiting = append(waiting, story)
 			}
 		}
-		if stories = len(waiting); stories > 0 {
+		stories = len(waiting)
+		if stories > 0 {
 			shelves, ok := a.refresh(waiting)
 			for _, story := range waiting {
 				if ok {

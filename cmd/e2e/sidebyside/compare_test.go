@@ -38,7 +38,8 @@ func newComparison(r reader, s *site, v *view) *comparison {
 func (c *comparison) faults(direct, through shelf) (faults []string) {
 	for _, p := range c.site.posts {
 		if copies := direct[p.mark]; len(copies) > 0 {
-			c.hadDirectly[p], c.sample = true, &copies[0]
+			c.hadDirectly[p] = true
+			c.sample = &copies[0]
 		}
 		for _, e := range through[p.mark] {
 			c.hadThrough[p] = true

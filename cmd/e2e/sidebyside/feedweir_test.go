@@ -124,7 +124,8 @@ func (f *feed) poll() {
 	state := f.awaitPollAfter(time.Time{})
 	for range 8 {
 		f.call(f.t, http.MethodPost, "/feeds/"+f.id+"/fetch", "")
-		if state = f.awaitPollAfter(state.LastPoll); state.Fetches[0].Outcome != "doubted" {
+		state = f.awaitPollAfter(state.LastPoll)
+		if state.Fetches[0].Outcome != "doubted" {
 			return
 		}
 	}

@@ -96,7 +96,8 @@ func (h home) write(t *testing.T, name, content string) {
 
 func (h home) command(t *testing.T, program string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Dir, command.Env = h.dir, h.env
+	command.Dir = h.dir
+	command.Env = h.env
 	return command
 }
 
@@ -119,9 +120,13 @@ func (h home) start(t *testing.T, program string, args ...string) (stop func()) 
 	must(t, err)
 	defer log.Close()
 	command := h.command(t, program, args...)
-	command.Stdout, command.Stderr = log, log
+	command.Stdout = log
+	command.Stderr = log
 	must(t, command.Start())
-	stop = func() { _, _ = command.Process.Kill(), command.Wait() } // it may have been stopped before
+	stop = func() {
+		_ = command.Process.Kill()
+		_ = command.Wait()
+	} // it may have been stopped before
 	t.Cleanup(stop)
 	return stop
 }

@@ -177,7 +177,8 @@ func (p publisher) but(name, usual, odd string) publisher {
 	if !strings.Contains(p.item, usual) {
 		panic(p.name + " has no " + usual)
 	}
-	p.name, p.item = name, strings.Replace(p.item, usual, odd, 1)
+	p.name = name
+	p.item = strings.Replace(p.item, usual, odd, 1)
 	return p
 }
 
@@ -187,13 +188,16 @@ func (p publisher) withTitlesEnding(name, words string) publisher {
 }
 
 func (p publisher) ordered(name string, order func(*site, []*post) []*post) publisher {
-	p.name, p.order = name, order
+	p.name = name
+	p.order = order
 	return p
 }
 
 // pushing gives an Atom publisher a hub that sends whole entries.
 func (p publisher) pushing(name string) publisher {
-	p.name, p.head, p.push = name, channel.head, tombstoneOr+p.item+"{{end}}"
+	p.name = name
+	p.head = channel.head
+	p.push = tombstoneOr + p.item + "{{end}}"
 	return p
 }
 

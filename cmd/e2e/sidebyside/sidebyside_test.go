@@ -76,8 +76,11 @@ func (st *stage) play(t *testing.T, story story, number int) {
 	for i, p := range story.publishers {
 		s := newSite(st.t, p, number*mostSitesInAStory+i, seed)
 		f := proxy.add(t, s)
-		sites, feeds, ids = append(sites, s), append(feeds, f), append(ids, f.id)
-		addresses.direct, addresses.through = append(addresses.direct, s.feedURL()), append(addresses.through, f.address)
+		sites = append(sites, s)
+		feeds = append(feeds, f)
+		ids = append(ids, f.id)
+		addresses.direct = append(addresses.direct, s.feedURL())
+		addresses.through = append(addresses.through, f.address)
 	}
 	awaitViews := func() {}
 	if story.view != nil {
@@ -132,7 +135,8 @@ func (v *verdict) judge(after []step, shelves sides[shelf]) {
 		return
 	}
 	for _, c := range v.comparisons {
-		v.after, v.faults = after, append(v.faults, c.faults(shelves.direct, shelves.through)...)
+		v.after = after
+		v.faults = append(v.faults, c.faults(shelves.direct, shelves.through)...)
 	}
 }
 

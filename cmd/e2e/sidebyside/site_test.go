@@ -118,7 +118,9 @@ func (s *site) open() {
 		}
 	}))
 	s.t.Cleanup(server.Close)
-	h.url, s.Home, s.hosts = server.URL, server.URL, append(s.hosts, h)
+	h.url = server.URL
+	s.Home = server.URL
+	s.hosts = append(s.hosts, h)
 }
 
 // serve sends a document with an honest ETag.
@@ -141,14 +143,17 @@ func (s *site) moveOn(farewell http.HandlerFunc) {
 func (s *site) publish(posts int) {
 	for range posts {
 		p := s.touch(&post{mark: mark{s.Number, len(s.posts)}, Title: 1, Text: 1})
-		p.created, p.Published, s.posts = p.Updated, p.Updated, append(s.posts, p)
+		p.created = p.Updated
+		p.Published = p.Updated
+		s.posts = append(s.posts, p)
 	}
 }
 
 // touch notes that a post changes now, which is a minute after the last change.
 func (s *site) touch(p *post) *post {
 	s.clock = s.clock.Add(time.Minute)
-	p.Updated, s.touched = s.clock, append(s.touched, p)
+	p.Updated = s.clock
+	s.touched = append(s.touched, p)
 	return p
 }
 

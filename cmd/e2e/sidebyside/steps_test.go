@@ -33,7 +33,10 @@ func remove(place int) step { return revise("remove", place, func(p *post) { p.R
 
 // retract removes a post in a way that leaves no doubt, so whoever missed it must not get it.
 func retract(place int) step {
-	return revise("retract", place, func(p *post) { p.Removed, p.retracted = true, true })
+	return revise("retract", place, func(p *post) {
+		p.Removed = true
+		p.retracted = true
+	})
 }
 
 // revise changes the post at a place in the feed, where 0 is the first.
@@ -47,7 +50,8 @@ func backdate(place int) step {
 		date := s.Listed[place%len(s.Listed)].Published.Add(time.Second)
 		s.publish(1)
 		p := s.posts[len(s.posts)-1]
-		p.created, p.Published = date, date
+		p.created = date
+		p.Published = date
 	}}
 }
 
@@ -55,7 +59,8 @@ func backdate(place int) step {
 var restore = step{name: "restore", change: func(s *site) {
 	for _, p := range slices.Backward(s.posts) {
 		if p.Removed {
-			s.touch(p).Removed, p.retracted = false, false
+			s.touch(p).Removed = false
+			p.retracted = false
 			return
 		}
 	}
@@ -161,7 +166,10 @@ func fail(how outage) step {
 var lag = step{name: "lag", change: func(s *site) { s.cached = s.document() }}
 
 // mend ends an outage or a lag.
-var mend = step{name: "mend", change: func(s *site) { s.outage, s.cached = nil, "" }}
+var mend = step{name: "mend", change: func(s *site) {
+	s.outage = nil
+	s.cached = ""
+}}
 
 func describe(steps []step) string {
 	var names []string

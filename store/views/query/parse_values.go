@@ -13,7 +13,8 @@ import (
 )
 
 func (p *parser) words(f field, text string, prefix bool, start int) (condition, error) {
-	if text = fold(text); text == "" {
+	text = fold(text)
+	if text == "" {
 		return nil, p.errorAt(start, "there is nothing to look for here")
 	}
 	return words{f, text, prefix}, nil

@@ -143,11 +143,13 @@ func textsOf(item *document.Item, f field) (texts []string) {
 	case title:
 		texts = append(texts, item.Title)
 	case content:
-		if texts = append(texts, item.Text()); item.Summary != "" {
+		texts = append(texts, item.Text())
+		if item.Summary != "" {
 			texts = append(texts, item.Summary)
 		}
 	case link:
-		if texts = append(texts, item.URL); item.ExternalURL != "" {
+		texts = append(texts, item.URL)
+		if item.ExternalURL != "" {
 			texts = append(texts, item.ExternalURL)
 		}
 	case author:

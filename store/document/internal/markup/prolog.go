@@ -72,7 +72,8 @@ func Redeclare(repaired []byte, encoding string) []byte {
 // findRoot moves to the first element that can be a feed, and returns the
 // position of the XML declaration before it, or -1.
 func (r *repairer) findRoot() (declaration int, err error) {
-	declaration, err = -1, ErrNoRoot
+	declaration = -1
+	err = ErrNoRoot
 	page := false
 	for r.Next() && r.Start <= maxProlog {
 		raw := r.Raw()
@@ -93,7 +94,8 @@ func (r *repairer) findRoot() (declaration int, err error) {
 			case "rss", "feed", "rdf":
 				return declaration, nil
 			case "html", "pre", "textarea", "script":
-				page, err = true, ErrHTML
+				page = true
+				err = ErrHTML
 			case "div", "p", "h1":
 				err = ErrHTML
 			}
@@ -116,9 +118,11 @@ func (r *repairer) defineEntity() {
 		if rest[0] != '&' {
 			value = append(value, escaper.Replace(string(rest[:1]))...)
 		} else if fixed, n, ok := r.reference(rest); ok {
-			value, size = append(value, rest[:n]...), n
+			value = append(value, rest[:n]...)
+			size = n
 		} else {
-			value, size = append(value, fixed...), n
+			value = append(value, fixed...)
+			size = n
 		}
 		rest = rest[size:]
 	}

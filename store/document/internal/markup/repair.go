@@ -51,7 +51,8 @@ func Repair(src []byte, limit int, keep Keep) (out []byte, truncated bool, err e
 	}
 	// Only a whole pass can tell which elements never end; the next ends them in the right place.
 	unclosed := map[int]bool{}
-	if out, truncated, err = newRepairer(src, limit, unclosed).run(keep); err != nil || len(unclosed) == 0 {
+	out, truncated, err = newRepairer(src, limit, unclosed).run(keep)
+	if err != nil || len(unclosed) == 0 {
 		return out, truncated, err
 	}
 	return newRepairer(src, limit, unclosed).run(keep)
@@ -175,7 +176,8 @@ func (r *repairer) endTag() error {
 		at--
 	}
 	if at < 0 {
-		if r.orphans++; r.orphans > maxOrphans {
+		r.orphans++
+		if r.orphans > maxOrphans {
 			return errOrphans
 		}
 		r.drop()

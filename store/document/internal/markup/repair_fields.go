@@ -53,7 +53,8 @@ func pairsUp(s Scanner, name []byte) bool {
 		case s.Kind == StartTag && !s.Empty:
 			open = append(open, s.Name)
 		case s.Kind == EndTag && bytes.EqualFold(open[len(open)-1], s.Name):
-			if open = open[:len(open)-1]; len(open) == 0 {
+			open = open[:len(open)-1]
+			if len(open) == 0 {
 				return true
 			}
 		case s.Kind == EndTag, s.Kind == Directive, s.Kind == Instruction && !bytes.HasSuffix(s.Raw(), []byte("?>")):

@@ -73,7 +73,8 @@ func (r *repairer) reference(b []byte) (fixed string, size int, ok bool) {
 		// Some generators write an emoji as its two halves in UTF-16.
 		if hasPrefix(b[size:], "&#") {
 			low, more := Reference(b[size:])
-			if char = utf16.DecodeRune(char, low); char != utf8.RuneError {
+			char = utf16.DecodeRune(char, low)
+			if char != utf8.RuneError {
 				return numericReferences(string(char)), size + more, false
 			}
 		}

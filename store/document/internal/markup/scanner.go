@@ -61,7 +61,8 @@ func (s *Scanner) Next() bool {
 	case len(rest) == 0:
 		return false
 	case rest[0] != '<':
-		s.Kind, s.End = Text, s.find(s.Start, '<')
+		s.Kind = Text
+		s.End = s.find(s.Start, '<')
 	case len(rest) == 1:
 		s.cut()
 	case rest[1] == '/':
@@ -80,7 +81,10 @@ func (s *Scanner) Next() bool {
 	return true
 }
 
-func (s *Scanner) cut() { s.Kind, s.End = Cut, len(s.Src) }
+func (s *Scanner) cut() {
+	s.Kind = Cut
+	s.End = len(s.Src)
+}
 
 // find returns the position of the next c, or the end of the input.
 func (s *Scanner) find(from int, c byte) int {
@@ -100,7 +104,8 @@ func (s *Scanner) until(kind Kind, skip int, closer string) {
 		s.cut()
 		return
 	}
-	s.Kind, s.End = kind, s.Start+skip+i+len(closer)
+	s.Kind = kind
+	s.End = s.Start + skip + i + len(closer)
 }
 
 // instruction reads up to "?>" or, where that is missing for good, as a browser does.
@@ -110,11 +115,14 @@ func (s *Scanner) instruction() {
 		body = body[:next]
 	}
 	if i := bytes.Index(body, []byte("?>")); i >= 0 {
-		s.Kind, s.End = Instruction, s.Start+2+i+2
+		s.Kind = Instruction
+		s.End = s.Start + 2 + i + 2
 	} else if i := bytes.IndexByte(body, '>'); i >= 0 {
-		s.Kind, s.End = Instruction, s.Start+2+i+1
+		s.Kind = Instruction
+		s.End = s.Start + 2 + i + 1
 	} else {
-		s.Kind, s.End = Stray, s.Start+2
+		s.Kind = Stray
+		s.End = s.Start + 2
 	}
 }
 
@@ -129,11 +137,13 @@ func (s *Scanner) directive() {
 			}
 		case '>', '[':
 			if c == '>' || i > s.Start+2 { // not Word's "<![if ...]>"
-				s.Kind, s.End = Directive, i+1
+				s.Kind = Directive
+				s.End = i + 1
 				return
 			}
 		case '<':
-			s.Kind, s.End = Stray, i
+			s.Kind = Stray
+			s.End = i
 			return
 		}
 	}
@@ -142,9 +152,13 @@ func (s *Scanner) directive() {
 
 func (s *Scanner) tag(kind Kind, from int) {
 	i := s.skipName(from)
-	s.Name, s.Attrs, s.Empty, s.sloppy = s.Src[from:i], s.Attrs[:0], false, false
+	s.Name = s.Src[from:i]
+	s.Attrs = s.Attrs[:0]
+	s.Empty = false
+	s.sloppy = false
 	if i < len(s.Src) && !validName(s.Name) {
-		s.Kind, s.End = Stray, i
+		s.Kind = Stray
+		s.End = i
 		return
 	}
 	for {
@@ -154,13 +168,17 @@ func (s *Scanner) tag(kind Kind, from int) {
 			s.cut()
 			return
 		case rest[0] == '>':
-			s.Kind, s.End = kind, next+1
+			s.Kind = kind
+			s.End = next + 1
 			return
 		case hasPrefix(rest, "/>"):
-			s.Kind, s.End, s.Empty = kind, next+2, true
+			s.Kind = kind
+			s.End = next + 2
+			s.Empty = true
 			return
 		case rest[0] == '<':
-			s.Kind, s.End = Stray, next
+			s.Kind = Stray
+			s.End = next
 			return
 		}
 		s.sloppy = s.sloppy || next == i
@@ -176,7 +194,8 @@ func (s *Scanner) attr(start int) int {
 		return start + 1
 	}
 	a := Attr{Name: s.Src[start:i], Start: start, End: i, ValueStart: i}
-	if i = s.skipSpace(i); i < len(s.Src) && s.Src[i] == '=' {
+	i = s.skipSpace(i)
+	if i < len(s.Src) && s.Src[i] == '=' {
 		s.value(&a, s.skipSpace(i+1))
 	}
 	s.sloppy = s.sloppy || a.Quote == 0 || !validName(a.Name)
@@ -194,7 +213,10 @@ func (s *Scanner) value(a *Attr, i int) {
 		// A quote that was never closed would swallow the markup after it.
 		closed := end+1 < len(s.Src) && endsName(s.Src[end+1])
 		if end < len(s.Src) && (closed || bytes.IndexByte(s.Src[i:end], '<') < 0) {
-			a.Value, a.ValueStart, a.End, a.Quote = s.Src[i:end], i, end+1, quote
+			a.Value = s.Src[i:end]
+			a.ValueStart = i
+			a.End = end + 1
+			a.Quote = quote
 			return
 		}
 	}
@@ -202,7 +224,9 @@ func (s *Scanner) value(a *Attr, i int) {
 	for end < len(s.Src) && !IsSpace(s.Src[end]) && s.Src[end] != '>' && s.Src[end] != '<' && !hasPrefix(s.Src[end:], "/>") {
 		end++
 	}
-	a.Value, a.ValueStart, a.End = s.Src[i:end], i, end
+	a.Value = s.Src[i:end]
+	a.ValueStart = i
+	a.End = end
 }
 
 func (s *Scanner) skipName(i int) int {

@@ -91,7 +91,8 @@ func appendUnescaped(dst, raw []byte) []byte {
 			return append(dst, raw...)
 		}
 		r, size := Reference(raw[i:])
-		dst, raw = utf8.AppendRune(append(dst, raw[:i]...), r), raw[i+size:]
+		dst = utf8.AppendRune(append(dst, raw[:i]...), r)
+		raw = raw[i+size:]
 	}
 }
 
@@ -194,7 +195,8 @@ func validName(name []byte) bool {
 		case startsName(r), !first && continuesName(r):
 			first = false
 		case r == ':' && !first && !colon:
-			first, colon = true, true
+			first = true
+			colon = true
 		default:
 			return false
 		}

@@ -24,7 +24,8 @@ func Walk(src []byte) *Walker {
 // Next moves to the next token, if there is one.
 func (w *Walker) Next() bool {
 	if w.Kind == StartTag && w.Empty {
-		w.Kind, w.Start = EndTag, w.End
+		w.Kind = EndTag
+		w.Start = w.End
 	} else if !w.Scanner.Next() {
 		return false
 	}
@@ -68,7 +69,9 @@ func (w *Walker) Leave(depth int) {
 // Rewind goes back to the start tag at start, of an element at depth that the walker has not moved past.
 func (w *Walker) Rewind(start, depth int) {
 	w.names.leave(depth)
-	w.Kind, w.End, w.Depth = Text, start, depth-1
+	w.Kind = Text
+	w.End = start
+	w.Depth = depth - 1
 	w.Next()
 }
 
