@@ -32,6 +32,8 @@ func TestParseAddressNamesTheCause(t *testing.T) {
 		"secret":                     "neither a scheme nor a domain",
 		"ftp://example.com/secret":   "neither http nor https",
 		"javascript:alert('secret')": "neither http nor https",
+		"mailto:secret@e.example":    "for mail",
+		"secret@e.example":           "for mail",
 		"https://exa mple.com/":      "not a valid name",
 		"https://\xbc/":              "not a valid name",
 		"https://example.com:0/":     "port",

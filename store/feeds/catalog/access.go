@@ -73,7 +73,11 @@ func replaceAddress(feed *feeds.Feed) error {
 // keepKeysPublic is the observer that leaves a feed's keys with a public copy when
 // it gains credentials. The copy takes over its GrantID, and so their grants and addresses.
 func (w *Writer) keepKeysPublic(t *db.Tx, before, after *feeds.Feed) error {
-	if before == nil || after == nil || !before.Sharing.Granted || before.Private() || !after.Settings.Request.Private() {
+	if before == nil || after == nil || !before.Sharing.Granted || before.GrantID() == after.GrantID() {
+		return nil
+	}
+	if before.Private() {
+		after.Sharing.Followed = false // its grants were for other credentials
 		return nil
 	}
 	after.Sharing = feeds.Sharing{KeysOnly: after.Sharing.KeysOnly, GrantID: feeds.NewIDLike(after.ID)}

@@ -81,6 +81,9 @@ func expeditable(f *feeds.Feed, now time.Time) bool {
 
 func expedite(f *feeds.Feed, now time.Time) {
 	if expeditable(f, now) {
-		f.Poll.Requested, f.Poll.Failure, f.Poll.Idle, f.Audience.LastRead = now, nil, false, now
+		f.Poll.Requested = now
+		f.Poll.Failure = nil
+		f.Poll.Idle = false
+		f.Audience.LastRead = now
 	}
 }

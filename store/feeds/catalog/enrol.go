@@ -15,7 +15,7 @@ var ErrFull = errors.New("the limit on feeds is reached; raise --max-feeds or re
 // An Enrolment asks for a feed to be added.
 type Enrolment struct {
 	Address  feeds.Address
-	Settings feeds.Settings // of a new feed; an existing one keeps its own
+	Settings feeds.Settings // of a new feed; an existing one takes only Private
 	Kept     bool           // the operator asks, not a reader
 	ByKey    bool           // a key asks, which does not make the feed one of "all feeds"
 	Waiting  bool           // someone waits for the first fetch
@@ -52,7 +52,8 @@ func (w *Writer) EnrolAs(t *db.Tx, newID string, e Enrolment) (feed feeds.Feed, 
 	switch {
 	case errors.Is(err, db.ErrDamaged):
 		// It is rebuilt under its id, so that its readers' addresses go on working.
-		before, feed = unreadable(id), newFeed(t, id, e)
+		before = unreadable(id)
+		feed = newFeed(t, id, e)
 		return feed, true, w.Save(t, &before, &feed)
 	case errors.Is(err, db.ErrNotFound):
 		if id != "" { // the address was left by the removal of a damaged feed
@@ -68,9 +69,11 @@ func (w *Writer) EnrolAs(t *db.Tx, newID string, e Enrolment) (feed feeds.Feed, 
 	feed = before
 	if e.Kept && before.Stray() {
 		// To the operator it is new: strays are only there to remember a failure.
-		created, feed.Settings = true, e.Settings
+		created = true
+		feed.Settings = e.Settings
 	}
 	feed.Kept = feed.Kept || e.Kept
+	feed.Settings.Private = feed.Settings.Private || e.Settings.Private
 	feed.Sharing.KeysOnly = feed.Sharing.KeysOnly && e.ByKey
 	if e.Waiting {
 		expedite(&feed, t.Now)

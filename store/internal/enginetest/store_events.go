@@ -17,7 +17,7 @@ import (
 )
 
 func eventCases() []testCase {
-	return []testCase{
+	return append(accessCases(),
 		storeCase("events have their entries, in pages of any size", eventPages),
 		storeCase("filters pick events, and a view or a merge repeats none", eventFilters),
 		storeCase("a private feed's events come only by name, and unmasked", privateEvents),
@@ -27,7 +27,7 @@ func eventCases() []testCase {
 		storeCase("of what an import brings to light, only a dead feed is news", quietImport),
 		storeCase("to ask for a feed's new entries is to read it", eventReaders),
 		storeCase("a webhook is owed only what it wants, and a void claim stores nothing", webhookClaims),
-	}
+	)
 }
 
 // told names events as "new:3", or without an entry as "silent".

@@ -17,7 +17,7 @@ import (
 )
 
 func feedCases() []testCase {
-	return []testCase{
+	return append(upkeepCases(),
 		storeCase("spellings of an address are one feed", oneFeedPerAddress),
 		storeCase("a private feed is not found by its URL", privateFeeds),
 		storeCase("a moved feed keeps its old address", movedFeed),
@@ -30,7 +30,7 @@ func feedCases() []testCase {
 		storeCase("each poll is claimed once", claimedOnce),
 		storeCase("an unread feed goes idle until it is read", idleFeed),
 		storeCase("tallies add up by the hour", tallies),
-	}
+	)
 }
 
 func (f *fixture) find(url string) string {
