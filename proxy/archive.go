@@ -50,6 +50,9 @@ func (p *Proxy) serveOriginal(x *exchange) error {
 	if feeds.IsView(x.head.feed.id) {
 		return refusal{http.StatusNotFound, "a view has no original: it is made from its sources"}
 	}
+	if err := p.timePoll(x); err != nil {
+		return err
+	}
 	feed, err := p.store.Feeds.Get(x.r.Context(), x.head.feed.id)
 	if err != nil {
 		return err

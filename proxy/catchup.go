@@ -12,6 +12,9 @@ import (
 
 // serveFeed answers a reader by the version that it holds.
 func (p *Proxy) serveFeed(x *exchange) error {
+	if err := p.timePoll(x); err != nil {
+		return err
+	}
 	h, request := x.head, x.r.Header
 	p.noteVisit(x)
 	since := h.readerVersion(request, p.store.Now)
@@ -47,6 +50,24 @@ func (p *Proxy) serveFeed(x *exchange) error {
 		}
 	}
 	return p.send(x, http.StatusOK, b.under(newValidators(h.feed.id, since)), markPrivate)
+}
+
+// timePoll notes the time of a visit, and lets it wait for a poll that was put off for it.
+func (p *Proxy) timePoll(x *exchange) error {
+	t := x.head.feed
+	if !p.timer.visit(x.r.Context(), p.store, t.id, &t.reads, x.head.onVisit) {
+		return nil
+	}
+	h, err := p.head(x.r.Context(), t.id)
+	if err != nil {
+		return err
+	}
+	if !x.permit.covers(h) {
+		return errChanged
+	}
+	x.head = h
+	x.now = p.now()
+	return nil
 }
 
 // under returns the body with other validators.

@@ -28,6 +28,7 @@ type tracked struct {
 	head    atomic.Pointer[head]
 	loading sync.Mutex
 	visit   visit
+	reads   lastReads
 	filters allowance
 }
 
@@ -40,6 +41,7 @@ type head struct {
 	private, idle  bool
 	size           int
 	operator       *permit
+	onVisit        time.Time
 	// location is where the publisher's URL leads, unless the operator chose that.
 	location []string
 }
@@ -131,7 +133,7 @@ func (p *Proxy) newHead(t *tracked, epoch uint64, feed *feeds.Feed) *head {
 		feed: t, epoch: epoch, validators: newValidators(feed.ID, feed.Edition.Version),
 		first: feed.Edition.First, archive: feed.Edition.Archive.Last,
 		private: feed.Private(), idle: feed.Poll.Idle, size: feed.Edition.Size,
-		operator: newPermit(new(access.OperatorPass(*feed))),
+		operator: newPermit(new(access.OperatorPass(*feed))), onVisit: feed.PollsOnVisit(),
 	}
 	if len(feed.Named) == 0 && !feed.IsMerged() {
 		h.location = []string{cmp.Or(feed.Poll.MovedTo, feed.URL)}

@@ -61,6 +61,7 @@ type Proxy struct {
 	bodies  *bodyCache
 	keys    *keyring
 	visits  visits
+	timer   pollTimer
 
 	// resyncs counts the times that events may have been lost.
 	resyncs atomic.Uint64
@@ -126,6 +127,9 @@ func (p *Proxy) Flush(ctx context.Context) {
 	})
 	if err := p.flushVisits(ctx); err != nil {
 		p.log.Debug("could not record visits yet", "error", err)
+	}
+	if err := p.timer.flush(ctx, p.store); err != nil {
+		p.log.Debug("could not record the times of visits yet", "error", err)
 	}
 	if err := p.keys.flush(ctx); err != nil {
 		p.log.Debug("could not record the use of keys yet", "error", err)

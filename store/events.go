@@ -36,5 +36,5 @@ func (s *Store) VisitFollowed(ctx context.Context, fresh time.Duration) error {
 	if err != nil {
 		return err
 	}
-	return s.NoteVisits(ctx, visits)
+	return errors.Join(s.NoteVisits(ctx, visits), s.MarkFollowed(ctx, visits))
 }

@@ -12,7 +12,22 @@ import (
 	"feedweir/store/feeds/catalog"
 )
 
-// Passes visits a key's passes: first to the feeds that it reads or follows, then to those that it was given.
+// Granted visits a key's passes to the feeds that it reads or follows.
+func (g *Grants) Granted(ctx context.Context, key *accounts.Key) iter.Seq2[Pass, error] {
+	return func(yield func(Pass, error) bool) {
+		for grantID, err := range held.Walk(ctx, g.db, heldKey(key.ID, "")) {
+			var pass Pass
+			if err == nil {
+				pass, err = db.View(ctx, g.db, func(r db.Reader) (Pass, error) { return grantedPass(r, key, grantID) })
+			}
+			if !db.Missing(err) && !yield(pass, err) {
+				return
+			}
+		}
+	}
+}
+
+// Passes visits all of a key's passes: those of Granted, and then those to the feeds that it was given.
 func (g *Grants) Passes(ctx context.Context, keyID string) iter.Seq2[Pass, error] {
 	return func(yield func(Pass, error) bool) {
 		key, err := g.accounts.Key(ctx, keyID)
@@ -21,14 +36,7 @@ func (g *Grants) Passes(ctx context.Context, keyID string) iter.Seq2[Pass, error
 			return
 		}
 		listed := map[string]bool{}
-		for grantID, err := range held.Walk(ctx, g.db, heldKey(keyID, "")) {
-			var pass Pass
-			if err == nil {
-				pass, err = db.View(ctx, g.db, func(r db.Reader) (Pass, error) { return grantedPass(r, &key, grantID) })
-			}
-			if db.Missing(err) {
-				continue
-			}
+		for pass, err := range g.Granted(ctx, &key) {
 			listed[pass.Feed.ID] = true
 			if !yield(pass, err) || err != nil {
 				return

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"feedweir/store/access"
+	"feedweir/store/accounts"
 	"feedweir/store/db"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
@@ -39,53 +40,87 @@ func (l *Log) NoteReader(filter Filter) {
 	}
 }
 
-// Followed returns the feeds and views whose new entries were asked for since
-// the last call, and that nobody has been seen to read for a while.
-func Followed(ctx context.Context, l *Log, unread time.Duration) (visits []catalog.Visit, _ error) {
+// takeViewers returns the viewers that have asked for new entries since the last call.
+func (l *Log) takeViewers(ctx context.Context) ([]*viewer, error) {
 	l.audience.mu.Lock()
-	filters := slices.Collect(maps.Values(l.audience.filters))
+	filters := l.audience.filters
 	l.audience.filters = nil
 	l.audience.mu.Unlock()
 
 	var viewers []*viewer
 	for _, filter := range filters {
-		v, err := l.viewerOf(ctx, filter)
-		if errors.Is(err, access.ErrRevoked) || errors.Is(err, access.ErrScope) {
-			continue
-		} else if err != nil {
+		switch v, err := l.viewerOf(ctx, filter); {
+		case errors.Is(err, access.ErrRevoked), errors.Is(err, access.ErrScope):
+		case err != nil:
 			return nil, err
-		}
-		// A key's granted feeds are kept awake by its follows and its reads.
-		if v.takesType(changelog.EntryNew) && (v.key == nil || v.key.GivenAny()) {
+		case v.takesType(changelog.EntryNew):
 			viewers = append(viewers, v)
 		}
 	}
-	if len(viewers) == 0 {
-		return nil, nil
-	}
+	return viewers, nil
+}
 
-	all, now := catalog.New(l.db, nil), l.db.Now()
-	consider := func(feed *feeds.Feed) {
-		takes := func(v *viewer) bool { return v.takesFeed(feed, false, "") }
-		if feed.HasCopy() && now.Sub(feed.Audience.LastRead) > unread && slices.ContainsFunc(viewers, takes) {
-			visits = append(visits, catalog.Visit{FeedID: feed.ID})
+// Followed returns the feeds and views whose new entries were asked for since the last
+// call, if nobody has been seen to read them for a while or their polls need to know.
+func Followed(ctx context.Context, l *Log, unread time.Duration) ([]catalog.Visit, error) {
+	viewers, err := l.takeViewers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now := l.db.Now()
+	due := map[string]catalog.Visit{}
+	visit := func(feed *feeds.Feed) {
+		if feed.HasCopy() && (now.Sub(feed.Audience.LastRead) > unread || feed.NeedsFollowerMark(now)) {
+			due[feed.ID] = catalog.Visit{FeedID: feed.ID}
 		}
 	}
-	for feed, err := range all.All(ctx) {
-		if err != nil {
+	for _, v := range viewers {
+		if err := l.visitOwn(ctx, v, visit); err != nil {
 			return nil, err
 		}
-		consider(&feed)
 	}
-	// That list leaves out views and merged feeds, which only their ids pick.
-	for _, v := range viewers {
-		for _, name := range v.Feeds {
-			if feed, err := db.View(ctx, l.db, func(r db.Reader) (feeds.Feed, error) { return namedFeed(r, name) }); err == nil && (feed.IsView() || feed.IsMerged()) {
-				consider(&feed)
+	viewers = slices.DeleteFunc(viewers, func(v *viewer) bool { return !v.takesUnnamed() })
+	if len(viewers) > 0 {
+		for feed, err := range catalog.New(l.db, nil).All(ctx) {
+			if err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(viewers, func(v *viewer) bool { return v.takesFeed(&feed, false, "") }) {
+				visit(&feed)
 			}
 		}
 	}
-	return visits, nil
+	return slices.Collect(maps.Values(due)), nil
+}
+
+// takesUnnamed reports whether the viewer takes feeds by folder, or all.
+func (v *viewer) takesUnnamed() bool {
+	return (v.TakesAllFeeds() || len(v.Folders) > 0) && (v.key == nil || v.key.GivenAny())
+}
+
+// visitOwn visits the feeds and views that a viewer names, and those that its key reads. A follow needs no visit.
+func (l *Log) visitOwn(ctx context.Context, v *viewer, visit func(*feeds.Feed)) error {
+	for _, name := range v.Feeds {
+		feed, err := db.OrNil(db.View(ctx, l.db, func(r db.Reader) (feeds.Feed, error) { return namedFeed(r, name) }))
+		if err != nil {
+			return err
+		}
+		if feed != nil && v.takesFeed(feed, false, "") {
+			visit(feed)
+		}
+	}
+	if v.key == nil || !v.key.Scopes.Has(accounts.ScopeRead) {
+		return nil
+	}
+	for pass, err := range access.New(l.db, nil).Granted(ctx, v.key) {
+		if err != nil {
+			return err
+		}
+		if pass.Grant != nil && v.picksGranted(&pass.Feed, pass.Grant) {
+			visit(&pass.Feed)
+		}
+	}
+	return nil
 }
 
 // namedFeed returns the feed that a filter names by its id or by any address.

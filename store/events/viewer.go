@@ -57,7 +57,11 @@ func (v *viewer) takesGranted(found *Found, grant *access.Grant) bool {
 	if found.First && (len(grant.Follows) == 0 || (found.Key != "" && found.Key != v.key.ID)) {
 		return false
 	}
-	feed := found.source.feed
+	return v.picksGranted(found.source.feed, grant)
+}
+
+// picksGranted reports whether the filter picks a feed that its key has a grant to.
+func (v *viewer) picksGranted(feed *feeds.Feed, grant *access.Grant) bool {
 	if v.TakesAllFeeds() || v.names(feed) || v.namesGrant(grant.GrantID) {
 		return true
 	}

@@ -145,11 +145,5 @@ func (c *Catalog) ResumeHost(ctx context.Context, name string) error {
 		}
 		return now
 	})
-	return errors.Join(err, c.db.Update(ctx, func(t *db.Tx) error {
-		host, err := hosts.Lock(t, name)
-		if err == nil {
-			host.Resume()
-		}
-		return err
-	}))
+	return errors.Join(err, hosts.NewRegistry(c.db).Resume(ctx, name))
 }

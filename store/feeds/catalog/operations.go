@@ -99,13 +99,16 @@ func (c *Catalog) ReplanAll(ctx context.Context, wanted func(*feeds.Feed) bool, 
 
 func replan(feed *feeds.Feed, journal *feeds.Journal, planner feeds.Planner) {
 	plan := planner(*feed, *journal)
-	feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety, feed.Poll.Share = plan.At, plan.Reason, plan.Safety, plan.Share
+	feed.Poll.Planned = plan.At
+	feed.Poll.Reason = plan.Reason
+	feed.Poll.Safety = plan.Safety
+	feed.Poll.Share = plan.Share
 }
 
 // Hasten brings forward the next poll of each feed in a host's queue for which
 // when returns an earlier time than is planned. Zero leaves a feed alone.
 func (c *Catalog) Hasten(ctx context.Context, host, reason string, when func(*feeds.Feed) time.Time) error {
-	sooner := func(feed *feeds.Feed) bool { at := when(feed); return !at.IsZero() && at.Before(feed.Poll.Planned) }
+	wanted := func(feed *feeds.Feed) bool { return !when(feed).IsZero() }
 	var ids []string
 	for id, err := range hosts.NewRegistry(c.db).QueuedAt(ctx, host) {
 		var feed feeds.Feed
@@ -115,14 +118,14 @@ func (c *Catalog) Hasten(ctx context.Context, host, reason string, when func(*fe
 		if err != nil {
 			return err
 		}
-		if sooner(&feed) {
+		if wanted(&feed) {
 			ids = append(ids, id)
 		}
 	}
 	return db.InBatches(ctx, c.db, ids, db.BatchSize, func(t *db.Tx, id string) error {
 		_, err := db.OrZero(c.writer.Change(t, id, func(feed *feeds.Feed) error {
-			if sooner(feed) {
-				feed.Poll.Planned, feed.Poll.Reason = when(feed), reason
+			if wanted(feed) {
+				feed.Poll.Hasten(when(feed), reason)
 			}
 			return nil
 		}))
@@ -136,7 +139,10 @@ func (c *Catalog) Resume(ctx context.Context, id string) (feeds.Feed, error) {
 		if feed.Poll.Gone {
 			feed.Poll.Requested = now
 		}
-		feed.Kept, feed.Settings.Paused, feed.Poll.Gone, feed.Poll.Idle = true, false, false, false
+		feed.Kept = true
+		feed.Settings.Paused = false
+		feed.Poll.Gone = false
+		feed.Poll.Idle = false
 		feed.Audience.LastRead = now
 	})
 }
