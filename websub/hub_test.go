@@ -210,3 +210,24 @@ func TestAClockThatWasFastStallsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestASubscriberOutlastsAClockThatLeapsPastItsLease(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.must(w.store.DoubtClock(w.ctx))
+	w.peer = reader(http.StatusOK)
+	id := w.addFeed("https://blog.example/feed")
+	w.askHub(id, "https://reader.example/")
+	w.pass(0)
+	w.clock.Add((30 * day).Microseconds())
+	w.pass(5 * time.Second)
+	_, _, err := push.Sweep(w.ctx, w.store.Push)
+	w.must(err)
+	w.clock.Add(-(30 * day).Microseconds())
+	w.must(w.store.Push.BringBack(w.ctx))
+	w.addEntry(id, 2)
+	w.pass(0)
+	if delivered, _ := w.topicsTold(); len(delivered) != 1 {
+		t.Errorf("%d deliveries", len(delivered))
+	}
+}
