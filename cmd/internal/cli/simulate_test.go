@@ -106,3 +106,21 @@ func TestSimulateSaysWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestSimulateScoresAReader(t *testing.T) {
+	inTraceFolder(t)
+	// Feed a posts at 00:40, and fixed has that at 01:00, between the reader's visits at 00:50 and 02:50.
+	const enrolled = 1704067200 + 28*86400
+	for name, text := range map[string]string{"visits": fmt.Sprintf("%d\n%d\n", enrolled+50*60, enrolled+170*60), "old": "1000\n"} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	out, err := simulate(t, "--traces . --rows even --strategy fixed --visits visits")
+	if _, row, _ := strings.Cut(out, "\n"); err != nil || strings.Join(strings.Fields(row), " ") != "fixed 24.0 2.0 120.0 120.0 0" {
+		t.Errorf("got %v and\n%s", err, out)
+	}
+	if _, err := simulate(t, "--traces . --visits old"); err == nil || !strings.Contains(err.Error(), "no visit falls") {
+		t.Errorf("visits of another time: %v", err)
+	}
+}
