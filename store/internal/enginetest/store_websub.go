@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"feedweir/store/accounts"
 	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/internal/engine"
@@ -22,6 +23,8 @@ func webSubCases() []testCase {
 		storeCase("a subscription keeps its feed in step and shows no secret", subscriptionInStep),
 		storeCase("maintenance clears up while WebSub is off", sweepWhileOff),
 		storeCase("damaged WebSub records hold nothing up", damagedWebSub),
+		storeCase("a subscriber moves with its key's address", subscriberMoves),
+		storeCase("a refused event is listed until it is taken", refusedEvents),
 	}
 }
 
@@ -261,4 +264,59 @@ func damagedWebSub(f *fixture) {
 	}
 	f.owes(2)
 	want(f, "subscribers", f.feed().Push.Subscribers, 2)
+}
+
+func subscriberMoves(f *fixture) {
+	ctx := f.t.Context()
+	f.poll(atom("1"))
+	key, _, err := f.Accounts.NewKey(ctx, accounts.KeySettings{Name: "reader", Scopes: accounts.ScopeRead})
+	f.must(err)
+	pass, err := f.Access.Read(ctx, key.ID, f.address(f.feed().URL))
+	f.must(err)
+	intent := push.Intent{Callback: "https://reader.example/", Lease: time.Hour}
+	f.must(f.Push.RequestVerification(ctx, pass.Address, intent.Callback, intent, roomy()))
+	claimed, err := f.Push.ClaimVerifications(ctx, 1)
+	f.must(err)
+	f.confirm(&claimed[0])
+
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Settings.Request.Cookie = "member=1" }))
+	d := f.owes(1)[0]
+	want(f, "orphaned", d.Orphaned, true)
+	pass, err = f.Access.Resolve(ctx, d.Address)
+	f.must(err)
+	f.must(f.Push.FinishDeliveries(ctx, []push.DeliveryResult{{Ticket: d.Ticket, Ended: true, MovedTo: pass.Feed.ID}}))
+	public, err := f.Feeds.Get(ctx, pass.Feed.ID)
+	f.must(err)
+	want(f, "the private feed's subscribers", f.feed().Push.Subscribers, 0)
+	want(f, "the public feed's subscribers", public.Push.Subscribers, 1)
+}
+
+func refusedEvents(f *fixture) {
+	ctx := f.t.Context()
+	f.poll(atom("1"))
+	hook, err := f.Push.CreateWebhook(ctx, push.WebhookSettings{})
+	f.must(err)
+	f.push(atom("2"))
+	end, err := f.Events.LogEnd(ctx)
+	f.must(err)
+	finish := func(result push.WebhookResult, listed int) {
+		f.must(f.Push.PassOnEvents(ctx))
+		claimed, err := f.Push.ClaimWebhooks(ctx, 1)
+		f.must(err)
+		want(f, "claims", len(claimed), 1)
+		result.Ticket = claimed[0].Ticket
+		result.Delivered = end
+		f.must(f.Push.FinishWebhook(ctx, &result))
+		list, err := f.Push.RefusedEvents(ctx, hook.ID)
+		f.must(err)
+		want(f, "listed", len(list), listed)
+	}
+	finish(push.WebhookResult{Refused: []push.RefusedEvent{{ID: end}}}, 1)
+	hook, err = f.Push.ResendEvent(ctx, hook.ID, end)
+	f.must(err)
+	finish(push.WebhookResult{Resent: &hook.Resends[0]}, 0)
+	hook, err = f.Push.Webhook(ctx, hook.ID)
+	f.must(err)
+	want(f, "set aside", hook.SetAside, 0)
+	want(f, "owed", hook.Owed(), false)
 }
