@@ -28,7 +28,6 @@ type feedState struct {
 	ID, Host, State string
 	ProxyURL        string `json:"proxy_url"`
 	Private         bool
-	Entries         int
 	Fetches         []struct{ At time.Time }
 	Failure         *struct{ Message string }
 	HostPausedUntil time.Time `json:"host_paused_until"`

@@ -157,6 +157,21 @@ func TestNewsboatsTagsAreTitlesAndFolders(t *testing.T) {
 	}
 }
 
+func TestFilesAsOtherEditorsSaveThem(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "rss2email.cfg")
+	for text, want := range map[string]string{
+		"[feed.a]\nurl =\u00a0http://a.example/\n": "http://a.example/",
+		"[feed.a]\rurl = http://a.example/\r":      "not plain text",
+		"\xff\xfe[\x00f\x00":                       "not plain text",
+	} {
+		must(t, os.WriteFile(config, []byte(text), 0o600))
+		feeds, err := (&rss2email{config: config}).feeds(t.Context())
+		if (err != nil && !strings.Contains(err.Error(), want)) || (err == nil && (len(feeds) != 1 || feeds[0].url != want)) {
+			t.Errorf("%q gives %v, %v", text, feeds, err)
+		}
+	}
+}
+
 func TestAnEditKeepsALinkAndAMode(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "dotfile")
 	link := filepath.Join(t.TempDir(), "urls")

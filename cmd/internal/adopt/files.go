@@ -61,13 +61,14 @@ func replaceFile(path, text string, like fs.FileInfo) error {
 	return os.Rename(file.Name(), path)
 }
 
-// readText refuses UTF-16 and other files that no reader could read, rather than find no feeds in them.
+// readText refuses a file whose lines cannot be told apart, rather than find no feeds in it.
 func readText(path string) (string, error) {
 	content, err := os.ReadFile(path)
-	if text := string(content); !strings.Contains(text, "\x00") {
-		return text, err
+	text := string(content)
+	if strings.Contains(text, "\x00") || (strings.Contains(text, "\r") && !strings.Contains(text, "\n")) {
+		return "", fmt.Errorf("%s is not plain text: save it as UTF-8, with Unix line endings", path)
 	}
-	return "", fmt.Errorf("%s is not plain text: save it as UTF-8", path)
+	return text, err
 }
 
 func exists(path string) bool {

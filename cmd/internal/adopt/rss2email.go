@@ -71,8 +71,9 @@ func parseINI(text string) (sections []iniSection) {
 }
 
 func iniValue(text string, start, end int) word {
-	raw := text[start:end]
-	return word{start, end, strings.ReplaceAll(raw, "$$", "$"), strings.Contains(strings.ReplaceAll(raw, "$$", ""), "$")}
+	raw := strings.TrimSpace(text[start:end]) // as in Python, a no-break space too
+	start += strings.Index(text[start:end], raw)
+	return word{start, start + len(raw), strings.ReplaceAll(raw, "$$", "$"), strings.Contains(strings.ReplaceAll(raw, "$$", ""), "$")}
 }
 
 func iniEscape(value string) string { return strings.ReplaceAll(value, "$", "$$") }

@@ -28,14 +28,10 @@ type run struct {
 
 // Run adopts the reader, or moves it out. A feed that cannot be moved is listed, and is no error.
 func (job Job) Run(ctx context.Context) error {
-	r, err := open(job.Location, newEditor(job.Undo, time.Now()))
+	reader, err := open(job.Location, newEditor(job.Undo, time.Now()))
 	if err != nil {
 		return err
 	}
-	return job.runOn(ctx, r)
-}
-
-func (job Job) runOn(ctx context.Context, reader reader) error {
 	r := &run{Job: job, reader: reader}
 	feeds, err := r.begin(ctx)
 	if err != nil {
@@ -144,9 +140,12 @@ func (r *run) apply(ctx context.Context, moves []move) error {
 	for _, m := range moves {
 		if has[[2]string{m.id, m.to}] {
 			r.moved++
-		} else {
-			r.leave(m.feed, "the reader did not take the new URL, which another of its feeds may have")
+			continue
 		}
+		if m.out {
+			m.url = m.to // the other has the key in it
+		}
+		r.leave(m.feed, "the reader did not take the new URL, which another of its feeds may have")
 	}
 	return nil
 }
