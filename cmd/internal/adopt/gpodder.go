@@ -67,8 +67,11 @@ func (g *gPodder) feeds(ctx context.Context) (feeds []feed, _ error) {
 	return feeds, err
 }
 
-func (*gPodder) postID(f feed, _ string, post *gofeed.Item) string {
-	return cmp.Or(post.GUID, resolve(gPodderBase(f, f.url), post.Link))
+// checkPosts leaves relative guids to move.
+func (*gPodder) checkPosts(_ context.Context, f feed, direct, through document) error {
+	return checkRepeats(direct, through, func(_ document, post *gofeed.Item) string {
+		return cmp.Or(post.GUID, resolve(gPodderBase(f, f.url), post.Link))
+	})
 }
 
 // lock looks for a process that has the database open, where /proc shows that.

@@ -193,10 +193,10 @@ func (a *adoption) prepare(ctx context.Context, f feed, state feedState) error {
 	if err != nil {
 		return err
 	}
-	direct := document{cmp.Or(served.contentLocation, f.url), parsePosts(original.body)}
-	through := document{cmp.Or(served.contentLocation, a.base+path), parsePosts(served.body)}
-	if n := repeats(a.reader, f, direct, through); n > 0 {
-		return feedErrorf("%d of its posts would come again, as %s knows them by a link that differs through feedweir", n, a.Reader)
+	direct := parseDocument(original.body, cmp.Or(served.contentLocation, f.url))
+	through := parseDocument(served.body, cmp.Or(served.contentLocation, a.base+path))
+	if err := a.reader.checkPosts(ctx, f, direct, through); err != nil {
+		return err
 	}
 	a.ready = append(a.ready, move{feed: f, to: a.base + path, posts: through.posts})
 	return nil

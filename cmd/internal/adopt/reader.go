@@ -21,7 +21,7 @@ import (
 type Location struct {
 	Reader string
 	From   string // a file, folder or URL, depending on the reader
-	Cache  string // newsboat's cache.db
+	Cache  string // newsboat's cache.db, or rss2email's data file
 	User   string // in FreshRSS
 	APIKey string // of Miniflux
 }
@@ -35,8 +35,8 @@ type reader interface {
 	try(ctx context.Context, f feed, address string) error
 	// move changes feeds' URLs, under the lock. It skips a move that the reader refuses.
 	move(ctx context.Context, moves []move) error
-	// postID returns what the reader knows a post by, in a document whose base URL is base.
-	postID(f feed, base string, post *gofeed.Item) string
+	// checkPosts returns a feedError if the reader could take a feed's old posts for new ones through feedweir.
+	checkPosts(ctx context.Context, f feed, direct, through document) error
 	// journalPath names the file that records this reader's moves.
 	journalPath() string
 }

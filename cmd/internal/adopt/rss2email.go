@@ -21,62 +21,45 @@ import (
 type rss2email struct {
 	files  editor
 	config string
+	sent   map[string]map[string]struct{} // by feed, the ids in the data file
 }
 
 func openRSS2Email(where Location, files editor) (*rss2email, error) {
 	usual := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), inHome(".config")), "rss2email.cfg")
 	config, err := locate(where.From, "rss2email.cfg", usual)
-	return &rss2email{files, config}, err
+	if err != nil {
+		return nil, err
+	}
+	r := &rss2email{files: files, config: config, sent: map[string]map[string]struct{}{}}
+	data := cmp.Or(where.Cache, filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), inHome(".local/share")), "rss2email.json"))
+	if where.Cache == "" && !exists(data) {
+		return r, nil
+	}
+	states, err := readRSS2EmailData(data)
+	for _, state := range states {
+		r.sent[state.Name] = state.Seen
+	}
+	return r, err
+}
+
+type rss2emailState struct {
+	Name, ETag string
+	Seen       map[string]struct{}
+}
+
+func readRSS2EmailData(path string) ([]rss2emailState, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var data struct{ Feeds []rss2emailState }
+	if err := json.Unmarshal(content, &data); err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return data.Feeds, nil
 }
 
 func (r *rss2email) journalPath() string { return r.config + ".feedweir" }
-
-// An iniSection has options by their lower-case names.
-type iniSection struct {
-	name    string
-	options map[string]word
-}
-
-var (
-	iniHeader = regexp.MustCompile(`^\s*\[(.+)\]`)
-	iniOption = regexp.MustCompile(`^\s*([^=:]*?)\s*[=:][ \t]*(.*?)\s*$`)
-)
-
-// parseINI reads what Python's configparser does. Of a value on several lines it keeps the first that is not empty.
-func parseINI(text string) (sections []iniSection) {
-	var option string
-	var offset, optionIndent int
-	for line := range strings.Lines(text) {
-		start := offset
-		offset += len(line)
-		content := strings.TrimSpace(line)
-		if content == "" || content[0] == '#' || content[0] == ';' {
-			continue
-		}
-		indent := strings.Index(line, content)
-		if option != "" && indent > optionIndent {
-			if options := sections[len(sections)-1].options; options[option].value == "" {
-				options[option] = iniValue(text, start+indent, start+indent+len(content))
-			}
-		} else if header := iniHeader.FindStringSubmatch(line); header != nil {
-			sections = append(sections, iniSection{header[1], map[string]word{}})
-			option = ""
-		} else if at := iniOption.FindStringSubmatchIndex(line); at != nil && len(sections) > 0 {
-			option = strings.ToLower(line[at[2]:at[3]])
-			optionIndent = indent
-			sections[len(sections)-1].options[option] = iniValue(text, start+at[4], start+at[5])
-		}
-	}
-	return sections
-}
-
-func iniValue(text string, start, end int) word {
-	raw := strings.TrimSpace(text[start:end]) // as in Python, a no-break space too
-	start += strings.Index(text[start:end], raw)
-	return word{start, start + len(raw), strings.ReplaceAll(raw, "$$", "$"), strings.Contains(strings.ReplaceAll(raw, "$$", ""), "$")}
-}
-
-func iniEscape(value string) string { return strings.ReplaceAll(value, "$", "$$") }
 
 func (r *rss2email) feeds(context.Context) (feeds []feed, _ error) {
 	text, err := readText(r.config)
@@ -112,10 +95,32 @@ func (r *rss2email) feeds(context.Context) (feeds []feed, _ error) {
 
 var htmlReference = regexp.MustCompile(`(?i)\s(?:href|src|cite|poster)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))`)
 
-// postID follows feedparser, which resolves ids and the links in a post's text. Without an
-// id, rss2email hashes the text, in which only the links can differ through feedweir.
-func (*rss2email) postID(f feed, base string, post *gofeed.Item) string {
+func (r *rss2email) checkPosts(_ context.Context, f feed, direct, through document) error {
+	// After a temporary redirect it has resolved relative ids against a URL that feedweir does not tell.
+	sent := r.sent[f.id]
+	for _, post := range through.posts {
+		_, asWritten := sent[post.GUID]
+		_, resolved := sent[urljoin(through.base, post.GUID)]
+		if asWritten || resolved || post.GUID == "" || hasScheme.MatchString(post.GUID) {
+			continue
+		}
+		for id := range sent {
+			if strings.HasSuffix(id, "/"+strings.TrimPrefix(post.GUID, "/")) {
+				return feedErrorf("its posts could come again, as their ids are relative to an address that it redirects to")
+			}
+		}
+	}
+	return checkRepeats(direct, through, func(d document, post *gofeed.Item) string { return rss2emailID(f, d, post) })
+}
+
+// rss2emailID follows feedparser, which resolves ids and the links in a post's text. Without
+// an id, rss2email hashes the text, in which only the links can differ through feedweir.
+func rss2emailID(f feed, d document, post *gofeed.Item) string {
+	base := d.base
 	id := post.GUID
+	if d.rdf {
+		id = post.Link // it stands for rdf:about, which gofeed does not give
+	}
 	if f.byLink {
 		id = cmp.Or(post.Link, id)
 	}
@@ -162,15 +167,11 @@ func (r *rss2email) try(ctx context.Context, _ feed, address string) error {
 			return err
 		}
 		// It exits with 0 whatever happens to a feed, but has an ETag only from one that it read.
-		content, err := os.ReadFile(data)
+		states, err := readRSS2EmailData(data)
 		if err != nil {
 			return err
 		}
-		var state struct{ Feeds []struct{ ETag string } }
-		if err := json.Unmarshal(content, &state); err != nil {
-			return fmt.Errorf("read what r2e saved: %w", err)
-		}
-		if !slices.ContainsFunc(state.Feeds, func(f struct{ ETag string }) bool { return f.ETag != "" }) {
+		if !slices.ContainsFunc(states, func(s rss2emailState) bool { return s.ETag != "" }) {
 			return fmt.Errorf("%s; check proxy in %s, and no_proxy in the environment", lastLine(log), r.config)
 		}
 		return nil

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/mmcdole/gofeed"
 )
 
 // sfeed's configuration is a shell script with lines "feed NAME URL [BASE] [ENCODING]".
@@ -51,8 +49,32 @@ func (s *sfeed) feeds(context.Context) (feeds []feed, _ error) {
 	return feeds, err
 }
 
-func (*sfeed) postID(f feed, _ string, post *gofeed.Item) string {
-	return post.GUID + "\t" + post.Title + "\t" + resolve(cmp.Or(f.linkBase, f.url), post.Link)
+// sfeedParse does to the file $1 what sfeed_update does, with $2 as the base.
+const sfeedParse = `encoding=$(sfeed_xmlenc < "$1")
+case $encoding in "" | utf-8) cat "$1" ;; *) iconv -cs -f "$encoding" -t utf-8 "$1" ;; esac | sfeed "$2"`
+
+// checkPosts asks sfeed's own parser, as it knows a post by its id, title and link together.
+func (*sfeed) checkPosts(ctx context.Context, f feed, direct, through document) error {
+	return inScratch(func(dir string) error {
+		var posts [2][]knownPost
+		for i, d := range []document{direct, through} {
+			file := filepath.Join(dir, "feed")
+			if err := os.WriteFile(file, d.body, 0o600); err != nil {
+				return err
+			}
+			lines, _, err := output(exec.CommandContext(ctx, "sh", "-c", sfeedParse, "sh", file, cmp.Or(f.linkBase, f.url)), "")
+			if err != nil {
+				return feedError{err}
+			}
+			for line := range strings.Lines(string(lines)) {
+				if fields := strings.Split(line, "\t"); len(fields) > 5 {
+					title, link, id := fields[1], fields[2], fields[5]
+					posts[i] = append(posts[i], knownPost{cmp.Or(id, fields[0], title), id + "\t" + title + "\t" + link})
+				}
+			}
+		}
+		return compareIDs(posts[0], posts[1])
+	})
 }
 
 func (s *sfeed) try(ctx context.Context, f feed, address string) error {

@@ -12,7 +12,7 @@ type adoptCmd struct {
 	DryRun bool        `help:"Show the plan, and change nothing."`
 	Undo   bool        `help:"Give the reader its publishers' URLs back. The daemon may be down."`
 	From   string      `placeholder:"PLACE" help:"Miniflux's URL, or another reader's file or folder if it is not the usual one."`
-	Cache  string      `placeholder:"FILE" help:"newsboat's cache, if you start it with -c."`
+	Cache  string      `placeholder:"FILE" help:"newsboat's cache or rss2email's data file, if it is not the usual one."`
 	User   string      `placeholder:"NAME" help:"The FreshRSS user, if not the default one."`
 	APIKey string      `name:"api-key" placeholder:"KEY" help:"An API key of Miniflux."`
 	Daemon daemonFlags `embed:""`
