@@ -28,7 +28,7 @@ func (p *Proxy) serveArchive(x *exchange, name string) error {
 		links = append(links, link(archiveURL(v.base, v.address, b.older), "prev-archive"))
 	}
 	// A page shares the feed's validators, as its frame and retractions change with the feed.
-	return p.sendUnlessHeld(x, b, x.head.readerVersion(x.r.Header, p.store.Now) >= b.version, func(header http.Header) {
+	return p.sendUnlessHeld(x, b, p.heldVersion(x.head, x.r.Header) >= b.version, func(header http.Header) {
 		header["Link"] = []string{strings.Join(links, ", ")}
 		if p.config.PublicURL == "" {
 			markPrivate(header) // its links come from the request

@@ -29,6 +29,7 @@ const (
 type variant struct {
 	id               string
 	version, archive feeds.Version
+	restored         feeds.Version // after a failover, a version may name other content
 	kind             kind
 	since            feeds.Version // or the archive's page
 	base, address    string        // of the links in it; empty for none
@@ -46,7 +47,7 @@ func (v *variant) shared() bool {
 func (h *head) plain() variant { return h.window(h.operator.address) }
 
 func (h *head) window(address string) variant {
-	return variant{id: h.feed.id, version: h.version, archive: h.archive, address: address}
+	return variant{id: h.feed.id, version: h.version, archive: h.archive, restored: h.restored, address: address}
 }
 
 // as returns the variant with other entries, and with links that start with a base.
@@ -79,7 +80,9 @@ type body struct {
 	unneeded bool
 	empty    bool // it has no entries
 	window   bool // it is the feed as all its readers get it
-	transfer *transfer
+	// patchable is how many bytes of a template hold all its placeholders. It is zero if they cannot be patched.
+	patchable int
+	transfer  *transfer
 }
 
 func (b *body) setBytes(bytes []byte) {
@@ -116,20 +119,28 @@ func (p *Proxy) body(ctx context.Context, h *head, v variant) (*body, error) {
 
 // load builds and compresses a body in one turn, so that those who wait for theirs hold no memory.
 func (p *Proxy) load(ctx context.Context, h *head, v variant) (*body, error) {
+	if p.fromTemplate(&v) {
+		if b, err := p.fillTemplate(ctx, h, v); b != nil || err != nil {
+			return b, err
+		}
+	}
 	plain := v
 	plain.coding = identity
 	work := func(ctx context.Context) (b *body, err error) {
 		cache := p.bodies.cacheOf(&v)
 		b, held := cache.GetIfPresent(plain)
-		if !held {
+		if !held || v.address == p.placeholder {
 			b, err = p.build(ctx, plain)
 			if err != nil {
 				return nil, err
 			}
 			// With it, any coding can be served while the store is away.
-			if v != plain && v.shared() {
+			if v != plain && v.shared() && v.address != p.placeholder {
 				cache.Set(plain, b)
 			}
+		}
+		if v.address == p.placeholder {
+			return b.asTemplate(v.coding, p.placeholder)
 		}
 		return b.encoded(v.coding)
 	}
@@ -185,7 +196,7 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 		return nil, err
 	}
 	b := &body{
-		validators:  newValidators(v.id, reading.Through),
+		validators:  p.validatorsOf(v.id, reading.Through),
 		contentType: []string{reading.Body.ContentType()}, older: reading.Older, empty: reading.Body.Len() == 0,
 	}
 	b.window = v.shared()

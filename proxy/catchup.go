@@ -17,7 +17,7 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	}
 	h, request := x.head, x.r.Header
 	p.noteVisit(x)
-	since := h.readerVersion(request, p.store.Now)
+	since := p.heldVersion(h, request)
 	if since >= h.version { // later, if another node is a moment ahead of us
 		p.setHeader(x, &h.validators)
 		p.sendNotModified(x)
@@ -25,7 +25,7 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	}
 	window := h.window(x.permit.address)
 	window.shape = x.shape
-	window.coding = negotiate(request["Accept-Encoding"])
+	window.coding = p.codingFor(x)
 	if x.shape.history {
 		return p.serveHistory(x, window)
 	}
@@ -49,7 +49,7 @@ func (p *Proxy) serveFeed(x *exchange) error {
 			return err
 		}
 	}
-	return p.send(x, http.StatusOK, b.under(newValidators(h.feed.id, since)), markPrivate)
+	return p.send(x, http.StatusOK, b.under(p.validatorsOf(h.feed.id, since)), markPrivate)
 }
 
 // timePoll notes the time of a visit, and lets it wait for a poll that was put off for it.
@@ -150,7 +150,7 @@ func (p *Proxy) bodySince(ctx context.Context, h *head, v variant, since feeds.V
 	}
 	// The feed changed after the check, so entries that the reader lacks may
 	// have left. It keeps its own validators, and so asks for them next time.
-	return b.under(newValidators(v.id, since)), true, nil
+	return b.under(p.validatorsOf(v.id, since)), true, nil
 }
 
 // largestDelivery is under the 3 MiB at which FreshRSS cuts a delivery, and still answers 2xx.

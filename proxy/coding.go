@@ -30,6 +30,18 @@ func negotiate(accepted []string) coding {
 	if len(accepted) == 1 && accepted[0] == "gzip" {
 		return codingGzip
 	}
+	weights := weigh(accepted)
+	best := identity
+	for c := range codings {
+		if weights[c] > 0 && weights[c] >= weights[best] {
+			best = c
+		}
+	}
+	return best
+}
+
+// weigh returns how well a reader likes each coding.
+func weigh(accepted []string) [codings]float64 {
 	var weights [codings]float64
 	var named [codings]bool
 	wildcard := 0.0
@@ -41,7 +53,8 @@ func negotiate(accepted []string) coding {
 			}
 			for c := range codings {
 				if strings.EqualFold(name, c.String()) || (c == codingGzip && strings.EqualFold(name, "x-gzip")) {
-					weights[c], named[c] = weight, true
+					weights[c] = weight
+					named[c] = true
 				}
 			}
 		}
@@ -49,13 +62,7 @@ func negotiate(accepted []string) coding {
 	if !named[codingGzip] {
 		weights[codingGzip] = wildcard // whoever says "anything" surely knows gzip
 	}
-	best := identity
-	for c := range codings {
-		if weights[c] > 0 && weights[c] >= weights[best] {
-			best = c
-		}
-	}
-	return best
+	return weights
 }
 
 // weighted splits a list item such as "br;q=0.5".
@@ -68,22 +75,27 @@ func weighted(item string) (name string, weight float64) {
 	return strings.TrimSpace(name), weight
 }
 
-// encode compresses a body. A reader waits for it, so huge ones get a faster level.
+// A reader waits while its body is compressed, so a huge one gets a faster level.
+const hugeBody = 4 << 20
+
+func gzipLevel(plain []byte) int {
+	if len(plain) > hugeBody {
+		return 3
+	}
+	return 7
+}
+
+// encode compresses a body.
 func (c coding) encode(plain []byte) ([]byte, error) {
-	huge := len(plain) > 4<<20
 	var out bytes.Buffer
 	var w io.WriteCloser
 	var err error
 	switch c {
 	case codingGzip:
-		level := 7
-		if huge {
-			level = 3
-		}
-		w, err = gzip.NewWriterLevel(&out, level)
+		w, err = gzip.NewWriterLevel(&out, gzipLevel(plain))
 	case codingBrotli:
 		options := brotli.WriterOptions{Quality: 5, LGWin: 19}
-		if huge {
+		if len(plain) > hugeBody {
 			options.Quality = 1
 		}
 		w = brotli.NewWriterOptions(&out, options)

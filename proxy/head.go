@@ -38,6 +38,7 @@ type head struct {
 	epoch uint64 // the count of changes and resyncs that it is current for
 	validators
 	first, archive feeds.Version
+	restored       feeds.Version
 	private, idle  bool
 	size           int
 	operator       *permit
@@ -80,6 +81,7 @@ func (p *Proxy) loadHead(ctx context.Context, t *tracked) (*head, error) {
 	if held != nil && (err == nil || errors.Is(err, db.ErrNotFound)) &&
 		(feed.Edition.Version != held.version || feed.Edition.Archive.Last != held.archive || feed.OperatorAddress() != held.operator.address) {
 		p.bodies.forget(p.cached(held.plain()))
+		p.bodies.forget(held.window(p.placeholder))
 	}
 	switch {
 	case err == nil:
@@ -130,8 +132,8 @@ func (p *Proxy) whileStoreAnswers(ctx context.Context) (_ context.Context, stop 
 
 func (p *Proxy) newHead(t *tracked, epoch uint64, feed *feeds.Feed) *head {
 	h := &head{
-		feed: t, epoch: epoch, validators: newValidators(feed.ID, feed.Edition.Version),
-		first: feed.Edition.First, archive: feed.Edition.Archive.Last,
+		feed: t, epoch: epoch, validators: p.validatorsOf(feed.ID, feed.Edition.Version),
+		first: feed.Edition.First, archive: feed.Edition.Archive.Last, restored: p.lastRestore(),
 		private: feed.Private(), idle: feed.Poll.Idle, size: feed.Edition.Size,
 		operator: newPermit(new(access.OperatorPass(*feed))), onVisit: feed.PollsOnVisit(),
 	}

@@ -1,7 +1,10 @@
 package proxy
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -11,6 +14,7 @@ import (
 
 	"feedweir/store/accounts"
 	"feedweir/store/db"
+	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/history"
@@ -94,6 +98,37 @@ func TestKeysShareOneCompressedWindow(t *testing.T) {
 		want(t, "the coding", r.get("/f/"+address, "Accept-Encoding", "gzip").Header().Get("Content-Encoding"), "gzip")
 	}
 	want(t, "bodies", r.bodies.windows.EstimatedSize(), bodies)
+}
+
+func TestAKeysWindowIsPatchedFromOneTemplate(t *testing.T) {
+	var items []item
+	for n := 2000; n > 0; n-- {
+		items = append(items, item{number: n})
+	}
+	json := write(document.JSON, true, items)
+	lateSelf := strings.TrimSuffix(json, "}") + `, "feed_url": "https://example.com/"}`
+	for _, raw := range []string{atom(1, 1), write(document.RSS, true, items), json, lateSelf} {
+		r := newRig(t, Config{Access: AccessKey, PublicURL: publicURL})
+		id := r.enrol(feedAddress, raw)
+		operators := r.get("/f/" + id).Body.String()
+		var tails [][]byte
+		for range 2 {
+			_, _, address := r.newReader()
+			wanted := strings.ReplaceAll(operators, id, address)
+			want(t, "the plain body is the operator's, at another address", r.get("/f/"+address).Body.String() == wanted, true)
+			reply := r.get("/f/"+address, "Accept-Encoding", "gzip, br, zstd")
+			packed := reply.Body.Bytes()
+			unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+			r.must(err)
+			unpacked, err := io.ReadAll(unpacker)
+			r.must(err)
+			want(t, "the gzip body is too", string(unpacked) == wanted, true)
+			_, tail, _ := bytes.Cut(packed[:len(packed)-gzipTrailer], []byte(address))
+			tails = append(tails, tail)
+			want(t, "without gzip", r.get("/f/"+address, "Accept-Encoding", "br").Header().Get("Content-Encoding"), "br")
+		}
+		want(t, "the compressed rest is shared", len(tails[0]) > 0 && bytes.Equal(tails[0], tails[1]), raw != lateSelf)
+	}
 }
 
 func TestAReplacedAddressEndsAtOnce(t *testing.T) {

@@ -16,8 +16,10 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"feedweir/store"
+	"feedweir/store/access"
 	"feedweir/store/accounts"
 	"feedweir/store/db"
+	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/tally"
 	"feedweir/store/work"
@@ -55,6 +57,8 @@ type Proxy struct {
 	// now is the clock that the server's Date header is read from.
 	now     func() time.Time
 	origins origins
+	// placeholder stands for a key's address in a template. It is random, so no feed holds it.
+	placeholder string
 
 	feeds   *otter.Cache[string, *tracked] // by id
 	permits *otter.Cache[lookup, *permit]
@@ -79,7 +83,8 @@ func New(s *store.Store, config Config, log *slog.Logger) *Proxy {
 	tracking := int(max(config.CacheSize/(4<<10), 4096))
 	p := &Proxy{
 		store: s, config: config, log: log, now: time.Now, origins: parseOrigins(config.CORS),
-		feeds: otter.Must(&otter.Options[string, *tracked]{MaximumSize: tracking}),
+		placeholder: (feeds.NewID() + feeds.NewID())[:access.KeyAddressLength],
+		feeds:       otter.Must(&otter.Options[string, *tracked]{MaximumSize: tracking}),
 		permits: otter.Must(&otter.Options[lookup, *permit]{
 			MaximumWeight: uint64(tracking) * 1024,
 			Weigher:       func(asked lookup, _ *permit) uint32 { return uint32(2*len(asked.text)) + 512 },

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"feedweir/store/db"
@@ -73,7 +74,7 @@ var (
 )
 
 func (s *KeySettings) tidy() error {
-	s.Folders = feeds.JoinFolders(nil, s.Folders)
+	s.Folders = slices.DeleteFunc(feeds.JoinFolders(nil, s.Folders), func(folder []string) bool { return len(folder) == 0 })
 	switch events := s.Scopes.Has(ScopeEvents); {
 	case s.MaxFeeds < 0:
 		return ErrMaxFeeds

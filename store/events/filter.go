@@ -25,8 +25,6 @@ type Filter struct {
 	Unrestricted bool `cbor:"unrestricted"`
 	// Inherited marks a webhook that was made to name the private feeds that it had.
 	Inherited bool `cbor:"inherited,omitempty"`
-	// PublicOnly leaves out private feeds even if they are named.
-	PublicOnly bool `cbor:"-"`
 }
 
 // UnmarshalCBOR makes a filter Unrestricted if an earlier release stored it.

@@ -31,8 +31,8 @@ type tail struct {
 	grown atomic.Pointer[chan struct{}]
 	// keyChanges counts the times that any key may have changed.
 	keyChanges atomic.Uint64
-	// staleFeeds says that a key may have lost a feed since events were read.
-	staleFeeds atomic.Bool
+	// stale says that a key may have lost a feed since events were read, or a failover the events.
+	stale atomic.Bool
 
 	mu        sync.Mutex
 	followers int
@@ -69,11 +69,14 @@ func (l *Log) Follow(q Query) *Follower {
 		t.unwatch = l.db.Watch(func(signal db.Signal) {
 			switch signal.Topic {
 			case catalog.TopicTerms:
-				t.staleFeeds.Store(true)
+				t.stale.Store(true)
 			case accounts.TopicKeySettings:
 				t.keyChanges.Add(1)
 				t.staleFeeds.Store(true)
-			case accounts.TopicKeys, db.TopicAll:
+			case db.TopicAll:
+				t.stale.Store(true)
+				fallthrough
+			case accounts.TopicKeys:
 				t.keyChanges.Add(1)
 				fallthrough
 			case changelog.Topic:
@@ -92,12 +95,17 @@ func (f *Follower) Close() {
 	t.followers--
 	if t.followers == 0 {
 		t.unwatch()
-		t.start = changelog.Cursor{}
-		t.end = changelog.Cursor{}
-		t.events = nil
-		t.size = 0
-		t.readBefore = nil
+		t.empty()
 	}
+}
+
+// empty makes the tail begin again at the log's end.
+func (t *tail) empty() {
+	t.start = changelog.Cursor{}
+	t.end = changelog.Cursor{}
+	t.events = nil
+	t.size = 0
+	t.readBefore = nil
 }
 
 // Next returns the next events. It waits for some, and after that long returns an empty page.
@@ -160,10 +168,8 @@ func (l *Log) fromTail(ctx context.Context, q *Query, v *viewer) (page Page, hel
 	t := &l.tail
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.staleFeeds.Swap(false) {
-		t.start = t.end // what it holds was judged by grants and terms that have changed
-		t.events = nil
-		t.size = 0
+	if t.stale.Swap(false) {
+		t.empty()
 	}
 	behind := t.more && t.failure == nil && q.After.Compare(t.end) >= 0
 	if grown := t.grown.Load(); grown != t.readBefore || behind || time.Since(t.readAt) > tailLife {

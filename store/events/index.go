@@ -49,8 +49,14 @@ func readIndexed(r db.Reader, keyID string, after changelog.Cursor, limit int) (
 	if after.Compare(end) >= 0 {
 		return changelog.Read(r, after, limit)
 	}
-	if _, err := changelog.Read(r, after, 1); err != nil {
-		return changelog.Page{}, err // such as that the cursor has expired
+	// The log says whether the cursor has expired, and where one from before a restore goes on.
+	first, err := changelog.Read(r, after, 1)
+	if err != nil || len(first.Records) == 0 {
+		return first, err
+	}
+	after = first.Records[0].Start
+	if after.Compare(end) >= 0 {
+		return changelog.Read(r, after, limit)
 	}
 	page := changelog.Page{Next: after, More: true}
 	left := limit

@@ -71,7 +71,7 @@ func (v *viewer) picksGranted(feed *feeds.Feed, grant *access.Grant) bool {
 // takesFeed reports whether the viewer hears of a feed without a grant. Private and repeats are as they were at the time.
 func (v *viewer) takesFeed(feed *feeds.Feed, private bool, repeats string) bool {
 	private = private || feed.Private()
-	if (v.PublicOnly && private) || (v.key != nil && (private || !v.key.Given(feed))) {
+	if v.key != nil && (private || !v.key.Given(feed)) {
 		return false
 	}
 	named := v.names(feed) || v.namesGrant(feed.GrantID())

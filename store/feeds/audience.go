@@ -107,8 +107,8 @@ func (s Sketch) Count() int {
 	return count
 }
 
-// Readers is how format version 2 counted readers: each set the one bit that its hash picked.
-type Readers [4]uint64
+// readerBits is how format version 2 counted readers: each set the one bit that its hash picked.
+type readerBits [4]uint64
 
 // Audience is who reads a feed.
 type Audience struct {
@@ -117,13 +117,13 @@ type Audience struct {
 	LastDay   Sketch `cbor:"last_day,omitzero"`
 	DayBefore Sketch `cbor:"day_before,omitzero"`
 	// Today and Yesterday are the same as format version 2 stored them. They count until they are two days old.
-	Today     Readers `cbor:"today,omitzero"`
-	Yesterday Readers `cbor:"yesterday,omitzero"`
+	Today     readerBits `cbor:"today,omitzero"`
+	Yesterday readerBits `cbor:"yesterday,omitzero"`
 }
 
 // Count estimates the distinct readers of the last two days of reading.
 func (a Audience) Count() int {
-	const size = float64(64 * len(Readers{}))
+	const size = float64(64 * len(readerBits{}))
 	unset := size
 	for i := range a.Today {
 		unset -= float64(bits.OnesCount64(a.Today[i] | a.Yesterday[i]))
@@ -143,12 +143,4 @@ func (a *Audience) Add(readers Sketch, now time.Time) {
 	}
 	a.LastDay = a.LastDay.Union(readers)
 	a.LastRead = Later(a.LastRead, now)
-}
-
-// AddReaders is Add for readers as format version 2 counted them.
-func AddReaders(a *Audience, readers Readers, now time.Time) {
-	a.Add(Sketch{}, now)
-	for i := range readers {
-		a.Today[i] |= readers[i]
-	}
 }

@@ -72,11 +72,12 @@ func FiledUnder(filed, wanted [][]string) bool {
 }
 
 // JoinFolders returns the first list, with those of the second that it lacks, cleaned.
+// The empty folder is the top level, where a feed may be listed beside its folders.
 func JoinFolders(folders, more [][]string) [][]string {
-	for _, folder := range more {
-		folder = CleanFolder(folder)
+	for _, given := range more {
+		folder := CleanFolder(given)
 		same := func(filed []string) bool { return slices.Equal(CleanFolder(filed), folder) }
-		if len(folder) > 0 && !slices.ContainsFunc(folders, same) {
+		if (len(folder) > 0 || len(given) == 0) && !slices.ContainsFunc(folders, same) {
 			folders = append(slices.Clip(folders), folder)
 		}
 	}

@@ -46,7 +46,9 @@ func (p Patch) Apply(s *feeds.Settings) {
 	if len(p.RemoveFolder) > 0 {
 		s.Folders = slices.DeleteFunc(slices.Clone(s.Folders), func(folder []string) bool { return feeds.Within(folder, p.RemoveFolder) })
 	}
-	s.Folders = feeds.JoinFolders(s.Folders, [][]string{p.AddFolder})
+	if len(p.AddFolder) > 0 {
+		s.Folders = feeds.JoinFolders(s.Folders, [][]string{p.AddFolder})
+	}
 }
 
 func set[T any](setting, to *T) {

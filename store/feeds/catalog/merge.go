@@ -216,7 +216,7 @@ func (w *Writer) tellSurvivor(t *db.Tx, before, after *feeds.Feed) error {
 		t.Signal(TopicUpkeep, after.Follows.ID) // its document was damaged
 	}
 	if after != nil && after.Audience.LastRead.Equal(before.Audience.LastRead) &&
-		after.Audience.LastDay.Equal(before.Audience.LastDay) && after.Audience.Today == before.Audience.Today && after.Push.Subscribers == before.Push.Subscribers {
+		after.Audience.LastDay.Equal(before.Audience.LastDay) && after.Push.Subscribers == before.Push.Subscribers {
 		return nil
 	}
 	_, err := db.OrZero(w.Change(t, before.Follows.ID, func(feed *feeds.Feed) error {
@@ -226,7 +226,6 @@ func (w *Writer) tellSurvivor(t *db.Tx, before, after *feeds.Feed) error {
 		}
 		feed.Push.Subscribers += after.Push.Subscribers - before.Push.Subscribers
 		feed.Poll.Idle = false
-		feeds.AddReaders(&feed.Audience, after.Audience.Today, t.Now)
 		feed.Audience.Add(after.Audience.LastDay, t.Now)
 		return nil
 	}))

@@ -166,16 +166,14 @@ func Nudge(f *feeds.Feed, now time.Time, gap time.Duration) {
 
 // A Visit says that a feed was read.
 type Visit struct {
-	FeedID  string
-	Sketch  feeds.Sketch
-	Readers feeds.Readers
+	FeedID string
+	Sketch feeds.Sketch
 }
 
 // NoteVisits records that feeds were read just now, and wakes those that were idle.
 func (c *Catalog) NoteVisits(ctx context.Context, visits []Visit) error {
 	return db.InBatches(ctx, c.db, visits, db.BatchSize, func(t *db.Tx, visit Visit) error {
 		_, err := db.OrZero(c.writer.Change(t, visit.FeedID, func(feed *feeds.Feed) error {
-			feeds.AddReaders(&feed.Audience, visit.Readers, t.Now)
 			feed.Audience.Add(visit.Sketch, t.Now)
 			feed.Poll.Idle = false
 			return nil

@@ -12,9 +12,6 @@ import (
 	"feedweir/store/internal/engine"
 )
 
-// FolderJoint parts the names in a folder's path. Its spaces let a name hold a slash.
-const FolderJoint = " / "
-
 // servedAt comes before the id in a feed's address here.
 const servedAt = "/f/"
 
