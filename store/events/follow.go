@@ -72,7 +72,7 @@ func (l *Log) Follow(q Query) *Follower {
 				t.stale.Store(true)
 			case accounts.TopicKeySettings:
 				t.keyChanges.Add(1)
-				t.staleFeeds.Store(true)
+				t.stale.Store(true)
 			case db.TopicAll:
 				t.stale.Store(true)
 				fallthrough
