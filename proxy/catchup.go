@@ -58,6 +58,7 @@ func (p *Proxy) timePoll(x *exchange) error {
 	if !p.timer.visit(x.r.Context(), p.store, t.id, &t.reads, x.head.onVisit) {
 		return nil
 	}
+	t.changes.Add(1) // the poll's signal may not have reached us yet
 	h, err := p.head(x.r.Context(), t.id)
 	if err != nil {
 		return err
