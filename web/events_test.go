@@ -93,7 +93,7 @@ func TestBadEventQueriesNameTheirCause(t *testing.T) {
 	r.api(http.MethodGet, "/events?after="+old, "").want(http.StatusGone).says("--retention")
 	r.send(http.MethodGet, service.EventsPath, "", "Authorization", "Bearer "+password, "Accept", "text/event-stream", "Last-Event-ID", old).want(http.StatusGone)
 	for query, cause := range map[string]string{
-		"after=yesterday": "after is not a cursor", "after=000000999000000": "ahead of the log", "type=entry.old": "entry.retracted",
+		"after=yesterday": "after is not a cursor", "after=fffffffffff0000": "ahead of the log", "type=entry.old": "entry.retracted",
 		"limit=0": "limit must", "wait=soon": "wait must", "feed=nothing": "no feed or view", "folder=": "needs a name", "cursor=1": "not a parameter",
 	} {
 		r.api(http.MethodGet, "/events?"+query, "").want(http.StatusBadRequest).says(cause)

@@ -93,3 +93,14 @@ func TestHabitLeavesOutTheUndatedEntriesThatAFeedCameWith(t *testing.T) {
 		t.Errorf("after %d fetches the habit is %v", len(feed.Fetches), feed.Posts)
 	}
 }
+
+func TestOverviewTellsOfAClockThatJumped(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	r.stopImports()
+	r.must(r.store.DoubtClock(t.Context()))
+	r.api(http.MethodGet, "/overview", "").says(`"warnings":[]`)
+	r.ahead.Store(int64(3 * duration.Day))
+	r.page("/admin/").says("The clock jumped 3 days forward")
+	r.ahead.Store(0)
+	r.page("/admin/").says("The clock jumped 3 days back")
+}

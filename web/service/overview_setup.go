@@ -39,6 +39,9 @@ func (s *OverviewService) Setup(ctx context.Context) (Setup, error) {
 	if err := s.store.Writable(); err != nil {
 		view.Warnings = append(view.Warnings, words.Sentence(err.Error())+" Until there is room, nothing is stored and readers get the last copies.")
 	}
+	if jump, recent := s.store.ClockJump(); recent {
+		view.Warnings = append(view.Warnings, clockWarning(jump.By))
+	}
 	if warning := s.addressWarning(ctx, view.ReachedAt); warning != "" {
 		view.Warnings = append(view.Warnings, warning)
 	}
@@ -69,6 +72,14 @@ func (s *OverviewService) addressWarning(ctx context.Context, reached string) st
 	default:
 		return "--public-url is " + public + ", but you reached this page at " + reached + ". Readers and hubs are sent to the former, so check that it leads here." + frontAdvice
 	}
+}
+
+func clockWarning(jump time.Duration) string {
+	direction := " forward, or the machine slept"
+	if jump < 0 {
+		direction = " back"
+	}
+	return "The clock jumped " + words.Roughly(jump.Abs()) + direction + ". Polling goes on, and no history was lost. Check the time service."
 }
 
 func isLoopback(origin string) bool {
