@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"feedweir/store/db"
 	"feedweir/store/feeds"
@@ -17,12 +18,13 @@ func (s *Store) Migrate(ctx context.Context) error {
 	if err := s.restrictWebhooks(ctx); err != nil {
 		return err
 	}
-	return s.db.Migrate(ctx, []db.Migration{
+	err := s.db.Migrate(ctx, []db.Migration{
 		{Name: "wake-idle-feeds", Table: engine.Feeds, Apply: s.wakeIfIdle},
 		listing.Migration(),
 		{Name: "state-privacy", Table: engine.Feeds, Apply: s.feeds.StatePrivacy},
 		{Name: "name-merged-feeds", Table: engine.Feeds, Apply: s.feeds.NameMerged},
 	})
+	return errors.Join(err, s.History.Migrate(ctx), s.Views.Migrate(ctx))
 }
 
 // wakeIfIdle lets the next claim decide afresh whether a feed is idle. Format

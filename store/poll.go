@@ -48,7 +48,7 @@ func (s *Store) FinishPoll(ctx context.Context, claim *polling.Claim, result Pol
 	commit := func(t *db.Tx, update *history.Update) error {
 		finish, posts = Finish{Change: update.Change}, update.Posts
 		// The publisher was asked, so this holds even if the result is dropped.
-		host, err := polling.Land(t, claim, result.Sent, result.Pause, result.HostGap, result.Quota)
+		host, err := polling.Release(t, claim, result.Sent, result.Pause, result.HostGap, result.Quota)
 		if err != nil {
 			return err
 		}

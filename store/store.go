@@ -44,6 +44,8 @@ type Options struct {
 	MaxFeeds int              // zero for no limit
 	Now      func() time.Time // nil for the system clock
 	Log      *slog.Logger     // nil for none
+	// Retention is that of feeds with none of their own; zero for history.DefaultRetention.
+	Retention time.Duration
 	// Restoring opens even a half-restored store, for Restore to start over.
 	Restoring bool
 }
@@ -89,11 +91,13 @@ func New(e engine.Engine, options Options) *Store {
 	}
 	d := db.New(e, options.Now, cmp.Or(options.Log, slog.New(slog.DiscardHandler)))
 	feeds := catalog.NewWriter(options.MaxFeeds)
+	entries := history.New(d, feeds)
+	entries.Retention = cmp.Or(options.Retention, history.DefaultRetention)
 	return &Store{
 		Hosts:    hosts.NewRegistry(d),
 		Feeds:    catalog.New(d, feeds),
 		Listing:  listing.New(d, feeds),
-		History:  history.New(d, feeds),
+		History:  entries,
 		Polling:  polling.NewScheduler(d, feeds),
 		Push:     push.New(d, feeds),
 		Events:   events.New(d, feeds),
@@ -102,7 +106,7 @@ func New(e engine.Engine, options Options) *Store {
 		Imports:  imports.New(d, feeds),
 		Lists:    lists.New(d, feeds),
 		Bulk:     bulk.New(d, feeds),
-		Views:    views.New(d, feeds),
+		Views:    views.New(d, feeds, entries),
 		Tally:    tally.NewCounter(d),
 
 		db: d, feeds: feeds,
@@ -160,7 +164,7 @@ func (s *Store) removeIf(ctx context.Context, id string, doomed func(*feeds.Feed
 	if err := s.db.Update(ctx, func(t *db.Tx) error { return s.feeds.Delete(t, id, doomed) }); err != nil {
 		return err
 	}
-	return history.DropArchive(ctx, s.db, id)
+	return history.DropRemoved(ctx, s.db)
 }
 
 // Damaged lists the damaged records that this process has met, and that have not been rebuilt or removed since.

@@ -77,3 +77,21 @@ func (s *Store) follow(ctx context.Context, id string, survivor *feeds.Feed) (be
 	})
 	return err == nil && reading.Through < reading.Feed.Edition.Version, err
 }
+
+// PurgeEntry deletes the entries with an id from a feed, from those merged with it, and so from their views.
+func (s *Store) PurgeEntry(ctx context.Context, feedID, entryID string) error {
+	survivor, err := s.Feeds.Surviving(ctx, feedID)
+	if err != nil {
+		return err
+	}
+	result := history.ErrNoEntry
+	for _, id := range append([]string{survivor.ID}, survivor.Merged...) {
+		switch err := s.History.Purge(ctx, id, entryID); {
+		case err == nil:
+			result = nil
+		case !errors.Is(err, db.ErrNotFound) && !errors.Is(err, history.ErrNoCopy):
+			return err
+		}
+	}
+	return result
+}

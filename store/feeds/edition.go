@@ -32,6 +32,10 @@ type Edition struct {
 	Hints document.Hints `cbor:"hints,omitzero"`
 
 	LastNew time.Time `cbor:"last_new,omitzero"` // the date of the newest entry, or when it was found
+	// Newest is a time that no stored entry ranks after, in Unix seconds.
+	Newest int64 `cbor:"newest,omitempty"`
+	// LacksIDs says that some entries have no id, so that readers may show them again if their links change.
+	LacksIDs bool `cbor:"lacks_ids,omitempty"`
 	// Truncated says that the last polled document was cut off, and CutSum is then its digest.
 	Truncated bool         `cbor:"truncated,omitempty"`
 	CutSum    document.Sum `cbor:"cut_sum,omitzero"`
@@ -49,17 +53,22 @@ type Edition struct {
 type OriginalInfo struct {
 	Sum         document.Sum `cbor:"sum"`
 	ContentType string       `cbor:"type,omitempty"`
-	// Apart says that it differs from the body, and so has a record of its own.
+	// Apart says, in format versions 1 and 2, that it differs from the body and so has a record of its own.
 	Apart bool `cbor:"apart,omitempty"`
 }
 
-// ArchiveInfo describes the newest page of a feed's archive. A page is named
-// after its last batch, so what an address shows does not change as the page fills.
+// ArchiveInfo describes the entries outside a feed's window. A page of the archive is
+// named after the version with which its last entries left, so what an address shows
+// does not change as the page fills.
 type ArchiveInfo struct {
-	Last         Version         `cbor:"last"` // zero if the archive is empty
-	PreviousPage Version         `cbor:"previous_page,omitempty"`
-	Entries      int             `cbor:"entries"`
-	Format       document.Format `cbor:"format"`
+	// Last, Entries and Format are those of the newest page. Last is zero if the archive is empty.
+	Last    Version         `cbor:"last"`
+	Entries int             `cbor:"entries"`
+	Format  document.Format `cbor:"format"`
+	// Oldest is when the retention of the first to expire began, in Unix seconds; zero if none will.
+	Oldest int64 `cbor:"oldest,omitempty"`
+	// Hidden counts the entries that are held or withdrawn.
+	Hidden int `cbor:"hidden,omitempty"`
 }
 
 // A Change is what an arrival did.

@@ -15,3 +15,6 @@ func (s *Settings) RetentionOr(standard time.Duration) time.Duration {
 	}
 	return *s.Retention
 }
+
+// Mirrors reports whether the feed keeps no history, and believes a removal at once.
+func (s *Settings) Mirrors() bool { return s.Retention != nil && *s.Retention == 0 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"sync"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
@@ -41,8 +40,8 @@ type Arrival struct {
 	Partial bool
 }
 
-// errOvertaken means that another document was stored while this one was prepared.
-var errOvertaken = errors.New("overtaken by another document")
+// ErrOvertaken means that another document was stored while this one was prepared.
+var ErrOvertaken = errors.New("overtaken by another document")
 
 // Accept takes in a polled or pushed document, and calls commit in the
 // transaction that is to store it. The slow part, parsing and comparing,
@@ -62,7 +61,7 @@ func Accept(ctx context.Context, h *History, id string, arrival *Arrival, pushed
 		if err == nil {
 			err = h.db.Update(ctx, func(t *db.Tx) error { return commit(t, update) })
 		}
-		if !errors.Is(err, errOvertaken) {
+		if !errors.Is(err, ErrOvertaken) {
 			return err
 		}
 	}
@@ -91,63 +90,70 @@ func (h *History) prepare(ctx context.Context, id string, in incoming) (*Update,
 	} else if err != nil {
 		return nil, err
 	}
-	if in.Source.Charset = feed.Settings.Charset; !in.pushed {
-		if in.sum = in.digest(); feed.HasCopy() && in.sum == cmp.Or(feed.Edition.CutSum, feed.Edition.Original.Sum) {
+	in.Source.Charset = feed.Settings.Charset
+	if !in.pushed {
+		in.sum = in.digest()
+		if feed.HasCopy() && in.sum == cmp.Or(feed.Edition.CutSum, feed.Edition.Original.Sum) {
 			return &Update{}, nil
 		}
 	}
-	if in.doc, err = document.Parse(in.raw, in.Source); err != nil {
+	in.doc, err = document.Parse(in.raw, in.Source)
+	if err != nil {
 		return &Update{Result: diff.Result{Change: feeds.Change{Rejected: err}}}, nil
 	}
-	stored, err := db.View(ctx, h.db, func(r db.Reader) (diff.Stored, error) { return readComparable(r, id, in.Source) })
-	switch {
-	case errors.Is(err, db.ErrNotFound):
-		return &Update{}, nil
-	case errors.Is(err, db.ErrDamaged):
-		return nil, cmp.Or(h.discardDamaged(ctx, &feed), errOvertaken)
-	case err != nil:
-		return nil, err
-	}
-	if in.doc.Truncated && !stored.Feed.HasCopy() && !in.pushed {
+	if in.doc.Truncated && !feed.HasCopy() && !in.pushed {
 		in.doc = document.Salvage(in.doc, in.raw, in.Source)
 	}
 	in.doc.Truncated = in.doc.Truncated || in.Partial
-	var failure error
-	stored.Archived = h.archivedOf(ctx, &stored, &failure)
-	update := in.compare(&stored, h.db.Now())
-	return update, failure
+	update, err := h.prepareWith(ctx, id, func(s *Stored) (*Update, error) { return in.compare(s, h) })
+	if errors.Is(err, errNoFeed) {
+		return &Update{}, nil
+	}
+	return update, err
 }
 
-// readComparable reads what is stored of a feed, with digests as a document from a source would have them.
-func readComparable(r db.Reader, id string, source document.Source) (diff.Stored, error) {
-	feed, err := catalog.Get(r, id)
-	if err != nil {
-		return diff.Stored{}, err
-	}
-	stored, err := ReadStored(r, feed)
-	if err != nil || !feed.HasCopy() || !stored.Ledger.Outdated(source.Charset) {
-		return stored, err
-	}
-	raw, err := db.OrZero(readOriginal(r, &feed))
-	source.ContentType = feed.Edition.Original.ContentType
-	if original, unreadable := document.Parse(raw, source); unreadable == nil {
-		stored.Ledger.Reread(original.Entries, source.Charset)
-	}
-	return stored, err
-}
+var errNoFeed = fmt.Errorf("the feed is %w", db.ErrNotFound)
 
-// archivedOf returns a diff.Stored's Archived. It is seldom called, so it reads
-// the archive only then: once, for all the entries that the ledger remembers.
-func (h *History) archivedOf(ctx context.Context, stored *diff.Stored, failure *error) func(document.Sum) document.Fragment {
-	all := sync.OnceValue(func() map[document.Sum]document.Fragment {
-		wanted, found := map[document.Sum]bool{}, map[document.Sum]document.Fragment{}
-		for _, departed := range stored.Ledger.Departed {
-			wanted[departed.Key] = true
+// prepareWith works out an update in a snapshot. A window that proves damaged is dropped, and the caller must try again.
+func (h *History) prepareWith(ctx context.Context, id string, prepare func(*Stored) (*Update, error)) (*Update, error) {
+	var feed feeds.Feed
+	update, err := db.View(ctx, h.db, func(r db.Reader) (_ *Update, err error) {
+		feed, err = catalog.Get(r, id)
+		if db.Missing(err) {
+			return nil, errNoFeed
+		} else if err != nil {
+			return nil, err
 		}
-		_, *failure = db.View(ctx, h.db, func(r db.Reader) (none struct{}, _ error) {
-			return none, findArchived(r, batchesBackFrom(stored.Feed.ID, stored.Feed.Edition.Version), wanted, found)
-		})
-		return found
+		stored, err := NewSnapshot(r).Open(feed)
+		if err != nil {
+			return nil, err
+		}
+		return prepare(stored)
 	})
-	return func(key document.Sum) document.Fragment { return all()[key] }
+	if errors.Is(err, db.ErrDamaged) && feed.HasCopy() {
+		return nil, cmp.Or(h.discardDamaged(ctx, &feed), ErrOvertaken)
+	}
+	return update, err
+}
+
+// change stores an update that no document brought. Prepare may run more than once.
+func (h *History) change(ctx context.Context, id string, prepare func(*Stored) (*Update, error)) (*Update, error) {
+	for {
+		update, err := h.prepareWith(ctx, id, prepare)
+		if err == nil && update.edition != nil {
+			err = h.db.Update(ctx, func(t *db.Tx) error { return h.commit(t, id, update) })
+		}
+		if !errors.Is(err, ErrOvertaken) {
+			return update, err
+		}
+	}
+}
+
+func (h *History) commit(t *db.Tx, id string, u *Update) error {
+	if len(u.Posts) == 0 {
+		_, err := h.feeds.Change(t, id, func(feed *feeds.Feed) error { return u.Commit(t, feed, new(feeds.Journal)) })
+		return err
+	}
+	_, err := h.feeds.ChangeWithJournal(t, id, func(feed *feeds.Feed, journal *feeds.Journal) error { return u.Commit(t, feed, journal) })
+	return err
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/history/diff"
@@ -30,146 +29,126 @@ type Selection struct {
 	Query *query.Query
 	// Since leaves out the entries that are dated earlier or, without a date, were found earlier.
 	Since time.Time
-	Page  string // the Next of the call before; empty for the first page
-	Limit int    // zero for as many as fit in a reply
+	// Hidden chooses the entries that are held or withdrawn, in place of those that are served. It is for the operator.
+	Hidden bool
+	Page   string // the Next of the call before; empty for the first page
+	Limit  int    // zero for as many as fit in a reply
 }
 
 // Found is one page of a Selection.
 type Found struct {
 	Feed    feeds.Feed
-	Entries []FoundEntry  // those of the window, and then those that left it, the latest first
+	Entries []FoundEntry  // those of the window, and then the others, the latest first
 	Frame   document.Body // the current document, to splice them into
 	// Next is empty on the last page. Others may hold few entries or none, as a call looks at a bounded number.
 	Next string
+
+	size int
 }
 
 // A FoundEntry is an entry as it last was.
 type FoundEntry struct {
 	Fragment document.Fragment
-	Seen     time.Time // when it came or last changed
-	Left     bool      // it is no longer in the window
+	Seen     time.Time  // when it came or last changed
+	State    diff.State // of a view's entry, that in its source
+	Left     bool       // it is no longer in its publisher's window
+	Source   string     // of a view's entry, the feed's id
 }
 
-// A place is where an entry is kept: in the batch of a version, or in the window.
-type place struct {
-	left  feeds.Version
-	index int
+// NewFoundEntry describes a stored entry.
+func NewFoundEntry(e *Entry, fragment document.Fragment) FoundEntry {
+	seen := cmp.Or(e.Changed, e.Since, feeds.Version(e.Stamp))
+	return FoundEntry{Fragment: fragment, Seen: seen.Time(), State: e.State, Left: e.State != diff.Listed, Source: e.Reference.Source}
 }
 
-func (p place) String() string {
-	if p.left == inWindow {
-		p.left = 0
+// Add adds an entry, and reports false if the page has no room for it.
+func (f *Found) Add(entry FoundEntry, limit int) bool {
+	f.size += servedSize(entry.Fragment)
+	if len(f.Entries) > 0 && (f.size > catchUpBytes || len(f.Entries) == limit) {
+		return false
 	}
-	return fmt.Sprintf("%d.%d", p.left, p.index)
+	f.Entries = append(f.Entries, entry)
+	return true
 }
 
-func parsePlace(text string) (p place, _ error) {
-	if _, err := fmt.Sscanf(cmp.Or(text, "0.0"), "%d.%d", &p.left, &p.index); err != nil || p.left < 0 || p.index < 0 || (text != "" && p.String() != text) {
-		return p, ErrBadPage
-	}
-	p.left = cmp.Or(p.left, inWindow)
-	return p, nil
-}
-
-// Browse returns a page of the entries that a feed has or had, without those that were retracted.
-func (h *History) Browse(ctx context.Context, id string, s Selection) (Found, error) {
-	from, err := parsePlace(s.Page)
-	if err != nil {
-		return Found{}, err
-	}
-	return readCopy(ctx, h, id, func(r db.Reader, feed feeds.Feed) (Found, error) {
-		stored, err := ReadStored(r, feed)
-		if err != nil {
-			return Found{}, err
-		}
-		found := Found{Feed: feed, Frame: stored.Body}
-		var size, examined, examinedSize int
-		for k, err := range keptFrom(r, &stored, from) {
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return Found{}, err
-			}
-			if k.left != inWindow && k.left.Time().Before(s.Since.Truncate(time.Second)) {
-				break
-			}
-			if examined++; examined > examinedEntries || examinedSize > examinedBytes {
-				found.Next = place{k.left, k.index}.String()
-				break
-			}
-			if examinedSize += len(k.Fragment.Bytes); !s.takes(&k.Archived) {
-				continue
-			}
-			if size += k.size(); len(found.Entries) > 0 && (size > catchUpBytes || len(found.Entries) == s.Limit) {
-				found.Next = place{k.left, k.index}.String()
-				break
-			}
-			found.Entries = append(found.Entries, FoundEntry{k.Fragment, k.Changed.Time(), k.left != inWindow})
-		}
-		return found, nil
-	})
-}
-
-func (s *Selection) takes(entry *diff.Archived) bool {
+// Takes reports whether an entry passes the selection's query and time.
+func (s *Selection) Takes(entry *FoundEntry) bool {
 	if s.Query == nil && s.Since.IsZero() {
 		return true
 	}
 	item := entry.Fragment.Item()
-	return !cmp.Or(item.Published, item.Modified, entry.Changed.Time()).Before(s.Since) && s.Query.Keeps(&item)
+	return !cmp.Or(item.Published, item.Modified, entry.Seen).Before(s.Since) && s.Query.Keeps(&item)
 }
 
-type kept struct {
-	missed
-	index int
+// A place is where a page begins: at a serial outside the window, or without one at an index in it.
+type place struct {
+	serial Serial
+	index  int
 }
 
-// keptFrom visits a feed's entries from a place on, the latest first.
-func keptFrom(r db.Reader, stored *diff.Stored, from place) iter.Seq2[kept, error] {
-	return func(yield func(kept, error) bool) {
-		lines, skip := stored.Ledger.Entries, stored.Ledger.RetractedKeys()
-		oldestFirst := stored.Ledger.OldestFirst()
-		for n := range lines {
-			i := n
-			if oldestFirst {
-				i = len(lines) - 1 - n
-			}
-			if skip[lines[i].Key] = true; from.left != inWindow || n < from.index {
-				continue
-			}
-			entry := diff.Archived{Key: lines[i].Key, Changed: lines[i].Changed, Fragment: stored.Body.Entry(i)}
-			if !yield(kept{missed{entry, inWindow}, n}, nil) {
-				return
-			}
-		}
-		for row, err := range archive.Scan(r, batchesBackFrom(stored.Feed.ID, from.left)) {
-			if err != nil {
-				yield(kept{}, err)
-				return
-			}
-			_, left := splitArchiveKey(row.Key)
-			if oldestFirst {
-				slices.Reverse(row.Value.Entries)
-			}
-			for n, entry := range row.Value.Entries {
-				repeated := skip[entry.Key]
-				if skip[entry.Key] = true; repeated || (left == from.left && n < from.index) {
-					continue
-				}
-				if !yield(kept{missed{entry, left}, n}, nil) {
-					return
-				}
-			}
-		}
+func (p place) String() string { return fmt.Sprintf("%d.%d", p.serial, p.index) }
+
+func parsePlace(text string) (p place, _ error) {
+	_, err := fmt.Sscanf(cmp.Or(text, "0.0"), "%d.%d", &p.serial, &p.index)
+	if err != nil || p.index < 0 || (text != "" && p.String() != text) {
+		return p, ErrBadPage
 	}
+	return p, nil
 }
 
-// LeftAfter visits the entries that left a feed's window after a version and
-// are not back in it, the latest first and each as it last was.
-func LeftAfter(r db.Reader, stored *diff.Stored, since feeds.Version) iter.Seq2[diff.Archived, error] {
-	return func(yield func(diff.Archived, error) bool) {
-		if last := stored.Feed.Edition.Archive.Last; last > since {
-			for k, err := range keptFrom(r, stored, place{left: last}) {
-				if (err == nil && k.left <= since) || !yield(k.Archived, err) {
-					return
-				}
+// Browse returns a page of the entries that a feed or a view has or had.
+func (h *History) Browse(ctx context.Context, id string, selection Selection) (Found, error) {
+	return readStored(ctx, h, id, func(s *Stored) (Found, error) {
+		if s.Feed.IsView() {
+			return h.BrowseView(ctx, s, selection)
+		}
+		from, err := parsePlace(selection.Page)
+		if err != nil {
+			return Found{}, err
+		}
+		window, frame, err := s.current()
+		if err != nil {
+			return Found{}, err
+		}
+		found := Found{Feed: s.Feed, Frame: frame}
+		var examined, examinedSize int
+		for at, e := range s.selected(window, from, &selection) {
+			examined++
+			examinedSize += len(e.Fragment.Bytes)
+			entry := NewFoundEntry(&e, s.Bytes(&e))
+			spent := examined > 1 && (examined > examinedEntries || examinedSize > examinedBytes)
+			if spent || ctx.Err() != nil || (selection.Takes(&entry) && !found.Add(entry, selection.Limit)) {
+				found.Next = at.String()
+				break
+			}
+		}
+		return found, ctx.Err()
+	})
+}
+
+// selected visits a feed's served or hidden entries from a place on, the latest first.
+func (s *Stored) selected(window []Entry, from place, selection *Selection) iter.Seq2[place, Entry] {
+	if OldestFirst(window) {
+		slices.Reverse(window)
+	}
+	inPage := func(p *PageInfo) bool {
+		return p.Listed < p.Entries && max(int64(p.Touched), p.Newest) >= selection.Since.Unix() && !s.Feed.Settings.Mirrors()
+	}
+	wanted := func(e *Entry) bool { return e.State == diff.Left && e.HasBytes() }
+	if selection.Hidden {
+		window = nil
+		inPage = func(p *PageInfo) bool { return p.Hidden > 0 }
+		wanted = (*Entry).hidden
+	}
+	return func(yield func(place, Entry) bool) {
+		for i := from.index; from.serial == 0 && i < len(window); i++ {
+			if !yield(place{index: i}, window[i]) {
+				return
+			}
+		}
+		for e := range s.scanBack(cmp.Or(from.serial, s.head.Next), inPage) {
+			if wanted(&e) && !yield(place{serial: e.Serial}, e) {
+				return
 			}
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/history/diff"
@@ -24,26 +23,25 @@ const (
 // changed after a version and have left again. If those are too many for one
 // reply it adds the oldest, and the reader goes on from Reading.Through.
 func (h *History) CatchUp(ctx context.Context, id string, since feeds.Version) (Reading, error) {
-	return readCopy(ctx, h, id, func(r db.Reader, feed feeds.Feed) (Reading, error) {
-		s, err := newStep(r, feed, since)
+	return readStored(ctx, h, id, func(stored *Stored) (Reading, error) {
+		s, err := newStep(stored, since)
 		if err != nil {
 			return Reading{}, err
 		}
-		s.room = catchUpBytes - len(s.Body.Bytes)
+		s.room = catchUpBytes - len(s.body.Bytes)
 		windowFits := s.room > 0
 		if !windowFits {
 			s.room = catchUpBytes // the reader takes large replies, or cannot read this feed at all
 		}
-		switch err := s.addArchived(r); {
-		case err != nil:
-			return Reading{}, err
+		s.addArchived()
+		switch {
 		case len(s.missed) == 0:
-			return Reading{Feed: feed, Body: s.Body, Through: s.through, Older: s.older}, nil
+			return Reading{Feed: s.Feed, Body: s.body, Through: s.through, Older: s.older}, nil
 		case windowFits && s.size > s.room:
 			// Not even one version's entries fit beside the window, so it waits for a step of its own.
-			s.through = min(s.through, feed.Edition.Version-1)
+			s.through = min(s.through, s.Feed.Edition.Version-1)
 		default:
-			s.missed = append(s.missed, s.window(math.MinInt64)...)
+			s.missed = append(s.missed, s.changedAfter(math.MinInt64)...)
 		}
 		return s.reading(), nil
 	})
@@ -51,129 +49,131 @@ func (h *History) CatchUp(ctx context.Context, id string, since feeds.Version) (
 
 // Delta returns only the entries that came or changed after a version, in steps as CatchUp does.
 func (h *History) Delta(ctx context.Context, id string, since feeds.Version) (Reading, error) {
-	return readCopy(ctx, h, id, func(r db.Reader, feed feeds.Feed) (Reading, error) {
-		s, err := newStep(r, feed, since)
+	return readStored(ctx, h, id, func(stored *Stored) (Reading, error) {
+		s, err := newStep(stored, since)
 		if err != nil {
 			return Reading{}, err
 		}
 		s.room = deltaBytes
-		s.add(s.window(since))
-		err = s.addArchived(r)
-		return s.reading(), err
+		s.add(s.changedAfter(since))
+		s.addArchived()
+		return s.reading(), nil
 	})
 }
 
 // A step gathers every entry that changed after one version and up to another,
 // which is as late as its room allows. It has at least one version's entries.
 type step struct {
-	diff.Stored
+	*Stored
+	window []Entry
+	body   document.Body
+
 	since, through feeds.Version
-	older          feeds.Version // the newest batch with entries of another format
-	missed         []missed
+	older          feeds.Version // when the last entries of another format left
+	missed         []Entry
 	size, room     int
 }
 
-type missed struct {
-	diff.Archived
-	left feeds.Version // when it left the window
-}
-
-// inWindow is when an entry left that has not.
-const inWindow = feeds.Version(math.MaxInt64)
-
-// size allows for what a start tag may gain in another frame.
-func (m *missed) size() int {
-	size := len(m.Fragment.Bytes) + len(m.Fragment.Scope.Base) + len(m.Fragment.Scope.Lang) + 32
-	for prefix, namespace := range m.Fragment.Scope.Namespaces {
+// servedSize allows for what a start tag may gain in another frame.
+func servedSize(f document.Fragment) int {
+	size := len(f.Bytes) + len(f.Scope.Base) + len(f.Scope.Lang) + 32
+	for prefix, namespace := range f.Scope.Namespaces {
 		size += len(` xmlns:=""`) + len(prefix) + len(namespace)
 	}
 	return size
 }
 
-func newStep(r db.Reader, feed feeds.Feed, since feeds.Version) (*step, error) {
-	stored, err := ReadStored(r, feed)
-	return &step{Stored: stored, since: since, through: feed.Edition.Version}, err
+func newStep(stored *Stored, since feeds.Version) (*step, error) {
+	window, body, err := stored.current()
+	return &step{Stored: stored, window: window, body: body, since: since, through: stored.Feed.Edition.Version}, err
 }
 
-// window returns the current entries that changed after a version.
-func (s *step) window(since feeds.Version) (entries []missed) {
-	for i, entry := range s.Ledger.Entries {
-		if entry.Changed > since {
-			entries = append(entries, missed{diff.Archived{Key: entry.Key, Changed: entry.Changed, Fragment: s.Body.Entry(i)}, inWindow})
+// changedAfter returns the window's entries that changed after a version.
+func (s *step) changedAfter(since feeds.Version) (entries []Entry) {
+	for i, e := range s.window {
+		if e.Changed > since {
+			e.Fragment = s.listedFragment(s.window, s.body, i)
+			entries = append(entries, e)
 		}
 	}
 	return entries
 }
 
 // add takes entries in, and then gives up the latest versions until the rest fit.
-func (s *step) add(entries []missed) {
+func (s *step) add(entries []Entry) {
 	s.missed = append(s.missed, entries...)
 	for i := range entries {
-		s.size += entries[i].size()
+		s.size += servedSize(entries[i].Fragment)
 	}
 	if s.size <= s.room {
 		return
 	}
 	sizes := map[feeds.Version]int{}
 	for i := range s.missed {
-		sizes[s.missed[i].Changed] += s.missed[i].size()
+		sizes[s.missed[i].Changed] += servedSize(s.missed[i].Fragment)
 	}
 	versions := slices.Sorted(maps.Keys(sizes))
 	for last := len(versions) - 1; last > 0 && s.size > s.room; last-- {
-		s.size, s.through = s.size-sizes[versions[last]], versions[last]-1
+		s.size -= sizes[versions[last]]
+		s.through = versions[last] - 1
 	}
-	s.missed = slices.DeleteFunc(s.missed, func(m missed) bool { return m.Changed > s.through })
+	s.missed = slices.DeleteFunc(s.missed, func(e Entry) bool { return e.Changed > s.through })
 }
 
-func (s *step) addArchived(r db.Reader) error {
-	if s.Feed.Edition.Archive.Last <= s.since {
-		return nil
-	}
-	skip := s.Ledger.RetractedKeys()
-	for _, entry := range s.Ledger.Entries {
-		skip[entry.Key] = true
-	}
-	for row, err := range archive.Scan(r, batchesFrom(s.Feed.ID, s.since+1)) {
-		if err != nil {
-			return err
+func (s *step) addArchived() {
+	for at, info := range s.head.Pages {
+		if info.LastLeft <= s.since || info.Floor > s.through || s.Feed.Settings.Mirrors() {
+			continue
 		}
-		_, left := splitArchiveKey(row.Key)
-		var entries []missed
-		for _, entry := range row.Value.Entries {
+		var entries []Entry
+		for _, e := range s.Page(at) {
+			if !e.archived() || e.Changed <= s.since || e.Changed > s.through {
+				continue
+			}
+			fragment, served := s.fragmentOf(&e)
 			switch {
-			case entry.Changed <= s.since || entry.Changed > s.through || skip[entry.Key]:
-			case entry.Fragment.Format != s.Body.Format:
-				s.older = left
+			case !served:
+			case fragment.Format != s.body.Format:
+				s.older = max(s.older, e.Since)
 			default:
-				entries = append(entries, missed{entry, left})
+				e.Fragment = fragment
+				entries = append(entries, e)
 			}
 		}
-		if s.add(entries); row.Value.Floor > s.through {
-			break
-		}
+		s.add(entries)
 	}
-	return nil
 }
 
-// reading splices the entries in the feed's own order, each once and as it last was.
+// reading splices the entries in the feed's own order.
 func (s *step) reading() Reading {
-	slices.SortStableFunc(s.missed, func(a, b missed) int { return cmp.Compare(b.left, a.left) })
-	seen := make(map[document.Sum]bool, len(s.missed))
-	s.missed = slices.DeleteFunc(s.missed, func(m missed) bool {
-		repeated := seen[m.Key]
-		seen[m.Key] = true
-		return repeated
-	})
-	if s.Ledger.OldestFirst() {
-		slices.SortStableFunc(s.missed, func(a, b missed) int { return cmp.Compare(a.left, b.left) })
-	}
 	reading := Reading{Feed: s.Feed, Through: s.through, Older: s.older}
-	fragments := make([]document.Fragment, len(s.missed))
-	for i, m := range s.missed {
-		if fragments[i] = m.Fragment; m.left != inWindow {
-			reading.Recovered++
+	var listed, left []Entry
+	for _, e := range s.missed {
+		if e.State == diff.Listed {
+			listed = append(listed, e)
+		} else {
+			left = append(left, e)
 		}
 	}
-	reading.Body = s.Body.Splice(fragments)
+	slices.SortFunc(left, lastLeftFirst)
+	entries := slices.Concat(listed, left)
+	if OldestFirst(s.window) {
+		slices.Reverse(left)
+		entries = slices.Concat(left, listed)
+	}
+	reading.Recovered = len(left)
+	reading.Body = s.body.Splice(fragmentsOf(entries))
 	return reading
+}
+
+func lastLeftFirst(a, b Entry) int {
+	return cmp.Or(cmp.Compare(b.Since, a.Since), cmp.Compare(b.Serial, a.Serial))
+}
+
+func fragmentsOf(entries []Entry) []document.Fragment {
+	fragments := make([]document.Fragment, len(entries))
+	for i := range entries {
+		fragments[i] = entries[i].Fragment
+	}
+	return fragments
 }

@@ -1,46 +1,43 @@
-// Package history keeps feeds' documents: the current body with its ledger, the
-// original as it was polled, and the archive of entries that have left. It
-// prepares what a new document writes, and builds catch-ups.
+// Package history keeps feeds' entries. Each is stored once, in a page of its
+// feed. The window, the original, a catch-up, a page of the archive and an event
+// are then a frame and references. Package diff has the rules for what a document changes.
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
-	"feedweir/store/history/diff"
-	"feedweir/store/internal/engine"
-)
-
-const (
-	bodies    = db.Table[document.Body](engine.Bodies)
-	originals = db.Table[[]byte](engine.Originals)
-	ledgers   = db.Table[diff.Ledger](engine.Ledgers)
 )
 
 // ErrNoCopy means that the feed exists, but has no document to serve yet.
 var ErrNoCopy = errors.New("the feed has not been fetched yet")
 
-// A History has the operations that read feeds' documents.
+// DefaultRetention is the default of --retention.
+const DefaultRetention = 90 * 24 * time.Hour
+
+// A History has the operations on feeds' entries.
 type History struct {
+	// Retention is that of the feeds which have none of their own. Set it before the store is used.
+	Retention time.Duration
+	// BrowseView is Browse for a view. Package views sets it.
+	BrowseView func(context.Context, *Stored, Selection) (Found, error)
+
 	db     *db.DB
 	feeds  *catalog.Writer
 	budget parseBudget
 }
 
-// New returns the history of a database, which from then on drops the documents of a feed that is removed.
+// New returns the history of a database, which from then on drops the entries of a feed that is removed.
 func New(d *db.DB, writer *catalog.Writer) *History {
-	writer.Observe(func(t *db.Tx, before, after *feeds.Feed) error {
-		if after != nil {
-			return nil
-		}
-		return errors.Join(bodies.Delete(t, before.ID), originals.Delete(t, before.ID), ledgers.Delete(t, before.ID))
-	})
-	return &History{d, writer, newParseBudget()}
+	writer.Observe(markRemoved)
+	return &History{Retention: DefaultRetention, db: d, feeds: writer, budget: newParseBudget()}
 }
 
 // A Reading is a document to serve, with the feed as it was at that moment.
@@ -59,41 +56,53 @@ type Reading struct {
 // Read returns a feed's current document.
 func (h *History) Read(ctx context.Context, id string) (Reading, error) {
 	return readCopy(ctx, h, id, func(r db.Reader, feed feeds.Feed) (Reading, error) {
-		body, err := required(bodies.Get(r, id))
+		body, err := readBody(r, feed)
 		return Reading{Feed: feed, Body: body, Through: feed.Edition.Version}, err
 	})
 }
 
-// An Original is a polled document as it came.
-type Original struct {
-	Feed  feeds.Feed
-	Bytes []byte
-}
-
-// Original returns the last document that a poll brought.
-func (h *History) Original(ctx context.Context, id string) (Original, error) {
-	return readCopy(ctx, h, id, func(r db.Reader, feed feeds.Feed) (Original, error) {
-		raw, err := readOriginal(r, &feed)
-		return Original{feed, raw}, err
-	})
-}
-
-func readOriginal(r db.Reader, feed *feeds.Feed) ([]byte, error) {
-	if !feed.Edition.Original.Apart {
-		body, err := required(bodies.Get(r, feed.ID))
-		return body.Bytes, err
-	}
-	raw, err := originals.Get(r, feed.ID)
-	if db.Missing(err) {
-		err = db.ErrNotFound // no reason to drop a good body
-	}
-	return raw, err
-}
-
 // Headlines returns a feed's latest entries, newest first.
 func (h *History) Headlines(ctx context.Context, id string) ([]feeds.Headline, error) {
-	ledger, err := db.OrZero(ledgers.Load(ctx, h.db, id))
-	return ledger.Headlines, err
+	return db.View(ctx, h.db, func(r db.Reader) ([]feeds.Headline, error) { return Headlines(r, id) })
+}
+
+// Headlines is History.Headlines within a snapshot or a transaction.
+func Headlines(r db.Reader, id string) ([]feeds.Headline, error) {
+	stored, err := heads.Get(r, headKey(id))
+	if !db.Missing(err) {
+		return stored.Ledger.Headlines, err
+	}
+	legacy, err := db.OrZero(legacyLedgers.Get(r, id))
+	return legacy.Headlines, err
+}
+
+// Entries finds entries of a feed or a view by their keys, for events. Each is as it last was, whatever its state.
+func Entries(r db.Reader, feed feeds.Feed, _ feeds.Version, keys []document.Sum) (map[document.Sum]document.Fragment, error) {
+	stored, err := NewSnapshot(r).Open(feed)
+	if errors.Is(err, db.ErrDamaged) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	found := make(map[document.Sum]document.Fragment, len(keys))
+	for _, key := range keys {
+		if e, known := stored.ByKey(key); known {
+			found[key], _ = stored.fragmentOf(&e)
+		}
+	}
+	return found, stored.err
+}
+
+// readStored is readCopy for more than the window's bytes.
+func readStored[T any](ctx context.Context, h *History, id string, read func(*Stored) (T, error)) (T, error) {
+	return readCopy(ctx, h, id, func(r db.Reader, feed feeds.Feed) (none T, _ error) {
+		stored, err := NewSnapshot(r).Open(feed)
+		if err != nil {
+			return none, err
+		}
+		result, err := read(stored)
+		return result, cmp.Or(stored.err, err)
+	})
 }
 
 // readCopy calls read for a feed that has a copy. If the copy proves damaged it
@@ -101,7 +110,8 @@ func (h *History) Headlines(ctx context.Context, id string) ([]feeds.Headline, e
 func readCopy[T any](ctx context.Context, h *History, id string, read func(db.Reader, feeds.Feed) (T, error)) (T, error) {
 	var feed feeds.Feed
 	result, err := db.View(ctx, h.db, func(r db.Reader) (result T, err error) {
-		if feed, err = catalog.Get(r, id); err != nil {
+		feed, err = catalog.Get(r, id)
+		if err != nil {
 			return result, err
 		}
 		if !feed.HasCopy() {
@@ -110,9 +120,10 @@ func readCopy[T any](ctx context.Context, h *History, id string, read func(db.Re
 		return read(r, feed)
 	})
 	if errors.Is(err, db.ErrDamaged) && feed.HasCopy() {
-		if err = h.discardDamaged(ctx, &feed); err == nil {
-			err = ErrNoCopy
-		}
+		err = cmp.Or(h.discardDamaged(ctx, &feed), ErrNoCopy)
+	}
+	if source, lost := errors.AsType[sourceLost](err); lost {
+		_, _ = h.Read(ctx, source.id) // which has it fetched again, if it is damaged
 	}
 	return result, err
 }
@@ -125,20 +136,6 @@ func required[T any](value T, err error) (T, error) {
 	return value, err
 }
 
-// ReadStored reads the body and ledger of a feed, which are empty if it has no copy.
-func ReadStored(r db.Reader, feed feeds.Feed) (stored diff.Stored, err error) {
-	if stored.Feed = feed; !feed.HasCopy() {
-		return stored, nil
-	}
-	if stored.Body, err = required(bodies.Get(r, feed.ID)); err != nil {
-		return stored, err
-	}
-	if stored.Ledger, err = required(ledgers.Get(r, feed.ID)); err == nil && len(stored.Ledger.Entries) != stored.Body.Len() {
-		err = fmt.Errorf("%w: the ledger does not match the body", db.ErrDamaged)
-	}
-	return stored, err
-}
-
 // discardDamaged forgets a feed's document and asks for a fresh one. The
 // version stays, so the next is still higher than any that a reader has.
 func (h *History) discardDamaged(ctx context.Context, damaged *feeds.Feed) error {
@@ -147,9 +144,12 @@ func (h *History) discardDamaged(ctx context.Context, damaged *feeds.Feed) error
 		_, err := h.feeds.Change(t, damaged.ID, func(feed *feeds.Feed) error {
 			if feed.Edition.Revision == damaged.Edition.Revision {
 				feed.Edition.Revision++
-				feed.Edition.Size, feed.Edition.Entries = 0, 0
-				feed.Poll.ETag, feed.Poll.LastModified = "", ""
-				feed.Poll.Failure, feed.Poll.Requested = nil, t.Now
+				feed.Edition.Size = 0
+				feed.Edition.Entries = 0
+				feed.Poll.ETag = ""
+				feed.Poll.LastModified = ""
+				feed.Poll.Failure = nil
+				feed.Poll.Requested = t.Now
 			}
 			return nil
 		})

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,6 +11,7 @@ import (
 
 	"feedweir/store/db"
 	"feedweir/store/document"
+	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/history"
@@ -20,72 +22,73 @@ import (
 
 const states = db.Table[state](engine.ViewStates)
 
-// A state says what a view's document was made from. It is committed with the
-// document, so a build may be repeated, or run on any node.
+// A state says what a view's window was made from. It is committed with the
+// window, so a build may be repeated, or run on any node.
 type state struct {
-	Sources map[string]progress `cbor:"sources"`
+	Members map[string]member `cbor:"members"` // by id
+	Lost    []LostSource      `cbor:"lost,omitempty"`
 	// Format is that of a view that merges. It is chosen once, as some readers lose their place when it changes.
 	Format document.Format `cbor:"format,omitempty"`
-	Merges bool            `cbor:"merges,omitempty"`
 
-	Query   string `cbor:"query,omitempty"`
-	Dedupe  bool   `cbor:"dedupe,omitempty"`
+	// The definition's counts and query when the view was last built.
+	Edits   int    `cbor:"edits,omitempty"`
 	Refills int    `cbor:"refills,omitempty"`
+	Query   string `cbor:"query,omitempty"`
+	// QuerySince is when the query last changed; zero if it never has.
+	QuerySince feeds.Version `cbor:"query_since,omitempty"`
+
+	legacyState
 }
 
-// progress is how far a view has followed one source.
-type progress struct {
-	_    struct{}      `cbor:",toarray"`
-	Seen feeds.Version // zero before the source's first document
-	// Dropped lists the source's current entries that the query dropped, as an edit may yet make them match.
-	Dropped []uint64
+type member struct {
+	Title   string `cbor:"1,keyasint,omitempty"`
+	Fetched bool   `cbor:"2,keyasint,omitempty"` // its first document has been taken in
 }
 
 // A backlog is what the log has told of since a view was last built.
 type backlog struct {
-	everything bool // any source may have changed, joined or left
-	skipped    bool // part of the log went unread, so the rest cannot tell what is not news
+	everything bool // any source may have joined or left
+	skipped    bool // part of the log went unread
 	feeds      map[string]*logged
-}
-
-// logOf returns all that the log says of a feed since the last build, or nil.
-func (b *backlog) logOf(feedID string) *logged {
-	if b.skipped {
-		return nil
-	}
-	return b.feeds[feedID]
 }
 
 // logged is what the log says of one feed.
 type logged struct {
-	through feeds.Version
-	news    map[document.Sum]bool // the other entries that came up to then are old posts
+	from   feeds.Version // the first that it tells of
+	events map[document.Sum]changelog.EventType
 }
 
-// A build works out a view's next document, within one snapshot.
+// A build works out a view's next window, within one snapshot.
 type build struct {
+	*history.Snapshot
 	reader  db.Reader
 	now     time.Time
 	version feeds.Version
+	// horizon is the most entries that a search of the sources looks at.
+	horizon int
 
 	view   definition
 	named  map[string]bool
 	query  *query.Query
 	state  state
-	old    diff.Stored
-	claims *claims
+	stored *history.Stored
+	window []history.Entry // as it is stored
 
-	window              map[document.Sum]*piece
-	departed, retracted map[document.Sum]bool // as the old ledger has them
-	news                []*piece
-	others              shortlist // offered by sources that join, and old posts that came back
-	admitted            []*piece  // those of both that are no duplicates
-	only                *source   // of a view that filters one feed
+	candidates map[document.Sum]*candidate
+	sources    []feeds.Feed // those that were looked at
+	allSources bool         // which are all
 
-	next    diff.Result
-	changed bool // readers get a new version
-	dirty   bool // the state has changed
-	private bool
+	redefined bool // all of its entries are to be judged again
+	changed   bool // readers get a new version
+	dirty     bool // the state has changed
+	amended   bool // so has the definition
+	private   bool
+}
+
+const buildHorizon = 50_000
+
+func newBuild(r db.Reader, now time.Time) *build {
+	return &build{Snapshot: history.NewSnapshot(r), reader: r, now: now, horizon: buildHorizon, candidates: map[document.Sum]*candidate{}}
 }
 
 // refresh brings a view up to date, and returns its sources.
@@ -94,167 +97,150 @@ func (k *Keeper) refresh(ctx context.Context, id string, todo *backlog) (sources
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
 	for {
+		var update *history.Update
 		b, err := db.View(ctx, k.db, func(r db.Reader) (*build, error) {
-			b := &build{reader: r, now: k.db.Now()}
-			return b, b.run(id, todo)
+			b := newBuild(r, k.db.Now())
+			if err := b.load(id); err != nil {
+				return nil, err
+			}
+			draft, err := b.run(todo)
+			if err == nil && (draft.Dirty || b.dirty || b.turnsPrivate()) {
+				update = b.stored.Prepare(draft, k.db.Steady())
+			}
+			return b, err
 		})
-		if err == nil {
-			err = k.store(ctx, b)
+		if err == nil && update != nil {
+			err = k.store(ctx, b, update)
 		}
-		if errors.Is(err, errOvertaken) {
+		if errors.Is(err, history.ErrOvertaken) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		return slices.Collect(maps.Keys(b.state.Sources)), nil
+		return slices.Collect(maps.Keys(b.state.Members)), nil
 	}
 }
 
-func (b *build) run(id string, todo *backlog) error {
-	if err := b.load(id); err != nil {
-		return err
-	}
-	if b.state.Query != b.view.Query || b.state.Dedupe != b.view.Dedupe {
-		b.sift()
-	}
-	feeds, gone, err := b.concerned(todo)
-	if err != nil {
-		return err
-	}
-	if b.view.merges() && b.state.Format == 0 {
-		b.state.Format = formatFor(feeds)
-	}
-	for _, id := range gone {
-		b.leave(id)
-	}
-	for i := range feeds {
-		if err := b.follow(&feeds[i], todo.logOf(feeds[i].ID)); err != nil {
-			return err
-		}
-	}
-	b.admit()
-	b.compose()
-	return b.claims.err
-}
-
-// load reads a view's records. What is damaged is built again from the sources.
-func (b *build) load(id string) (err error) {
+// load reads a view's records.
+func (b *build) load(id string) error {
 	feed, err := catalog.Get(b.reader, id)
 	if err != nil {
 		return err
 	}
-	if b.view, err = definitions.Get(b.reader, id); err != nil {
+	view, err := definitions.Get(b.reader, id)
+	if err != nil {
 		return err
 	}
-	if b.query, err = query.Parse(b.view.Query); err != nil {
+	return b.open(feed, view)
+}
+
+// open reads what is stored of a view. What is damaged is built again from the sources.
+func (b *build) open(feed feeds.Feed, view definition) (err error) {
+	b.view = view
+	b.version = diff.NextVersion(&feed, b.now)
+	b.query, err = query.Parse(view.Query)
+	if err != nil {
 		return err
 	}
-	if b.state, err = db.OrZero(states.Get(b.reader, id)); err != nil {
+	b.state, err = db.OrZero(states.Get(b.reader, feed.ID))
+	if err != nil {
 		return err
 	}
-	if b.old, err = history.ReadStored(b.reader, feed); errors.Is(err, db.ErrDamaged) {
-		b.old, feed.Edition.Size = diff.Stored{Feed: feed}, 0
-	} else if err != nil {
+	err = b.openEntries(feed)
+	if errors.Is(err, db.ErrDamaged) {
+		feed.Edition.Size = 0
+		err = b.openEntries(feed)
+	}
+	if err != nil {
 		return err
 	}
-	b.version, b.claims, b.named = diff.NextVersion(&feed, b.now), newClaims(b.reader, id, b.now), map[string]bool{}
+	if err := b.convertLegacy(); err != nil {
+		return err
+	}
+	b.named = make(map[string]bool, len(b.view.Feeds))
 	for _, id := range b.view.Feeds {
 		b.named[id] = true
 	}
-	b.next.Ledger, b.departed, b.retracted = b.old.Ledger, b.old.Ledger.DepartedKeys(), b.old.Ledger.RetractedKeys()
-	b.window = make(map[document.Sum]*piece, len(b.old.Ledger.Entries))
-	for i, line := range b.old.Ledger.Entries {
-		b.window[line.Key] = &piece{Entry: line, fragment: b.old.Body.Entry(i)}
-	}
-	if b.others.room = b.view.room(); feed.Edition.Version == 0 {
-		b.others.room.entries += seededEntries
-		b.others.room.bytes += seededBytes
-	}
-	if !feed.HasCopy() || b.state.Sources == nil || b.state.Merges != b.view.merges() {
-		b.startOver()
-	}
-	if b.state.Refills != b.view.Refills {
-		for id := range b.state.Sources {
-			b.state.Sources[id] = progress{}
-		}
-		b.state.Refills, b.dirty = b.view.Refills, true
-	}
+	b.noteDefinition()
 	return nil
 }
 
-func (b *build) startOver() {
-	b.state = state{Sources: map[string]progress{}, Format: b.state.Format, Merges: b.view.merges()}
-	b.changed, b.dirty = true, true
-	b.withdrawAll(func(*piece) bool { return true })
+func (b *build) openEntries(feed feeds.Feed) (err error) {
+	b.stored, err = b.Open(feed)
+	if err == nil {
+		b.window, err = b.stored.Window()
+	}
+	return err
 }
 
-// concerned returns the sources to look at, and the ids of the feeds that have ceased to be sources.
-func (b *build) concerned(todo *backlog) (sources []feeds.Feed, gone []string, err error) {
-	var feeds []feeds.Feed
-	ids := slices.Sorted(maps.Keys(todo.feeds))
-	// What load or sift changed may concern any source, and a filtered feed gives its frame.
-	if todo.everything || b.dirty || !b.view.merges() {
-		if feeds, err = sourcesOf(b.reader, &b.view.View); err != nil {
-			return nil, nil, err
-		}
-		ids = slices.Sorted(maps.Keys(b.state.Sources))
+// noteDefinition compares the definition with the one that the view was last built from.
+func (b *build) noteDefinition() {
+	s := &b.state
+	first := s.Members == nil
+	refill := first || !b.stored.Feed.HasCopy() || s.Refills != b.view.Refills
+	if !refill && s.Edits == b.view.Edits {
+		return
 	}
-	listed := make(map[string]bool, len(feeds))
-	for i := range feeds {
-		listed[feeds[i].ID] = true
+	if first {
+		s.Members = map[string]member{}
+	} else if s.Query != b.view.Query {
+		s.QuerySince = b.version
 	}
-	for i := 0; i < len(ids); i++ {
-		if id := ids[i]; !listed[id] {
-			listed[id] = true
-			switch feed, err := catalog.Get(b.reader, id); {
-			case err == nil:
-				feeds, ids = append(feeds, feed), append(ids, feed.Merged...)
-			case errors.Is(err, db.ErrNotFound):
-				gone = append(gone, id)
-			case !errors.Is(err, db.ErrDamaged): // a damaged one keeps what it has contributed
-				return nil, nil, err
-			}
-		}
+	for id, m := range s.Members {
+		m.Fetched = m.Fetched && !refill
+		s.Members[id] = m
 	}
-	for i := range feeds {
-		if belongs, err := b.belongs(&feeds[i]); err != nil {
-			return nil, nil, err
-		} else if belongs {
-			sources = append(sources, feeds[i])
-		} else {
-			gone = append(gone, feeds[i].ID)
-		}
-	}
-	return sources, gone, nil
+	s.Edits = b.view.Edits
+	s.Refills = b.view.Refills
+	s.Query = b.view.Query
+	s.Lost = nil
+	b.redefined = true
+	b.changed = true
+	b.dirty = true
 }
 
-// store commits a build, if it has changed anything.
-func (k *Keeper) store(ctx context.Context, b *build) error {
-	id, turnsPrivate := b.view.ID, b.private && !b.old.Feed.Settings.Request.Private()
-	if !b.changed && !b.dirty && !turnsPrivate {
-		return nil
-	}
-	writes, err := b.claims.writes(b.owners())
+// run decides on all that has changed.
+func (b *build) run(todo *backlog) (*history.Draft, error) {
+	joined, left, err := b.updateMembers(todo)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	state, err := states.Prepare(id, b.state, time.Time{})
-	if err != nil {
-		return err
+	for i := range b.sources {
+		b.follow(&b.sources[i], todo)
 	}
-	update := history.NewUpdate(&b.old, &b.next, b.now)
-	return k.commit(ctx, &b.old.Feed, func(t *db.Tx, feed *feeds.Feed) error {
-		if turnsPrivate { // for good, as its history is
-			feed.Settings.Request.Retired = id
+	b.rejudgeStored(left)
+	b.offerListed(joined)
+	b.dropDuplicates(b.inPlay())
+	if err := b.offerSubstitutes(); err != nil {
+		return nil, err
+	}
+	draft, err := b.compose()
+	return draft, cmp.Or(b.Err(), err)
+}
+
+func (b *build) turnsPrivate() bool { return b.private && !b.stored.Feed.Private() }
+
+// store commits a build.
+func (k *Keeper) store(ctx context.Context, b *build, update *history.Update) error {
+	id := b.view.ID
+	title, site := b.view.Name, ""
+	if only := b.onlySource(); only != nil {
+		title = only.Edition.Title
+		site = only.Edition.SiteURL
+	}
+	return k.commit(ctx, &b.stored.Feed, func(t *db.Tx, feed *feeds.Feed) error {
+		if b.turnsPrivate() { // for good, as its history is
+			feed.Settings.Private = true
 		}
-		if err := errors.Join(t.Apply(writes...), t.Apply(state), update.Commit(t, feed, new(feeds.Journal))); err != nil {
-			return err
+		err := update.Commit(t, feed, new(feeds.Journal))
+		if b.dirty {
+			err = errors.Join(err, states.Put(t, id, b.state), dropLegacyClaims(t, id))
 		}
-		if b.only != nil {
-			feed.Edition.Title, feed.Edition.SiteURL = b.only.Feed.Edition.Title, b.only.Feed.Edition.SiteURL
-		} else {
-			feed.Edition.Title, feed.Edition.SiteURL = b.view.Name, ""
+		if b.amended {
+			err = errors.Join(err, definitions.Put(t, id, b.view), logRedefined(t, id))
 		}
-		return nil
+		feed.Edition.Title = title
+		feed.Edition.SiteURL = site
+		return err
 	})
 }

@@ -2,194 +2,237 @@ package views
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
+	"maps"
 	"slices"
 
 	"feedweir/store/document"
 	"feedweir/store/feeds"
+	"feedweir/store/history"
 	"feedweir/store/history/diff"
 )
 
-func (p *piece) archived() diff.Archived {
-	return diff.Archived{Key: p.Key, Changed: p.Changed, Fragment: p.fragment}
+// compose gives each candidate its state, and returns what is to be stored.
+func (b *build) compose() (*history.Draft, error) {
+	l, err := b.arrange()
+	if err != nil {
+		return nil, err
+	}
+	d := &history.Draft{Filters: l.filters, Size: l.size}
+	d.Ledger = b.stored.Ledger()
+	if !b.worthAVersion(&l) {
+		return b.sameWindow(d), nil
+	}
+	d.Dirty = true
+	d.Change = feeds.Change{Changed: true, First: b.stored.Feed.Edition.Version == 0}
+	d.Ledger.Meta = l.meta
+	d.Ledger.Width = len(l.entries)
+
+	placed := make(map[*candidate]bool, len(l.entries))
+	for _, c := range l.entries {
+		placed[c] = true
+	}
+	all := slices.SortedFunc(maps.Values(b.candidates), byRight)
+	all = slices.DeleteFunc(all, func(c *candidate) bool { return !c.stored() && !placed[c] && !(c.news && c.wanted()) })
+	b.claimIDs(all)
+	for _, c := range all {
+		b.settle(c, placed[c])
+	}
+	d.Version = b.spreadOverVersions(all, d.Change.First)
+	b.tell(d, all)
+
+	var fragments []document.Fragment
+	for _, c := range l.entries {
+		d.Window = append(d.Window, c.Entry)
+		fragments = append(fragments, c.Fragment)
+	}
+	d.Body = l.frame
+	if l.filters == "" {
+		d.Body = l.frame.Splice(fragments)
+		keepSplicedBytes(d)
+	}
+	for _, c := range all {
+		if !placed[c] {
+			d.Others = append(d.Others, c.Entry)
+		}
+	}
+	return d, nil
 }
 
-func (b *build) merged(p *piece) document.Fragment {
-	p.origin.Seen = feeds.Version(p.date()).Time()
-	return p.fragment.Merged(b.state.Format, p.origin)
-}
-
-// admit lets in the entries on offer, but for duplicates. The oldest go first, so that the first copy is the one that stays.
-func (b *build) admit() {
-	slices.SortStableFunc(b.news, byRank)
-	for _, p := range slices.Backward(slices.Concat(b.news, b.others.best())) {
-		if b.view.Dedupe && b.claims.duplicate(p) {
+// sameWindow stores only what the build has learned of the view's entries.
+func (b *build) sameWindow(d *history.Draft) *history.Draft {
+	for i := range b.window {
+		d.Window = append(d.Window, b.own(&b.window[i]).Entry)
+	}
+	for _, c := range b.candidates {
+		if !c.stored() || c.wasListed() {
 			continue
 		}
-		if b.view.merges() {
-			p.fragment = b.merged(p)
-			// Readers know an entry by its id alone, so the second source to use one gets another.
-			switch held, fresh := b.claims.take(digest("id", p.item.ID), p.Key, 0); {
-			case held.Owner != ownerOf(p.Key):
-				p.fragment = p.fragment.WithID("urn:feedweir:" + hex.EncodeToString(p.Key[:]))
-			case !fresh && p.news && !b.retracted[p.Key]:
-				continue // the view has had it, longer ago than the ledgers remember
-			}
+		if c.source.state == diff.Purged {
+			c.State = diff.Purged
+			d.Dirty = true
 		}
-		p.Changed, b.admitted = b.version, append(b.admitted, p)
+		d.Others = append(d.Others, c.Entry)
 	}
-	slices.Reverse(b.admitted)
+	return d
 }
 
-// compose makes the next document, if readers would gain anything by it.
-func (b *build) compose() {
-	pieces := slices.Clone(b.admitted)
-	for i := range b.old.Ledger.Entries {
-		if p := b.window[b.old.Ledger.Entries[i].Key]; p != nil {
-			pieces = append(pieces, p)
+// keepSplicedBytes stores an entry as the document has it, as its start tag may have gained attributes.
+func keepSplicedBytes(d *history.Draft) {
+	for i, span := range d.Body.Spans {
+		if span.End-span.Start != len(d.Window[i].Fragment.Bytes) {
+			d.Window[i].Fragment = d.Body.Entry(i)
 		}
 	}
-	window, out := b.arrange(pieces)
-	isShown := func(p *piece) bool { return b.window[p.Key] != nil }
-	frame, meta := b.frame()
-	// That entries left a source is no reason, as an entry that is filtered out pushes them out too.
-	if b.changed = b.changed || meta != b.old.Ledger.Meta || frame.Format != b.old.Body.Format || len(b.window) > b.view.room().entries ||
-		slices.ContainsFunc(b.admitted, func(p *piece) bool { return p.news }) ||
-		slices.ContainsFunc(window, func(p *piece) bool { return !isShown(p) }); !b.changed {
-		b.admitted = nil
+}
+
+// settle gives an entry its state. Only a merged window keeps bytes, to be read
+// without its sources, and any entry does whose source has let it expire.
+func (b *build) settle(c *candidate, placed bool) {
+	switch {
+	case placed:
+		c.State = diff.Listed
+	case c.wanted() && (c.offered || c.wasServed()):
+		c.State = diff.Left
+	case c.wanted():
+	case c.source.state == diff.Purged:
+		c.State = diff.Purged
+	case c.source.found && !c.source.state.Served():
+		c.State = diff.Withdrawn
+	case c.wasServed():
+		c.State = diff.Excluded
+	}
+	if c.news || (placed && (c.edited || !c.wasListed())) {
+		c.Changed = b.version
+	}
+	if placed {
+		c.Since = 0
+	} else if !c.stored() || c.State != c.before.State {
+		c.Since = b.version
+	}
+	switch {
+	case placed && b.view.merges():
+		b.render(c)
+	case !c.HasBytes() || (!placed && !c.wasListed()):
+	case b.sourceHas(c):
+		c.Fragment = document.Fragment{}
+	}
+}
+
+// sourceHas reports whether an entry's bytes are safe with its source, or went with that by the operator's wish.
+func (b *build) sourceHas(c *candidate) bool {
+	_, found := b.SourceEntry(&c.Entry)
+	return found || (c.Reference.Source != "" && b.Source(c.Reference.Source) == nil)
+}
+
+// render gives an entry of a merged window its bytes, unless it has them already.
+func (b *build) render(c *candidate) {
+	fresh := c.HasBytes() && c.Fragment.Format == b.state.Format && !c.edited && c.wasListed()
+	if fresh {
 		return
 	}
-	first := b.old.Feed.Edition.Version == 0
-	if !first {
-		// An old entry that finds no place is left out: in the archive, a catch-up would bring it.
-		out = slices.DeleteFunc(out, func(p *piece) bool { return !isShown(p) && !p.news })
+	if theirs, found := b.SourceEntry(&c.Entry); found {
+		c.Fragment = b.Source(c.Reference.Source).Merged(&theirs, &c.Entry, b.state.Format)
+	} else {
+		c.Fragment = c.Fragment.In(b.state.Format)
 	}
-	b.next.Change = feeds.Change{Changed: true, First: first}
-	b.next.Version = b.version
-	if !first {
-		b.spreadOverVersions(slices.Concat(window, out))
-	}
-	b.keepLedger(window, out, meta)
-	fragments := make([]document.Fragment, len(window))
-	for i, p := range window {
-		fragments[i] = p.fragment
-	}
-	b.next.Body = frame.Splice(fragments)
 }
 
-// arrange returns the entries of the document in its order, and those that have no place in it.
-func (b *build) arrange(pieces []*piece) (window, out []*piece) {
-	if b.only == nil {
-		if window, out = b.view.room().split(pieces); b.view.merges() {
-			slices.SortStableFunc(window, newestFirst)
-		}
-		return window, out
+// claimIDs gives another id to the second entry that uses one, as readers know an entry by its id alone.
+func (b *build) claimIDs(all []*candidate) {
+	if !b.view.merges() {
+		return
 	}
-	place := make(map[document.Sum]int, len(b.only.Ledger.Entries))
-	for i := range b.only.Ledger.Entries {
-		place[b.only.tag.key(b.only.Ledger.Entries[i].Key)] = i
-	}
-	for _, p := range pieces {
-		if i, listed := place[p.Key]; listed {
-			p.fragment, window = b.only.Body.Entry(i), append(window, p)
-		} else {
-			out = append(out, p)
+	claimed := map[uint64]bool{}
+	for _, served := range []bool{true, false} {
+		for _, c := range slices.Backward(all) {
+			if c.stored() == served && c.Reference.ID == 0 && c.wanted() {
+				b.claimID(c, claimed)
+			}
 		}
 	}
-	inPlace := func(a, c *piece) int { return cmp.Compare(place[a.Key], place[c.Key]) }
-	slices.SortFunc(window, inPlace)
-	if b.only.Ledger.OldestFirst() {
-		slices.Reverse(window) // which decides between equal ranks
-	}
-	window, past := b.view.room().split(window)
-	slices.SortFunc(window, inPlace)
-	return window, slices.Concat(past, out)
 }
 
-// frame returns what stands around the entries, and a digest of what it says.
-func (b *build) frame() (document.Body, document.Sum) {
-	switch {
-	case b.only != nil:
-		return b.only.Body, b.only.Ledger.Meta
-	case !b.view.merges() && b.old.Body.Format != 0 && !b.old.Ledger.Unordered:
-		return b.old.Body, b.old.Ledger.Meta // its feed is gone, or is being fetched again
+func (b *build) claimID(c *candidate, claimed map[uint64]bool) {
+	theirs, found := b.SourceEntry(&c.Entry)
+	if !found {
+		return
 	}
-	// The view's id is the right to read it, and some readers pass a feed's own id on.
-	name := sha256.Sum256([]byte(b.view.Name))
-	return document.MergedFrame(cmp.Or(b.state.Format, document.Atom), b.view.Name, "urn:feedweir:"+feeds.Digest(b.view.ID), b.now), document.Sum(name[:])
+	id := digest("id", b.Source(c.Reference.Source).Merged(&theirs, &c.Entry, b.state.Format).Item().ID)
+	taken := claimed[id] || slices.ContainsFunc(b.stored.Find(id), func(holder history.Entry) bool {
+		other := b.candidates[holder.Key]
+		gone := !holder.State.Served() || (other != nil && !other.wanted())
+		// The same post may come back through another feed.
+		return holder.Key != c.Key && !(gone && holder.Link == c.Link && holder.Title == c.Title)
+	})
+	if taken && !c.stored() {
+		c.Reference.Renamed = true
+		id = digest("id", history.ReplacedID(c.Key))
+	}
+	c.Reference.ID = id
+	claimed[id] = true
 }
 
 // spreadOverVersions gives a large change several versions, the oldest entries
-// first, as a catch-up can only pause between two versions.
-func (b *build) spreadOverVersions(pieces []*piece) {
-	pieces = slices.DeleteFunc(pieces, func(p *piece) bool { return p.Changed != b.version })
-	slices.SortStableFunc(pieces, newestFirst)
-	size := 0
-	for _, p := range slices.Backward(pieces) {
-		own := len(p.fragment.Bytes)
-		if size += own; size > diff.BytesPerVersion && size > own {
-			b.next.Version, size = b.next.Version+1, own
+// first, as a catch-up can only pause between two versions. It returns the last.
+func (b *build) spreadOverVersions(all []*candidate, first bool) feeds.Version {
+	version, size := b.version, 0
+	for _, c := range slices.Backward(all) {
+		if c.Changed != b.version || first {
+			continue
 		}
-		p.Changed = b.next.Version
+		size += c.size()
+		if size > diff.BytesPerVersion && size > c.size() {
+			version++
+			size = c.size()
+		}
+		c.Changed = version
 	}
+	for _, c := range all {
+		if c.Since == b.version {
+			c.Since = version
+		}
+	}
+	return version
 }
 
-// keepLedger writes down the new window, what left it, and what is news.
-func (b *build) keepLedger(window, out []*piece, meta document.Sum) {
-	next, ledger := &b.next, &b.next.Ledger
-	next.LedgerChanged = true
-	ledger.Meta, ledger.Width, ledger.Unordered, ledger.Entries = meta, len(window), b.view.merges(), make([]diff.Entry, len(window))
-	for i, p := range window {
-		if ledger.Entries[i] = p.Entry; b.departed[p.Key] || b.retracted[p.Key] {
-			ledger.Readmit(p.Key)
-		}
-	}
-	slices.SortStableFunc(out, newestFirst)
-	for _, p := range slices.Backward(out) {
-		ledger.Depart(p.Key)
-	}
-	for _, p := range out {
-		next.Departed = append(next.Departed, p.archived())
-	}
-	if ledger.OldestFirst() {
-		slices.Reverse(next.Departed) // a batch is in its feed's order
-	}
-	for _, withdrawn := range next.Withdrawn {
-		ledger.Depart(withdrawn.Key)
-	}
+const keptHeadlines = 20
 
+// tell notes the events and headlines.
+func (b *build) tell(d *history.Draft, all []*candidate) {
 	var headlines []feeds.Headline
-	for _, p := range b.admitted {
-		post := feeds.Post{Dated: cmp.Or(p.item.Published, p.item.Modified), Seen: b.now}
-		if p.news || slices.Contains(window, p) {
-			headlines = append(headlines, feeds.Headline{Key: p.Key, Title: p.item.Title, Link: p.item.URL, Post: post})
+	hidden := map[document.Sum]bool{}
+	for _, c := range all {
+		listed := c.State == diff.Listed
+		hidden[c.Key] = !c.State.Served()
+		switch {
+		case !c.stored() && (c.news || c.announced):
+			d.New = append(d.New, c.Key)
+		case c.wasServed() && c.State == diff.Withdrawn:
+			d.Retracted = append(d.Retracted, c.Key)
+		case c.updated && c.State.Served() && (listed || !c.wasServed()):
+			d.Updated = append(d.Updated, c.Key)
 		}
-		if p.news {
-			next.New = append(next.New, p.Key)
-		} else if b.retracted[p.Key] && slices.Contains(window, p) {
-			next.Updated = append(next.Updated, p.Key)
+		if (c.news || (listed && !c.wasListed())) && len(headlines) < keptHeadlines {
+			headlines = append(headlines, b.headline(c))
 		}
 	}
-	slices.Reverse(next.New)
+	slices.Reverse(d.New)
 	if len(headlines) > 0 {
-		next.Posts = []feeds.Post{headlines[0].Post}
+		d.Posts = []feeds.Post{headlines[0].Post}
 	}
-	ledger.Headlines = slices.Concat(headlines, slices.DeleteFunc(ledger.Headlines, func(h feeds.Headline) bool {
-		same := func(other feeds.Headline) bool { return other.Key == h.Key }
-		return slices.ContainsFunc(headlines, same) || slices.ContainsFunc(next.Withdrawn, func(a diff.Archived) bool { return a.Key == h.Key })
-	}))
-	ledger.Trim()
+	d.Ledger.AddHeadlines(headlines, hidden)
 }
 
-// owners returns the entries whose new claims are to be kept: those that the view has, or has just archived.
-func (b *build) owners() map[uint64]bool {
-	owners := map[uint64]bool{}
-	for i := range b.next.Ledger.Entries {
-		owners[ownerOf(b.next.Ledger.Entries[i].Key)] = true
+func (b *build) headline(c *candidate) feeds.Headline {
+	item := b.itemOf(c)
+	post := feeds.Post{Dated: cmp.Or(item.Published, item.Modified), Seen: b.now}
+	return feeds.Headline{Key: c.Key, Title: item.Title, Link: item.URL, Post: post}
+}
+
+// itemOf reads a candidate, from its source if that has it.
+func (b *build) itemOf(c *candidate) document.Item {
+	if theirs, found := b.SourceEntry(&c.Entry); found {
+		return b.Source(c.Reference.Source).Bytes(&theirs).Item()
 	}
-	for _, departed := range b.next.Departed {
-		owners[ownerOf(departed.Key)] = true
-	}
-	return owners
+	return c.Fragment.Item()
 }

@@ -16,6 +16,7 @@ import (
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/internal/engine"
+	"feedweir/store/work"
 )
 
 // cursors holds the place in the log up to which all views are built.
@@ -37,19 +38,26 @@ const (
 // FollowViews keeps views up to date until the context ends. Every node runs it,
 // and one at a time does the work. IdleAfter is when unread feeds go idle; zero for never.
 func (k *Keeper) FollowViews(ctx context.Context, idleAfter time.Duration) {
-	for ctx.Err() == nil {
-		if err := k.followAlone(ctx, idleAfter); ctx.Err() == nil && !errors.Is(err, db.ErrBusy) {
-			k.db.Log.Warn("views are not being kept up to date just now", "error", err)
+	follow := func(ctx context.Context) error {
+		if err := k.followAlone(ctx, idleAfter); !errors.Is(err, db.ErrBusy) {
+			return err
 		}
-		pause(ctx, retryAfter)
+		return nil
 	}
+	work.Run(ctx, k.db, k.db.Log, work.Task{Name: "keep views up to date", Do: follow, Every: retryAfter, Retry: retryAfter})
 }
 
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
+// startFollowing saves the follower's place when the first view is made, as it saves none while there is no view.
+func startFollowing(t *db.Tx) error {
+	existing, err := db.Records(t, definitions.Name(), engine.Range{Limit: 1})
+	if err != nil || len(existing) > 0 {
+		return err
 	}
+	end, err := changelog.End(t)
+	if err != nil {
+		return err
+	}
+	return cursors.Put(t, cursorKey, end)
 }
 
 func (k *Keeper) followAlone(ctx context.Context, idleAfter time.Duration) error {
@@ -63,15 +71,17 @@ func (k *Keeper) followAlone(ctx context.Context, idleAfter time.Duration) error
 	defer helper.Wait()
 	defer cancel()
 	if idleAfter > 0 {
-		helper.Go(func() { k.keepPushedViewsFresh(ctx, max(min(idleAfter/4, time.Hour), rest)) })
+		visit := work.Task{Name: "keep the sources of pushed views from going idle", Do: k.visitPushedViews, Every: max(min(idleAfter/4, time.Hour), rest), Quiet: true}
+		helper.Go(func() { work.Run(ctx, k.db, k.db.Log, visit) })
 	}
 	grown, stop := k.db.Wakeups(func(signal db.Signal) bool { return signal.Topic == changelog.Topic })
 	defer stop()
 	f, err := newFollower(ctx, k)
 	for err == nil {
 		var built int
-		if built, err = f.Pass(ctx); built == 0 {
-			pause(ctx, rest)
+		built, err = f.Pass(ctx)
+		if built == 0 {
+			work.Sleep(ctx, rest)
 		}
 		wait := saveEvery
 		if len(f.todo) > 0 {
@@ -109,7 +119,8 @@ func newFollower(ctx context.Context, k *Keeper) (*follower, error) {
 		if f.saved, err = db.OrZero(cursors.Get(r, cursorKey)); err != nil {
 			return nil, err
 		}
-		if f.cursor = f.saved; f.cursor == (changelog.Cursor{}) || len(f.index.views) == 0 {
+		f.cursor = f.saved
+		if f.cursor == (changelog.Cursor{}) || len(f.index.views) == 0 {
 			err = f.skipToEnd(r)
 		}
 		return f, err
@@ -123,7 +134,8 @@ func (f *follower) skipToEnd(r db.Reader) (err error) {
 	}
 	for id := range f.index.views {
 		todo := f.backlogOf(id)
-		todo.everything, todo.skipped = true, true
+		todo.everything = true
+		todo.skipped = true
 	}
 	f.cursor, err = changelog.End(r)
 	return err
@@ -147,7 +159,8 @@ func (f *follower) Pass(ctx context.Context) (built int, _ error) {
 	built = f.buildAll(ctx)
 	if now := f.db.Now(); len(f.todo) == 0 && f.cursor != f.saved && now.Sub(f.savedAt) >= saveEvery && len(f.index.views) > 0 {
 		// Failing that, the next follower only has more to read.
-		if f.savedAt = now; f.db.Update(ctx, func(t *db.Tx) error { return cursors.Put(t, cursorKey, f.cursor) }) == nil {
+		f.savedAt = now
+		if f.db.Update(ctx, func(t *db.Tx) error { return cursors.Put(t, cursorKey, f.cursor) }) == nil {
 			f.saved = f.cursor
 		}
 	}
@@ -188,11 +201,12 @@ func (f *follower) note(r db.Reader, record *changelog.Record) error {
 	}
 	for id := range f.index.concerning(record.FeedID, feed.Settings.Folders) {
 		todo := f.backlogOf(id)
-		log := cmp.Or(todo.feeds[record.FeedID], &logged{news: map[document.Sum]bool{}})
-		todo.feeds[record.FeedID], log.through = log, max(log.through, record.Version)
+		log := cmp.Or(todo.feeds[record.FeedID], &logged{from: record.Version, events: map[document.Sum]changelog.EventType{}})
+		todo.feeds[record.FeedID] = log
+		log.from = min(log.from, record.Version)
 		for _, event := range record.Events {
-			if event.Type == changelog.EntryNew {
-				log.news[tagOf(record.FeedID).key(event.Entry)] = true
+			if log.events[event.Entry] != changelog.EntryNew {
+				log.events[event.Entry] = event.Type
 			}
 		}
 	}
@@ -221,7 +235,8 @@ func (f *follower) buildAll(ctx context.Context) (built int) {
 	_ = group.Wait() // the errors are in the outcomes
 	close(outcomes)
 	for o := range outcomes {
-		if built++; o.err == nil || db.Missing(o.err) { // one that is removed, or whose definition is damaged, is done with
+		built++
+		if o.err == nil || db.Missing(o.err) { // one that is removed, or whose definition is damaged, is done with
 			f.index.follow(o.id, o.sources)
 			delete(f.todo, o.id)
 			delete(f.failing, o.id)

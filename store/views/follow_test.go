@@ -53,25 +53,24 @@ func TestARebuildDoesNotReadSourcesThatDidNotChange(t *testing.T) {
 	r := newRig(t)
 	a, b := r.enrol("a", atom("a1")), r.enrol("b", atom("b2"))
 	view := r.create(views.View{Feeds: []string{a, b}})
-	r.damage(engine.Bodies, b) // which the store reports as soon as anything reads it
+	r.damage(engine.Entries, b+"/") // which the store reports as soon as anything reads it
 	r.publish(a, atom("a3 a1"))
-	r.edit(view, func(v *views.View) { v.Query = "-a1" })
-	r.shows(view, "a3 b2")
+	r.shows(view, "a3 b2 a1")
 	damaged, err := r.Damaged(r.ctx)
 	r.must(err)
 	want(r, "damaged records met", len(damaged), 0)
 }
 
 func TestADamagedViewIsBuiltAgain(t *testing.T) {
-	for _, table := range []engine.Table{engine.Bodies, engine.Ledgers, engine.ViewStates} {
+	for suffix, table := range map[string]engine.Table{"/": engine.Entries, "/p" + engine.NumberKey(1): engine.Entries, "": engine.ViewStates} {
 		r := newRig(t)
 		a, b := r.enrol("a", atom("a1")), r.enrol("b", atom("b2"))
 		view := r.create(views.View{Feeds: []string{a, b}})
-		r.damage(table, view)
+		r.damage(table, view+suffix)
 		r.publish(a, atom("a3 a1"))
 		r.shows(view, "a3 b2 a1")
 
-		r.damage(engine.Bodies, view)
+		r.damage(engine.Entries, view+"/")
 		_, err := r.History.Read(r.ctx, view)
 		want(r, "a reader meets the damage", errors.Is(err, history.ErrNoCopy), true)
 		r.pass()
@@ -87,7 +86,7 @@ func TestARemovedViewLeavesNothing(t *testing.T) {
 	r.pass()
 	r.poll(a, atom("a3 a2"))
 	want(r, "views built", r.pass(), 0)
-	for _, table := range []engine.Table{engine.Feeds, engine.Bodies, engine.Archive, engine.Views, engine.ViewStates, engine.ViewClaims} {
+	for _, table := range []engine.Table{engine.Feeds, engine.Entries, engine.Views, engine.ViewStates} {
 		for record, err := range views.DatabaseOf(r.Views).Walk(r.ctx, table, view) {
 			r.must(err)
 			t.Errorf("%s still has %q", table, record.Key)

@@ -51,7 +51,7 @@ func (x *index) load(r db.Reader) error {
 		if err != nil {
 			return err
 		}
-		x.follow(row.Key, slices.Collect(maps.Keys(row.Value.Sources)))
+		x.follow(row.Key, slices.Collect(maps.Keys(row.Value.members())))
 	}
 	return nil
 }
@@ -61,7 +61,8 @@ func (x *index) reload(r db.Reader, id string) error {
 	if err != nil {
 		return err
 	}
-	if x.define(id, &stored.View); stored.ID == "" {
+	x.define(id, &stored.View)
+	if stored.ID == "" {
 		x.follow(id, nil)
 		delete(x.views, id)
 	}
@@ -76,10 +77,14 @@ func (x *index) define(id string, v *View) {
 	for _, folder := range v.Folders {
 		folders = append(folders, folderKey(folder))
 	}
+	if v.AllFeeds {
+		folders = append(folders, folderKey(nil))
+	}
 	was := x.views[id]
 	x.byFeed.move(id, was.named, v.Feeds)
 	x.byFolder.move(id, was.folders, folders)
-	was.named, was.folders = v.Feeds, folders
+	was.named = v.Feeds
+	was.folders = folders
 }
 
 // follow lists a view under the members of its folders, so that it hears when one leaves.
@@ -97,7 +102,7 @@ func (x *index) hasFolders() bool { return len(x.byFolder) > 0 }
 
 // concerning visits the views of a feed that is filed in some folders. It may repeat one.
 func (x *index) concerning(feedID string, folders [][]string) iter.Seq[string] {
-	ids := slices.Clip(x.byFeed[feedID])
+	ids := slices.Concat(x.byFeed[feedID], x.byFolder[folderKey(nil)])
 	for _, folder := range folders {
 		for depth := range folder {
 			ids = append(ids, x.byFolder[folderKey(folder[:depth+1])]...)

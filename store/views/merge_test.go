@@ -22,7 +22,8 @@ func TestMergingKeepsBytesConvertsTheRestAndNamesSources(t *testing.T) {
 	own := strings.TrimSuffix(string(r.body(feedList[0]).Entry(0).Bytes), "</item>")
 	want(r, "the publisher's bytes", strings.HasPrefix(string(body.Entry(0).Bytes), own), true)
 	for i, host := range []string{"a", "c", "b"} {
-		want(r, "the source is named", strings.Contains(string(body.Entry(i).Bytes), `<source url="https://`+host+`.example/">Feed<`), true)
+		want(r, "the source is named", body.Entry(i).SourceTitle(), "Feed")
+		want(r, "its site is named", strings.Contains(string(body.Entry(i).Bytes), `"https://`+host+`.example/"`), true)
 	}
 	for _, id := range append(feedList, view) {
 		want(r, "an id is given away", strings.Contains(string(body.Bytes), id), false)
@@ -87,7 +88,8 @@ func TestALateCopyDoesNotReturnWithinTheRetention(t *testing.T) {
 	const retention = 90 * 24 * time.Hour
 	r := newRig(t)
 	a, b := r.enrol("a", atom("a2 a1")), r.enrol("b", atom("b0"))
-	view := r.create(views.View{Feeds: []string{a, b}, Dedupe: true, Limit: 1})
+	c := r.enrol("c", atom(""))
+	view := r.create(views.View{Feeds: []string{a, b, c}, Dedupe: true, Limit: 1})
 	r.publish(a, atom("a3 a2"))
 	wait := func(d time.Duration) {
 		r.clock.Add(int64(d))
@@ -96,13 +98,13 @@ func TestALateCopyDoesNotReturnWithinTheRetention(t *testing.T) {
 	}
 	wait(retention - time.Hour)
 	before := r.version(view)
-	r.publish(b, atom("b1 b0"))
+	r.publish(c, atom("c2"))
 	want(r, "the version", r.version(view), before)
 
 	wait(2 * time.Hour)
-	r.publish(b, atom("b3 b2 b1"))
+	r.publish(b, atom("b3 b2 b0"))
 	r.shows(view, "b2") // a3 is still in the view, and so still remembered
-	want(r, "the history", r.history(view), "b2 a3")
+	want(r, "the history", r.history(view), "a3 b2 b0")
 }
 
 func TestTurningDeduplicationOnKeepsTheFirstCopy(t *testing.T) {
@@ -161,7 +163,7 @@ func TestAViewOfAPrivateFeedIsPrivateForGood(t *testing.T) {
 	r := newRig(t)
 	a, b := r.enrol("a", atom("a1")), r.enrol("b", atom("b2"))
 	view := r.create(views.View{Feeds: []string{a, b}})
-	private := func() bool { return r.feed(view).Settings.Request.Private() }
+	private := func() bool { return new(r.feed(view)).Private() }
 	want(r, "private at first", private(), false)
 	r.change(b, func(feed *feeds.Feed) { feed.Settings.Request.Bearer = "secret" })
 	r.pass()
@@ -174,12 +176,12 @@ func TestAViewOfAPrivateFeedIsPrivateForGood(t *testing.T) {
 func TestThePreviewSaysWhyAnEntryIsDropped(t *testing.T) {
 	r := newRig(t)
 	feeds := []string{r.enrol("a", atom("a5-ad a4 a2 a1")), r.enrol("b", atom("b3 b2"))}
-	preview, err := r.Views.PreviewView(r.ctx, views.View{Feeds: feeds, Query: "(a* OR b*) -title:ad", Dedupe: true, Limit: 3})
+	preview, err := r.Views.Preview(r.ctx, views.View{Feeds: feeds, Query: "(a* OR b*) -title:ad", Dedupe: true, Limit: 3}, false)
 	r.must(err)
 	var got []string
 	for _, e := range preview.Entries {
 		got = append(got, fmt.Sprint(e.Item.Title[1:2], " ", e.Kept, " ", e.Duplicate, " ", e.PastLimit, e.DroppedBy))
 	}
 	want(r, "the verdicts", strings.Join(got, ", "),
-		"5 false false false-title:ad, 4 true false false, 3 true false false, 2 false true false, 2 true false false, 1 false false true")
+		"5 false false false-title:ad, 4 true false false, 3 true false false, 2 true false false, 2 false true false, 1 false false true")
 }

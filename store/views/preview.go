@@ -2,25 +2,32 @@ package views
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
 	"feedweir/store/history/diff"
-	"feedweir/store/views/query"
 )
 
-const previewEntries = 200
+const (
+	previewEntries = 200
+	// previewHorizon keeps a preview quick enough to follow typing.
+	previewHorizon = 4000
+)
 
-// A Preview shows what a view would make of its sources' newest entries.
+// A Preview shows what a view's address would give once it is saved.
 type Preview struct {
 	Sources int
 	Private bool
-	Entries []Verdict // newest first
+	Total   int       // entries in the window
+	Entries []Verdict // the newest of those and of what the sources list
 }
 
-// A Verdict says whether an entry is kept, and if not, why.
+// A Verdict says whether an entry is in the window, and if not, why.
 type Verdict struct {
 	FeedID, FeedTitle string
 	Item              document.Item
@@ -28,72 +35,91 @@ type Verdict struct {
 	DroppedBy         string // the term of the query, as it was written
 	Duplicate         bool
 	PastLimit         bool
+	// NeedsRefill says that it matches, but came under an earlier definition.
+	NeedsRefill bool
 }
 
-// PreviewView tries a view without saving it. Bad input gets the errors of CreateView.
-// With the ID of a saved view, the feeds that it lost to removal are no fault.
+// PreviewView is Preview without a refill.
 func (k *Keeper) PreviewView(ctx context.Context, v View) (Preview, error) {
+	return k.Preview(ctx, v, false)
+}
+
+// Preview builds a view as saving it would, and stores nothing. With an ID it is
+// a change to that view. Bad input gets the errors of Create.
+func (k *Keeper) Preview(ctx context.Context, v View, refill bool) (Preview, error) {
 	if err := v.tidy(); err != nil {
 		return Preview{}, err
 	}
-	q, err := query.Parse(v.Query)
-	if err != nil {
-		return Preview{}, err
-	}
-	return db.View(ctx, k.db, func(r db.Reader) (preview Preview, err error) {
-		var saved definition
-		if v.ID != "" {
-			if saved, err = db.OrZero(definitions.Get(r, v.ID)); err != nil {
-				return preview, err
-			}
-		}
-		sources, err := checkedSources(r, &v, saved.Feeds)
+	return db.View(ctx, k.db, func(r db.Reader) (Preview, error) {
+		feed, changed, err := unsaved(r, v)
 		if err != nil {
-			return preview, err
+			return Preview{}, err
 		}
-		now := k.db.Now()
-		pieces, err := newestOf(ctx, r, sources, diff.NextVersion(new(feeds.Feed), now))
-		feeds := make(map[tag]*feeds.Feed, len(sources))
-		for i := range sources {
-			feeds[tagOf(sources[i].ID)], preview.Private = &sources[i], preview.Private || sources[i].Settings.Request.Private()
+		if refill {
+			changed.Refills++
 		}
-		preview.Sources, preview.Entries = len(sources), make([]Verdict, len(pieces))
-		links := newClaims(nil, "", now)
-		for i, p := range slices.Backward(pieces) {
-			feed, term := feeds[tagIn(p.Key)], q.DroppedBy(&p.item)
-			preview.Entries[i] = Verdict{FeedID: feed.ID, FeedTitle: feed.Title(), Item: p.item, DroppedBy: term, Duplicate: term == "" && v.Dedupe && links.duplicate(p)}
+		b := newBuild(r, k.db.Now())
+		b.horizon = previewHorizon
+		if err := b.open(feed, changed); err != nil {
+			return Preview{}, err
 		}
-		places := v.room().entries
-		for i := range preview.Entries {
-			if e := &preview.Entries[i]; e.DroppedBy == "" && !e.Duplicate {
-				e.Kept, e.PastLimit, places = places > 0, places <= 0, places-1
-			}
+		draft, err := b.run(&backlog{everything: true})
+		if err != nil {
+			return Preview{}, err
 		}
-		return preview, err
+		return Preview{len(b.sources), b.private, len(draft.Window), b.verdicts(draft.Window)}, b.Err()
 	})
 }
 
-// newestOf reads the sources that posted last first, and stops at those that have nothing newer than what it has.
-func newestOf(ctx context.Context, r db.Reader, sources []feeds.Feed, now feeds.Version) ([]*piece, error) {
-	slices.SortStableFunc(sources, func(a, b feeds.Feed) int { return b.Edition.LastNew.Compare(a.Edition.LastNew) })
-	newest := shortlist{room: room{previewEntries, limitedBytes}}
-	for i := range sources {
-		if newest.cutoff != nil && sources[i].Edition.LastNew.Before(newest.cutoff.Added.Time()) {
-			break
-		}
-		s, err := readSource(r, &sources[i])
-		if err != nil {
-			return nil, err
-		} else if s == nil {
-			continue
-		}
-		for _, at := range s.newestFirst() {
-			p := s.piece(at)
-			if p.rankByDate(now); newest.wants(p) && ctx.Err() == nil {
-				p.read(s.Body.Entry(at))
-				newest.add(p)
-			}
+// unsaved returns a view's records as they would be with a definition.
+func unsaved(r db.Reader, v View) (feed feeds.Feed, d definition, err error) {
+	if feeds.IsView(v.ID) {
+		d, err = db.OrZero(definitions.Get(r, v.ID))
+	}
+	if err == nil {
+		_, err = checkedSources(r, &v, d.Feeds)
+	}
+	if err == nil && d.ID != "" {
+		feed, err = catalog.Get(r, v.ID)
+	} else {
+		v.ID = feeds.NewViewID()
+		feed.ID = v.ID
+	}
+	d.View = v
+	d.Edits++
+	return feed, d, err
+}
+
+func (b *build) verdicts(window []history.Entry) (verdicts []Verdict) {
+	shown := map[*candidate]bool{}
+	for i := range window {
+		shown[b.candidates[window[i].Key]] = true
+	}
+	for s := newScan(b.Snapshot, b.sources, true); !s.done() && s.examined < previewEntries; {
+		s.next(previewEntries, func(source *history.Stored, theirs *history.Entry) { shown[b.judge(source, theirs)] = true })
+	}
+	entries := slices.SortedFunc(maps.Keys(shown), newestFirst)
+	kept := stories{}
+	for _, c := range b.inPlay() {
+		if c.wanted() {
+			kept.add(c.Reference.Story)
 		}
 	}
-	return newest.best(), ctx.Err()
+	for _, c := range entries[:min(len(entries), previewEntries)] {
+		v := Verdict{FeedID: c.Reference.Source, FeedTitle: b.state.Members[c.Reference.Source].Title, Item: b.itemOf(c), DroppedBy: c.droppedBy}
+		contended := c.offered || c.wasServed()
+		switch {
+		case c.droppedBy != "":
+		case c.duplicate || (!contended && kept.has(c.Reference.Story)):
+			v.Duplicate = true
+		case c.State == diff.Listed && c.Changed != 0:
+			v.Kept = true
+		case contended || len(window) >= b.view.room().entries:
+			v.PastLimit = true
+		default:
+			v.NeedsRefill = true
+		}
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
 }

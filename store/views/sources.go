@@ -3,10 +3,7 @@ package views
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
-	"time"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
@@ -25,11 +22,12 @@ func sourcesOf(r db.Reader, v *View) (sources []feeds.Feed, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if named[id] = true; feed != nil {
+		named[id] = true
+		if feed != nil {
 			sources = append(sources, *feed)
 		}
 	}
-	if len(v.Folders) == 0 {
+	if len(v.Folders) == 0 && !v.AllFeeds {
 		return sources, nil
 	}
 	for row, err := range allFeeds.Scan(r, engine.Range{}) {
@@ -57,7 +55,7 @@ func checkedSources(r db.Reader, v *View, known []string) ([]feeds.Feed, error) 
 	if err != nil {
 		return nil, err
 	}
-	if len(sources) > MaxSources {
+	if len(sources) > MaxSources && !v.AllFeeds {
 		return nil, errSources("folders")
 	}
 	found := make(map[string]bool, len(sources))
@@ -80,7 +78,7 @@ func errNoFeed(id string) error {
 // is merged into another feed stands in for that one, as readers know its
 // entries' ids, unless the view has both.
 func (b *build) belongs(feed *feeds.Feed) (bool, error) {
-	follows := func(id string) bool { _, ok := b.state.Sources[id]; return ok }
+	follows := func(id string) bool { _, ok := b.state.Members[id]; return ok }
 	switch {
 	case feed.IsMerged() && (b.named[feed.Follows.ID] || follows(feed.Follows.ID)):
 		return false, nil
@@ -92,21 +90,6 @@ func (b *build) belongs(feed *feeds.Feed) (bool, error) {
 	default:
 		return b.view.covers(feed) && (follows(feed.ID) || !slices.ContainsFunc(feed.Merged, follows)), nil
 	}
-}
-
-// originOf names a source to the readers of a view. Its id and its URL each
-// give the right to read all of it, so the address is only its site's.
-func originOf(feed *feeds.Feed) document.Origin {
-	origin := document.Origin{Title: feed.Title(), URL: feed.Edition.SiteURL}
-	own, err := url.Parse(feed.URL)
-	if err != nil {
-		return document.Origin{Title: origin.Title}
-	}
-	repeatsOwn := len(own.Path) > 1 && strings.Contains(origin.URL, own.EscapedPath())
-	if !strings.HasPrefix(origin.URL, "http") || repeatsOwn || strings.ContainsAny(origin.URL, "?@") {
-		origin.URL = own.Scheme + "://" + own.Host + "/"
-	}
-	return origin
 }
 
 // formatFor returns the format that lets the most entries keep their bytes, or
@@ -148,20 +131,7 @@ func VisitSources(ctx context.Context, k *Keeper, visits []catalog.Visit) error 
 	return catalog.New(k.db, k.feeds).NoteVisits(ctx, passed)
 }
 
-// keepPushedViewsFresh visits, for as long as the context lasts, the sources of
-// the views that have subscribers at our hub. Those read without asking.
-func (k *Keeper) keepPushedViewsFresh(ctx context.Context, every time.Duration) {
-	for ticker := time.NewTicker(every); ctx.Err() == nil; {
-		if err := k.visitPushedViews(ctx); err != nil {
-			k.db.Log.Debug("could not keep the sources of views from going idle yet", "error", err)
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-		}
-	}
-}
-
+// visitPushedViews visits the sources of the views that have subscribers at our hub, as those read without asking.
 func (k *Keeper) visitPushedViews(ctx context.Context) error {
 	var visits []catalog.Visit
 	for feed, err := range allFeeds.Walk(ctx, k.db, feeds.ViewMark) {

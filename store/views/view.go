@@ -1,9 +1,9 @@
 // Package views makes feeds out of other feeds.
 //
-// A view has a record in the catalog and a document in package history, so all
-// that works for a feed works for it. Only its documents come another way: the
-// follower reads the change log, and has each view that a change concerns take
-// in what its sources' ledgers say has happened since it last looked.
+// A view's history is its sources' history under its definition, and is worked
+// out when it is asked for. Stored are only its window and which entries it has
+// served, as references in package history, so all that works for a feed works
+// for a view. The follower reads the change log, and builds the views that it concerns.
 package views
 
 import (
@@ -35,11 +35,13 @@ const (
 type View struct {
 	ID   string `cbor:"id"`
 	Name string `cbor:"name"`
-	// The sources are Feeds, and the feeds in and under Folders.
-	Feeds   []string   `cbor:"feeds,omitempty"`
-	Folders [][]string `cbor:"folders,omitempty"`
-	Query   string     `cbor:"query,omitempty"`
-	Dedupe  bool       `cbor:"dedupe,omitempty"`
+	// The sources are Feeds, the feeds in and under Folders, and with AllFeeds all.
+	// A private feed is one only if Feeds names it.
+	AllFeeds bool       `cbor:"all_feeds,omitempty"`
+	Feeds    []string   `cbor:"feeds,omitempty"`
+	Folders  [][]string `cbor:"folders,omitempty"`
+	Query    string     `cbor:"query,omitempty"`
+	Dedupe   bool       `cbor:"dedupe,omitempty"`
 	// Limit bounds the entries in the document. With zero, a view of one feed has
 	// all that match, and any other DefaultLimit.
 	Limit int `cbor:"limit,omitempty"`
@@ -49,6 +51,8 @@ type definition struct {
 	View
 	// Refills counts the times that the operator asked for older entries too.
 	Refills int `cbor:"refills,omitempty"`
+	// Edits counts the times that it was changed.
+	Edits int `cbor:"edits,omitempty"`
 }
 
 // An Error says which field of a view is wrong, and why.
@@ -57,26 +61,26 @@ type Error struct{ Field, Cause string }
 func (e *Error) Error() string { return e.Field + ": " + e.Cause }
 
 // merges is false for a view that only filters one feed, and so is served in that feed's own document.
-func (v *View) merges() bool { return len(v.Feeds) != 1 || len(v.Folders) > 0 }
+func (v *View) merges() bool { return len(v.Feeds) != 1 || len(v.Folders) > 0 || v.AllFeeds }
 
-// covers reports whether a feed is in or under one of the view's folders.
+// covers reports whether a feed is a source without being named.
 func (v *View) covers(feed *feeds.Feed) bool {
-	return slices.ContainsFunc(feed.Settings.Folders, func(filed []string) bool {
-		return slices.ContainsFunc(v.Folders, func(folder []string) bool {
-			return len(folder) <= len(filed) && slices.Equal(folder, filed[:len(folder)])
-		})
-	})
+	if feed.IsMerged() || feed.Private() {
+		return false
+	}
+	return (v.AllFeeds && feed.InAllFeeds()) || feeds.FiledUnder(feed.Settings.Folders, v.Folders)
 }
 
 // tidy drops repeats and stray spaces, and checks all that needs no store.
 func (v *View) tidy() error {
-	v.Name, v.Query = strings.TrimSpace(v.Name), strings.TrimRightFunc(v.Query, unicode.IsSpace)
+	v.Name = strings.TrimSpace(v.Name)
+	v.Query = strings.TrimRightFunc(v.Query, unicode.IsSpace)
 	switch {
 	case utf8.RuneCountInString(v.Name) > maxName:
 		return &Error{"name", fmt.Sprintf("it may have %d characters at most", maxName)}
 	case !utf8.ValidString(v.Name) || strings.ContainsFunc(v.Name, unicode.IsControl):
 		return &Error{"name", "it must be one line of text"}
-	case len(v.Feeds)+len(v.Folders) == 0:
+	case len(v.Feeds)+len(v.Folders) == 0 && !v.AllFeeds:
 		return &Error{"feeds", "a view needs a feed or a folder"}
 	case len(v.Feeds) > MaxSources:
 		return errSources("feeds")

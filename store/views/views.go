@@ -8,11 +8,13 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"feedweir/store/db"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
 )
 
 // A Keeper has the operations on views.
@@ -24,9 +26,10 @@ type Keeper struct {
 }
 
 // New returns the views of a database, which from then on hear of every change to a feed.
-func New(d *db.DB, feeds *catalog.Writer) *Keeper {
-	k := &Keeper{db: d, feeds: feeds}
-	feeds.Observe(k.noteChange)
+func New(d *db.DB, writer *catalog.Writer, h *history.History) *Keeper {
+	k := &Keeper{db: d, feeds: writer}
+	h.BrowseView = k.browse
+	writer.Observe(k.noteChange)
 	return k
 }
 
@@ -37,15 +40,14 @@ func (k *Keeper) noteChange(t *db.Tx, before, after *feeds.Feed) error {
 		return nil
 	case after == nil && before.IsView():
 		k.building.Delete(before.ID)
-		return errors.Join(definitions.Delete(t, before.ID), states.Delete(t, before.ID), dropClaims(t, before.ID), logRedefined(t, before.ID))
+		return errors.Join(definitions.Delete(t, before.ID), states.Delete(t, before.ID), dropLegacyClaims(t, before.ID), logRedefined(t, before.ID))
 	case before.IsView() && before.HasCopy() && !after.HasCopy(): // its document was damaged
 		return logRedefined(t, before.ID)
 	case before.IsView() || !before.HasCopy():
 		return nil
 	case after == nil:
 		return changelog.Append(t, before)
-	case before.Settings.Request.Private() != after.Settings.Request.Private(), before.IsMerged() != after.IsMerged(),
-		!slices.EqualFunc(before.Settings.Folders, after.Settings.Folders, slices.Equal):
+	case before.Terms() != after.Terms(), before.IsMerged() != after.IsMerged():
 		return changelog.Append(t, after)
 	}
 	return nil
@@ -74,7 +76,33 @@ func (k *Keeper) All(ctx context.Context) iter.Seq2[View, error] {
 // ViewSources returns the ids of the feeds that a view follows now.
 func (k *Keeper) ViewSources(ctx context.Context, id string) ([]string, error) {
 	s, err := db.OrZero(states.Load(ctx, k.db, id))
-	return slices.Sorted(maps.Keys(s.Sources)), err
+	return slices.Sorted(maps.Keys(s.members())), err
+}
+
+// A LostSource is a source that was removed from feedweir.
+type LostSource struct {
+	Title string    `cbor:"title"`
+	At    time.Time `cbor:"at"`
+}
+
+// LostSources returns the last sources that a view lost by their removal since it was last changed, oldest first.
+func (k *Keeper) LostSources(ctx context.Context, id string) ([]LostSource, error) {
+	s, err := db.OrZero(states.Load(ctx, k.db, id))
+	return s.Lost, err
+}
+
+// Using returns the views that a feed is a source of.
+func (k *Keeper) Using(ctx context.Context, feed *feeds.Feed) (using []View, _ error) {
+	own := slices.Concat([]string{feed.ID}, feed.Merged)
+	for v, err := range k.All(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if v.covers(feed) || slices.ContainsFunc(own, func(id string) bool { return slices.Contains(v.Feeds, id) }) {
+			using = append(using, v)
+		}
+	}
+	return using, nil
 }
 
 // Create saves a view under a new id, and builds it. Bad input gets an *Error or a *query.Error.
@@ -85,6 +113,9 @@ func (k *Keeper) Create(ctx context.Context, v View) (View, error) {
 	}
 	err := k.db.Update(ctx, func(t *db.Tx) error {
 		feed := feeds.Feed{ID: v.ID, Added: t.Now, Kept: true, Settings: feeds.Settings{Title: v.Name}, Audience: feeds.Audience{LastRead: t.Now}}
+		if err := startFollowing(t); err != nil {
+			return err
+		}
 		return errors.Join(k.feeds.Save(t, nil, &feed), definitions.Put(t, v.ID, definition{View: v}), logRedefined(t, v.ID))
 	})
 	if err != nil {
@@ -94,8 +125,8 @@ func (k *Keeper) Create(ctx context.Context, v View) (View, error) {
 	return v, nil
 }
 
-// ChangeView edits a view. Change may run more than once. A new query takes away
-// the entries that fail it, but adds no old ones, as readers would show those as unread.
+// ChangeView edits a view. Change may run more than once. The window loses the entries
+// that no longer match, and gains only those that it has had before, as readers would show others as unread.
 func (k *Keeper) ChangeView(ctx context.Context, id string, change func(*View) error) (View, error) {
 	return k.redefine(ctx, id, func(d *definition) error {
 		known := d.Feeds
@@ -131,6 +162,7 @@ func (k *Keeper) redefine(ctx context.Context, id string, change func(*definitio
 		if err != nil {
 			return View{}, err
 		}
+		d.Edits++
 		err = k.commit(ctx, &feed, func(t *db.Tx, feed *feeds.Feed) error {
 			feed.Settings.Title = d.Name
 			return errors.Join(definitions.Put(t, id, d), logRedefined(t, id))
@@ -138,7 +170,7 @@ func (k *Keeper) redefine(ctx context.Context, id string, change func(*definitio
 		if err == nil {
 			k.buildNow(ctx, id)
 			return d.View, nil
-		} else if !errors.Is(err, errOvertaken) {
+		} else if !errors.Is(err, history.ErrOvertaken) {
 			return View{}, err
 		}
 	}
@@ -166,17 +198,16 @@ func (k *Keeper) check(ctx context.Context, v *View, known []string) error {
 	}
 	switch {
 	case v.Name != "":
+	case v.AllFeeds:
+		v.Name = "All feeds"
 	case len(v.Folders) > 0:
 		v.Name = v.Folders[0][len(v.Folders[0])-1]
 	case len(sources) == 1:
-		v.Name = sources[0].Title()
+		v.Name = sources[0].ShownTitle()
 	}
 	v.Name = cmp.Or(v.Name, "Merged feeds")
 	return nil
 }
-
-// errOvertaken means that a view changed while a change to it was prepared.
-var errOvertaken = errors.New("the view changed meanwhile")
 
 // commit changes a view's records if they are as they were when its feed was read.
 func (k *Keeper) commit(ctx context.Context, read *feeds.Feed, write func(*db.Tx, *feeds.Feed) error) error {
@@ -186,7 +217,7 @@ func (k *Keeper) commit(ctx context.Context, read *feeds.Feed, write func(*db.Tx
 			return err
 		}
 		if before.Edition.Revision != read.Edition.Revision {
-			return errOvertaken
+			return history.ErrOvertaken
 		}
 		after := before
 		if err := write(t, &after); err != nil {

@@ -1,9 +1,9 @@
 // Package diff works out what a new document changes in a feed: which entries
-// are new, edited, scrolled out or taken back. It touches no storage.
+// are new, edited, scrolled out or withdrawn. It touches no storage.
 //
 // A poll brings the publisher's window, which replaces ours. Anything less (a
-// push, a document that is cut off or looks outdated) can only add to it. When
-// in doubt an entry is kept: to lose one is worse than to show one too many.
+// push, a document that is cut off or looks outdated) can only add to it. No rule
+// here discards an entry: it only chooses its State, which can be changed again.
 package diff
 
 import (
@@ -17,13 +17,15 @@ import (
 // lagAllowance is how far behind a publisher's cache or second server may be.
 const lagAllowance = 24 * time.Hour
 
-// Stored is all that the store holds of a feed's current document.
+// Stored is what a document is compared with.
 type Stored struct {
 	Feed   feeds.Feed
 	Body   document.Body
 	Ledger Ledger
-	// Archived finds an entry that left the body, or returns the zero Fragment.
-	Archived func(key document.Sum) document.Fragment
+	// Others are entries outside the window: at least those that the document
+	// names, those that are held, and those of Ledger.Displaced.
+	Others    []Kept
+	Retention time.Duration // the feed's
 }
 
 // relocated reports whether the copy came from another address than the feed now has.
@@ -34,31 +36,28 @@ func (s *Stored) relocated() bool {
 	return s.Ledger.Address != hash(s.Feed.URL)
 }
 
-// An Archived is an entry that left a feed's body.
-type Archived struct {
-	Key      document.Sum      `cbor:"1,keyasint"`
-	Changed  feeds.Version     `cbor:"2,keyasint"`
-	Fragment document.Fragment `cbor:"3,keyasint"`
-}
-
-// A Result is a feed's records after a document was taken in.
+// A Result is what is to be stored after a document was taken in.
 type Result struct {
-	Change        feeds.Change
-	Version       feeds.Version // with Body, if Change.Changed
-	Body          document.Body
-	Ledger        Ledger
-	LedgerChanged bool
-	// The entries that left the body: by scrolling out, and by being taken back.
-	Departed, Withdrawn []Archived
+	Change  feeds.Change
+	Version feeds.Version // with Body, if Change.Changed
+	Body    document.Body
+	Ledger  Ledger
+	// Others are the entries outside the window that are new or have changed.
+	Others []Kept
+	// Purged has the indexes of the document's entries that the operator has purged.
+	Purged []int
+	// Dirty says that there is something to store.
+	Dirty bool
 
 	// The keys of the entries that are worth an event, and the new ones' times. New entries come oldest first.
 	New, Updated, Retracted []document.Sum
 	Posts                   []feeds.Post
 
 	// Undecided says that the same bytes, polled again, would mean more than they do now.
+	Undecided bool
 	// Recheck asks that the next poll gets a whole document, to see if they are the same.
-	Undecided, Recheck bool
-	// Awaited says that a push told of an entry that only a poll can give whole.
+	Recheck bool
+	// Awaited says that a pushed entry is held until a poll brings it whole.
 	Awaited bool
 }
 
@@ -68,22 +67,28 @@ func Polled(old *Stored, doc *document.Document, now time.Time) *Result {
 		return newComparison(old, doc, now, cutPoll).merge()
 	}
 	c := newComparison(old, doc, now, wholePoll)
-	switch result := c.replace(); {
-	case !result.Change.Doubted:
+	result := c.replace()
+	if !result.Change.Doubted {
 		return result
-	case result.Change.New == 0:
+	}
+	if result.Change.New == 0 && !slices.Contains(c.matcher.match, -1) {
 		return &Result{Change: feeds.Change{Doubted: true}}
 	}
 	// An outdated server's entries are entries too. Its window is remembered, to be known when it comes again.
-	result := newComparison(old, doc, now, outdatedPoll).merge()
+	result = newComparison(old, doc, now, outdatedPoll).merge()
 	result.Change.Doubted = true
-	result.Ledger.Past = append(slices.Clip(old.Ledger.Past), pastState{stateOf(doc.Meta, c.matcher.fresh), c.Version})
+	result.Ledger.rememberState(pastState{stateOf(doc.Meta, c.matcher.fresh), c.Version})
 	return result
 }
 
 // Pushed compares a pushed document with what is stored.
 func Pushed(old *Stored, doc *document.Document, now time.Time) *Result {
 	return newComparison(old, doc, now, push).merge()
+}
+
+// NextVersion returns the version of a feed's next change.
+func NextVersion(feed *feeds.Feed, now time.Time) feeds.Version {
+	return max(feed.Edition.Version+1, feeds.Version(now.Unix()))
 }
 
 // An origin is how a document came.
@@ -108,9 +113,9 @@ type comparison struct {
 	relocated   bool // it came from another address than the last
 	regenerated bool // it has our entries under new keys
 
-	retracted map[document.Sum]retraction
-	returned  map[document.Sum]bool // entries that had departed or been retracted
-	headlines []feeds.Headline
+	tombstones map[document.Sum]int64 // their dates, by the keys of the window's entries
+	returned   map[document.Sum]bool  // entries that come into the window, but are no news
+	headlines  []feeds.Headline
 	// Whether any edit has a later, or an earlier, date than what it replaces.
 	advanced, regressed bool
 }
@@ -126,59 +131,88 @@ type sourced struct {
 
 func newComparison(old *Stored, doc *document.Document, now time.Time, from origin) *comparison {
 	c := &comparison{
-		old: old, doc: doc, now: now, origin: from,
-		relocated: old.relocated(),
-		retracted: make(map[document.Sum]retraction, len(old.Ledger.Retracted)),
-		returned:  map[document.Sum]bool{},
+		old: old, doc: doc, now: now, origin: from, relocated: old.relocated(),
+		tombstones: map[document.Sum]int64{}, returned: map[document.Sum]bool{},
 	}
-	c.Version = max(old.Feed.Edition.Version+1, feeds.Version(now.Unix()))
+	c.Version = NextVersion(&old.Feed, now)
 	c.Change = feeds.Change{First: !old.Feed.HasCopy(), Truncated: doc.Truncated}
 	c.Ledger = old.Ledger
-	c.Ledger.Departed, c.Ledger.Retracted = slices.Clone(old.Ledger.Departed), slices.Clone(old.Ledger.Retracted)
-	for _, r := range old.Ledger.Retracted {
-		c.retracted[r.Key] = r
-	}
 	fresh := make([]Entry, len(doc.Entries))
 	for i := range fresh {
-		fresh[i] = newEntry(&doc.Entries[i], c.Version)
+		fresh[i] = NewEntry(&doc.Entries[i], c.Version)
 	}
-	c.matcher = newMatcher(&old.Ledger, fresh)
+	c.matcher = newMatcher(old.Ledger.Entries, old.Others, fresh)
 	c.recognise()
 	return c
 }
 
 // listed returns the document's entry i, and its index in the old body or -1.
-// If it is one that departed, it has the key that it had then.
+// If it is one from outside the window, it has the key that it has there.
 func (c *comparison) listed(i int) (entry Entry, at int) {
-	entry, at = c.matcher.fresh[i], c.matcher.match[i]
-	if at >= len(c.old.Ledger.Entries) {
-		entry.knownAs(c.matcher.known[at].Key)
-		at = -1
+	entry = c.matcher.fresh[i]
+	if was := c.other(i); was != nil {
+		entry.knownAs(was.Key)
+		return entry, -1
 	}
-	return entry, at
+	return entry, c.matcher.match[i]
+}
+
+// other returns the entry outside the window that the document's entry i is, or nil.
+func (c *comparison) other(i int) *Kept {
+	if at := c.matcher.match[i] - len(c.old.Ledger.Entries); at >= 0 {
+		return &c.old.Others[at]
+	}
+	return nil
 }
 
 func (c *comparison) recent(v feeds.Version) bool { return c.now.Sub(v.Time()) < lagAllowance }
 
-// admit takes the document's entry i, which the old body lacks.
+// keep stores an entry outside the window.
+func (c *comparison) keep(entry Kept, state State) {
+	entry.State = state
+	entry.Since = c.Version
+	c.Others = append(c.Others, entry)
+	c.Dirty = true
+}
+
+// admit takes the document's entry i into the window.
 func (c *comparison) admit(i int) sourced {
 	entry, _ := c.listed(i)
-	_, retracted := c.retracted[entry.Key]
-	switch at := c.matcher.match[i]; {
-	case retracted, at >= 0 && entry.Alias == document.Sum{} && c.matcher.known[at].Content != entry.Content:
-		c.Updated = append(c.Updated, entry.Key)
-		fallthrough
-	case at >= 0:
-		c.returned[entry.Key] = true
-	case c.regenerated && c.predatesWindow(&entry):
+	was := c.other(i)
+	switch {
+	case was == nil && c.regenerated && c.predatesWindow(&entry):
 		c.returned[entry.Key] = true // the regenerated feed only reaches further back
-	default:
-		c.Change.New++
+	case was == nil || was.neverServed():
 		from := &c.doc.Entries[i]
-		post := feeds.Post{Dated: dateOf(from), Seen: c.now}
-		c.headlines = append(c.headlines, feeds.Headline{Key: entry.Key, Title: from.Title, Link: from.Link, Post: post, Pushed: c.origin == push})
+		c.announce(feeds.Headline{Key: entry.Key, Title: from.Title, Link: from.Link, Post: feeds.Post{Dated: dateOf(from)}})
+	default:
+		c.returned[entry.Key] = true
+		entry.Restored = was.Restored
+		if was.State.Restorable() || c.editedWhileAway(was, &entry, i) {
+			c.Updated = append(c.Updated, entry.Key)
+		}
 	}
-	return sourced{Entry: entry, fromDoc: true, index: i}
+	return sourced{Entry: entry, fromDoc: true, index: i, newID: was != nil && was.neverServed()}
+}
+
+func (c *comparison) editedWhileAway(was *Kept, entry *Entry, i int) bool {
+	return len(was.Fragment.Bytes) > 0 && entry.Alias == (document.Sum{}) && was.Content != entry.Content &&
+		!was.Fragment.SameItem(c.doc.Body.Entry(i))
+}
+
+func (c *comparison) announce(headline feeds.Headline) {
+	c.Change.New++
+	headline.Post.Seen = c.now
+	headline.Pushed = c.origin == push
+	c.headlines = append(c.headlines, headline)
+}
+
+// noteEdit counts an edit. One that programs would not see, such as that of a view counter, makes no event.
+func (c *comparison) noteEdit(at, i int) {
+	c.Change.Edited++
+	if !c.old.Body.Entry(at).SameItem(c.doc.Body.Entry(i)) {
+		c.Updated = append(c.Updated, c.old.Ledger.Entries[at].Key)
+	}
 }
 
 func (c *comparison) predatesWindow(entry *Entry) bool {
@@ -190,14 +224,17 @@ func (c *comparison) fragment(e sourced) document.Fragment {
 	if !e.fromDoc {
 		return c.old.Body.Entry(e.index)
 	}
-	fragment, at := c.doc.Body.Entry(e.index), c.matcher.match[e.index]
+	fragment := c.doc.Body.Entry(e.index)
+	was := c.other(e.index)
 	switch {
 	case !e.renamed():
 		return fragment
-	case at < c.old.Body.Len():
-		return fragment.WithIDOf(c.old.Body.Entry(at))
+	case was == nil:
+		return fragment.WithIDOf(c.old.Body.Entry(c.matcher.match[e.index]))
+	case len(was.Fragment.Bytes) == 0:
+		return fragment
 	default:
-		return fragment.WithIDOf(c.old.Archived(e.Key))
+		return fragment.WithIDOf(was.Fragment)
 	}
 }
 
@@ -213,56 +250,75 @@ func (c *comparison) splice(frame document.Body, entries []sourced) document.Bod
 
 // publish makes a new version of a body and its entries.
 func (c *comparison) publish(body document.Body, entries []sourced) {
-	c.Body, c.Change.Changed, c.LedgerChanged = body, true, true
-	c.Ledger.Entries = linesOf(entries)
-	c.Ledger.Departed = slices.DeleteFunc(c.Ledger.Departed, func(d departure) bool { return c.returned[d.Key] })
-	c.Ledger.Retracted = slices.DeleteFunc(c.Ledger.Retracted, func(r retraction) bool { return c.returned[r.Key] })
+	c.Body = body
+	c.Change.Changed = true
+	c.Dirty = true
+	c.Ledger.Entries = entriesOf(entries)
+	c.Ledger.NoteSharedLinks()
 	c.spreadOverVersions()
-
 	if len(c.headlines) > 1 && c.Ledger.OldestFirst() {
 		slices.Reverse(c.headlines) // which decides between equal times
 	}
 	slices.SortStableFunc(c.headlines, func(a, b feeds.Headline) int { return feeds.PostTime(b.Post).Compare(feeds.PostTime(a.Post)) })
 	for _, headline := range slices.Backward(c.headlines) {
-		c.New, c.Posts = append(c.New, headline.Key), append(c.Posts, headline.Post)
+		c.New = append(c.New, headline.Key)
+		c.Posts = append(c.Posts, headline.Post)
 	}
-	c.Ledger.Headlines = slices.DeleteFunc(slices.Concat(c.headlines, c.Ledger.Headlines), func(h feeds.Headline) bool {
-		_, retracted := c.retracted[h.Key]
-		return retracted && !c.returned[h.Key]
-	})
-	c.Ledger.trim()
+	hidden := map[document.Sum]bool{}
+	for i := range c.Others {
+		other := &c.Others[i]
+		hidden[other.Key] = !other.State.Served()
+		if other.Since != 0 {
+			other.Since = c.Version
+		}
+	}
+	c.Ledger.AddHeadlines(c.headlines, hidden)
 }
 
-// bytesPerVersion is about the most that the entries which changed with one version may weigh.
-const bytesPerVersion = 256 << 10
+// BytesPerVersion is about the most that the entries which changed with one version may weigh.
+const BytesPerVersion = 256 << 10
 
 // spreadOverVersions gives a large change several versions, the oldest entries
 // first, as a catch-up can only pause between two versions.
 func (c *comparison) spreadOverVersions() {
-	if c.Change.First || len(c.Body.Bytes) <= bytesPerVersion {
+	if c.Change.First || len(c.Body.Bytes) <= BytesPerVersion {
 		return
 	}
 	way := slices.Backward(c.Ledger.Entries)
 	if c.Ledger.OldestFirst() {
 		way = slices.All(c.Ledger.Entries)
 	}
-	first, size := c.Version, 0
+	first := c.Version
+	size := 0
 	for i, e := range way {
 		if e.Changed != first {
 			continue
 		}
 		own := sizeOf(c.Body, i)
-		if size += own; size > bytesPerVersion && size > own {
-			c.Version, size = c.Version+1, own
+		size += own
+		if size > BytesPerVersion && size > own {
+			c.Version++
+			size = own
 		}
 		c.Ledger.Entries[i].Changed = c.Version
 	}
 }
 
-func linesOf(entries []sourced) []Entry {
-	lines := make([]Entry, len(entries))
-	for i, e := range entries {
-		lines[i] = e.Entry
+func sizeOf(body document.Body, i int) int { return body.Spans[i].End - body.Spans[i].Start }
+
+func entriesOf(list []sourced) []Entry {
+	entries := make([]Entry, len(list))
+	for i, e := range list {
+		entries[i] = e.Entry
 	}
-	return lines
+	return entries
+}
+
+// oldWindow returns the entries of the old body, as they are.
+func (c *comparison) oldWindow() []sourced {
+	window := make([]sourced, len(c.old.Ledger.Entries))
+	for i, e := range c.old.Ledger.Entries {
+		window[i] = sourced{Entry: e, index: i}
+	}
+	return window
 }

@@ -9,10 +9,14 @@ const (
 	maxFlaps        = 5
 )
 
-// doubts reports whether to take nothing away on the word of a polled window, for now.
+// doubts reports whether the document looks stale, so that missing entries are kept for now.
 func (c *comparison) doubts(next, missing []sourced, o order) bool {
-	poll := &c.old.Feed.Poll
-	return !c.Change.First && !c.relocated && poll.Doubts+1 < doubtsToBelieve+min(poll.Flaps, maxFlaps) && c.outdated(next, missing, o)
+	feed := &c.old.Feed
+	// A merged feed's document has been judged already, as that of the feed which it follows.
+	if c.Change.First || c.relocated || feed.IsMerged() || feed.Settings.Mirrors() {
+		return false
+	}
+	return feed.Poll.Doubts+1 < doubtsToBelieve+min(feed.Poll.Flaps, maxFlaps) && c.outdated(next, missing, o)
 }
 
 // outdated reports whether the window looks like a hiccup or an older server's
@@ -48,7 +52,9 @@ func (c *comparison) slidBack(next, missing []sourced, o order) bool {
 	}
 	way, lost, head := slices.All(next), missing[0], 0
 	if o == oldestFirst {
-		way, lost, head = slices.Backward(next), missing[len(missing)-1], len(c.old.Ledger.Entries)-1
+		way = slices.Backward(next)
+		lost = missing[len(missing)-1]
+		head = len(c.old.Ledger.Entries) - 1
 	}
 	stayed := false
 	for _, e := range way {
@@ -73,7 +79,7 @@ func (c *comparison) bringsBackNewest(next []sourced) bool {
 // repeatsPast reports whether the window is one that a poll lately replaced.
 func (c *comparison) repeatsPast(next []sourced) bool {
 	old := &c.old.Ledger
-	state := stateOf(c.doc.Meta, linesOf(next))
+	state := stateOf(c.doc.Meta, entriesOf(next))
 	return state != stateOf(old.Meta, old.Entries) &&
 		slices.ContainsFunc(old.Past, func(p pastState) bool { return p.Sum == state && c.recent(p.Until) })
 }

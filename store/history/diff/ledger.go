@@ -2,108 +2,40 @@ package diff
 
 import (
 	"slices"
-	"time"
 
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 )
 
 const (
-	keptDeparted = 200 // or twice the window, if that is more
-	// Old entries do come back to a feed that is not in date order, such as a ranked page.
-	keptDepartedUnordered = 2000
-	keptVanished          = 256
-	keptTombstones        = 10_000
-	keptStates            = 4
-	keptHeadlines         = 20
+	keptStates      = 4
+	keptHeadlines   = 20
+	keptSharedLinks = 64
 )
 
-// A Ledger is what the store remembers of a feed's entries, to tell what the
-// next document changes.
+// A Ledger is what the next document is compared with.
 type Ledger struct {
-	Entries []Entry      `cbor:"slots"` // one for each entry of the body, in its order
+	Entries []Entry      `cbor:"-"` // of the window, in its order; each is stored with its bytes
 	Meta    document.Sum `cbor:"meta"`
 	Width   int          `cbor:"width"` // entries in the publisher's own window
 
-	Departed  []departure  `cbor:"departed,omitempty"`
-	Retracted []retraction `cbor:"retracted,omitempty"`
 	// Past lists the states that polls lately replaced, to recognise an outdated server.
 	Past      []pastState      `cbor:"past,omitempty"`
 	Headlines []feeds.Headline `cbor:"headlines,omitempty"` // newest first
-
 	// Unordered says that some window was not in the order of its dates.
 	Unordered bool `cbor:"unordered,omitempty"`
+	// Displaced has, for each of the last polls with news, the entries that made way for it.
+	Displaced [][]document.Sum `cbor:"displaced,omitempty"`
+	// Curated says that this is the feed's habit, so that such entries are not retracted.
+	Curated bool `cbor:"curated,omitempty"`
+	// SharedLinks has the links that several entries of one window had, such as a podcast's home page.
+	SharedLinks []uint64 `cbor:"shared_links,omitempty"`
 	// Regenerates says that the last poll gave all its entries new keys.
 	Regenerates bool `cbor:"regenerates,omitempty"`
 	// Address is a hash of the URL that was last polled.
 	Address uint64 `cbor:"address,omitempty"`
 	// Rules names how the digests were made; see Reread.
 	Rules string `cbor:"rules,omitempty"`
-}
-
-// An Entry is the ledger's line for one entry of the body.
-type Entry struct {
-	identity
-	Dates   document.Sum  `cbor:"3,keyasint,omitzero"`
-	Updated int64         `cbor:"6,keyasint,omitempty"` // the publisher's, in Unix seconds
-	Added   feeds.Version `cbor:"7,keyasint"`
-	Changed feeds.Version `cbor:"8,keyasint"`
-	// Pushed says that no poll has shown this content yet.
-	Pushed bool `cbor:"9,keyasint,omitempty"`
-	// Superseded is the content before the last edit.
-	Superseded document.Sum `cbor:"10,keyasint,omitzero"`
-	// Unplaced says that we chose the entry's position, not the publisher.
-	Unplaced bool   `cbor:"12,keyasint,omitempty"`
-	Fields   uint64 `cbor:"16,keyasint,omitempty"`
-	// Redated is what its dates were last seen as, if they ever changed alone.
-	Redated document.Sum `cbor:"17,keyasint,omitzero"`
-}
-
-func newEntry(from *document.Entry, version feeds.Version) Entry {
-	e := Entry{identity: identityOf(from), Dates: from.Dates, Fields: from.Fields, Added: version, Changed: version}
-	if dated := dateOf(from); !dated.IsZero() {
-		e.Updated = feeds.Later(dated, from.Updated).Unix()
-	}
-	return e
-}
-
-// dateOf returns when an entry was published, or zero if that is not plausibly known.
-func dateOf(entry *document.Entry) time.Time {
-	for _, date := range []time.Time{entry.Published, entry.Updated} {
-		if date.Unix() > 0 && date.Year() < 9999 {
-			return date.UTC()
-		}
-	}
-	return time.Time{}
-}
-
-// editedTo returns the line after its entry got new content.
-func (e Entry) editedTo(next Entry) Entry {
-	next.knownAs(e.Key)
-	next.Added, next.Superseded, next.Redated = e.Added, e.Content, e.Redated
-	return next
-}
-
-// supersedes reports whether another line is an earlier state of the same entry.
-func (e *Entry) supersedes(other *Entry) bool {
-	if other.Content == e.Content {
-		return false
-	}
-	if other.Updated != 0 && e.Updated != 0 && other.Updated != e.Updated {
-		return other.Updated < e.Updated
-	}
-	return other.Content == e.Superseded
-}
-
-// A departure is an entry that left the body. If it comes back, it is not news.
-type departure struct{ identity }
-
-// A retraction is an entry that the publisher took back.
-type retraction struct {
-	Key       document.Sum  `cbor:"1,keyasint"`
-	Version   feeds.Version `cbor:"2,keyasint"`
-	Tombstone bool          `cbor:"3,keyasint,omitempty"`
-	When      int64         `cbor:"4,keyasint,omitempty"` // the tombstone's date, in Unix seconds
 }
 
 type pastState struct {
@@ -121,31 +53,79 @@ func stateOf(meta document.Sum, entries []Entry) document.Sum {
 	return meta
 }
 
-func (l *Ledger) trim() {
-	departed := keptDeparted
-	if l.Unordered {
-		departed = keptDepartedUnordered
-	}
-	l.Departed = l.Departed[max(0, len(l.Departed)-max(departed, 2*l.Width)):]
-	l.Past = l.Past[max(0, len(l.Past)-keptStates):]
-	l.Headlines = l.Headlines[:min(len(l.Headlines), keptHeadlines)]
-
-	room := map[bool]int{false: keptVanished, true: keptTombstones}
-	var kept []retraction
-	for _, r := range slices.Backward(l.Retracted) {
-		if room[r.Tombstone]--; room[r.Tombstone] >= 0 {
-			kept = append(kept, r)
-		}
-	}
-	slices.Reverse(kept)
-	l.Retracted = kept
+func (l *Ledger) rememberState(state pastState) {
+	l.Past = slices.Concat(lastOf(l.Past, keptStates-1), []pastState{state})
 }
 
-// RetractedKeys returns the entries that must be served no more, from the archive either.
-func (l *Ledger) RetractedKeys() map[document.Sum]bool {
-	keys := make(map[document.Sum]bool, len(l.Retracted))
-	for _, r := range l.Retracted {
-		keys[r.Key] = true
+// AddHeadlines puts the headlines of new entries first, and drops those of entries that are served no more.
+func (l *Ledger) AddHeadlines(fresh []feeds.Headline, hidden map[document.Sum]bool) {
+	fresh = fresh[:min(len(fresh), keptHeadlines)]
+	older := slices.DeleteFunc(slices.Clone(l.Headlines), func(old feeds.Headline) bool {
+		return hidden[old.Key] || slices.ContainsFunc(fresh, func(h feeds.Headline) bool { return h.Key == old.Key })
+	})
+	l.Headlines = slices.Concat(fresh, older[:min(len(older), keptHeadlines-len(fresh))])
+}
+
+// NoteSharedLinks adds to SharedLinks those of the window.
+func (l *Ledger) NoteSharedLinks() {
+	counts := linkCounts(l.Entries)
+	for _, e := range l.Entries {
+		if counts[e.Link] > 1 && !slices.Contains(l.SharedLinks, e.Link) {
+			l.SharedLinks = slices.Concat(lastOf(l.SharedLinks, keptSharedLinks-1), []uint64{e.Link})
+		}
 	}
-	return keys
+}
+
+func linkCounts(entries []Entry) map[uint64]int {
+	counts := make(map[uint64]int, len(entries))
+	for i := range entries {
+		if link := entries[i].Link; link != 0 {
+			counts[link]++
+		}
+	}
+	return counts
+}
+
+func lastOf[T any](list []T, count int) []T { return list[max(0, len(list)-count):] }
+
+// rules names the way that documents are read, which the digests depend on.
+func rules(charset string) string { return "3 " + charset }
+
+// Outdated reports whether the ledger was made by an earlier release, or with another charset setting.
+func (l *Ledger) Outdated(charset string) bool { return l.Rules != rules(charset) }
+
+// Reread brings an outdated ledger up to date, from the publisher's last
+// document as it reads now, so that no entry seems new or edited because its
+// text decodes differently. Entries whose keys have changed are paired in order.
+func (l *Ledger) Reread(original []document.Entry, charset string) {
+	l.Rules = rules(charset)
+	fresh := make([]Entry, len(original))
+	for i := range original {
+		fresh[i] = NewEntry(&original[i], 0)
+	}
+	m := newMatcher(l.Entries, nil, fresh)
+	m.byKey()
+	var unpaired []int
+	for at, e := range l.Entries {
+		if !m.taken[at] && !e.Unplaced {
+			unpaired = append(unpaired, at)
+		}
+	}
+	for i, at := range m.match {
+		if at < 0 && len(unpaired) > 0 {
+			at = unpaired[0]
+			unpaired = unpaired[1:]
+		}
+		if at < 0 || l.Entries[at].Pushed {
+			continue
+		}
+		e := &l.Entries[at]
+		if e.Content != fresh[i].Content {
+			l.Meta = document.Sum{} // readers are owed a version with the text as it reads now
+		}
+		fresh[i].knownAs(e.Key)
+		e.Identity = fresh[i].Identity
+		e.Fields = fresh[i].Fields
+		e.Updated = fresh[i].Updated
+	}
 }

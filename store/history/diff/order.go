@@ -46,7 +46,8 @@ func inDateOrder(windows ...[]Entry) bool {
 			case e.Date == 0:
 				return false
 			case last != 0:
-				rises, falls = rises || e.Date > last, falls || e.Date < last
+				rises = rises || e.Date > last
+				falls = falls || e.Date < last
 			}
 			last = e.Date
 		}

@@ -7,40 +7,44 @@ func (c *comparison) replace() *Result {
 	old := &c.old.Ledger
 	c.readTombstones()
 	window, stays := c.window()
-	verbatim := len(window) == len(c.doc.Entries) && !slices.ContainsFunc(window, func(e sourced) bool { return !e.fromDoc || e.renamed() })
-
 	var ahead, missing []sourced
-	for i, line := range old.Entries {
-		if e := (sourced{Entry: line, index: i}); !stays[i] && c.aheadOfPolls(&line, window) {
+	for i, e := range c.oldWindow() {
+		switch {
+		case stays[i]:
+		case c.aheadOfPolls(&e.Entry, window):
 			ahead = append(ahead, e)
-		} else if !stays[i] {
+		default:
 			missing = append(missing, e)
 		}
 	}
 	o := orderOf(old.Entries)
 	next := atHead(window, ahead, o)
-
-	c.Ledger.Address, c.Ledger.Regenerates = hash(c.old.Feed.URL), c.regenerated
+	c.Ledger.Address = hash(c.old.Feed.URL)
+	c.Ledger.Regenerates = c.regenerated
 	c.Ledger.Rules = rules(c.old.Feed.Settings.Charset)
-	c.Ledger.Unordered = old.Unordered || !inDateOrder(old.Entries, linesOf(window))
-	changed := c.Change.First || c.relocated || c.Change.New+c.Change.Edited+c.Change.Retracted+len(c.returned)+len(missing) > 0 ||
-		c.doc.Meta != old.Meta || c.doc.Body.Format != c.old.Body.Format
-	if !changed {
+	c.Ledger.Unordered = old.Unordered || !inDateOrder(old.Entries, entriesOf(window))
+	c.withdrawCopies(window)
+
+	entriesChanged := c.Change.New+c.Change.Edited+c.Change.Retracted+len(c.returned)+len(missing) > 0
+	frameChanged := c.doc.Meta != old.Meta || c.doc.Body.Format != c.old.Body.Format
+	if !c.Change.First && !c.relocated && !entriesChanged && !frameChanged {
 		c.keepBody(next)
 		return &c.Result
 	}
-	if c.Change.Doubted = c.doubts(next, missing, o); c.Change.Doubted {
+	c.Change.Doubted = c.doubts(next, missing, o)
+	if c.Change.Doubted {
 		return &c.Result
 	}
-
 	c.Change.TurnedOver = old.Width > 1 && c.Change.New > 1 && c.Change.New == len(c.doc.Entries)
 	c.settleMissing(missing, window)
-	c.Ledger.Past = append(slices.Clip(old.Past), pastState{stateOf(old.Meta, old.Entries), c.Version})
-	c.Ledger.Meta, c.Ledger.Width = c.doc.Meta, len(c.doc.Entries)
-	if verbatim && len(ahead) == 0 {
-		c.publish(c.doc.Body, next)
-	} else {
+	c.Ledger.rememberState(pastState{stateOf(old.Meta, old.Entries), c.Version})
+	c.Ledger.Meta = c.doc.Meta
+	c.Ledger.Width = len(c.doc.Entries)
+	edited := slices.ContainsFunc(next, func(e sourced) bool { return !e.fromDoc || e.renamed() })
+	if edited || len(next) != len(c.doc.Entries) {
 		c.publish(c.splice(c.doc.Body, next), next)
+	} else {
+		c.publish(c.doc.Body, next)
 	}
 	return &c.Result
 }
@@ -51,13 +55,31 @@ func (c *comparison) window() (window []sourced, stays []bool) {
 	restamped := c.allRestamped()
 	for i := range c.doc.Entries {
 		entry, at := c.listed(i)
-		if at >= 0 {
-			window, stays[at] = append(window, c.revise(at, i, restamped)), true
-		} else if r := c.retracted[entry.Key]; !r.covers(&entry) || !c.recent(r.Version) {
+		was := c.other(i)
+		switch {
+		case at >= 0:
+			window = append(window, c.revise(at, i, restamped))
+			stays[at] = true
+		case was != nil && was.State == Purged:
+			c.Purged = append(c.Purged, i)
+		case was != nil && was.buries(&entry) && c.recent(was.Since): // the poll lags behind the tombstone
+			c.noteBytes(*was, i)
+		default:
 			window = append(window, c.admit(i))
-		} // else the poll lags behind the tombstone
+		}
 	}
 	return window, stays
+}
+
+// noteBytes keeps the document's entry i for one that is only known by its tombstone.
+func (c *comparison) noteBytes(was Kept, i int) {
+	c.Undecided = true
+	if len(was.Fragment.Bytes) == 0 {
+		was.Identity = c.unserved(i).Identity
+		was.Fragment = c.doc.Body.Entry(i)
+		c.Others = append(c.Others, was)
+		c.Dirty = true
+	}
 }
 
 // revise compares the old body's entry at an index with the document's entry i, which is the same one.
@@ -74,26 +96,30 @@ func (c *comparison) revise(at, i int, restamped bool) sourced {
 		result.newID = !c.relocated && !old.Pushed
 		c.Change.Edited++
 	case !renamed && fresh.Content != old.Content:
-		c.Change.Edited++
-		c.Updated = append(c.Updated, old.Key)
+		c.noteEdit(at, i)
 	case !renamed && fresh.Dates != old.Dates && c.believesDate(&old, &c.doc.Entries[i], restamped):
 		c.Change.Edited++
 		result.Redated = fresh.Dates
 	default:
-		old.Alias, old.Content, old.Link, old.Fields = result.Alias, fresh.Content, fresh.Link, fresh.Fields
-		old.Pushed, old.Unplaced = false, false
+		old.Alias = result.Alias
+		old.Content = fresh.Content
+		old.Link = fresh.Link
+		old.Fields = fresh.Fields
+		old.Pushed = false
+		old.Unplaced = false
 		result.Entry = old
 		return result
 	}
 	if fresh.Updated != 0 && old.Updated != 0 && !restamped && !renamed {
-		c.advanced, c.regressed = c.advanced || fresh.Updated > old.Updated, c.regressed || fresh.Updated < old.Updated
+		c.advanced = c.advanced || fresh.Updated > old.Updated
+		c.regressed = c.regressed || fresh.Updated < old.Updated
 	}
 	return result
 }
 
 // aheadOfPolls reports whether the window lacks a pushed entry only because it is older than the push.
 func (c *comparison) aheadOfPolls(e *Entry, window []sourced) bool {
-	if _, retracted := c.retracted[e.Key]; retracted || !e.Pushed || !c.recent(e.Changed) || c.doc.Body.Format != c.old.Body.Format {
+	if _, deleted := c.tombstones[e.Key]; deleted || !e.Pushed || !c.recent(e.Changed) || c.doc.Body.Format != c.old.Body.Format {
 		return false
 	}
 	return len(window) == 0 || slices.ContainsFunc(window, func(listed sourced) bool { return listed.compareAge(e) <= 0 })
@@ -110,7 +136,6 @@ func (c *comparison) keepBody(entries []sourced) {
 			c.Ledger.Entries[at] = e.Entry
 		}
 	}
-	c.Ledger.trim()
-	c.LedgerChanged = c.LedgerChanged || !slices.Equal(c.Ledger.Entries, old.Entries) ||
+	c.Dirty = c.Dirty || !slices.Equal(c.Ledger.Entries, old.Entries) ||
 		c.Ledger.Address != old.Address || c.Ledger.Unordered != old.Unordered || c.Ledger.Regenerates != old.Regenerates
 }

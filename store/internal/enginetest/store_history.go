@@ -24,6 +24,16 @@ func historyCases() []testCase {
 		storeCase("a long catch-up is whole", longCatchUp),
 		storeCase("history outlives a change of format", changeOfFormat),
 		storeCase("maintenance deletes what is past its retention", retention),
+		storeCase("a feed's own retention outranks the flag", ownRetention),
+		storeCase("a mirror keeps no history, and believes a removal at once", mirror),
+		storeCase("an entry that has expired does not return as news", expiredIsNoNews),
+		storeCase("a curated list loses nothing, once that is its habit", curatedList),
+		storeCase("an author's deletions stay deleted", authorsDeletions),
+		storeCase("a withdrawn entry can be seen and restored", restoreWithdrawn),
+		storeCase("a purged entry is nowhere, and stays out", purgedEntry),
+		storeCase("the original stays whole while its entries change", originalOutlastsEdits),
+		storeCase("a change writes about what changed", smallWrites),
+		storeCase("a damaged head or page costs no other entries", damagedEntries),
 		storeCase("removing a feed leaves nothing of it", removal),
 	}
 }
@@ -131,7 +141,7 @@ func archivePages(f *fixture) {
 	want(f, "pages", pages, 3)
 	names, _ = f.walkArchive(early)
 	want(f, "an address that was handed out early", names, span(60, 1))
-	_, err := f.History.ArchivePage(f.t.Context(), f.id, early+1)
+	_, err := f.History.ArchivePage(f.t.Context(), f.id, f.feed().Edition.First)
 	want(f, "a page that never was", err, db.ErrNotFound)
 }
 
@@ -186,7 +196,7 @@ func removal(f *fixture) {
 	want(f, "removing it again", f.Remove(f.t.Context(), f.id), db.ErrNotFound)
 	mustView(f.t, f.engine, func(r engine.Reader) error {
 		for _, table := range []engine.Table{
-			engine.Feeds, engine.Addresses, engine.Bodies, engine.Originals, engine.Ledgers, engine.Journals, engine.Archive, engine.Queue,
+			engine.Feeds, engine.Addresses, engine.Entries, engine.Originals, engine.Journals, engine.Queue,
 		} {
 			for _, err := range r.Scan(table, engine.Range{}) {
 				f.must(err)

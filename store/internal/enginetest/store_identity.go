@@ -15,6 +15,9 @@ func identityCases() []testCase {
 		storeCase("a renamed entry that comes back has its old id", renamedReturns),
 		storeCase("a renamed entry that was edited is stored once", renamedAndEdited),
 		storeCase("a new address brings no old post again", newAddress),
+		storeCase("after a move, a new post under an old title is new", oldTitleAfterMove),
+		storeCase("after a move, reworded and untitled posts are known by their dates", rewordedAfterMove),
+		storeCase("a counter that changes makes no event", changingCounter),
 		storeCase("a charset setting brings no old post again", newCharset),
 		storeCase("a date that moves to now is served", dateMovesToNow),
 		storeCase("an entry that is always dated now is served once its date stays", alwaysDatedNow),
@@ -182,4 +185,33 @@ func alwaysDatedNow(f *fixture) {
 	want(f, "the ETag, whose 304s would hide that it stays", f.feed().Poll.ETag, "")
 	want(f, "served at its third move", f.pollRedated(f.Now().Add(time.Hour)), false)
 	want(f, "served when it stays", f.pollRedated(f.Now()), true)
+}
+
+// movedSite writes a feed as another site would, with the titles in the place of entries' own.
+func (f *fixture) movedSite(names string, titles ...string) string {
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Move(f.address("https://new.example/rss")) }))
+	raw := strings.NewReplacer("urn:entry:", "urn:new:", "example.com", "new.example", "</entry>", "<content>New markup</content></entry>").Replace(atom(names))
+	return strings.NewReplacer(titles...).Replace(raw)
+}
+
+func oldTitleAfterMove(f *fixture) {
+	f.poll(strings.Replace(atom("3 2 1"), "entry 1", "Open thread", 1))
+	want(f, "new", f.poll(f.movedSite("4 3 2", "entry 4", "Open thread")).New, 1)
+	want(f, "the ids", fmt.Sprint(f.ids()), "[urn:new:4 urn:entry:3 urn:entry:2]")
+}
+
+func rewordedAfterMove(f *fixture) {
+	f.poll(strings.NewReplacer("entry 3", "It's here", "entry 2", "").Replace(atom("3 2 1")))
+	want(f, "new", f.poll(f.movedSite("4 3 2 1", "entry 3", "It&#8217;s here!", "entry 2", "", "entry 1", "Reworded")).New, 1)
+	want(f, "the ids", fmt.Sprint(f.ids()), "[urn:new:4 urn:entry:3 urn:entry:2 urn:entry:1]")
+}
+
+func changingCounter(f *fixture) {
+	viewed := func(times int) string {
+		counter := fmt.Sprintf(`<m:community xmlns:m="http://search.yahoo.com/mrss/"><m:statistics views="%d"/></m:community></entry>`, times)
+		return strings.ReplaceAll(atom("2 1"), "</entry>", counter)
+	}
+	f.poll(viewed(1))
+	f.poll(viewed(2))
+	f.logs("")
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"feedweir/store/history"
 )
 
 func pushCases() []testCase {
@@ -20,6 +22,9 @@ func pushCases() []testCase {
 		storeCase("an entry that its hub gave another id is served once", hubMadeUpID),
 		storeCase("pushes cannot grow the window for ever", windowCap),
 		storeCase("a long entry that outlasts its window makes no stubs of the rest", longEntryLeftAlone),
+		storeCase("pushes that a hub retries after an outage all count", pushesAfterOutage),
+		storeCase("a doubtful push is served once no poll has brought a copy", heldIsReleased),
+		storeCase("a push with a known link is set aside if a poll lists the known id alone", heldCopyIsWithdrawn),
 		storeCase("simultaneous pushes all count", simultaneousPushes),
 	}
 }
@@ -140,6 +145,7 @@ func pushedOldEntry(f *fixture) {
 		want(f, "left to a poll", change.NeedsFetch && !change.Changed, true)
 	}
 	f.logs("new:4 new:5")
+	want(f, "all that is kept", f.browse(history.Selection{}), "5 4 3 9 2 1'")
 }
 
 func hubMadeUpID(f *fixture) {
@@ -182,4 +188,61 @@ func simultaneousPushes(f *fixture) {
 	}
 	hubs.Wait()
 	want(f, "entries", len(strings.Fields(f.namesIn(f.History.Read(f.t.Context(), f.id)))), 14)
+}
+
+// posted is atom for entries that were published in the hours after the feed was added.
+func (f *fixture) posted(names string) string {
+	added := f.feed().Added
+	return published.ReplaceAllStringFunc(atom(names), func(element string) string {
+		date, err := time.Parse("<published>"+time.RFC3339+"</published>", element)
+		f.must(err)
+		return "<published>" + added.Add(date.Sub(time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC))).Format(time.RFC3339) + "</published>"
+	})
+}
+
+func pushesAfterOutage(f *fixture) {
+	f.poll(f.posted("0"))
+	start := f.version()
+	f.pass(46 * time.Hour)
+	f.poll(f.posted(span(20, 11)))
+	for n := 1; n <= 20; n++ {
+		f.push(f.posted(span(n, n)))
+	}
+	f.poll(f.posted(span(21, 12)))
+	want(f, "entries in a catch-up", len(strings.Fields(f.namesIn(f.History.CatchUp(f.t.Context(), f.id, start)))), 21)
+	want(f, "events", len(strings.Fields(f.logged(100))), 21)
+}
+
+func (f *fixture) releaseAfter(wait time.Duration) {
+	f.pass(wait)
+	f.must(f.History.ReleaseHeld(f.t.Context()))
+}
+
+func heldIsReleased(f *fixture) {
+	f.poll(weighty(atom("2 1"), 1000))
+	f.push(atom("3"))
+	f.push(strings.Replace(weighty(atom("4"), 1000), "example.com/4", "example.com/2", 1))
+	f.push(`<rss version="2.0"><channel><title>Feed</title><item><guid>x</guid><title>entry 5</title></item></channel></rss>`)
+	f.releaseAfter(2 * time.Hour)
+	f.push(atom("3")) // a repeat does not start the wait over
+	f.shows("2 1")
+	want(f, "held", f.browse(history.Selection{Hidden: true}), "5 4 3")
+	f.releaseAfter(time.Hour)
+	f.releaseAfter(time.Hour)
+	f.shows("5 4 3 2 1")
+	f.poll(weighty(atom("4 3 2 1"), 1000))
+	f.logs("new:3 new:4 new:5 updated:4 updated:3")
+	want(f, "hidden", f.feed().Edition.Archive.Hidden, 0)
+}
+
+func heldCopyIsWithdrawn(f *fixture) {
+	f.poll(atom("2 1"))
+	again := strings.Replace(atom("3"), "example.com/3", "example.com/2", 1)
+	f.push(again)
+	f.poll(atom("2 1"))
+	f.releaseAfter(4 * time.Hour)
+	f.shows("2 1")
+	want(f, "set aside", f.browse(history.Selection{Hidden: true}), "3")
+	f.poll(strings.Replace(atom("3 2 1"), "example.com/3", "example.com/2", 1))
+	f.logs("new:3")
 }

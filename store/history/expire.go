@@ -1,0 +1,142 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"feedweir/store/db"
+	"feedweir/store/feeds"
+	"feedweir/store/feeds/catalog"
+	"feedweir/store/history/diff"
+	"feedweir/store/internal/engine"
+)
+
+const allFeeds = db.Table[feeds.Feed](engine.Feeds)
+
+const (
+	// tombstoneLife outlasts the publisher's caches, however short the retention.
+	tombstoneLife = 24 * time.Hour
+	// earliestStamp is in 2020. An earlier one was set by a wrong clock, so its retention starts over.
+	earliestStamp = 1_600_000_000
+)
+
+// Prune deletes the entries that are past their feeds' retention, and counts them. Retention is the default one.
+func Prune(ctx context.Context, h *History, retention time.Duration) (total int, _ error) {
+	for feed, err := range allFeeds.Walk(ctx, h.db, "") {
+		if err != nil {
+			return total, err
+		}
+		if feed.Edition.Archive.Oldest == 0 {
+			continue
+		}
+		deleted, err := h.pruneFeed(ctx, &feed, retention)
+		total += deleted
+		if err != nil && !errors.Is(err, db.ErrNotFound) {
+			return total, err
+		}
+	}
+	return total, DropRemoved(ctx, h.db)
+}
+
+func (h *History) pruneFeed(ctx context.Context, feed *feeds.Feed, standard time.Duration) (total int, _ error) {
+	polled, err := db.View(ctx, h.db, func(r db.Reader) (feeds.Feed, error) {
+		if feed.IsMerged() {
+			return catalog.Get(r, feed.Follows.ID)
+		}
+		return *feed, nil
+	})
+	if err != nil {
+		return db.OrZero(0, err)
+	}
+	e := expiry{now: h.db.Steady().Unix(), retention: int64(polled.Settings.RetentionOr(standard).Seconds())}
+	for more := e.due(feed.Edition.Archive.Oldest); more; {
+		var deleted int
+		var next Serial
+		_, err := h.change(ctx, feed.ID, func(s *Stored) (u *Update, _ error) {
+			u, deleted, next = e.apply(s)
+			return u, u.failure
+		})
+		if err != nil {
+			return total, err
+		}
+		total += deleted
+		e.from = next
+		more = next != 0
+	}
+	return total, nil
+}
+
+// An expiry deletes one feed's expired entries, some pages at a time.
+type expiry struct {
+	now, retention int64 // seconds
+	from           Serial
+}
+
+func (x *expiry) due(stamp int64) bool {
+	return stamp != 0 && (stamp < earliestStamp || x.now-stamp >= x.retention)
+}
+
+// apply returns the update, how many entries of the history it deletes, and where to go on if there is more.
+func (x *expiry) apply(s *Stored) (u *Update, deleted int, next Serial) {
+	u = s.newUpdate(new(Draft))
+	old := map[Serial][]byte{}
+	for at, info := range s.head.Pages {
+		if info.First < x.from || !x.due(info.Stamp) {
+			continue
+		}
+		if len(s.dirty) >= pagesPerUpdate/2 && !s.legacy {
+			next = info.First
+			break
+		}
+		entries := s.page(at)
+		for i := range entries {
+			if entries[i].expires() && entries[i].Stamp < earliestStamp {
+				entries[i].Stamp = x.now
+			}
+		}
+		s.dirty[at] = true
+		s.loaded[at] = slices.DeleteFunc(entries, func(e Entry) bool {
+			lingers := e.State == diff.Deleted && x.now-e.Stamp < int64(tombstoneLife.Seconds())
+			if !e.expires() || !x.due(e.Stamp) || lingers {
+				return false
+			}
+			if e.State == diff.Left {
+				deleted++
+			}
+			old[e.Serial] = e.Fragment.Bytes
+			return true
+		})
+	}
+	s.detach(old)
+	s.write(u, false)
+	return u, deleted, next
+}
+
+// markRemoved leaves a removed feed's entries to DropRemoved, as they may be too many for one transaction.
+func markRemoved(t *db.Tx, before, after *feeds.Feed) error {
+	if after != nil || before.Edition.Version == 0 {
+		return nil
+	}
+	id := before.ID
+	return errors.Join(t.Apply(legacyDeletions(id)...), heads.Delete(t, headKey(id)), marks.Delete(t, holdsPrefix+id), marks.Put(t, removedPrefix+id, id))
+}
+
+// DropRemoved deletes the entries of the feeds that were removed.
+func DropRemoved(ctx context.Context, d *db.DB) error {
+	for id, err := range marks.Walk(ctx, d, removedPrefix) {
+		for _, table := range []engine.Table{engine.Entries, engine.Originals, engine.Archive} {
+			if err == nil {
+				err = d.DeletePrefix(ctx, table, id+"/")
+			}
+		}
+		if err == nil {
+			err = d.Update(ctx, func(t *db.Tx) error { return marks.Delete(t, removedPrefix+id) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

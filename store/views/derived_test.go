@@ -1,0 +1,205 @@
+package views_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"feedweir/store/document"
+	"feedweir/store/feeds"
+	"feedweir/store/views"
+)
+
+func sorted(titles string) string {
+	return strings.Join(slices.Sorted(slices.Values(strings.Fields(titles))), " ")
+}
+
+func (r *rig) ids(view string) (ids []string) {
+	for _, item := range r.itemsIn(r.body(view)) {
+		ids = append(ids, item.ID)
+	}
+	return ids
+}
+
+func TestUndoingAChangeBringsAllBack(t *testing.T) {
+	for _, folders := range [][][]string{nil, {{"Empty"}}} {
+		r := newRig(t)
+		a := r.enrol("a", atom("a1"))
+		view := r.create(views.View{Feeds: []string{a}, Folders: folders, Query: "a*"})
+		away := r.version(view)
+		r.publish(a, atom("a3 a2"))
+		r.publish(a, atom("a5 a4"))
+		shown := titlesOf(r.itemsIn(r.body(view)))
+		r.logs(view, "new:a2 new:a3 new:a4 new:a5")
+
+		r.edit(view, func(v *views.View) { v.Query = "typo" })
+		want(r, "the history under the typo", r.history(view), "")
+		r.catchesUp(view, away, "")
+		r.edit(view, func(v *views.View) { v.Query = "a*" })
+		r.shows(view, shown)
+		want(r, "the history", r.history(view), "a5 a4 a3 a2 a1")
+		reading, err := r.History.CatchUp(r.ctx, view, away)
+		r.must(err)
+		want(r, "a catch-up", strings.TrimSuffix(titlesOf(r.itemsIn(reading.Body)), " a1"), "a5 a4 a3 a2")
+		r.logs(view, "")
+	}
+}
+
+func TestTheNextCopyTakesThePlaceOfOneThatGoes(t *testing.T) {
+	r := newRig(t)
+	a, b, c := r.enrol("a", atom("a1")), r.enrol("b", atom("b1")), r.enrol("c", atom("c1"))
+	view := r.create(views.View{Feeds: []string{a, b, c}, Dedupe: true})
+	r.shows(view, "a1")
+	ids := fmt.Sprint(r.ids(view))
+	r.edit(view, func(v *views.View) { v.Feeds = []string{b, c} })
+	r.shows(view, "b1")
+	r.edit(view, func(v *views.View) { v.Query = "-b1" })
+	r.shows(view, "c1")
+	r.edit(view, func(v *views.View) { v.Feeds = []string{a, b, c} })
+	want(r, "the ids once the first is back", fmt.Sprint(r.ids(view)), ids)
+	r.must(r.Remove(r.ctx, a))
+	r.pass()
+	r.shows(view, "c1")
+	r.logs(view, "")
+	lost, err := r.Views.LostSources(r.ctx, view)
+	r.must(err)
+	want(r, "sources that are named as lost", len(lost), 1)
+}
+
+func TestAFeedThatIsAddedAgainKeepsItsIDs(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a2 a1"), "News")
+	view := r.create(views.View{Folders: [][]string{{"News"}}, Dedupe: true})
+	ids := fmt.Sprint(r.ids(view))
+	r.must(r.Remove(r.ctx, a))
+	r.pass()
+	r.enrol("a", atom("a2 a1"), "News")
+	r.pass()
+	want(r, "the ids", fmt.Sprint(r.ids(view)), ids)
+}
+
+func TestDeduplicationThatIsTurnedOnLaterKeepsBothPodcasts(t *testing.T) {
+	const home = "https://example.com/"
+	r := newRig(t)
+	view := r.create(views.View{Feeds: []string{r.enrol("a", linking("a", home+" a2", home+" a1")), r.enrol("b", linking("b", home+" b2", home+" b1"))}})
+	r.edit(view, func(v *views.View) { v.Dedupe = true })
+	want(r, "entries", r.body(view).Len(), 4)
+}
+
+func TestASecondSourceBringsNoOldPostsOfTheFirst(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a3 a2-ad a1"))
+	view := r.create(views.View{Feeds: []string{a}, Query: "-ad"})
+	r.edit(view, func(v *views.View) { v.Query = "" })
+	b := r.enrol("b", atom("b4"))
+	r.edit(view, func(v *views.View) { v.Feeds = []string{a, b} })
+	r.shows(view, "b4 a3 a1")
+}
+
+func TestAConvertedEntryIsJudgedOnItsSourcesCopy(t *testing.T) {
+	r := newRig(t)
+	linked := strings.Replace(write(document.JSON, "b3"), `"url"`, `"external_url": "https://elsewhere.example/", "url"`, 1)
+	sources := []string{r.enrol("a", write(document.RSS, "a2 a1")), r.enrol("b", linked)}
+	view := r.create(views.View{Feeds: sources, Query: "link:elsewhere"})
+	r.edit(view, func(v *views.View) { v.Query += " -zzz" })
+	r.shows(view, "b3")
+}
+
+func TestAPrivateFeedReachesAViewOnlyByName(t *testing.T) {
+	r := newRig(t)
+	a, b := r.enrol("a", atom("a1"), "News"), r.enrol("b", atom("b2"), "News")
+	shared := []string{r.create(views.View{Folders: [][]string{{"News"}}, Limit: 1}), r.create(views.View{AllFeeds: true, Limit: 1})}
+	named := r.create(views.View{Feeds: []string{b}, Folders: [][]string{{"News"}}})
+	away := min(r.version(shared[0]), r.version(shared[1]))
+	r.publish(b, atom("b4 b3 b2"))
+	r.change(b, func(feed *feeds.Feed) { feed.Settings.Private = true })
+	r.publish(b, atom("b5 b4"))
+	r.publish(a, atom("a6 a1"))
+	for _, view := range shared {
+		r.catchesUp(view, away, "a6")
+		want(r, "the history", r.history(view), "a6 a1")
+		want(r, "private", new(r.feed(view)).Private(), false)
+	}
+	r.shows(named, "a6 b5 b4 b3 b2 a1")
+}
+
+func TestAViewKeepsWhatItsSourceLetsExpireButNotWhatIsPurged(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a2 a1"), "News")
+	view, filtered := r.create(views.View{Folders: [][]string{{"News"}}}), r.create(views.View{Feeds: []string{a}})
+	r.publish(a, atom("a4 a3"))
+	r.clock.Add(int64(48 * time.Hour))
+	_, err := r.Maintain(r.ctx, time.Hour)
+	r.must(err)
+	r.edit(view, func(v *views.View) { v.Query = "typo" })
+	r.edit(view, func(v *views.View) { v.Query = "" })
+	r.must(r.PurgeEntry(r.ctx, a, "urn:a4"))
+	r.pass()
+	r.shows(view, "a3 a2 a1")
+	want(r, "the history", r.history(view), "a3 a2 a1")
+	r.shows(filtered, "a3")
+}
+
+func TestAViewsHistoryAndPreviewFollowFromItsSourcesWhateverItsEdits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it commits thousands of changes")
+	}
+	r, run := newRig(t), 0
+	rapid.Check(t, func(t *rapid.T) {
+		r.failer = t
+		run++
+		var sources []string
+		windows := map[string][]string{}
+		for i := range 3 {
+			id := r.enrol(fmt.Sprint("p", i, "r", run), atom(""))
+			sources = append(sources, id)
+		}
+		v := views.View{Feeds: sources[:1]}
+		v.ID = r.create(v)
+		for n := 1; n <= 10; n++ {
+			at := rapid.IntRange(0, 2).Draw(t, "source")
+			id := sources[at]
+			switch rapid.SampledFrom([]string{"post", "post", "retract", "edit"}).Draw(t, "step") {
+			case "post":
+				name := fmt.Sprint("abc"[at:at+1], n, rapid.SampledFrom([]string{"", "-ad", "-go"}).Draw(t, "kind"))
+				windows[id] = slices.Insert(windows[id], 0, name)[:min(len(windows[id])+1, 3)]
+			case "retract":
+				if len(windows[id]) == 3 {
+					windows[id] = slices.Delete(windows[id], 1, 2)
+				}
+			default:
+				v.Feeds = rapid.SliceOfNDistinct(rapid.SampledFrom(sources), 1, 3, rapid.ID).Draw(t, "sources")
+				v.Query = rapid.SampledFrom([]string{"", "-ad", "go", "typo"}).Draw(t, "query")
+				v.Limit = rapid.IntRange(0, 2).Draw(t, "limit")
+				v.Dedupe = rapid.Bool().Draw(t, "dedupe")
+				preview, err := r.Views.Preview(r.ctx, v, false)
+				r.must(err)
+				var kept []document.Item
+				for _, verdict := range preview.Entries {
+					if verdict.Kept {
+						kept = append(kept, verdict.Item)
+					}
+				}
+				r.edit(v.ID, func(saved *views.View) { *saved = v })
+				r.shows(v.ID, titlesOf(kept))
+				continue
+			}
+			r.publish(id, atom(strings.Join(windows[id], " ")))
+		}
+		var matching []string
+		for _, id := range v.Feeds {
+			for title := range strings.FieldsSeq(r.history(id)) {
+				if v.Query == "" || (v.Query == "-ad" && !strings.HasSuffix(title, "-ad")) || strings.HasSuffix(title, "-"+v.Query) {
+					matching = append(matching, title)
+				}
+			}
+		}
+		want(r, "the history", sorted(r.history(v.ID)), sorted(strings.Join(matching, " ")))
+		r.must(r.Remove(r.ctx, v.ID))
+	})
+	r.failer = t
+}
