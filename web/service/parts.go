@@ -64,7 +64,7 @@ type Parts struct {
 	Webhooks    WebhookSender
 }
 
-// WebhookSender reaches receivers. In the daemon it is a websub.Webhooks.
+// WebhookSender reaches receivers. In the daemon it is a webhook.Sender.
 type WebhookSender interface {
 	// CheckURL refuses an address with a *feeds.Failure.
 	CheckURL(ctx context.Context, address string) error
