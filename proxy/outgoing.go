@@ -67,7 +67,8 @@ func (o *outgoing) hold(b *body) (file io.ReaderAt, release func(), _ error) {
 }
 
 func (s *spool) write(content []byte) {
-	if s.file, s.err = os.CreateTemp("", "feedweir-reply-"); s.err == nil {
+	s.file, s.err = os.CreateTemp("", "feedweir-reply-")
+	if s.err == nil {
 		_ = os.Remove(s.file.Name()) // now, so that a kill leaves nothing; where that fails, release does it
 		_, s.err = s.file.Write(content)
 	}
@@ -76,7 +77,8 @@ func (s *spool) write(content []byte) {
 func (o *outgoing) release(t *transfer, size int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch t.senders--; {
+	t.senders--
+	switch {
 	case t.senders > 0:
 	case t.spool == nil:
 		o.memory.used -= size

@@ -33,7 +33,8 @@ func (a *Accounts) PasswordHash(ctx context.Context) (string, error) {
 func (a *Accounts) SwapPasswordHash(ctx context.Context, old, hash string) (swapped bool, err error) {
 	err = a.db.Update(ctx, func(t *db.Tx) error {
 		current, err := db.OrZero(passwords.Lock(t, passwordKey))
-		if swapped = err == nil && current == old; !swapped {
+		swapped = err == nil && current == old
+		if !swapped {
 			return err
 		}
 		return passwords.Put(t, passwordKey, hash)

@@ -1,6 +1,9 @@
 package feeds
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // Sharing is what a feed knows of the keys that read or follow it. Package access keeps it.
 type Sharing struct {
@@ -62,7 +65,7 @@ func (f *Feed) Terms() Terms {
 		terms.url = f.URL
 	}
 	for _, folder := range f.Settings.Folders {
-		terms.folders += FormatFolder(folder) + "\n"
+		terms.folders += strings.Join(folder, "\x00") + "\x01"
 	}
 	return terms
 }

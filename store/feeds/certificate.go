@@ -26,7 +26,8 @@ func Fingerprint(der []byte) string {
 // ParseFingerprint reads a fingerprint as browsers and openssl print it, or takes
 // that of a certificate in PEM. Blank text gives "".
 func ParseFingerprint(typed string) (string, error) {
-	if typed = strings.TrimSpace(typed); typed == "" {
+	typed = strings.TrimSpace(typed)
+	if typed == "" {
 		return "", nil
 	}
 	if block, _ := pem.Decode([]byte(typed)); block != nil && block.Type == "CERTIFICATE" {

@@ -154,9 +154,13 @@ func (e *Editor) patch(t *db.Tx, change *Change, id string, patch Patch, rules R
 	change.Changed++
 	_, err = e.feeds.ChangeWithJournal(t, id, func(feed *feeds.Feed, journal *feeds.Journal) error {
 		mayMend := feed.Poll.Failure != nil && !reflect.DeepEqual(wanted.Request, feed.Settings.Request)
-		feed.Settings, feed.Kept = wanted, true
+		feed.Settings = wanted
+		feed.Kept = true
 		plan := rules.Planner(*feed, *journal)
-		feed.Poll.Planned, feed.Poll.Reason, feed.Poll.Safety, feed.Poll.Share = plan.At, plan.Reason, plan.Safety, plan.Share
+		feed.Poll.Planned = plan.At
+		feed.Poll.Reason = plan.Reason
+		feed.Poll.Safety = plan.Safety
+		feed.Poll.Share = plan.Share
 		if wanted.Paused {
 			feed.Poll.Requested = time.Time{}
 		} else if mayMend {

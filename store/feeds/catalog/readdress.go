@@ -34,7 +34,8 @@ func (c *Catalog) ChangeAddress(ctx context.Context, id string, to feeds.Address
 				startOver(feed, t.Now)
 			}
 			feeds.Rename(feed, to)
-			if feed.Kept = true; !feed.Settings.Paused {
+			feed.Kept = true
+			if !feed.Settings.Paused {
 				feed.Poll.Requested = t.Now
 			}
 			return nil
@@ -79,7 +80,8 @@ func startOver(feed *feeds.Feed, now time.Time) {
 		Claims: was.Claims + 1, Started: was.Started, Succeeded: was.Succeeded,
 		Failure: was.Failure, Failures: min(was.Failures, 1), FailingSince: was.FailingSince,
 	}
-	feed.Audience.LastRead, feed.Search = now, feeds.Search{}
+	feed.Audience.LastRead = now
+	feed.Search = feeds.Search{}
 	feed.ForgetHubs()
 }
 

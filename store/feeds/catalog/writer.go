@@ -109,7 +109,8 @@ func draft(t *db.Tx, id string, change func(*feeds.Feed) error) (before, after f
 	if fetchedOtherwise(&before, &after) {
 		// A poll under way asked in the old way, so its result must not be stored.
 		after.Poll.Claims++
-		after.Poll.ETag, after.Poll.LastModified = "", ""
+		after.Poll.ETag = ""
+		after.Poll.LastModified = ""
 	}
 	return before, after, nil
 }
@@ -167,7 +168,8 @@ func (w *Writer) Save(t *db.Tx, before, after *feeds.Feed) error {
 func (w *Writer) Delete(t *db.Tx, id string, doomed func(*feeds.Feed) bool) error {
 	feed, err := Lock(t, id)
 	if errors.Is(err, db.ErrDamaged) {
-		feed, err = unreadable(id), nil
+		feed = unreadable(id)
+		err = nil
 	}
 	if err != nil {
 		return err
@@ -212,10 +214,11 @@ func recount(t *db.Tx, before, after *feeds.Feed) (err error) {
 }
 
 func signalReaders(t *db.Tx, before, after *feeds.Feed) error {
-	if forReaders(before) != forReaders(after) {
+	was, is := forReaders(before), forReaders(after)
+	if was != is {
 		t.Signal(Topic, cmp.Or(after, before).ID)
 	}
-	if before != nil && after != nil && before.Terms() != after.Terms() {
+	if before != nil && after != nil && was.terms != is.terms {
 		t.Signal(TopicTerms, after.ID)
 	}
 	return nil

@@ -94,7 +94,8 @@ func (c *countChanges) flushFolder(t *db.Tx, key string) error {
 		return err
 	}
 	c.states.Unsound = c.states.Unsound || errors.Is(err, db.ErrDamaged)
-	if change.Feeds += stored.Feeds; change.Feeds <= 0 {
+	change.Feeds += stored.Feeds
+	if change.Feeds <= 0 {
 		return folders.Delete(t, key)
 	}
 	return folders.Put(t, key, change)

@@ -29,7 +29,8 @@ type Summary struct {
 // Summarise counts the turnovers after a time, and names some feeds of each trouble.
 func (x *Index) Summarise(ctx context.Context, turnedOverAfter time.Time, named int) (Summary, error) {
 	return db.View(ctx, x.db, func(r db.Reader) (summary Summary, err error) {
-		if summary.States, err = countStates(r); err != nil {
+		summary.States, err = countStates(r)
+		if err != nil {
 			return summary, err
 		}
 		end := missIndex + newestFirst(turnedOverAfter.UnixMicro())
@@ -39,7 +40,8 @@ func (x *Index) Summarise(ctx context.Context, turnedOverAfter time.Time, named 
 			} else if row.Key >= end {
 				break
 			}
-			if summary.TurnedOver++; summary.TurnedOver <= named {
+			summary.TurnedOver++
+			if summary.TurnedOver <= named {
 				summary.Missed = append(summary.Missed, idIn(row.Key))
 			}
 		}

@@ -78,7 +78,8 @@ func (a *audit) examine(r db.Reader, record engine.Record) error {
 		a.off.add(p, +1)
 	} else if sound && a.unsound { // only the loss of a place leaves rows behind
 		p, err := db.OrZero(places.Get(r, placeKey+idIn(record.Key)))
-		if sound = slices.Contains(p.Rows, record.Key); err != nil {
+		sound = slices.Contains(p.Rows, record.Key)
+		if err != nil {
 			return err
 		}
 	}
@@ -95,7 +96,8 @@ func (a *audit) subtractFolders(r db.Reader) error {
 		}
 		stored, damage := folders.Decode(r, record)
 		lack := a.off.folders[record.Key]
-		if lack.Feeds -= stored.Feeds; lack.Feeds == 0 && damage == nil {
+		lack.Feeds -= stored.Feeds
+		if lack.Feeds == 0 && damage == nil {
 			delete(a.off.folders, record.Key)
 			continue
 		}
