@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"sync"
 	"testing"
 	"time"
 
@@ -74,5 +75,35 @@ func TestA429PausesAProviderUntilItIsLifted(t *testing.T) {
 	r.runUntil(time.Hour + 5*time.Minute)
 	if r.entries(siblings[0])+r.entries(siblings[1]) != 2 {
 		t.Errorf("after the pause was lifted: %v", s.take())
+	}
+}
+
+func TestSeveralNodesKeepToAProvidersGap(t *testing.T) {
+	c := newCluster(t, 3)
+	s := c.newSite(reply(200, rss("", 1)))
+	for _, node := range c.pollers {
+		node.fetcher = oneSite{node.fetcher, s}
+		node.config.HostGap = 20 * time.Second
+	}
+	for i := range 12 {
+		c.enrol(fmt.Sprintf("http://blog%d.service.example/rss", i))
+	}
+	for range 12 {
+		var nodes sync.WaitGroup
+		for _, node := range c.pollers {
+			nodes.Go(func() {
+				claims, err := node.claim(t.Context(), 2)
+				if err != nil {
+					t.Error(err)
+				}
+				for _, claim := range claims {
+					node.poll(t.Context(), claim)
+				}
+			})
+		}
+		nodes.Wait()
+		c.loopUntil(c.now().Add(20 * time.Second))
+		c.wantRequests(s, 1)
+		c.clock.Add(int64(time.Second))
 	}
 }

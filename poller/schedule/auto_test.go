@@ -243,7 +243,7 @@ func TestADailyPollMovesToTheFeedsHour(t *testing.T) {
 
 // On a crowded host, Sunday's poll may be days late, and Monday's posts wait for it.
 func TestAWeekendDoesNotSendAFeedToTheBackOfTheQueue(t *testing.T) {
-	patienceOn := func(today int) time.Duration {
+	slackOn := func(today int) time.Duration {
 		poll := schedule.Poll{At: on(today, 0)}
 		for day := range today {
 			if day%7 < 5 {
@@ -253,7 +253,7 @@ func TestAWeekendDoesNotSendAFeedToTheBackOfTheQueue(t *testing.T) {
 		plan, _ := schedule.Next(schedule.Policy{Price: 1e4}, schedule.State{}, poll)
 		return plan.Slack
 	}
-	if wednesday, saturday := patienceOn(72), patienceOn(75); saturday > 3*wednesday {
+	if wednesday, saturday := slackOn(72), slackOn(75); saturday > 3*wednesday {
 		t.Errorf("slack is %v on a Wednesday, and %v on a Saturday", wednesday, saturday)
 	}
 }

@@ -2,7 +2,7 @@ package schedule
 
 import "math"
 
-// The numbers below were tuned on half of the traces; see docs/scheduling.md.
+// The numbers below were tuned on half of the traces; see docs/internals/scheduling.md.
 const (
 	// A post's weight falls to a quarter after so many days plus so many of
 	// the feed's usual gaps. The rate follows changes faster than habits do.

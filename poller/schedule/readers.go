@@ -14,7 +14,7 @@ const (
 	maxChances = 72
 	// visitPrice is the part of the usual price that a poll ahead of a visit must save.
 	// Readers' gaps leave polls unspent, and this gives some of them to quiet feeds.
-	visitPrice = 0.7
+	visitPrice = 0.85
 	// notAheadShare of a feed's posts, beyond chance, must fall just ahead of visits to rule out polling there.
 	notAheadShare = 1.0 / 3
 	// A document that has never dropped an entry is taken to have room for so many.

@@ -15,7 +15,7 @@ import (
 // Strategy names a rule for choosing the next poll.
 type Strategy string
 
-// The strategies; docs/scheduling.md describes each.
+// The strategies; docs/internals/scheduling.md describes each.
 const (
 	Auto          Strategy = "auto"
 	Fixed         Strategy = "fixed"

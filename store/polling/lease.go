@@ -99,6 +99,3 @@ func Release(t *db.Tx, claim *Claim, sent time.Time, pause *hosts.Pause, standar
 	}
 	return host, endLeases(t, claim, claim.hosts())
 }
-
-// Land is the former name of Release.
-var Land = Release

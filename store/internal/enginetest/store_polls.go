@@ -251,7 +251,7 @@ func originalKept(f *fixture) {
 func damagedBody(f *fixture) {
 	f.poll(atom("2 1"))
 	version := f.version()
-	f.damage(engine.Bodies, f.id)
+	f.damage(engine.Entries, f.id+"/")
 	_, err := f.History.Read(f.t.Context(), f.id)
 	want(f, "reading", err, history.ErrNoCopy)
 	want(f, "a fetch is requested", f.feed().Poll.Requested, f.Now())
