@@ -48,6 +48,7 @@ func stories() (all []story) {
 		tellView("filtered and merged", oneSeries.upTo(20), []publisher{blog, podcast, atomBlog}, viewPlot...),
 		tellView("mislabelled and filtered", oneSeries, mislabellers[5:6], viewPlot...),
 		tellView("mislabelled and merged", everything, mislabellers[:5], viewPlot...),
+		tell(rewording, "relocation", publish(1), read, relocateAndReword, read, publish(2), read, edit(4), publish(1), read),
 		tell(blog, "relocation", relocation...),
 		tell(podcast, "relocation", relocation...),
 		tell(channel, "relocation", relocation...),
