@@ -23,11 +23,6 @@ type Origin struct {
 	Seen time.Time
 }
 
-// MergedFrame is ViewFrame with no link.
-func MergedFrame(format Format, title, id string, updated time.Time) Body {
-	return ViewFrame(format, title, id, "", updated)
-}
-
 // ViewFrame returns a feed with no entries, for those of other feeds.
 // Its link is where a reader goes for the feed's site, which RSS demands.
 func ViewFrame(format Format, title, id, link string, updated time.Time) Body {
