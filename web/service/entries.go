@@ -22,6 +22,7 @@ const (
 	// searchTime is how long a page goes on looking for matches before it offers to look further.
 	searchTime = 3 * time.Second
 	// What is shown of one entry: characters, and of its authors, tags and enclosures how many.
+	maxTitle     = 200
 	maxExcerpt   = 240
 	maxEntryText = 20_000
 	maxEntryList = 12
@@ -44,37 +45,46 @@ type Enclosure struct {
 	Size               int64
 }
 
-func viewEntry(found *history.FoundEntry, hide *censor) Entry {
+func viewEntry(found *history.FoundEntry) Entry {
 	item := found.Fragment.Item()
 	e := Entry{
-		Title: hide.headline(&item), Link: hide.link(item.URL), Source: shorten(hide.text(found.Fragment.SourceTitle()), maxHeadline),
+		Title: headlineOf(&item), Link: webLink(item.URL), Source: words.Shorten(found.Fragment.SourceTitle(), maxTitle),
 		Published: cmp.Or(item.Published, item.Modified), Seen: found.Seen, Left: found.Left,
 	}
 	for _, author := range item.Authors[:min(len(item.Authors), maxEntryList)] {
-		e.Authors = append(e.Authors, shorten(hide.text(author.Name), maxHeadline))
+		e.Authors = append(e.Authors, words.Shorten(author.Name, maxTitle))
 	}
 	for _, tag := range item.Tags[:min(len(item.Tags), maxEntryList)] {
-		e.Tags = append(e.Tags, shorten(hide.text(tag), maxHeadline))
+		e.Tags = append(e.Tags, words.Shorten(tag, maxTitle))
 	}
 	for _, a := range item.Attachments[:min(len(item.Attachments), maxEntryList)] {
-		enclosure := Enclosure{Link: hide.link(a.URL), Type: shorten(a.MIMEType, maxHeadline), Size: a.Size}
+		enclosure := Enclosure{Link: webLink(a.URL), Type: words.Shorten(a.MIMEType, maxTitle), Size: a.Size}
 		if a.Seconds > 0 {
 			enclosure.Length = words.Roughly(time.Duration(a.Seconds) * time.Second)
 		}
 		e.Enclosures = append(e.Enclosures, enclosure)
 	}
-	e.setText(&item, hide)
+	e.setText(&item)
 	return e
 }
 
-func (e *Entry) setText(item *document.Item, hide *censor) {
+// headlineOf is an entry's title or, as microblogs have none, the start of its text.
+func headlineOf(item *document.Item) string {
+	title := item.Title
+	if title == "" {
+		title = item.Text()
+	}
+	return words.Shorten(title, maxTitle)
+}
+
+func (e *Entry) setText(item *document.Item) {
 	paragraphs := item.Paragraphs()
 	if len(paragraphs) == 0 {
 		paragraphs = []string{item.Summary}
 	}
-	text := shorten(hide.text(strings.Join(paragraphs, "\n")), maxEntryText)
+	text := words.Shorten(strings.Join(paragraphs, "\n"), maxEntryText)
 	if line := strings.ReplaceAll(text, "\n", " "); line != e.Title {
-		e.Excerpt = shorten(line, maxExcerpt)
+		e.Excerpt = words.Shorten(line, maxExcerpt)
 	}
 	if utf8.RuneCountInString(text) > maxExcerpt {
 		e.Paragraphs = strings.Split(text, "\n")
@@ -120,17 +130,9 @@ func (s *EntryService) List(ctx context.Context, id string, selection history.Se
 	if err != nil {
 		return EntryList{}, err
 	}
-	sources := []string{id}
-	if feeds.IsView(id) {
-		sources, err = s.store.Views.ViewSources(ctx, id)
-		if err != nil {
-			return EntryList{}, err
-		}
-	}
-	hide, err := s.censorFor(ctx, append(sources, id))
 	list := EntryList{Next: next}
 	for i := range found {
-		list.Entries = append(list.Entries, viewEntry(&found[i], hide))
+		list.Entries = append(list.Entries, viewEntry(&found[i]))
 	}
-	return list, err
+	return list, nil
 }

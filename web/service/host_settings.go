@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"feedweir/store/feeds"
-	"feedweir/web/internal/mask"
 )
 
 const maxHostGap = time.Hour
@@ -21,7 +20,8 @@ type HostSettings struct {
 }
 
 func viewHostSettings(gap time.Duration, s feeds.HostSettings) HostSettings {
-	return HostSettings{Interval(gap), Interval(s.MinInterval), Interval(s.MaxInterval), s.UserAgent, mask.URL(s.Proxy), s.HTTP1}
+	proxy := SettingsOf(feeds.Settings{Request: feeds.Request{Proxy: s.Proxy}}).Proxy // without its password
+	return HostSettings{Interval(gap), Interval(s.MinInterval), Interval(s.MaxInterval), s.UserAgent, proxy, s.HTTP1}
 }
 
 // Inheritable reports whether the host has any setting for its feeds.

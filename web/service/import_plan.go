@@ -9,7 +9,6 @@ import (
 
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/imports"
-	"feedweir/web/internal/mask"
 	"feedweir/web/internal/opml"
 	"feedweir/web/internal/words"
 )
@@ -45,7 +44,7 @@ func (s *ImportService) Plan(ctx context.Context, list []byte) (ImportPlan, erro
 			}
 		}
 		if cause != "" {
-			plan.skips = append(plan.skips, imports.Skip{Line: entry.Line, Name: cmp.Or(mask.Text(tidyName(entry.Title)), feeds.HostOf(entry.URL)), Cause: cause})
+			plan.skips = append(plan.skips, imports.Skip{Line: entry.Line, Name: cmp.Or(tidyName(entry.Title), feeds.HostOf(entry.URL)), Cause: cause})
 		}
 	}
 	if len(plan.items) == 0 && len(plan.skips) > 0 {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"feedweir/store/views"
-	"feedweir/web/internal/mask"
 )
 
 // A DropCause says why a view leaves an entry out.
@@ -46,20 +45,15 @@ func (s *ViewService) Preview(ctx context.Context, id string, d *ViewDefinition)
 	if err := s.define(ctx, &view, d); err != nil {
 		return ViewPreview{}, err
 	}
-	tried, err := s.store.Views.PreviewView(ctx, view)
+	tried, err := s.store.Views.Preview(ctx, view, false)
 	if err != nil {
 		return ViewPreview{}, ViewProblem(err)
 	}
-	ids := make([]string, len(tried.Entries))
-	for i := range tried.Entries {
-		ids[i] = tried.Entries[i].FeedID
-	}
-	hide, err := s.censorFor(ctx, ids)
 	p := ViewPreview{Sources: tried.Sources, Private: tried.Private, Entries: make([]PreviewEntry, len(tried.Entries))}
 	for i := range tried.Entries {
 		v := &tried.Entries[i]
 		p.Entries[i] = PreviewEntry{
-			FeedID: v.FeedID, FeedTitle: mask.Text(v.FeedTitle), Title: hide.headline(&v.Item), Link: hide.link(v.Item.URL),
+			FeedID: v.FeedID, FeedTitle: v.FeedTitle, Title: headlineOf(&v.Item), Link: webLink(v.Item.URL),
 			Published: cmp.Or(v.Item.Published, v.Item.Modified), Kept: v.Kept, Cause: causeOf(v), Term: v.DroppedBy,
 		}
 		if v.Kept {
@@ -67,7 +61,7 @@ func (s *ViewService) Preview(ctx context.Context, id string, d *ViewDefinition)
 		}
 	}
 	p.Dropped = len(p.Entries) - p.Kept
-	return p, err
+	return p, nil
 }
 
 func causeOf(v *views.Verdict) DropCause {

@@ -13,7 +13,6 @@ import (
 	"feedweir/store/feeds"
 	"feedweir/store/views"
 	"feedweir/store/views/query"
-	"feedweir/web/internal/mask"
 	"feedweir/web/internal/words"
 )
 
@@ -46,7 +45,7 @@ func (f *FolderPath) UnmarshalJSON(text []byte) error {
 func (f FolderPath) String() string { return feeds.FormatFolder(f) }
 
 func definitionOf(view *views.View) ViewDefinition {
-	d := ViewDefinition{mask.Text(view.Name), append([]string{}, view.Feeds...), []FolderPath{}, view.Query, view.Dedupe, view.Limit}
+	d := ViewDefinition{view.Name, append([]string{}, view.Feeds...), []FolderPath{}, view.Query, view.Dedupe, view.Limit}
 	for _, folder := range view.Folders {
 		d.Folders = append(d.Folders, slices.Clone(folder))
 	}
@@ -58,9 +57,7 @@ func (s *ViewService) define(ctx context.Context, view *views.View, d *ViewDefin
 	if len(d.Feeds) > views.MaxSources {
 		return AtField("feeds", Invalid("a view may have %s at most", words.Count(views.MaxSources, "source")))
 	}
-	if d.Name != mask.Text(view.Name) {
-		view.Name = d.Name
-	}
+	view.Name = d.Name
 	view.Feeds = nil
 	view.Folders = nil
 	view.Query = d.Query
@@ -93,7 +90,7 @@ func (s *ViewService) sourceID(ctx context.Context, named string) (string, error
 	}
 	feed, err := s.store.Feeds.Find(ctx, t.address)
 	if errors.Is(err, db.ErrNotFound) {
-		err = Invalid("no feed has the address %s; add it first", mask.URL(t.address.URL))
+		err = Invalid("no feed has the address %s; add it first", t.address.URL)
 	}
 	return feed.ID, err
 }
