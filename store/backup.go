@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"feedweir/store/backup"
+	"feedweir/store/internal/engine"
 )
 
 // Backup writes one consistent snapshot of everything, while the store goes on
@@ -23,4 +24,19 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 // here leaves the store half restored, and so refused by Open.
 func (s *Store) Restore(ctx context.Context, r io.Reader) (backup.Summary, error) {
 	return backup.Restore(ctx, s.db, r)
+}
+
+// Format returns the format version of the data. Until Upgrade, a store of an
+// earlier one is as its release left it, and is fit only for Backup.
+func (s *Store) Format() int { return s.db.Engine.Format() }
+
+// Outdated reports whether the data is of an earlier format version.
+func (s *Store) Outdated() bool { return s.Format() < engine.FormatVersion }
+
+// Upgrade takes the store over, so that earlier releases can no longer use it. Migrate does the rest.
+func (s *Store) Upgrade(ctx context.Context) error {
+	if !s.Outdated() {
+		return nil
+	}
+	return s.db.Engine.Upgrade(ctx)
 }

@@ -35,7 +35,7 @@ type Sweep struct {
 // transactions, so it may be killed at any point. It goes on past a step that
 // fails. It fails with ErrBusy if a pass is running, on this node or another.
 func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sweep, err error) {
-	ctx, release, err := s.db.Exclusive(engine.Reclaiming(ctx), "maintenance")
+	ctx, release, err := s.db.Exclusive(engine.Sweeping(ctx), "maintenance")
 	if err != nil {
 		return sweep, err
 	}

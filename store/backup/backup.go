@@ -14,7 +14,7 @@ import (
 
 // A backup is a header, the records, and an end. Numbers are big-endian.
 //
-//	header   backupMagic, backupVersion (2 bytes), engine.FormatVersion (2 bytes)
+//	header   backupMagic, backupVersion (2 bytes), the records' format version (2 bytes)
 //	record   recordHead, table name, key, value
 //	end      a zero recordHead, the SHA-256 of every byte before it
 const (
@@ -39,9 +39,9 @@ func Write(ctx context.Context, e engine.Engine, w io.Writer) error {
 	digest := sha256.New()
 	out := bufio.NewWriterSize(io.MultiWriter(w, digest), 64<<10)
 	// Once a write to out has failed, so does every later one, and Flush.
-	_ = binary.Write(out, binary.BigEndian, backupHeader{[len(backupMagic)]byte([]byte(backupMagic)), backupVersion, engine.FormatVersion})
+	_ = binary.Write(out, binary.BigEndian, backupHeader{[len(backupMagic)]byte([]byte(backupMagic)), backupVersion, uint16(e.Format())})
 	err := e.View(ctx, func(r engine.Reader) error {
-		for _, table := range engine.Tables() {
+		for _, table := range engine.TablesOf(e.Format()) {
 			if err := backUpTable(ctx, out, r, table); err != nil {
 				return fmt.Errorf("back up %s: %w", table, err)
 			}

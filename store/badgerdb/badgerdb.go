@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -21,14 +21,23 @@ import (
 	"feedweir/store/internal/engine"
 )
 
-// emptyLogFile is in the error that Badger gives for one.
-const emptyLogFile = "Create a new file"
-
 // ErrInUse means that another process has the folder open.
 var ErrInUse = errors.New("in use by another feedweir")
 
-// Open opens the store in a folder, which it creates if need be.
+// Open is OpenAsIs, and then upgrades the store.
 func Open(dir string, options store.Options) (*store.Store, error) {
+	s, err := OpenAsIs(dir, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Upgrade(context.Background()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// OpenAsIs opens the store in a folder, which it creates if need be.
+func OpenAsIs(dir string, options store.Options) (*store.Store, error) {
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	e, err := openEngine(dir, log, func() disk { return measureDisk(dir) })
 	if err != nil {
@@ -42,21 +51,29 @@ type database struct {
 	dir      string
 	gauge    *gauge
 	identity string
+	format   int
+	folder   *os.File // holds the lock
 
-	writer   chan struct{} // full while someone writes
-	waiting  line
-	progress progress // the writer's to change
-	witness  *os.File // the progressFile
-	floors   atomic.Pointer[dueFloors]
-	listener func(engine.Signal)
+	writer           chan struct{} // full while someone writes
+	waiting          line
+	progress         progress // the writer's to change
+	witness          *os.File // the progressFile
+	written, ballast int64    // bytes since the start, and in the ballastFile; also the writer's
+	floors           atomic.Pointer[dueFloors]
+	listener         func(engine.Signal)
 	// reading is held by every view, as closing Badger under one would panic.
 	reading sync.RWMutex
+	// mapped is held while a view reads a value, and shut by a commit that may remap the value log.
+	mapped sync.RWMutex
 }
+
+const valueLogSize = 16 << 20
 
 // tuned trades Badger's defaults, made for large servers, for a small and bounded footprint.
 func tuned(dir string, log *slog.Logger) badger.Options {
 	return badger.DefaultOptions(dir).
 		WithLogger(logger{log}).
+		WithBypassLockGuard(true).
 		WithMetricsEnabled(false).
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
@@ -66,7 +83,7 @@ func tuned(dir string, log *slog.Logger) badger.Options {
 		WithMemTableSize(4 << 20).
 		WithValueThreshold(2 << 10).
 		// Garbage in the value log can be reclaimed only by whole files.
-		WithValueLogFileSize(16 << 20).
+		WithValueLogFileSize(valueLogSize).
 		WithNumMemtables(2).
 		// Polls rewrite records all over the key space. Fewer and closer levels halve what compacting that writes.
 		WithNumLevelZeroTables(4).
@@ -84,75 +101,96 @@ func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, e
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder (see --data): %w", err)
 	}
-	g := &gauge{measure: measure, log: log}
-	if err := g.checkStart(dir); err != nil {
-		return nil, fmt.Errorf("cannot open the data folder %s: %w", dir, err)
+	folder, err := lockFolder(dir)
+	if errors.Is(err, ErrInUse) {
+		return nil, fmt.Errorf("the data folder %s is %w: stop that one, or choose another folder with --data", dir, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot lock the data folder (see --data): %w", err)
 	}
-	db, err := openBadger(dir, log)
-	if err != nil {
-		return nil, err
-	}
-	d := &database{db: db, dir: dir, gauge: g, writer: make(chan struct{}, 1), listener: func(engine.Signal) {}}
+	d := &database{dir: dir, folder: folder, gauge: &gauge{measure: measure, log: log}, writer: make(chan struct{}, 1), listener: func(engine.Signal) {}}
 	d.floors.Store(&dueFloors{})
-	err = d.checkFormat()
-	if err == nil {
-		err = d.identify()
-	}
-	if err == nil {
-		err = d.accountForCommits()
-	}
-	if err != nil {
-		d.witness.Close()
-		return nil, errors.Join(fmt.Errorf("data folder %s: %w", dir, err), db.Close())
+	if err := d.start(); err != nil {
+		folder.Close()
+		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %w", dir, err)
 	}
 	return d, nil
 }
 
-func openBadger(dir string, log *slog.Logger) (db *badger.DB, _ error) {
-	options := tuned(dir, log)
-	suspects, err := setAsideBrokenLogs(dir)
-	if err == nil {
-		err = checkTables(options)
+func (d *database) start() error {
+	damaged := func(err error) error {
+		return fmt.Errorf("%s; if its files are damaged, %s", firstLine(err.Error()), advice)
 	}
-	if err == nil {
-		db, err = badger.Open(options)
+	// This comes first, as it frees the room that a dead compaction has taken.
+	if err := checkTables(tuned(d.dir, d.gauge.log)); err != nil {
+		return damaged(err)
 	}
-	// A kill can leave an empty log file, which fails one Open and is removed by
-	// it. Badger flattens its errors, so only their text tells.
-	for try := 0; try < 8 && err != nil && strings.Contains(err.Error(), emptyLogFile); try++ {
-		db, err = badger.Open(options)
+	if err := d.gauge.makeRoomToStart(d.dir); err != nil {
+		return err
 	}
-	switch {
-	case err == nil:
-		return db, nil
-	case strings.Contains(err.Error(), "Another process is using this Badger database"):
-		for _, path := range suspects {
-			os.Remove(path) // we only caught that one in the middle of a write
+	if err := errors.Join(removeEmptyLogs(d.dir), setAsideBrokenLogs(d.dir)); err != nil {
+		return err
+	}
+	if err := d.openBadger(); err != nil {
+		return damaged(err)
+	}
+	for _, step := range []func() error{d.findFormat, d.identify, d.accountForCommits} {
+		if err := step(); err != nil {
+			d.witness.Close()
+			return errors.Join(err, d.db.Close())
 		}
-		return nil, fmt.Errorf("the data folder %s is %w: stop that one, or choose another folder with --data", dir, ErrInUse)
-	default:
-		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %s; if its files are damaged, %s", dir, firstLine(err.Error()), advice)
 	}
+	d.growBallast()
+	return nil
 }
 
-// checkFormat refuses a newer format, and marks an older one as ours, so that its release refuses it from now on.
-func (d *database) checkFormat() error {
-	return d.db.Update(func(txn *badger.Txn) error {
-		var version int
+// openBadger starts no compactors on a disk that has no room for their work.
+func (d *database) openBadger() error {
+	options := tuned(d.dir, d.gauge.log)
+	tables, err := allocatedIn(d.dir, ".sst")
+	if err != nil {
+		return err
+	}
+	if d.gauge.fits(compactionRoom(tables)) != nil {
+		options = options.WithNumCompactors(0).WithNumLevelZeroTablesStall(math.MaxInt32)
+	}
+	db, err := badger.Open(options)
+	if err == nil {
+		d.db = db
+	}
+	return err
+}
+
+// findFormat refuses a newer format, and marks a new folder as ours.
+func (d *database) findFormat() error {
+	err := d.db.View(func(txn *badger.Txn) error {
 		item, err := txn.Get([]byte(formatKey))
-		if err == nil {
-			err = item.Value(func(value []byte) (err error) {
-				if version, err = strconv.Atoi(string(value)); err != nil {
-					return errors.New("its format version is unreadable")
-				}
-				return engine.CheckFormat(version)
-			})
-		}
-		if version == engine.FormatVersion || (err != nil && !errors.Is(err, badger.ErrKeyNotFound)) {
+		if err != nil {
 			return err
 		}
+		return item.Value(func(value []byte) (err error) {
+			d.format, err = strconv.Atoi(string(value))
+			if err != nil {
+				return errors.New("its format version is unreadable")
+			}
+			return engine.CheckFormat(d.format)
+		})
+	})
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return d.Upgrade(context.Background())
+	}
+	return err
+}
+
+func (d *database) Format() int { return d.format }
+
+func (d *database) Upgrade(context.Context) error {
+	err := d.db.Update(func(txn *badger.Txn) error {
 		return txn.Set([]byte(formatKey), []byte(strconv.Itoa(engine.FormatVersion)))
 	})
+	if err == nil {
+		d.format = engine.FormatVersion
+	}
+	return err
 }
 
 // identify reads the folder's identity, or gives it one.
@@ -184,7 +222,7 @@ func (d *database) View(ctx context.Context, read func(engine.Reader) error) err
 	floors := *d.floors.Load()
 	return d.db.View(func(txn *badger.Txn) error {
 		defer pin(txn)()
-		return read(&transaction{txn: txn, floors: floors})
+		return read(&transaction{txn: txn, floors: floors, mapped: &d.mapped})
 	})
 }
 
@@ -195,10 +233,11 @@ func (d *database) Shared() bool { return false }
 func (d *database) Close() error {
 	defer d.lock()()
 	// To leave it undone is as safe as a kill. Closing flushes, so it needs the space that starting does.
-	if d.gauge.checkStart(d.dir) != nil || !d.reading.TryLock() {
+	if d.gauge.checkStart(d.dir, 0) != nil || !d.reading.TryLock() {
 		return nil
 	}
 	defer d.reading.Unlock()
+	defer d.folder.Close()
 	d.witness.Close()
 	return d.db.Close()
 }

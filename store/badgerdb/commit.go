@@ -91,7 +91,8 @@ func (d *database) writeGroup() {
 			size = ran
 			continue
 		case failure != nil:
-			ran, err = 1, failure
+			ran = 1
+			err = failure
 		}
 		finish(jobs[:ran], err)
 		jobs = jobs[ran:]
@@ -101,24 +102,39 @@ func (d *database) writeGroup() {
 
 // attempt runs jobs until one fails or the group is full, and commits unless one failed.
 func (d *database) attempt(jobs []*job) (ran int, failure, err error) {
-	floors, appended, written := *d.floors.Load(), map[engine.Table]uint64{}, int64(0)
+	floors := *d.floors.Load()
+	appended := map[engine.Table]uint64{}
+	var written int64
+	unlock := func() {}
 	err = d.db.Update(func(txn *badger.Txn) error {
 		defer pin(txn)()
 		for ; ran < len(jobs) && written < groupBytes; ran++ {
-			t := &transaction{txn: txn, floors: floors, known: map[recordName]extent{}, appended: appended}
-			if failure = d.run(jobs[ran], t); failure != nil {
+			t := &transaction{txn: txn, floors: floors, known: map[recordName]extent{}, appended: appended, mapped: &d.mapped}
+			failure = d.run(jobs[ran], t)
+			if failure != nil {
 				return failure
 			}
-			jobs[ran].signals, floors, written = t.signals, t.floors, written+t.written
+			jobs[ran].signals = t.signals
+			floors = t.floors
+			written += t.written
 		}
 		if written == 0 {
 			return nil
 		}
+		// Badger maps twice a value log's size, and maps it anew, under any reader, for a commit that goes past that.
+		if written > valueLogSize/2 {
+			d.mapped.Lock()
+			unlock = d.mapped.Unlock
+		}
 		return txn.Set([]byte(commitsKey), binary.AppendUvarint(nil, d.progress.Commits+1))
 	})
+	unlock()
 	if err == nil {
-		if d.floors.Store(&floors); written > 0 {
+		d.floors.Store(&floors)
+		if written > 0 {
 			d.acknowledge(d.progress.Commits + 1)
+			d.written += written
+			d.growBallast()
 		}
 	} else if failure == nil {
 		ran = max(ran, 1) // a closed database runs none
@@ -133,12 +149,13 @@ func (d *database) run(j *job, t *transaction) error {
 	if err := j.write(t); err != nil {
 		return err
 	}
-	return d.gauge.admit(t, engine.IsReclaiming(j.ctx))
+	return d.admit(j.ctx, t)
 }
 
 func finish(jobs []*job, err error) {
 	for _, j := range jobs {
-		if j.err = err; err != nil {
+		j.err = err
+		if err != nil {
 			j.signals = nil
 		}
 		close(j.done)

@@ -3,7 +3,9 @@
 package badgerdb
 
 import (
+	"errors"
 	"io/fs"
+	"os"
 	"syscall"
 )
 
@@ -21,4 +23,21 @@ func measureDisk(dir string) disk {
 	}
 	block := uint64(stat.Bsize)
 	return disk{size: int64(stat.Blocks * block), free: max(0, int64(stat.Bavail)) * int64(block)}
+}
+
+// lockFolder takes the lock that Badger would, and that earlier releases do. A kill releases it.
+func lockFolder(dir string) (*os.File, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	err = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
+		return folder, nil
+	}
+	folder.Close()
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, ErrInUse
+	}
+	return nil, err
 }

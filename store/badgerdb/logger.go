@@ -1,7 +1,6 @@
 package badgerdb
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -11,11 +10,7 @@ import (
 type logger struct{ log *slog.Logger }
 
 func (l logger) Errorf(format string, args ...any) {
-	level, detail := slog.LevelError, firstLine(fmt.Sprintf(format, args...))
-	if strings.Contains(detail, emptyLogFile) {
-		level = slog.LevelDebug // the next Open succeeds
-	}
-	l.log.Log(context.Background(), level, "badger failed", "detail", detail)
+	l.log.Error("badger failed", "detail", firstLine(fmt.Sprintf(format, args...)))
 }
 
 func (l logger) Warningf(format string, args ...any) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dustin/go-humanize/english"
@@ -31,27 +32,31 @@ const (
 
 const advice = "restore a backup into a new folder"
 
-// setAsideBrokenLogs copies the logs that opening would cut, and returns the copies' paths.
-func setAsideBrokenLogs(dir string) (copies []string, _ error) {
+// setAsideBrokenLogs copies the logs that opening would cut.
+func setAsideBrokenLogs(dir string) error {
 	memtables, valueLogs, err := logsToCut(dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, name := range slices.Concat(memtables, valueLogs) {
 		path := filepath.Join(dir, name)
 		breaks, err := logBreaks(path)
 		if err == nil && breaks {
-			copies, err = append(copies, path+suspectSuffix), copyUsed(path, path+suspectSuffix)
+			err = copyUsed(path, path+suspectSuffix)
 		}
 		// A kill tears only the log that was being written.
 		if err == nil && breaks && slices.Contains(memtables[:max(0, len(memtables)-1)], name) {
 			err = noteLoss(dir, "the log "+name+" is damaged")
 		}
-		if err != nil {
-			return copies, err
+		// A full disk also tears a log, and then has no room for the copy.
+		if err != nil && !errors.Is(err, syscall.ENOSPC) {
+			return err
+		} else if err != nil {
+			os.Remove(path + suspectSuffix)
+			_ = os.WriteFile(path+suspectSuffix, nil, 0o600) // it still has the values checked
 		}
 	}
-	return copies, nil
+	return nil
 }
 
 // copyUsed copies a file without its last zeros, which are most of a log.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -15,8 +16,11 @@ import (
 // sees garbage that a compaction has recorded, and compactions wait for full
 // memtables, so on a quiet store both have to be forced first.
 func (d *database) Optimise(ctx context.Context) error {
-	if err := d.gauge.fits(0); err != nil {
+	if err := d.roomToCompact(); err != nil {
 		return err
+	}
+	if err := d.startCompactors(); err != nil {
+		return fmt.Errorf("reopen: %w", err)
 	}
 	// Compacting would give damaged blocks a sound checksum.
 	if err := d.verifyTables(); err != nil {
@@ -40,6 +44,22 @@ func (d *database) Optimise(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// startCompactors reopens a Badger that was opened on a full disk. It leaves that
+// to the next time if a long read, such as a backup, is under way.
+func (d *database) startCompactors() error {
+	if d.db.Opts().NumCompactors > 0 {
+		return nil
+	}
+	defer d.lock()()
+	for deadline := time.Now().Add(time.Second); !d.reading.TryLock(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return nil
+		}
+	}
+	defer d.reading.Unlock()
+	return errors.Join(d.db.Close(), d.openBadger())
 }
 
 // collectOneFile keeps writers out, as Badger's collector starts with a read that races with them.
@@ -75,7 +95,7 @@ func allocatedIn(dir, suffix string) (int64, error) {
 		} else if err != nil {
 			return 0, err
 		}
-		if strings.HasSuffix(entry.Name(), suffix) {
+		if strings.HasSuffix(entry.Name(), suffix) && entry.Name() != ballastFile {
 			total += allocated(info)
 		}
 	}

@@ -1,6 +1,7 @@
 package badgerdb
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -25,6 +26,8 @@ type disk struct{ size, free int64 }
 
 func (d disk) has(room int64) bool { return d.size == 0 || d.free >= room }
 
+func (d disk) reserve() int64 { return min(max(d.size/16, minReserve), maxReserve) }
+
 func (d disk) tooFull(room int64) error {
 	return fmt.Errorf("%w: %s is free, and %s is needed", engine.ErrDiskFull, humanize.IBytes(uint64(d.free)), humanize.IBytes(uint64(room)))
 }
@@ -43,7 +46,7 @@ func (g *gauge) ordinary() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	d := g.measure()
-	reserve := min(max(d.size/16, minReserve), maxReserve)
+	reserve := d.reserve()
 	// Writing resumes only with some room to spare, or it would stop again at once.
 	resume := reserve + reserve/8
 	switch {
@@ -68,29 +71,49 @@ func (g *gauge) fits(bytes int64) error {
 	return nil
 }
 
+// compactionRoom is what one compaction may write before it deletes anything, given the size of all tables.
+func compactionRoom(tables int64) int64 { return min(tables, 128<<20) }
+
+// roomToCompact fails unless a compaction fits.
+func (d *database) roomToCompact() error {
+	var tables int64
+	for _, level := range d.db.Levels() {
+		tables += level.Size
+	}
+	return d.gauge.fits(compactionRoom(tables))
+}
+
 // admit decides whether a finished transaction may commit.
-func (g *gauge) admit(t *transaction, reclaiming bool) error {
+func (d *database) admit(ctx context.Context, t *transaction) error {
 	if t.written == 0 {
 		return nil
 	}
-	if err := g.ordinary(); err != nil && t.ordinary && !reclaiming {
+	if err := d.gauge.ordinary(); err != nil && t.ordinary && !engine.IsReclaiming(ctx) {
 		return err
 	}
-	return g.fits(t.written)
+	if engine.IsSweeping(ctx) {
+		if err := d.roomToCompact(); err != nil {
+			return err
+		}
+	}
+	return d.gauge.fits(t.written)
 }
 
-// checkStart fails if opening the folder could fill the disk. That flushes the
-// memtables which a kill left, and may compact.
-func (g *gauge) checkStart(dir string) error {
+// checkStart fails if opening the folder could fill the disk, once some more
+// bytes are taken. Opening flushes the memtables that a kill has left.
+func (g *gauge) checkStart(dir string, more int64) error {
 	memtables, err := allocatedIn(dir, ".mem")
-	if err != nil {
-		return err
-	}
-	tables, err := allocatedIn(dir, ".sst")
-	if d, room := g.measure(), min(1<<20+2*memtables+tables, lastRoom); err == nil && !d.has(room) {
+	room := more + min(1<<20+2*memtables, lastRoom)
+	if d := g.measure(); err == nil && !d.has(room) {
 		return d.tooFull(room)
 	}
 	return err
+}
+
+// CanSpare reports whether the disk of a folder can take some bytes, and still be far from full.
+func CanSpare(dir string, bytes int64) bool {
+	d := measureDisk(dir)
+	return d.has(bytes + 2*d.reserve())
 }
 
 func (d *database) Writable() error { return d.gauge.ordinary() }

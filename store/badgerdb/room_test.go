@@ -27,7 +27,7 @@ func TestWritesStopInStagesAsTheDiskFills(t *testing.T) {
 		{maxReserve, true, true},
 		{maxReserve - 1, false, true},
 		{maxReserve + 1, false, true}, // too little to resume
-		{lastRoom + 1000, false, true},
+		{lastRoom + 10_000, false, true},
 		{lastRoom - 1, false, false},
 		{2 * maxReserve, true, true},
 	} {

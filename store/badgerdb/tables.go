@@ -14,7 +14,8 @@ import (
 )
 
 // checkTables looks for what Badger would not survive, or not mention: it panics
-// on a table that is cut off, and deletes those that a cut manifest lacks.
+// on a table that is cut off, and deletes those that a cut manifest lacks. It
+// removes the tables that a whole manifest lacks, which a compaction left as it died.
 func checkTables(options badger.Options) error {
 	// Once Badger is open, it may give a lost table's number to a new one.
 	flushed := acknowledged(options.Dir).Table
@@ -44,17 +45,20 @@ func checkTables(options badger.Options) error {
 		}
 	}
 	if newest < flushed {
-		err = noteLoss(options.Dir, "the manifest lacks the newest tables")
-	}
-	if err != nil || sound >= info.Size() {
-		return err
+		if err := noteLoss(options.Dir, "the manifest lacks the newest tables"); err != nil {
+			return err
+		}
 	}
 	names, err := fs.Glob(os.DirFS(options.Dir), "*.sst")
 	for _, name := range names {
-		id, _ := table.ParseFileID(name)
-		if _, listed := manifest.Tables[id]; !listed {
-			path := filepath.Join(options.Dir, name)
+		path := filepath.Join(options.Dir, name)
+		id, isTable := table.ParseFileID(name)
+		switch _, listed := manifest.Tables[id]; {
+		case listed || !isTable:
+		case sound < info.Size():
 			err = errors.Join(err, noteLoss(options.Dir, "the manifest is cut off"), copyUsed(path, path+damagedSuffix))
+		default:
+			err = errors.Join(err, os.Remove(path))
 		}
 	}
 	return err

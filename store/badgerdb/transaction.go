@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -25,6 +26,7 @@ type transaction struct {
 	txn     *badger.Txn
 	floors  dueFloors
 	signals []engine.Signal
+	mapped  *sync.RWMutex // the database's
 	// known spares a write the search for a record that was just read. It is nil in a view.
 	known map[recordName]extent
 	// appended has the last number of each table whose latest write in this commit was an Append.
@@ -95,7 +97,8 @@ func (t *transaction) FirstKeys(table engine.Table, ranges []engine.Range) ([]st
 	it := t.txn.NewIterator(badger.IteratorOptions{Prefix: recordKey(table, "")})
 	defer it.Close()
 	for i, r := range ranges {
-		if it.Seek(recordKey(table, max(r.From, r.Prefix))); it.ValidForPrefix(recordKey(table, r.Prefix)) {
+		it.Seek(recordKey(table, max(r.From, r.Prefix)))
+		if it.ValidForPrefix(recordKey(table, r.Prefix)) {
 			keys[i] = string(it.Item().Key()[start:])
 		}
 	}
@@ -105,6 +108,8 @@ func (t *transaction) FirstKeys(table engine.Table, ranges []engine.Range) ([]st
 // record copies an item out. A value that Badger lost comes out short, and
 // fails the store's checksum.
 func (t *transaction) record(table engine.Table, key string, item *badger.Item) (engine.Record, error) {
+	t.mapped.RLock()
+	defer t.mapped.RUnlock()
 	value, err := item.ValueCopy(nil)
 	if err != nil {
 		return engine.Record{}, err
@@ -155,19 +160,22 @@ func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.
 		seen := 0
 		for it.Seek(start); it.Valid(); it.Next() {
 			key := it.Item().Key()[len(prefix)-len(r.Prefix):]
-			if r.Unwanted != nil && isUnwanted(r, table, key, it.Item()) {
+			if r.Unwanted != nil && t.isUnwanted(r, table, key, it.Item()) {
 				continue
 			}
 			record, err := t.record(table, string(key), it.Item())
-			if seen++; !yield(record, err) || err != nil || seen == r.Limit {
+			seen++
+			if !yield(record, err) || err != nil || seen == r.Limit {
 				return
 			}
 		}
 	}
 }
 
-func isUnwanted(r engine.Range, table engine.Table, key []byte, item *badger.Item) (unwanted bool) {
+func (t *transaction) isUnwanted(r engine.Range, table engine.Table, key []byte, item *badger.Item) (unwanted bool) {
 	if item.UserMeta() == 0 {
+		t.mapped.RLock()
+		defer t.mapped.RUnlock()
 		_ = item.Value(func(value []byte) error { // reading the record meets the same error
 			_, value = splitDue(table, value)
 			unwanted = r.Unwanted(key, value)
@@ -203,7 +211,8 @@ func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]e
 	var records []engine.Record
 	floor := uint64(math.MaxUint64)
 	for due, key := range t.index(table) {
-		if floor = min(floor, due); due > microsOf(now) || len(records) == limit {
+		floor = min(floor, due)
+		if due > microsOf(now) || len(records) == limit {
 			break
 		}
 		record, err := t.Get(table, key)
@@ -312,7 +321,8 @@ func (t *transaction) extentOf(table engine.Table, key string) (e extent, err er
 	} else if err != nil {
 		return e, err
 	}
-	if e.chunks = item.UserMeta(); !table.Timed() {
+	e.chunks = item.UserMeta()
+	if !table.Timed() {
 		return e, nil
 	}
 	err = item.Value(func(value []byte) error {

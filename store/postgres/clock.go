@@ -10,13 +10,18 @@ const clockTolerance = 10 * time.Millisecond
 
 // A clock is this node's, corrected to the database's. Otherwise a node that
 // runs fast would poll early, and take over leases that have not run out.
-type clock struct{ offset atomic.Int64 }
+type clock struct {
+	start  time.Time
+	offset atomic.Int64
+}
 
-func (c *clock) now() time.Time { return c.at(time.Now()) }
+// local follows the monotonic clock, so a step of this node's wall clock changes nothing.
+func (c *clock) local() time.Time { return c.start.Round(0).Add(time.Since(c.start)) }
+
+func (c *clock) now() time.Time { return c.at(c.local()) }
 
 func (c *clock) at(local time.Time) time.Time {
-	// The monotonic reading would hide a correction from comparisons.
-	return local.Round(0).Add(time.Duration(c.offset.Load()))
+	return local.Add(time.Duration(c.offset.Load()))
 }
 
 // observe takes in a time that the database told between two local ones. It

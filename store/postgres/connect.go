@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// patience is how long the database may take over a connection or a small exchange.
-	patience = 5 * time.Second
+	// timeout is how long the database may take over a connection or a small exchange.
+	timeout = 5 * time.Second
 	// slowestTransfer, in bytes a second, gives larger exchanges more time.
 	slowestTransfer = 2 << 20
 
@@ -59,11 +59,12 @@ const applySettings = `
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 func configure(ctx context.Context, conn *pgx.Conn, settings []setting) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var names, values []string
 	for _, s := range settings {
-		names, values = append(names, s.name), append(values, s.value)
+		names = append(names, s.name)
+		values = append(values, s.value)
 	}
 	_, err := conn.Exec(ctx, applySettings, names, values)
 	return err
@@ -77,9 +78,14 @@ func newPool(ctx context.Context, config *pgxpool.Config, settings []setting) (*
 
 // parseURL never quotes the URL: in a malformed one, any part may be the password.
 func parseURL(raw string) (*pgxpool.Config, error) {
-	u, err := url.Parse(raw)
-	if err != nil || (u.Scheme != "postgres" && u.Scheme != "postgresql") || u.Opaque != "" ||
-		strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
+	scheme, rest, _ := strings.Cut(raw, "://")
+	// An @ after the authority is the sign of a password that ended it early.
+	tail := ""
+	if end := strings.IndexAny(rest, "/?#"); end >= 0 {
+		tail = rest[end:]
+	}
+	_, badEscape := url.PathUnescape(rest)
+	if (scheme != "postgres" && scheme != "postgresql") || badEscape != nil || strings.Contains(tail, "@") {
 		return nil, errors.New("--database must look like postgres://USER:PASSWORD@HOST/DATABASE, with any / ? # @ or % in the password percent-encoded")
 	}
 	config, err := pgxpool.ParseConfig(raw)
@@ -89,16 +95,34 @@ func parseURL(raw string) (*pgxpool.Config, error) {
 		}
 		return nil, err
 	}
-	if !u.Query().Has("pool_max_conns") {
+	dropLibpqOptions(config.ConnConfig.RuntimeParams)
+	if !strings.Contains(tail, "pool_max_conns=") {
 		config.MaxConns = defaultPoolSize
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = patience
+		config.ConnConfig.ConnectTimeout = timeout
 	}
 	if config.ConnConfig.RuntimeParams["application_name"] == "" {
 		config.ConnConfig.RuntimeParams["application_name"] = "feedweir"
 	}
 	return config, nil
+}
+
+// dropLibpqOptions removes the options that only tune libpq, as pgx would send them
+// to the server, which refuses them. One that demands protection stays, to be refused.
+func dropLibpqOptions(params map[string]string) {
+	for _, name := range []string{
+		"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
+		"fallback_application_name", "load_balance_hosts", "sslcompression", "gsslib", "gssdelegation",
+	} {
+		delete(params, name)
+	}
+	if params["gssencmode"] != "require" {
+		delete(params, "gssencmode")
+	}
+	if params["ssl_min_protocol_version"] != "TLSv1.3" { // Go accepts nothing below 1.2
+		delete(params, "ssl_min_protocol_version")
+	}
 }
 
 // acquire takes a connection, or fails at once while the database is known to be away.
@@ -109,7 +133,7 @@ func (d *database) acquire(ctx context.Context, pool *pgxpool.Pool) (*pgxpool.Co
 	if away := d.away.Load(); away != nil {
 		return nil, *away
 	}
-	brief, cancel := context.WithTimeout(ctx, patience)
+	brief, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	conn, err := pool.Acquire(brief)
 	return conn, explain(ctx, err)

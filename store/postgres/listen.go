@@ -48,10 +48,11 @@ func (d *database) subscribe(ctx context.Context) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	brief, cancel := context.WithTimeout(ctx, patience)
+	brief, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var name string
-	if err = configure(brief, conn, commonSettings()); err == nil {
+	err = configure(brief, conn, commonSettings())
+	if err == nil {
 		err = conn.QueryRow(brief, "SELECT "+channel).Scan(&name)
 	}
 	if err == nil {
@@ -83,7 +84,8 @@ func (d *database) listen(ctx context.Context, conn *pgx.Conn) {
 			return
 		}
 		d.log.Warn("lost the database; serving what is in memory", "error", explain(ctx, err))
-		if conn = d.resubscribe(ctx); conn != nil {
+		conn = d.resubscribe(ctx)
+		if conn != nil {
 			d.log.Info("the database is back")
 			// Not before now, or caches would empty when they are needed most.
 			d.deliver(engine.Signal{})
@@ -146,14 +148,14 @@ func (d *database) relayFor(ctx context.Context, conn *pgx.Conn, length time.Dur
 
 // heartbeat proves that the connection lives, by asking for the time.
 func (d *database) heartbeat(ctx context.Context, conn *pgx.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var told time.Time
-	asked := time.Now()
+	asked := d.clock.local()
 	if err := conn.QueryRow(ctx, "SELECT clock_timestamp()").Scan(&told); err != nil {
 		return err
 	}
-	if step := d.clock.observe(asked, told, time.Now()); step.Abs() > time.Second {
+	if step := d.clock.observe(asked, told, d.clock.local()); step.Abs() > time.Second {
 		d.log.Warn("this node's clock differs from the database's, and follows that", "step", step.Round(time.Millisecond))
 	}
 	return nil

@@ -13,8 +13,8 @@ import (
 
 // lockOf names the advisory lock of a key. A row lock alone would not do, as a
 // missing key has no row. Keys whose hashes collide only wait for each other.
-func lockOf(table engine.Table, key string) string {
-	return `('` + relation(table) + `'::regclass::oid::integer, hashtext(encode(` + key + `, 'hex')))`
+func (t *transaction) lockOf(table engine.Table, key string) string {
+	return `('` + t.relation(table) + `'::regclass::oid::integer, hashtext(encode(` + key + `, 'hex')))`
 }
 
 func rowOf(r engine.Record) row {
@@ -43,7 +43,7 @@ func (t *transaction) holds(table engine.Table, key string) bool {
 func (t *transaction) Get(table engine.Table, key string) (engine.Record, error) {
 	switch r, held := t.held[table][key]; {
 	case !held || t.failure != nil:
-		return only(t.query(table, `SELECT key, due, value FROM `+relation(table)+` WHERE key = $1`, bytea(key)))
+		return only(t.query(table, `SELECT key, due, value FROM `+t.relation(table)+` WHERE key = $1`, bytea(key)))
 	case r.value == nil:
 		return engine.Record{}, engine.ErrNotFound
 	default:
@@ -66,8 +66,8 @@ func (t *transaction) LockAhead(table engine.Table, keys []string) error {
 		return t.failure
 	}
 	list := byteas(keys)
-	t.queue(`SELECT count(pg_advisory_xact_lock`+lockOf(table, "key")+`) FROM unnest($1::bytea[]) AS key`, list)
-	records, err := t.query(table, `SELECT key, due, value FROM `+relation(table)+` WHERE key = ANY ($1::bytea[]) FOR UPDATE`, list)
+	t.queue(`SELECT count(pg_advisory_xact_lock`+t.lockOf(table, "key")+`) FROM unnest($1::bytea[]) AS key`, list)
+	records, err := t.query(table, `SELECT key, due, value FROM `+t.relation(table)+` WHERE key = ANY ($1::bytea[]) FOR UPDATE`, list)
 	if err == nil {
 		t.hold(table, keys, records)
 	}
@@ -80,10 +80,10 @@ func (t *transaction) TryLock(table engine.Table, key string) (engine.Record, er
 	if t.holds(table, key) {
 		return t.Get(table, key)
 	}
-	try, taken := `pg_try_advisory_xact_lock`+lockOf(table, "$1"), false
+	try, taken := `pg_try_advisory_xact_lock`+t.lockOf(table, "$1"), false
 	t.queue(`SELECT `+try, bytea(key)).QueryRow(func(row pgx.Row) error { return row.Scan(&taken) })
 	// Without the lock, this must not wait for the row either.
-	records, err := t.query(table, `SELECT key, due, value FROM `+relation(table)+` WHERE key = $1 AND `+try+` FOR UPDATE`, bytea(key))
+	records, err := t.query(table, `SELECT key, due, value FROM `+t.relation(table)+` WHERE key = $1 AND `+try+` FOR UPDATE`, bytea(key))
 	if err == nil && !taken {
 		t.failure, err = errContended, errContended
 	}
@@ -97,6 +97,6 @@ func (t *transaction) TryLock(table engine.Table, key string) (engine.Record, er
 func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]engine.Record, error) {
 	return t.query(table, `
 		WITH locked AS MATERIALIZED (
-			SELECT key, due, value FROM `+relation(table)+` WHERE due <= $1 ORDER BY due, key LIMIT $2 FOR UPDATE SKIP LOCKED)
-		SELECT * FROM locked WHERE pg_try_advisory_xact_lock`+lockOf(table, "key")+` ORDER BY due, key`, now, limit)
+			SELECT key, due, value FROM `+t.relation(table)+` WHERE due <= $1 ORDER BY due, key LIMIT $2 FOR UPDATE SKIP LOCKED)
+		SELECT * FROM locked WHERE pg_try_advisory_xact_lock`+t.lockOf(table, "key")+` ORDER BY due, key`, now, limit)
 }

@@ -19,10 +19,22 @@ import (
 	"feedweir/store/internal/engine"
 )
 
-// Open opens the store in a database, and makes or migrates its tables. Unless
+// Open is OpenAsIs, and then upgrades the store.
+func Open(ctx context.Context, url string, options store.Options) (*store.Store, error) {
+	s, err := OpenAsIs(ctx, url, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Upgrade(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// OpenAsIs opens the store in a database, and makes its tables if it has none. Unless
 // the options bring a clock, the store keeps the database's time, so that all
 // nodes agree on what is due.
-func Open(ctx context.Context, url string, options store.Options) (*store.Store, error) {
+func OpenAsIs(ctx context.Context, url string, options store.Options) (*store.Store, error) {
 	d, err := openEngine(ctx, url, options.Log)
 	if err != nil {
 		return nil, err
@@ -40,6 +52,7 @@ type database struct {
 	clock            clock
 
 	away     atomic.Pointer[error] // why the database cannot be reached; nil if it can
+	format   atomic.Int64
 	identity atomic.Pointer[string]
 	listener atomic.Pointer[func(engine.Signal)]
 	sender   atomic.Uint64 // marks the signals that this node has delivered to itself
@@ -56,28 +69,35 @@ func openEngine(ctx context.Context, url string, log *slog.Logger) (*database, e
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	d := &database{log: log}
+	d := &database{log: log, clock: clock{start: time.Now()}}
 	d.sender.Store(rand.Uint64())
 	d.Listen(func(engine.Signal) {})
-	if d.readers, err = newPool(ctx, config, readerSettings()); err != nil {
+	d.readers, err = newPool(ctx, config, readerSettings())
+	if err != nil {
 		return nil, err
 	}
-	if d.writers, err = newPool(ctx, config, writerSettings()); err == nil {
-		if err = d.start(ctx); err == nil {
-			return d, nil
-		}
-		d.writers.Close()
+	d.writers, err = newPool(ctx, config, writerSettings())
+	if err != nil {
+		d.readers.Close()
+		return nil, err
 	}
-	d.readers.Close()
-	return nil, fmt.Errorf("cannot open the database (see --database): %w", err)
+	if err := d.start(ctx); err != nil {
+		d.writers.Close()
+		d.readers.Close()
+		return nil, fmt.Errorf("cannot open the database (see --database): %w", err)
+	}
+	return d, nil
 }
 
 func (d *database) start(ctx context.Context) error {
+	if err := proveNotifications(ctx, d.readers.Config().ConnConfig); err != nil {
+		return err
+	}
 	conn, err := d.subscribe(ctx)
 	if err != nil {
 		return err
 	}
-	err = d.migrate(ctx)
+	err = d.findFormat(ctx)
 	if err == nil {
 		err = d.identify(ctx, conn)
 	}
@@ -99,6 +119,13 @@ func (d *database) View(ctx context.Context, read func(engine.Reader) error) err
 	return read(t)
 }
 
+// The server's codes for a transaction that only needs another try.
+const (
+	deadlock    = "40P01"
+	lockTimeout = "55P03"
+	idleTimeout = "25P03"
+)
+
 // retryFor outlasts the locks of a frozen node.
 const retryFor = 10 * time.Second
 
@@ -118,10 +145,10 @@ func (d *database) attempt(ctx context.Context, write func(engine.Tx) error) (co
 		return false, err
 	}
 	defer t.end()
-	if err = write(t); err == nil {
+	err = write(t)
+	if err == nil {
 		err = d.commit(t)
 	}
-	const deadlock, lockTimeout, idleTimeout = "40P01", "55P03", "25P03"
 	state := sqlState(t.failure)
 	return errors.Is(t.failure, errContended) || state == deadlock || state == lockTimeout || state == idleTimeout, err
 }
@@ -154,7 +181,7 @@ func (d *database) commit(t *transaction) error {
 // identify names this run of the server, and this copy of the tables. A promoted
 // replica has another start, and so has a server whose files were restored.
 func (d *database) identify(ctx context.Context, conn *pgx.Conn) error {
-	brief, cancel := context.WithTimeout(ctx, patience)
+	brief, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var identity string
 	err := conn.QueryRow(brief, `SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || 'feedweir_format'::regclass::oid`).Scan(&identity)
@@ -184,7 +211,7 @@ func (d *database) Optimise(ctx context.Context) error {
 	defer conn.Release()
 	long, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
-	_, err = conn.Exec(long, "VACUUM (ANALYZE, SKIP_LOCKED) "+strings.Join(relations(), ", "))
+	_, err = conn.Exec(long, "VACUUM (ANALYZE, SKIP_LOCKED) "+strings.Join(d.relations(), ", "))
 	return explain(ctx, err)
 }
 
@@ -194,9 +221,9 @@ func (d *database) Size(ctx context.Context) (size int64, err error) {
 		return 0, err
 	}
 	defer conn.Release()
-	brief, cancel := context.WithTimeout(ctx, patience)
+	brief, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err = conn.QueryRow(brief, `SELECT sum(pg_total_relation_size(name::regclass))::bigint FROM unnest($1::text[]) AS name`, relations()).Scan(&size)
+	err = conn.QueryRow(brief, `SELECT sum(pg_total_relation_size(name::regclass))::bigint FROM unnest($1::text[]) AS name`, d.relations()).Scan(&size)
 	return size, explain(ctx, err)
 }
 
@@ -217,11 +244,9 @@ func (d *database) Close() error {
 	return nil
 }
 
-func relation(table engine.Table) string { return "feedweir_" + string(table) }
-
-func relations() (names []string) {
-	for _, table := range engine.Tables() {
-		names = append(names, relation(table))
+func (d *database) relations() (names []string) {
+	for _, table := range engine.TablesOf(d.Format()) {
+		names = append(names, relationIn(d.Format(), table))
 	}
 	return names
 }

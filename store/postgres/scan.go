@@ -85,7 +85,7 @@ func (t *transaction) page(table engine.Table, s span, size int) (page []engine.
 	// The server knows a value's length without loading it. Those past the budget come as NULL.
 	page, err = t.query(table, `
 		SELECT key, due, CASE WHEN sum(length(value)) OVER (`+order+` ROWS UNBOUNDED PRECEDING) - length(value) < $4 THEN value END
-		FROM (SELECT key, due, value FROM `+relation(table)+` WHERE key >= $1 AND key < $2`+order+` LIMIT $3) AS page`+order,
+		FROM (SELECT key, due, value FROM `+t.relation(table)+` WHERE key >= $1 AND key < $2`+order+` LIMIT $3) AS page`+order,
 		bytea(s.low), bytea(s.high), size, pageBytes)
 	if cut := slices.IndexFunc(page, func(r engine.Record) bool { return r.Value == nil }); cut >= 0 {
 		return page[:cut], true, err
@@ -104,7 +104,7 @@ func (t *transaction) FirstKeys(table engine.Table, ranges []engine.Range) ([]st
 	}
 	var found [][]byte
 	t.queue(`
-		SELECT (SELECT key FROM `+relation(table)+` WHERE key >= low AND key < high ORDER BY key LIMIT 1)
+		SELECT (SELECT key FROM `+t.relation(table)+` WHERE key >= low AND key < high ORDER BY key LIMIT 1)
 		FROM unnest($1::bytea[], $2::bytea[]) WITH ORDINALITY AS span (low, high, number) ORDER BY number`,
 		byteas(lows), byteas(highs)).Query(func(rows pgx.Rows) (err error) {
 		found, err = pgx.CollectRows(rows, pgx.RowTo[[]byte])

@@ -17,6 +17,7 @@ import (
 type transaction struct {
 	ctx    context.Context
 	conn   *pgxpool.Conn
+	format int
 	unsent *pgx.Batch
 	// unwritten has the writes that are not in unsent yet, and held all that is locked.
 	unwritten, held rows
@@ -30,16 +31,18 @@ func (d *database) begin(ctx context.Context, pool *pgxpool.Pool, statement stri
 	if err != nil {
 		return nil, err
 	}
-	t := &transaction{ctx: ctx, conn: conn, unsent: &pgx.Batch{}, unwritten: rows{}, held: rows{}}
+	t := &transaction{ctx: ctx, conn: conn, format: d.Format(), unsent: &pgx.Batch{}, unwritten: rows{}, held: rows{}}
 	t.queue(statement)
 	return t, nil
 }
+
+func (t *transaction) relation(table engine.Table) string { return relationIn(t.format, table) }
 
 // end rolls back what was not committed. If that fails, the pool drops the connection.
 func (t *transaction) end() {
 	defer t.conn.Release()
 	if conn := t.conn.Conn().PgConn(); !conn.IsClosed() && conn.TxStatus() != 'I' {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), patience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), timeout)
 		defer cancel()
 		_ = conn.Exec(ctx, "ROLLBACK").Close()
 	}
@@ -53,7 +56,7 @@ func (t *transaction) queue(statement string, args ...any) *pgx.QueuedQuery {
 // exchange sends what is queued, and allows time for an answer of some bytes.
 func (t *transaction) exchange(answer int) error {
 	if t.failure == nil {
-		ctx, cancel := context.WithTimeout(t.ctx, patience+time.Duration((t.bulk+answer)/slowestTransfer)*time.Second)
+		ctx, cancel := context.WithTimeout(t.ctx, timeout+time.Duration((t.bulk+answer)/slowestTransfer)*time.Second)
 		defer cancel()
 		t.failure = explain(t.ctx, t.conn.SendBatch(ctx, t.unsent).Close())
 	}
@@ -64,7 +67,7 @@ func (t *transaction) exchange(answer int) error {
 // largestAnswer guesses how many bytes a read of a table may bring.
 func largestAnswer(table engine.Table) int {
 	switch table {
-	case engine.Bodies, engine.Originals, engine.Ledgers, engine.Archive, engine.Imports:
+	case engine.Bodies, engine.Originals, engine.Ledgers, engine.Archive, engine.Entries, engine.Imports:
 		return 64 << 20
 	default:
 		return 0
@@ -111,7 +114,7 @@ func byteas(keys []string) (list [][]byte) {
 
 func (t *transaction) NextDue(table engine.Table) (time.Time, error) {
 	var due pgtype.Timestamptz
-	t.queue(`SELECT min(due) FROM ` + relation(table)).QueryRow(func(row pgx.Row) error { return row.Scan(&due) })
+	t.queue(`SELECT min(due) FROM ` + t.relation(table)).QueryRow(func(row pgx.Row) error { return row.Scan(&due) })
 	err := t.exchange(0)
 	return due.Time.UTC(), err
 }

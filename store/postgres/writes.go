@@ -59,16 +59,16 @@ func (t *transaction) queueWrites() {
 			case r.value == nil:
 				deleted = append(deleted, bytea(key))
 			case len(r.value) >= bulkyValue:
-				t.unsent.Queue(`INSERT INTO `+relation(table)+` (key, due, value) VALUES ($1, $2, $3)`+upsert, bytea(key), r.due, r.value)
+				t.unsent.Queue(`INSERT INTO `+t.relation(table)+` (key, due, value) VALUES ($1, $2, $3)`+upsert, bytea(key), r.due, r.value)
 			default:
 				keys, dues, values = append(keys, bytea(key)), append(dues, r.due), append(values, r.value)
 			}
 		}
 		if len(deleted) > 0 {
-			t.unsent.Queue(`DELETE FROM `+relation(table)+` WHERE key = ANY ($1::bytea[])`, deleted)
+			t.unsent.Queue(`DELETE FROM `+t.relation(table)+` WHERE key = ANY ($1::bytea[])`, deleted)
 		}
 		if len(keys) > 0 {
-			t.unsent.Queue(`INSERT INTO `+relation(table)+` (key, due, value) SELECT * FROM unnest($1::bytea[], $2::timestamptz[], $3::bytea[])`+upsert, keys, dues, values)
+			t.unsent.Queue(`INSERT INTO `+t.relation(table)+` (key, due, value) SELECT * FROM unnest($1::bytea[], $2::timestamptz[], $3::bytea[])`+upsert, keys, dues, values)
 		}
 	}
 	clear(t.unwritten)
@@ -77,8 +77,8 @@ func (t *transaction) queueWrites() {
 // Append travels with the COMMIT, so no node holds the table's lock across a round trip.
 func (t *transaction) Append(table engine.Table, least uint64, value []byte) error {
 	t.bulk += len(value)
-	t.queue(`SELECT pg_advisory_xact_lock` + lockOf(table, "''"))
-	t.queue(`INSERT INTO `+relation(table)+` (key, value) VALUES (int8send(greatest($2::bigint, 1 + coalesce(
-		(SELECT ('x' || encode(key, 'hex'))::bit(64)::bigint FROM `+relation(table)+` ORDER BY key DESC LIMIT 1), 0))), $1)`, value, int64(least))
+	t.queue(`SELECT pg_advisory_xact_lock` + t.lockOf(table, "''"))
+	t.queue(`INSERT INTO `+t.relation(table)+` (key, value) VALUES (int8send(greatest($2::bigint, 1 + coalesce(
+		(SELECT ('x' || encode(key, 'hex'))::bit(64)::bigint FROM `+t.relation(table)+` ORDER BY key DESC LIMIT 1), 0))), $1)`, value, int64(least))
 	return t.failure
 }

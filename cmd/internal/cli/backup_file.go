@@ -6,15 +6,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"time"
 )
 
 // A file that is being written is named NAME.feedweir-NUMBER.partial.
-const (
-	partialMark   = ".feedweir-"
-	partialSuffix = ".partial"
-)
+const partialPattern = ".feedweir-*.partial"
+
+var partialName = regexp.MustCompile(`^(.*)\.feedweir-\d+\.partial$`)
 
 // replaceFile leaves either the file as it was, or all that write wrote, for its owner's eyes only.
 func replaceFile(name string, write func(io.Writer) error) error {
@@ -26,12 +25,13 @@ func replaceFile(name string, write func(io.Writer) error) error {
 	}
 	dir := filepath.Dir(name)
 	removePartials(dir, filepath.Base(name))
-	partial, err := os.CreateTemp(dir, filepath.Base(name)+partialMark+"*"+partialSuffix)
+	partial, err := os.CreateTemp(dir, filepath.Base(name)+partialPattern)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(partial.Name())
-	if err = write(partial); err == nil {
+	err = write(partial)
+	if err == nil {
 		err = partial.Sync()
 	}
 	if err := errors.Join(err, partial.Close()); err != nil {
@@ -51,12 +51,12 @@ func replaceFile(name string, write func(io.Writer) error) error {
 func removePartials(dir, name string) {
 	entries, _ := os.ReadDir(dir) // if this fails, so does writing
 	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), partialSuffix) {
+		match := partialName.FindStringSubmatch(entry.Name())
+		if match == nil {
 			continue
 		}
 		info, err := entry.Info()
-		abandoned := err == nil && strings.Contains(entry.Name(), partialMark) && time.Since(info.ModTime()) > time.Hour
-		if abandoned || strings.HasPrefix(entry.Name(), name+".") {
+		if match[1] == name || (err == nil && time.Since(info.ModTime()) > time.Hour) {
 			os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -41,7 +41,8 @@ type serveCmd struct {
 	MaxFeeds         int        `group:"storage" default:"250000" help:"Most feeds to hold."`
 	Retention        duration   `group:"storage" default:"90d" help:"How long entries that left their feed are kept."`
 	MaintenanceEvery duration   `group:"storage" default:"10h" help:"Mean time between maintenance passes, which start at random."`
-	BackupDir        string     `group:"storage" placeholder:"DIR" help:"Write a backup here in each maintenance pass, and keep the last five."`
+	BackupDir        string     `group:"storage" placeholder:"DIR" help:"Write a backup here in each maintenance pass, and keep the last five. Without it, the embedded store keeps two in its own folder."`
+	Backups          bool       `group:"storage" default:"true" negatable:"" help:"Write backups in maintenance passes, and before an upgrade."`
 
 	Strategy          string    `group:"polling" default:"auto" help:"auto, fixed, average, backoff, aimd, first-post, active-average or histogram."`
 	Eagerness         float64   `group:"polling" default:"1" help:"Trades requests for freshness: 2 makes auto poll about twice as often."`

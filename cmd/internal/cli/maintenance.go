@@ -12,6 +12,7 @@ import (
 
 	"feedweir/store"
 	"feedweir/store/db"
+	"feedweir/store/work"
 )
 
 // maintenance starts the store's housekeeping at random. It keeps no timer and
@@ -19,12 +20,13 @@ import (
 type maintenance struct {
 	store            *store.Store
 	every, retention time.Duration
-	backupDir        string // empty for no backups
+	backups          backupFolder
 	log              *slog.Logger
 
-	running atomic.Bool
-	wanted  chan struct{}
-	last    atomic.Pointer[pass]
+	backingUp sync.Mutex
+	running   atomic.Bool
+	wanted    chan struct{}
+	last      atomic.Pointer[pass]
 }
 
 type pass struct {
@@ -36,7 +38,7 @@ type pass struct {
 func newMaintenance(s *store.Store, c *serveCmd, log *slog.Logger) *maintenance {
 	return &maintenance{
 		store: s, log: log, wanted: make(chan struct{}, 1),
-		every: time.Duration(c.MaintenanceEvery), retention: time.Duration(c.Retention), backupDir: c.BackupDir,
+		every: time.Duration(c.MaintenanceEvery), retention: time.Duration(c.Retention), backups: c.backupFolder(),
 	}
 }
 
@@ -77,14 +79,15 @@ func (m *maintenance) run(ctx context.Context) {
 
 func (m *maintenance) maintain(ctx context.Context) {
 	began := time.Now()
+	// A process that never lives for a minute must also get on in time.
+	_ = m.store.SaveClock(ctx) // the pass meets the same error
 	sweep, err := m.store.Maintain(ctx, m.retention)
 	if errors.Is(err, db.ErrBusy) || ctx.Err() != nil {
 		return
 	}
-	if m.backupDir != "" {
-		if failure := backUpInto(ctx, m.store, m.backupDir); failure != nil && ctx.Err() == nil {
-			err = errors.Join(err, fmt.Errorf("back up into --backup-dir: %w", failure))
-		}
+	err = errors.Join(err, m.backUp(ctx))
+	if ctx.Err() != nil {
+		return
 	}
 	m.last.Store(&pass{time.Now(), sweep, err})
 	if err != nil {
@@ -92,6 +95,33 @@ func (m *maintenance) maintain(ctx context.Context) {
 	}
 	m.log.Info("maintenance done", "entries", sweep.Entries, "subscriptions", sweep.Subscriptions, "strays", sweep.Strays,
 		"other", sweep.Other, "bytes_before", sweep.BytesBefore, "bytes_after", sweep.BytesAfter, "took", time.Since(began).Round(time.Millisecond))
+}
+
+func (m *maintenance) backUp(ctx context.Context) error {
+	if m.backups.dir == "" {
+		return nil
+	}
+	m.backingUp.Lock()
+	defer m.backingUp.Unlock()
+	err := m.backups.add(ctx, m.store)
+	if errors.Is(err, errNoRoomForBackup) {
+		m.log.Warn("made no backup", "error", err)
+	} else if err != nil {
+		return fmt.Errorf("back up into %s: %w", m.backups.dir, err)
+	}
+	return nil
+}
+
+// firstBackup spares a store that has no backup the hours until its first pass.
+func (m *maintenance) firstBackup() work.Task {
+	return work.Task{Name: "make the first backup", Every: 10 * time.Minute, WaitFirst: true, Do: func(ctx context.Context) error {
+		if m.backups.dir == "" || len(m.backups.list()) > 0 {
+			return nil
+		}
+		m.backingUp.Lock()
+		defer m.backingUp.Unlock()
+		return m.backups.add(ctx, m.store)
+	}}
 }
 
 // Start begins a pass, and reports false if one is running.

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"feedweir/store"
+	"feedweir/store/accounts"
 	"feedweir/store/backup"
 )
 
@@ -33,15 +35,39 @@ func (c *restoreCmd) Run(ctx context.Context, con console) error {
 	if err != nil {
 		return err
 	}
+	if s.Outdated() {
+		return errors.Join(fmt.Errorf("nothing was restored: %w", backup.ErrNotEmpty), s.Close())
+	}
 	summary, err := s.Restore(ctx, archive)
-	switch err = errors.Join(err, s.Close()); {
+	var keys []accounts.Key
+	if err == nil {
+		keys, err = keysOf(ctx, s)
+	}
+	err = errors.Join(err, s.Close())
+	switch {
 	case errors.Is(err, backup.ErrNotEmpty):
 		return fmt.Errorf("nothing was restored: %w", err)
 	case err != nil:
 		return fmt.Errorf("the restore is unfinished; run it again: %w", err)
 	}
 	fmt.Fprintln(con.err, "restored", describeBackup(summary))
+	if len(keys) > 0 {
+		fmt.Fprintln(con.err, "These keys work again. Revoke any that you had revoked since the backup:")
+	}
+	for _, key := range keys {
+		fmt.Fprintf(con.err, "  %s  made %s  %q\n", key.ID, key.Created.Format(time.DateOnly), key.Name)
+	}
 	return nil
+}
+
+func keysOf(ctx context.Context, s *store.Store) (keys []accounts.Key, _ error) {
+	for key, err := range s.Accounts.Keys(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
 }
 
 // openRereadable opens a file, or a temporary copy of what comes from a pipe.

@@ -57,10 +57,19 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 		return err
 	}
 	defer listener.Close()
-	if d.store, err = c.Store.open(ctx, store.Options{MaxFeeds: c.MaxFeeds, Now: wallClock(), Log: d.log}); err != nil {
+	d.store, err = c.Store.open(ctx, store.Options{MaxFeeds: c.MaxFeeds, Now: wallClock(), Log: d.log})
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.store.Close()) }()
+	if c.Backups && c.BackupDir != "" {
+		if err := os.MkdirAll(c.BackupDir, 0o700); err != nil {
+			return fmt.Errorf("--backup-dir: %w", err)
+		}
+	}
+	if err := d.upgrade(ctx); err != nil {
+		return fmt.Errorf("upgrade the store: %w", err)
+	}
 	if err := d.startClock(ctx); err != nil {
 		return err
 	}
@@ -75,20 +84,32 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 	if err := d.wireAdmin(ctx, con); err != nil {
 		return err
 	}
-	if c.BackupDir != "" {
-		if err := os.MkdirAll(c.BackupDir, 0o700); err != nil {
-			return fmt.Errorf("--backup-dir: %w", err)
-		}
-	}
 	d.announce(listener)
 	return d.serve(ctx, listener)
 }
 
+// open leaves the store of an earlier release as it is, so that release can go on with it.
 func (f storeFlags) open(ctx context.Context, options store.Options) (*store.Store, error) {
 	if f.Database != "" {
-		return postgres.Open(ctx, f.Database, options)
+		return postgres.OpenAsIs(ctx, f.Database, options)
 	}
-	return badgerdb.Open(f.Data, options)
+	return badgerdb.OpenAsIs(f.Data, options)
+}
+
+// upgrade takes over an earlier release's store, after a backup if one can be made.
+func (d *daemon) upgrade(ctx context.Context) error {
+	if folder := d.flags.backupFolder(); d.store.Outdated() && folder.dir != "" {
+		path, err := folder.addBeforeUpgrade(ctx, d.store)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			d.log.Warn("upgrading the store without a backup", "error", err)
+		default:
+			d.log.Info("backed up the store before upgrading it", "file", path)
+		}
+	}
+	return d.store.Upgrade(ctx)
 }
 
 // startClock notes a restore before any reader is told a validator.

@@ -15,6 +15,7 @@ func (d *daemon) runTasks(ctx context.Context) {
 		work.Task{Name: "bring the stored records up to date", Retry: time.Minute, Do: d.migrate},
 		work.Task{Name: "save the tallies", Every: time.Second, WaitFirst: true, Quiet: true, Do: d.store.Tally.SaveCounts},
 		work.Task{Name: "keep time", Every: time.Second, Quiet: true, Do: d.keepTime},
+		d.maintenance.firstBackup(),
 		d.watchDisk(),
 		d.watchHealth(),
 	)
@@ -44,14 +45,14 @@ func (d *daemon) keepTime(ctx context.Context) error {
 }
 
 // watchDisk starts maintenance when the disk fills up, as the store's own garbage may be why.
+// It does again when there is room, for what that pass had to leave.
 func (d *daemon) watchDisk() work.Task {
 	wasFull := false
 	return work.Task{Name: "watch the disk", Every: time.Second, WaitFirst: true, Do: func(context.Context) error {
 		full := d.store.Writable() != nil
-		if full && !wasFull {
-			d.maintenance.Start()
+		if full != wasFull && d.maintenance.Start() {
+			wasFull = full
 		}
-		wasFull = full
 		return nil
 	}}
 }

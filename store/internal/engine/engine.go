@@ -7,27 +7,15 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"iter"
 	"time"
 )
-
-// FormatVersion numbers the layout and meaning of the stored records.
-const FormatVersion = 3
 
 // ErrNotFound means that a table has no record with the given key.
 var ErrNotFound = errors.New("not found")
 
 // ErrLost means that commits which were acknowledged are gone or damaged.
 var ErrLost = errors.New("the store has lost data")
-
-// CheckFormat refuses data that a later release wrote.
-func CheckFormat(found int) error {
-	if found > FormatVersion {
-		return fmt.Errorf("the data has format version %d, but this feedweir only knows up to %d: run a newer release", found, FormatVersion)
-	}
-	return nil
-}
 
 // MaxKeySize is the longest key that every engine can index.
 const MaxKeySize = 1024
@@ -118,6 +106,11 @@ type Engine interface {
 	Listen(listener func(Signal))
 	// Shared reports whether other processes may write to the same data.
 	Shared() bool
+	// Format returns the format version of the data. Before Upgrade it may be an
+	// earlier one, and then the engine is only to be read.
+	Format() int
+	// Upgrade marks the data as FormatVersion's, and shuts earlier releases out.
+	Upgrade(ctx context.Context) error
 	// Identity changes whenever the engine may hold an earlier copy of its data.
 	// A backup does not carry it.
 	Identity() string
