@@ -4,12 +4,17 @@ import (
 	"bufio"
 	"crypto/rand"
 	"fmt"
+	mathrand "math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
+
+	"feedweir/store"
 )
 
 // smallDisk returns a folder on a file system of its own, which is mounted in
@@ -62,13 +67,9 @@ func TestOnAFullDiskFeedsAreServedAndWritingResumesUnaided(t *testing.T) {
 		t.Fatal("the disk is not full")
 	}
 	expectServing()
-	n.kill()
-	expectToolRefuses(t, "the disk is nearly full", nil, "serve", "--listen", n.address, "--data", filepath.Join(disk, "data"))
-	if err := os.Truncate(filler+"2", 0); err != nil {
-		t.Fatal(err)
-	}
-	n.start()
+	n.restart()
 	expectServing()
+	must(t, os.Truncate(filler+"2", 0))
 
 	if err := fill(0); err != nil {
 		t.Fatal(err)
@@ -97,4 +98,65 @@ func TestTheStoreDoesNotFillItsOwnDisk(t *testing.T) {
 	if len(paths) < 5 {
 		t.Errorf("writing stopped after %d feeds of a mebibyte", len(paths))
 	}
+}
+
+// fillDisk leaves some bytes free.
+func fillDisk(t *testing.T, filler string, free int64) {
+	file, err := os.Create(filler)
+	must(t, err)
+	defer file.Close()
+	var size int64
+	for step := int64(1 << 30); step >= 4096; step /= 2 {
+		for syscall.Fallocate(int(file.Fd()), 0, size, step) == nil {
+			size += step
+		}
+	}
+	must(t, file.Truncate(max(0, size-free)))
+}
+
+func TestADiskThatFillsDuringMaintenanceLeavesAStoreThatServes(t *testing.T) {
+	t.Parallel()
+	disk, publisher := smallDisk(t, "256m"), newOrigin(t)
+	n := newNode(t, "--admin-password", adminPassword)
+	n.data = filepath.Join(disk, "data")
+	n.mayDie = true
+	n.start()
+	filler := filepath.Join(disk, "filler")
+	noise := mathrand.NewChaCha8([32]byte{})
+	dice := mathrand.New(noise)
+
+	// Small records go to Badger's tables, which a pass then has to compact.
+	n.whileDown(func(s *store.Store) {
+		text := make([]byte, 1800)
+		for i := range 12_000 {
+			_, _ = noise.Read(text) // it never fails
+			must(t, s.SetNote(t.Context(), fmt.Sprint(dice.Uint64(), i), string(text)))
+		}
+	})
+	var held []reply
+	maintain := func() (done func() bool) {
+		held = append(held, n.read(publisher.publish(fmt.Sprint("/", len(held)), atomFeed("", 1))))
+		passes := n.log.count("maintenance done")
+		n.operate(http.MethodPost, "/maintenance", "")
+		return func() bool { return n.log.count("maintenance done") > passes }
+	}
+	began := time.Now()
+	eventually(t, "a pass ends", maintain())
+	pass := time.Since(began)
+
+	levels := []int64{0, 0, 0, 64 << 10, 1 << 20, 8 << 20, 20 << 20, 40 << 20}
+	for round := range 2 * len(levels) {
+		maintain()
+		time.Sleep(time.Duration(dice.Float64() * float64(pass)))
+		fillDisk(t, filler, levels[round%len(levels)])
+		time.Sleep(pass / 2)
+		n.restart()
+		for _, want := range held {
+			expectOneEdition(t, []reply{want, n.get(want.canonical())})
+		}
+		must(t, os.Remove(filler))
+		n.restart()
+	}
+	n.kill()
+	mustRunTool(t, nil, "check", "--data", filepath.Join(disk, "data"))
 }

@@ -117,6 +117,8 @@ type node struct {
 	flags []string
 	env   []string // added to the test's own
 	log   syncBuffer
+	// mayDie allows a stack trace in the log, as a disk that fills can end the process.
+	mayDie bool
 
 	process *os.Process
 	exited  chan struct{}
@@ -130,7 +132,7 @@ func newNode(t *testing.T, flags ...string) *node {
 	t.Cleanup(func() {
 		n.kill()
 		log := n.log.String()
-		if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
+		if strings.Contains(log, "DATA RACE") || (strings.Contains(log, "panic") && !n.mayDie) {
 			t.Error("the daemon raced or panicked")
 		}
 		if t.Failed() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -40,7 +41,7 @@ func (d *daemon) migrate(ctx context.Context) error {
 
 func (d *daemon) keepTime(ctx context.Context) error {
 	return d.store.KeepTime(ctx, func(ctx context.Context) error {
-		return errors.Join(d.store.Push.BringBack(ctx))
+		return errors.Join(d.poller.BringBack(ctx), d.store.Push.BringBack(ctx))
 	})
 }
 
@@ -69,10 +70,10 @@ func (d *daemon) watchHealth() work.Task {
 	}
 	check := func(ctx context.Context) error {
 		// The sweep finishes a revocation that a kill cut short.
-		if err := errors.Join(d.store.SweepKeys(ctx), d.store.Events.CheckHealth(ctx, alertAfter)); err != nil || idleAfter == 0 {
+		if err := errors.Join(d.store.SweepKeys(ctx), d.store.Events.CheckHealth(ctx, alertAfter)); err != nil {
 			return err
 		}
-		return d.store.VisitFollowed(ctx, idleAfter/4)
+		return d.store.VisitFollowed(ctx, cmp.Or(idleAfter/4, 24*time.Hour))
 	}
 	return work.Task{Name: "check the feeds' health", Every: max(every, 100*time.Millisecond), WaitFirst: true, Do: check}
 }

@@ -33,6 +33,20 @@ type Server struct {
 // test, or fails it if CI is set. Under -short it always skips.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	s := newServer(t)
+	check(t, os.WriteFile(filepath.Join(s.dir, "password"), []byte(Password), 0o644))
+	output, err := s.command("initdb", "--pgdata=data", "--username=feedweir", "--pwfile=password", "--auth=scram-sha-256",
+		"--no-locale", "--encoding=UTF8", "--no-sync").CombinedOutput()
+	if err != nil {
+		t.Fatalf("initdb: %v\n%s", err, output)
+	}
+	s.Resume(t)
+	return s
+}
+
+// newServer makes a server's folder.
+func newServer(t testing.TB) *Server {
+	t.Helper()
 	if testing.Short() {
 		t.Skip("-short runs no outside program, and this needs PostgreSQL")
 	}
@@ -46,13 +60,6 @@ func Start(t testing.TB) *Server {
 	})
 	s.owner, err = handOver(s.dir)
 	check(t, err)
-	check(t, os.WriteFile(filepath.Join(s.dir, "password"), []byte(Password), 0o644))
-	output, err := s.command("initdb", "--pgdata=data", "--username=feedweir", "--pwfile=password", "--auth=scram-sha-256",
-		"--no-locale", "--encoding=UTF8", "--no-sync").CombinedOutput()
-	if err != nil {
-		t.Fatalf("initdb: %v\n%s", err, output)
-	}
-	s.Resume(t)
 	return s
 }
 
