@@ -34,9 +34,11 @@ func TestEventsByCursorLongPollAndStream(t *testing.T) {
 	f.push(3, 2)
 	stream.wantEntries(2, 3)
 	first := decoded[toldPage](t, (<-waited).want(t, http.StatusOK).body)
-	if len(first.Events) != 1 || first.Events[0].Type != "entry.new" || first.Events[0].Data.Entry.Title != "Note 2" || "/f/"+first.Events[0].Data.Feed.ID != f.path {
-		t.Errorf("the long poll got %+v", first)
+	if len(first.Events) != 1 || first.Events[0].Type != "entry.new" || first.Events[0].Data.Entry.Title != "Note 2" {
+		t.Fatalf("the long poll got %+v", first)
 	}
+	own := "/f/" + first.Events[0].Data.Feed.ID
+	n.get(own).want(t, http.StatusOK)
 
 	f.push(4)
 	n.restart()
@@ -48,6 +50,8 @@ func TestEventsByCursorLongPollAndStream(t *testing.T) {
 	stream.wantEntries(4, 5)
 	n.operate(http.MethodDelete, "/keys/"+keyID, "").want(t, http.StatusNoContent)
 	stream.wantEnd()
+	n.get(own).want(t, http.StatusNotFound)
+	n.get(f.path).want(t, http.StatusOK)
 }
 
 func TestEventsCommandFollowsAcrossARestart(t *testing.T) {
@@ -117,8 +121,11 @@ func TestAFeedsHealthIsToldOnce(t *testing.T) {
 			t.Errorf("want %s: got %+v and %+v", kind, events[i], item)
 		}
 	}
-	if strings.Contains(log+atom.body, token) || strings.Contains(atom.body, id) {
-		t.Errorf("a secret is in\n%s\n%s", log, atom.body)
+	if strings.Contains(atom.body, token) || strings.Contains(atom.body, id) {
+		t.Errorf("a secret is in the status feed:\n%s", atom.body)
+	}
+	if !strings.Contains(log, "/new?token="+token) {
+		t.Errorf("the operator is not told the true address:\n%s", log)
 	}
 	send(t, http.MethodGet, status.Address, "", "If-None-Match", atom.header.Get("ETag")).want(t, http.StatusNotModified)
 	send(t, http.MethodGet, status.Address+"x", "").want(t, http.StatusNotFound)

@@ -187,12 +187,12 @@ func (c checkup) review(t *db.Tx, feed *feeds.Feed, s *alertState) error {
 		return s.reviewRecovery(t, feed)
 	}
 	if !s.LastNew.Equal(feed.Edition.LastNew) {
-		stored, err := db.OrZero(history.ReadStored(t, *feed))
+		headlines, err := db.OrZero(history.Headlines(t, feed.ID))
 		if err != nil {
 			return err
 		}
 		s.LastNew = feed.Edition.LastNew
-		s.SilentAt = c.silentAt(feed, stored.Ledger.Headlines)
+		s.SilentAt = c.silentAt(feed, headlines)
 	}
 	if s.SilentAt.IsZero() || !feed.Poll.Succeeded.After(s.SilentAt) {
 		return nil

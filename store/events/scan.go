@@ -19,7 +19,6 @@ const stretch = 1000
 type Found struct {
 	changelog.Event
 	At      time.Time
-	version feeds.Version
 	private bool   // the feed was, at the time
 	repeats string // the feed that it was merged into
 	source  *source
@@ -138,7 +137,7 @@ func (s *scanner) find(record changelog.Record) ([]Found, error) {
 	}
 	var all []Found
 	for _, event := range record.Events {
-		found := Found{Event: event, At: record.At, version: record.Version, private: record.Private, repeats: record.Repeats, source: source}
+		found := Found{Event: event, At: record.At, private: record.Private, repeats: record.Repeats, source: source}
 		if v != nil && !v.takes(&found) {
 			continue
 		}

@@ -173,8 +173,7 @@ func following(feed feeds.Feed, into *feeds.Feed) feeds.Feed {
 	feed.Kept = true
 	feed.Settings = feeds.Settings{Title: feed.Settings.Title, Request: feed.Settings.Request}
 	shareTerms(&feed, into)
-	// Its next document was checked already, as the other's, so it is past doubt.
-	feed.Poll = feeds.PollState{Claims: feed.Poll.Claims + 1, Succeeded: feed.Poll.Succeeded, Doubts: 1 << 10}
+	feed.Poll = feeds.PollState{Claims: feed.Poll.Claims + 1, Succeeded: feed.Poll.Succeeded}
 	feed.Push = feeds.PushState{Subscribers: feed.Push.Subscribers}
 	feed.Search = feeds.Search{}
 	return feed
