@@ -15,7 +15,6 @@ import (
 	"feedweir/store/internal/engine"
 	"feedweir/store/polling/hosts"
 	"feedweir/store/push"
-	"feedweir/store/views"
 )
 
 // keptStrays is how long a failed first fetch is remembered past its back-off.
@@ -60,7 +59,6 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	step("sweep the keys' records", s.SweepKeys(ctx))
 	sweep.Entries, err = history.Prune(ctx, s.History, retention)
 	step("prune the archive", err)
-	step("prune the ids and links that views remember", other(views.Prune(ctx, s.Views, retention)))
 	step("forget strays", s.forgetStrays(ctx, &sweep))
 	step("count the feeds", catalog.Recount(ctx, s.db))
 	step("repair the listing", listing.Repair(ctx, s.db))

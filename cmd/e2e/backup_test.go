@@ -88,7 +88,8 @@ func TestFromBadgerToPostgreSQLAndBack(t *testing.T) {
 	expectAllKept := func(n *node, entry int) {
 		t.Helper()
 		polls := len(publisher.asked("/feed"))
-		expectOneEdition(t, []reply{current, n.get("/k/" + key + "/feed/" + url), n.get(early.canonical())})
+		expectOneEdition(t, []reply{current, n.get(early.canonical())})
+		n.get("/k/"+key+"/feed/"+url, "If-None-Match", current.header.Get("ETag")).want(t, http.StatusNotModified)
 		n.get(early.canonical(), "If-Modified-Since", current.header.Get("Last-Modified")).want(t, http.StatusNotModified)
 		expectEntries(t, n.get(early.canonical(), "If-None-Match", early.header.Get("ETag")), 3, 5)
 		pushed.push(entry)

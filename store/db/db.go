@@ -23,8 +23,8 @@ type DB struct {
 
 	clock      clock
 	timekeeper timekeeper
-	restores   atomic.Pointer[[]Restore]
-	jobs       sync.Map // names of the exclusive jobs that this process runs
+	stored     atomic.Pointer[clockRecord] // as it was last read or written
+	jobs       sync.Map                    // names of the exclusive jobs that this process runs
 	watchers   watchers
 	damage     damageList
 }
@@ -32,7 +32,7 @@ type DB struct {
 // New wraps an open engine. It trusts the clock until DoubtClock is called.
 func New(e engine.Engine, now func() time.Time, log *slog.Logger) *DB {
 	d := &DB{Engine: e, Log: log, clock: clock{wall: now}}
-	d.restores.Store(new([]Restore))
+	d.stored.Store(new(clockRecord))
 	e.Listen(d.watchers.broadcast)
 	return d
 }

@@ -38,7 +38,6 @@ type clockRecord struct {
 // A timekeeper is the state of KeepTime.
 type timekeeper struct {
 	mu          sync.Mutex
-	saved       clockRecord
 	savedAt     time.Time // zero until this process has saved
 	behindSince time.Time // zero unless Now is behind Latest
 }
@@ -61,12 +60,21 @@ func (d *DB) DoubtClock(ctx context.Context, newestStamp func(Reader) (time.Time
 		return err
 	}
 	d.clock.start(record.Reading)
-	d.restores.Store(&record.Restores)
+	d.stored.Store(&record)
 	return nil
 }
 
 // Restores lists the store's restores, oldest first.
-func (d *DB) Restores() []Restore { return *d.restores.Load() }
+// One that this node has yet to store counts already.
+func (d *DB) Restores() []Restore {
+	record := *d.stored.Load()
+	if record.Engine != "" && record.Engine != d.Engine.Identity() {
+		record.Reading = d.clock.read()
+		record.Restores = slices.Clone(record.Restores)
+		record.addRestore(true)
+	}
+	return record.Restores
+}
 
 // Restores is DB.Restores for a reader.
 func Restores(r Reader) []Restore { return r.database().Restores() }
@@ -78,8 +86,9 @@ func (d *DB) KeepTime(ctx context.Context, bringBack func(context.Context) error
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	r := d.clock.read()
-	jumped := !r.Jump.To.Equal(k.saved.Reading.Jump.To)
-	if k.savedAt.IsZero() || time.Since(k.savedAt) >= saveEvery || jumped || d.Engine.Identity() != k.saved.Engine {
+	stored := d.stored.Load()
+	jumped := !r.Jump.To.Equal(stored.Reading.Jump.To)
+	if k.savedAt.IsZero() || time.Since(k.savedAt) >= saveEvery || jumped || d.Engine.Identity() != stored.Engine {
 		if err := d.saveClock(ctx, false); err != nil {
 			return err
 		}
@@ -133,9 +142,8 @@ func (d *DB) saveClock(ctx context.Context, broughtBack bool) error {
 	if err != nil {
 		return err
 	}
-	k.saved = record
 	k.savedAt = time.Now()
-	if known := *d.restores.Swap(&record.Restores); !slices.Equal(known, record.Restores) {
+	if known := d.stored.Swap(&record); !slices.Equal(known.Restores, record.Restores) {
 		d.watchers.broadcast(engine.Signal{})
 	}
 	return nil

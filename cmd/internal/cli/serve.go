@@ -57,7 +57,8 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 		return err
 	}
 	defer listener.Close()
-	d.store, err = c.Store.open(ctx, store.Options{MaxFeeds: c.MaxFeeds, Now: wallClock(), Log: d.log})
+	retention := max(time.Duration(c.Retention), time.Nanosecond) // zero would ask for the store's default
+	d.store, err = c.Store.open(ctx, store.Options{MaxFeeds: c.MaxFeeds, Retention: retention, Now: wallClock(), Log: d.log})
 	if err != nil {
 		return err
 	}
