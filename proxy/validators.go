@@ -82,10 +82,12 @@ func (h *head) newestTagged(lists []string) (newest feeds.Version) {
 	seen := 0
 	for _, list := range lists {
 		for tag := range strings.SplitSeq(list, ",") {
-			if seen++; seen > longestList {
+			seen++
+			if seen > longestList {
 				return newest
 			}
-			if tag = strings.TrimSpace(tag); tag == "*" {
+			tag = strings.TrimSpace(tag)
+			if tag == "*" {
 				return h.version
 			}
 			tag = tag[strings.LastIndexByte(tag, '/')+1:]
@@ -133,11 +135,11 @@ func (p *Proxy) lastRestore() feeds.Version { return markOf(math.MaxInt64, p.sto
 // heldVersion returns the version up to which a reader has all that the store has, or zero.
 func (p *Proxy) heldVersion(h *head, header http.Header) feeds.Version {
 	version := h.readerVersion(header, p.store.Now)
-	tags, restores := header["If-None-Match"], p.store.Restores()
-	if version == 0 || len(tags) == 0 || len(restores) == 0 || tags[0] == h.etag[0] {
+	tags := header["If-None-Match"]
+	if version == 0 || len(tags) == 0 || tags[0] == h.etag[0] {
 		return version
 	}
-	return beforeLoss(h.feed.id, version, strings.Join(tags, ","), restores)
+	return beforeLoss(h.feed.id, version, strings.Join(tags, ","), p.store.Restores())
 }
 
 // beforeLoss lowers a reader's version to just before the first restore that its tag does not know of.

@@ -76,7 +76,8 @@ func (s *Store) forgetStrays(ctx context.Context, sweep *Sweep) error {
 	forgotten := func(feed *feeds.Feed) bool { return feed.Stray() && s.Now().Sub(feed.Poll.Planned) > keptStrays }
 	for feed, err := range s.Feeds.All(ctx) {
 		if err == nil && forgotten(&feed) {
-			if err = s.removeIf(ctx, feed.ID, forgotten); err == nil {
+			err = s.removeIf(ctx, feed.ID, forgotten)
+			if err == nil {
 				sweep.Strays++
 			}
 		}

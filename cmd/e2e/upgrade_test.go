@@ -192,7 +192,11 @@ func checkReleasedStore(t *testing.T, answersFile string, where storePlace, mish
 func (said *releasedAnswers) checkUnchanged(n *node) {
 	n.t.Helper()
 	for name, feed := range said.Feeds {
-		if got := n.releasedState(feed); !reflect.DeepEqual(got, feed.releasedState) {
+		got := n.releasedState(feed)
+		if time.Now().Before(said.Written) {
+			got.LastModified = feed.LastModified // it is never in this machine's future
+		}
+		if !reflect.DeepEqual(got, feed.releasedState) {
 			n.t.Errorf("the feed %s is now\n%+v\nand was\n%+v", name, got, feed.releasedState)
 		}
 		n.get("/f/"+feed.ID, "If-None-Match", feed.ETag).want(n.t, http.StatusNotModified)

@@ -52,7 +52,8 @@ func Write(ctx context.Context, e engine.Engine, w io.Writer) error {
 		return err
 	}
 	_ = binary.Write(out, binary.BigEndian, recordHead{})
-	if err = out.Flush(); err == nil {
+	err = out.Flush()
+	if err == nil {
 		_, err = w.Write(digest.Sum(nil))
 	}
 	return err

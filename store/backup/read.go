@@ -59,7 +59,8 @@ func readBackup(r io.Reader, load func(db.Write) error) (summary Summary, err er
 		if err != nil {
 			return summary, err
 		}
-		if summary.Records++; w.Table == engine.Feeds {
+		summary.Records++
+		if w.Table == engine.Feeds {
 			summary.Feeds++
 		}
 		if !db.Intact(w.Value) {

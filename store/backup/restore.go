@@ -101,11 +101,13 @@ func (r *restoration) clear(ctx context.Context, table engine.Table) error {
 				if err != nil {
 					return nil, err
 				}
-				doomed, span.From = append(doomed, db.Deletion(table, record.Key)), db.After(record.Key)
+				doomed = append(doomed, db.Deletion(table, record.Key))
+				span.From = db.After(record.Key)
 			}
 			return doomed, nil
 		})
-		if r.batch = slices.DeleteFunc(doomed, isRestoreMark); err != nil || len(r.batch) == 0 {
+		r.batch = slices.DeleteFunc(doomed, isRestoreMark)
+		if err != nil || len(r.batch) == 0 {
 			return err
 		}
 		if err := r.commit(ctx); err != nil {
@@ -118,7 +120,8 @@ func (r *restoration) add(ctx context.Context, w db.Write) error {
 	if isRestoreMark(w) {
 		return fmt.Errorf("%w: it was taken of a half-restored store", ErrBadBackup)
 	}
-	r.batch, r.bytes = append(r.batch, w), r.bytes+len(w.Value)
+	r.batch = append(r.batch, w)
+	r.bytes += len(w.Value)
 	if len(r.batch) < engine.MaxWrites && r.bytes < restoreBatchBytes {
 		return nil
 	}
@@ -127,7 +130,8 @@ func (r *restoration) add(ctx context.Context, w db.Write) error {
 
 func (r *restoration) commit(ctx context.Context) error {
 	batch := r.batch
-	r.batch, r.bytes = nil, 0
+	r.batch = nil
+	r.bytes = 0
 	return r.db.Update(ctx, func(t *db.Tx) error {
 		id, err := db.OrZero(restoreMarks.Lock(t, restoreMark))
 		if err == nil && id != r.id {

@@ -76,7 +76,8 @@ func soundLength(log io.Reader) int64 {
 	for length := int64(logHeader); ; {
 		head, _ := in.Peek(maxEntryHead)
 		size, ok := entrySize(head)
-		if sum.Reset(); !ok {
+		sum.Reset()
+		if !ok {
 			return length
 		}
 		var stored uint32
@@ -97,7 +98,8 @@ func entrySize(head []byte) (size int64, ok bool) {
 		if n <= 0 || number > 2*chunkSize {
 			return 0, false
 		}
-		numbers[i], at = number, at+n
+		numbers[i] = number
+		at += n
 	}
 	return int64(at) + int64(numbers[0]+numbers[1]), numbers[0] > 0
 }

@@ -70,7 +70,8 @@ func copyUsed(from, to string) error {
 
 // accountForCommits finds out whether opening lost anything, and starts counting commits.
 func (d *database) accountForCommits() (err error) {
-	if d.witness, err = os.OpenFile(filepath.Join(d.dir, progressFile), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	d.witness, err = os.OpenFile(filepath.Join(d.dir, progressFile), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
 	// Those of an earlier start count too, as it may have been killed just here.

@@ -21,7 +21,8 @@ func (p progress) seal() uint64 { return ^(p.Commits + p.Table) }
 // acknowledge follows a durable commit. It needs no sync, and may fail, as it may lag.
 func (d *database) acknowledge(commits uint64) {
 	const tableEvery = 1024
-	if d.progress.Commits = commits; commits%tableEvery == 0 {
+	d.progress.Commits = commits
+	if commits%tableEvery == 0 {
 		d.progress.Table = d.newestFlushed()
 	}
 	var record []byte

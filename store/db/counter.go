@@ -19,7 +19,8 @@ func (c Counter) Add(t *Tx, delta int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if count += delta; count <= 0 {
+	count += delta
+	if count <= 0 {
 		return 0, counters.Delete(t, string(c))
 	}
 	return count, counters.Put(t, string(c), count)

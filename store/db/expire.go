@@ -15,14 +15,6 @@ const drainBatch = 16
 // must delete the record or make it due later.
 func (d *DB) Drain(ctx context.Context, table engine.Table, age time.Duration, handle func(*Tx, engine.Record) (int, error)) (total int, _ error) {
 	cutoff := d.Cutoff(age)
-	visit := func(t *Tx, record engine.Record) (int, error) {
-		if age > 0 && d.Unset(record.Due) {
-			// Its age is unknown, so it starts now.
-			record.Due = RoundUp(d.Steady())
-			return 0, t.Apply(Write{table, record})
-		}
-		return handle(t, record)
-	}
 	for more := true; more; {
 		sum, err := Commit(ctx, d, func(t *Tx) (sum int, _ error) {
 			records, err := t.lockDueAt(table, cutoff, drainBatch)
@@ -31,7 +23,7 @@ func (d *DB) Drain(ctx context.Context, table engine.Table, age time.Duration, h
 			}
 			more = len(records) == drainBatch
 			for _, record := range records {
-				n, err := visit(t, record)
+				n, err := handle(t, record)
 				if err != nil {
 					return 0, err
 				}

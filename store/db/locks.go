@@ -61,7 +61,8 @@ func (s *lockSet) hold(name lockName) (isLast bool) {
 // Lock reads a record, and holds its key until the transaction ends, whether it exists or not.
 func (t *Tx) Lock(table engine.Table, key string) (engine.Record, error) {
 	name := lockName{table, key}
-	if t.locks.asked = append(t.locks.asked, name); t.locks.hold(name) {
+	t.locks.asked = append(t.locks.asked, name)
+	if t.locks.hold(name) {
 		return t.tx.Lock(table, key)
 	}
 	return t.tx.TryLock(table, key)
@@ -75,7 +76,8 @@ func (t *Tx) LockAhead(table engine.Table, keys []string) error {
 	var inOrder []string
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		if name := (lockName{table, key}); t.locks.hold(name) {
-			inOrder, t.locks.ahead[name] = append(inOrder, key), true
+			inOrder = append(inOrder, key)
+			t.locks.ahead[name] = true
 		}
 	}
 	return t.tx.LockAhead(table, inOrder)

@@ -29,7 +29,8 @@ func (d *DB) Migrate(ctx context.Context, all []Migration) error {
 	for _, m := range all {
 		for done := false; !done; {
 			var err error
-			if done, err = Commit(ctx, d, m.step); err != nil {
+			done, err = Commit(ctx, d, m.step)
+			if err != nil {
 				return fmt.Errorf("migration %q: %w", m.Name, err)
 			}
 		}
@@ -45,7 +46,8 @@ func (m Migration) step(t *Tx) (done bool, _ error) {
 	}
 	records, err := Records(t, m.Table, engine.Range{From: state.Next, Limit: BatchSize})
 	for i := 0; i < len(records) && err == nil; i++ {
-		state.Next, err = After(records[i].Key), m.Apply(t, records[i].Key)
+		state.Next = After(records[i].Key)
+		err = m.Apply(t, records[i].Key)
 	}
 	if err != nil {
 		return false, err

@@ -85,7 +85,8 @@ func (t *transaction) TryLock(table engine.Table, key string) (engine.Record, er
 	// Without the lock, this must not wait for the row either.
 	records, err := t.query(table, `SELECT key, due, value FROM `+t.relation(table)+` WHERE key = $1 AND `+try+` FOR UPDATE`, bytea(key))
 	if err == nil && !taken {
-		t.failure, err = errContended, errContended
+		t.failure = errContended
+		err = errContended
 	}
 	if err != nil {
 		return engine.Record{}, err

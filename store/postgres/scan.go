@@ -35,7 +35,8 @@ func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.
 				if r.Unwanted != nil && r.Unwanted([]byte(record.Key), record.Value) {
 					continue
 				}
-				if wanted--; !yield(record, nil) {
+				wanted--
+				if !yield(record, nil) {
 					return
 				}
 			}
@@ -100,7 +101,8 @@ func (t *transaction) FirstKeys(table engine.Table, ranges []engine.Range) ([]st
 	var lows, highs []string
 	for _, r := range ranges {
 		s := spanOf(r)
-		lows, highs = append(lows, s.low), append(highs, s.high)
+		lows = append(lows, s.low)
+		highs = append(highs, s.high)
 	}
 	var found [][]byte
 	t.queue(`

@@ -60,7 +60,8 @@ func (t *transaction) exchange(answer int) error {
 		defer cancel()
 		t.failure = explain(t.ctx, t.conn.SendBatch(ctx, t.unsent).Close())
 	}
-	t.unsent, t.bulk = &pgx.Batch{}, 0
+	t.unsent = &pgx.Batch{}
+	t.bulk = 0
 	return t.failure
 }
 
@@ -81,7 +82,8 @@ func (t *transaction) query(table engine.Table, statement string, args ...any) (
 			var key []byte
 			var due pgtype.Timestamptz
 			err := row.Scan(&key, &due, &record.Value)
-			record.Key, record.Due = string(key), due.Time.UTC()
+			record.Key = string(key)
+			record.Due = due.Time.UTC()
 			return record, err
 		})
 		return err

@@ -61,7 +61,9 @@ func (t *transaction) queueWrites() {
 			case len(r.value) >= bulkyValue:
 				t.unsent.Queue(`INSERT INTO `+t.relation(table)+` (key, due, value) VALUES ($1, $2, $3)`+upsert, bytea(key), r.due, r.value)
 			default:
-				keys, dues, values = append(keys, bytea(key)), append(dues, r.due), append(values, r.value)
+				keys = append(keys, bytea(key))
+				dues = append(dues, r.due)
+				values = append(values, r.value)
 			}
 		}
 		if len(deleted) > 0 {

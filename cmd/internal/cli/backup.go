@@ -33,7 +33,8 @@ func (c *backupCmd) Run(ctx context.Context, con console) error {
 	var from string
 	save := func(w io.Writer) (err error) {
 		var archive io.ReadCloser
-		if archive, from, err = c.Source.open(ctx); err != nil {
+		archive, from, err = c.Source.open(ctx)
+		if err != nil {
 			return err
 		}
 		summary, err = backup.Check(io.TeeReader(archive, w))
@@ -63,7 +64,8 @@ func (c *backupSource) open(ctx context.Context) (_ io.ReadCloser, name string, 
 		return c.askDaemon(ctx)
 	}
 	var s *store.Store
-	if name = "the database"; c.Store.Database == "" {
+	name = "the database"
+	if c.Store.Database == "" {
 		name = "the folder " + c.Store.Data
 		_, err = os.Stat(c.Store.Data) // opening would make it
 	}

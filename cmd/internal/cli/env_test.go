@@ -30,3 +30,12 @@ func TestAMistypedVariableGetsAWarningThatNamesTheNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryCommandWarnsOfAMisspeltVariable(t *testing.T) {
+	t.Setenv("FEEDWEIR_RETENTON", "1d")
+	var messages strings.Builder
+	must(t, run(t.Context(), []string{"version"}, console{t.Output(), &messages}))
+	if strings.Count(messages.String(), "the nearest is FEEDWEIR_RETENTION") != 1 {
+		t.Errorf("the messages are %q", &messages)
+	}
+}

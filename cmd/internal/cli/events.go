@@ -28,7 +28,8 @@ type eventPage struct {
 }
 
 func (c *eventsCmd) Run(ctx context.Context, con console) error {
-	if c.Daemon.AdminPassword = cmp.Or(c.Key, c.Daemon.AdminPassword); c.Daemon.AdminPassword == "" {
+	c.Daemon.AdminPassword = cmp.Or(c.Key, c.Daemon.AdminPassword)
+	if c.Daemon.AdminPassword == "" {
 		return errors.New("events: give --key, or the admin password in FEEDWEIR_ADMIN_PASSWORD")
 	}
 	query := url.Values{"after": {c.After}, "type": c.Type, "feed": c.Feed, "folder": c.Folder, "limit": {"1000"}}
@@ -55,7 +56,8 @@ func (c *eventsCmd) Run(ctx context.Context, con console) error {
 				return fmt.Errorf("events: %w", err)
 			}
 		}
-		if lost = false; !page.More && !c.Follow {
+		lost = false
+		if !page.More && !c.Follow {
 			return nil
 		}
 		// Only once there is a cursor may a request be repeated without a gap.

@@ -37,7 +37,8 @@ func (f front) Client(r *http.Request) netip.Addr {
 		for list != "" {
 			comma := strings.LastIndexByte(list, ',')
 			last := strings.TrimSpace(list[comma+1:])
-			if list = list[:max(comma, 0)]; last == "" {
+			list = list[:max(comma, 0)]
+			if last == "" {
 				continue
 			}
 			hop, ok := parseHop(last)

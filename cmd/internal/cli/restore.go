@@ -74,7 +74,8 @@ func keysOf(ctx context.Context, s *store.Store) (keys []accounts.Key, _ error) 
 func openRereadable(name string) (_ *os.File, discard func(), err error) {
 	source := os.Stdin
 	if name != "-" {
-		if source, err = os.Open(name); err != nil {
+		source, err = os.Open(name)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -92,7 +93,8 @@ func openRereadable(name string) (_ *os.File, discard func(), err error) {
 		spool.Close()
 		os.Remove(spool.Name())
 	}
-	if _, err = io.Copy(spool, source); err == nil {
+	_, err = io.Copy(spool, source)
+	if err == nil {
 		_, err = spool.Seek(0, io.SeekStart)
 	}
 	if err != nil {

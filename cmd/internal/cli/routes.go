@@ -73,7 +73,8 @@ func withoutPrefix(r *http.Request, prefix string) *http.Request {
 		return r
 	}
 	stripped := *r
-	stripped.URL, stripped.RequestURI = parsed, target
+	stripped.URL = parsed
+	stripped.RequestURI = target
 	return &stripped
 }
 

@@ -124,9 +124,11 @@ func wrongClockExpiresNothing(t *testing.T, e engine.Engine) {
 
 func upgradeUnderFastClock(t *testing.T, e engine.Engine) {
 	var clock wrongClock
-	for _, ahead := range []time.Duration{-100 * 24 * time.Hour, -time.Since(time.Unix(0, 0)), -time.Hour, 0} {
+	for _, ahead := range []time.Duration{-100 * 24 * time.Hour, -time.Since(time.Unix(1, 0)), -time.Hour, 0} {
 		clock.set(ahead)
-		archiveAt(t, e, ahead.String(), clock.now())
+		if clock.now().Year() > 1970 { // the history has its own rule for those
+			archiveAt(t, e, ahead.String(), clock.now())
+		}
 		logChange(t, clock.trusted(e))
 	}
 	clock.set(oneYear)

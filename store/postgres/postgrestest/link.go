@@ -65,7 +65,8 @@ func (l *Link) relay(from, to net.Conn, packet Packet) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
-		if packet.Bytes = buffer[:n]; err == nil && (*l.tap.Load())(packet) {
+		packet.Bytes = buffer[:n]
+		if err == nil && (*l.tap.Load())(packet) {
 			_, err = to.Write(packet.Bytes)
 		}
 		if err != nil {

@@ -90,7 +90,8 @@ func check(t testing.TB, err error) {
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(s.bin, program), args...)
-	cmd.Dir, cmd.SysProcAttr = s.dir, s.owner
+	cmd.Dir = s.dir
+	cmd.SysProcAttr = s.owner
 	return cmd
 }
 
