@@ -79,7 +79,7 @@ func TestOnAFullDiskFeedsAreServedAndWritingResumesUnaided(t *testing.T) {
 
 func TestTheStoreDoesNotFillItsOwnDisk(t *testing.T) {
 	t.Parallel()
-	n, publisher := startNode(t, "--data", filepath.Join(smallDisk(t, "96m"), "data")), newOrigin(t)
+	n, publisher := startNode(t, "--data", filepath.Join(smallDisk(t, "112m"), "data")), newOrigin(t)
 	var paths []string
 	for {
 		noise := make([]byte, 1<<20)

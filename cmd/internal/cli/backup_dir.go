@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"feedweir/store"
 	"feedweir/store/badgerdb"
@@ -47,6 +48,14 @@ func (c *serveCmd) backupFolder() backupFolder {
 func (f backupFolder) list() []string {
 	names, _ := fs.Glob(os.DirFS(f.dir), backupNames) // the pattern is well formed
 	return names
+}
+
+// newest returns the date of the latest backup, or zero if there is none.
+func (f backupFolder) newest() (date time.Time) {
+	if names := f.list(); f.dir != "" && len(names) > 0 {
+		date, _ = time.Parse(backupLayout, names[len(names)-1]) // a name that is no date gives zero
+	}
+	return date
 }
 
 // add makes a backup, and only then removes the oldest. So a store that has lost

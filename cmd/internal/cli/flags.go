@@ -58,6 +58,7 @@ type serveCmd struct {
 	Contact           string    `group:"polling" placeholder:"ADDRESS" help:"A URL or e-mail address for publishers, sent in the User-Agent (default the public URL)."`
 	ReportSubscribers bool      `group:"polling" default:"true" negatable:"" help:"Tell publishers roughly how many readers a feed has."`
 	Audit             bool      `group:"polling" default:"true" negatable:"" help:"Once a week, test a feed that only answers 304 with an unconditional request."`
+	List              []string  `group:"polling" sep:"none" placeholder:"FILE" help:"An OPML or text file whose feeds are kept in a folder of its name, as it changes. Repeatable."`
 
 	LogLevel  slog.Level `group:"logging" default:"info" help:"debug, info, warn or error."`
 	LogFormat string     `group:"logging" enum:"text,json" default:"text" help:"text or json."`

@@ -115,7 +115,7 @@ func (m *maintenance) backUp(ctx context.Context) error {
 // firstBackup spares a store that has no backup the hours until its first pass.
 func (m *maintenance) firstBackup() work.Task {
 	return work.Task{Name: "make the first backup", Every: 10 * time.Minute, WaitFirst: true, Do: func(ctx context.Context) error {
-		if m.backups.dir == "" || len(m.backups.list()) > 0 {
+		if m.backups.dir == "" || !m.backups.newest().IsZero() {
 			return nil
 		}
 		m.backingUp.Lock()
