@@ -31,6 +31,7 @@ import (
 	"feedweir/store/push"
 	"feedweir/store/tally"
 	"feedweir/store/views"
+	"feedweir/store/webpages"
 )
 
 // The engines' errors that callers tell apart.
@@ -56,6 +57,7 @@ type Store struct {
 	Hosts    *hosts.Registry
 	Feeds    *catalog.Catalog
 	Listing  *listing.Index
+	Pages    *webpages.Cache
 	History  *history.History
 	Polling  *polling.Scheduler
 	Push     *push.State
@@ -97,6 +99,7 @@ func New(e engine.Engine, options Options) *Store {
 		Hosts:    hosts.NewRegistry(d),
 		Feeds:    catalog.New(d, feeds),
 		Listing:  listing.New(d, feeds),
+		Pages:    webpages.New(d),
 		History:  entries,
 		Polling:  polling.NewScheduler(d, feeds),
 		Push:     push.New(d, feeds),

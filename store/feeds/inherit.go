@@ -10,6 +10,7 @@ type HostSettings struct {
 	UserAgent   string        `cbor:"user_agent,omitempty"`
 	Proxy       string        `cbor:"proxy,omitempty"`
 	HTTP1       bool          `cbor:"http1,omitempty"`
+	FullText    bool          `cbor:"full_text,omitempty"`
 	MinInterval time.Duration `cbor:"min,omitempty"`
 	MaxInterval time.Duration `cbor:"max,omitempty"`
 }
@@ -19,6 +20,7 @@ func (f *Feed) Effective() Settings {
 	s, host := f.Settings, f.Inherited
 	s.Request.UserAgent = cmp.Or(s.Request.UserAgent, host.UserAgent)
 	s.Request.Proxy = cmp.Or(s.Request.Proxy, host.Proxy)
+	s.FullText = s.FullText || host.FullText
 	s.Request.HTTP1 = s.Request.HTTP1 || host.HTTP1
 	s.MinInterval, s.MaxInterval = cmp.Or(s.MinInterval, host.MinInterval), cmp.Or(s.MaxInterval, host.MaxInterval)
 	if s.MaxInterval > 0 && s.MinInterval > s.MaxInterval {

@@ -25,6 +25,9 @@ type Settings struct {
 	RedirectTemporary bool   `cbor:"redirect_temporary,omitempty"`
 	// Retention overrides --retention if it is set. Zero keeps no history.
 	Retention *time.Duration `cbor:"retention,omitempty"`
+	// FullText has each new entry's link fetched for its article. Selector, if set, is the CSS selector of that.
+	FullText bool   `cbor:"full_text,omitempty"`
+	Selector string `cbor:"selector,omitempty"`
 	// Charset overrides the label that the feed gives its text.
 	Charset string  `cbor:"charset,omitempty"`
 	Request Request `cbor:"request,omitzero"`

@@ -15,7 +15,7 @@ func (h *History) ArchivePage(ctx context.Context, id string, page feeds.Version
 		if page > s.Feed.Edition.Archive.Last || s.Feed.Settings.Mirrors() {
 			return Reading{}, db.ErrNotFound
 		}
-		_, frame, err := s.current()
+		_, frame, err := s.Current()
 		if err != nil {
 			return Reading{}, err
 		}

@@ -106,7 +106,7 @@ func (h *History) Browse(ctx context.Context, id string, selection Selection) (F
 		if err != nil {
 			return Found{}, err
 		}
-		window, frame, err := s.current()
+		window, frame, err := s.Current()
 		if err != nil {
 			return Found{}, err
 		}
@@ -134,7 +134,7 @@ func (s *Stored) selected(window []Entry, from place, selection *Selection) iter
 	inPage := func(p *PageInfo) bool {
 		return p.Listed < p.Entries && max(int64(p.Touched), p.Newest) >= selection.Since.Unix() && !s.Feed.Settings.Mirrors()
 	}
-	wanted := func(e *Entry) bool { return e.State == diff.Left && e.HasBytes() }
+	wanted := func(e *Entry) bool { return e.State == diff.Left && e.Served() && e.HasBytes() }
 	if selection.Hidden {
 		window = nil
 		inPage = func(p *PageInfo) bool { return p.Hidden > 0 }

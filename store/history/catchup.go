@@ -84,7 +84,7 @@ func servedSize(f document.Fragment) int {
 }
 
 func newStep(stored *Stored, since feeds.Version) (*step, error) {
-	window, body, err := stored.current()
+	window, body, err := stored.Current()
 	return &step{Stored: stored, window: window, body: body, since: since, through: stored.Feed.Edition.Version}, err
 }
 

@@ -22,7 +22,7 @@ type comparison struct {
 }
 
 func (s *Stored) newComparison(retention time.Duration) (*comparison, error) {
-	window, body, err := s.current()
+	window, body, err := s.published()
 	c := &comparison{stored: s, known: make(map[document.Sum]Entry, len(window))}
 	c.Stored = diff.Stored{Feed: s.Feed, Body: body, Ledger: s.head.Ledger, Retention: s.Feed.Settings.RetentionOr(retention)}
 	c.Ledger.Entries = make([]diff.Entry, len(window))
@@ -60,7 +60,7 @@ func (c *comparison) lookUp(doc *document.Document, pushed bool) {
 	for _, key := range slices.Concat(doc.Deleted, slices.Concat(c.Ledger.Displaced...)) {
 		c.find(key, diff.Digest(key))
 	}
-	for e := range c.stored.Scan(func(p *PageInfo) bool { return p.Held > 0 }) {
+	for e := range c.stored.Scan(func(p *PageInfo) bool { return p.Release != 0 }) {
 		if e.State == diff.Held {
 			c.add(e)
 		}
@@ -167,7 +167,9 @@ func (in *incoming) compare(s *Stored, h *History) (*Update, error) {
 		polled = in
 		in.leaveOut(c.purged(in.doc, next))
 	}
-	u := s.prepare(c.draft(next), h.db.Steady(), polled)
+	draft := c.draft(next)
+	s.awaitArticles(draft, h.db.Now())
+	u := s.prepare(draft, h.db.Steady(), polled)
 	if believed {
 		u.Change.MovedTo = in.doc.MovedTo
 		in.describe(u.edition, partial)

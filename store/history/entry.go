@@ -24,6 +24,7 @@ type Entry struct {
 	// Stamp is when it got a state other than Listed, in Unix seconds of db.DB.Steady.
 	Stamp     int64     `cbor:"33,keyasint,omitempty"`
 	Reference Reference `cbor:"34,keyasint,omitzero"`
+	Article   Article   `cbor:"35,keyasint,omitzero"`
 }
 
 // Rank places an entry in time: by its date, but no later than it came.
@@ -33,6 +34,17 @@ func (e *Entry) Rank() int64 {
 		return e.Date
 	}
 	return came
+}
+
+// Served reports whether readers may get the entry now.
+func (e *Entry) Served() bool { return e.State.Served() && e.Article.WaitsUntil == 0 }
+
+// releaseTime is when an entry that is held, or waits for its article, is served as it is; zero for any other.
+func (e *Entry) releaseTime() int64 {
+	if e.State == diff.Held {
+		return e.Since.Time().Add(diff.HoldFor).Unix()
+	}
+	return e.Article.WaitsUntil
 }
 
 // HasBytes reports whether the entry's bytes are stored with it.
@@ -45,7 +57,7 @@ func (e *Entry) sameBytes(other *Entry) bool {
 func (e *Entry) kept() diff.Kept { return diff.Kept{Entry: e.Entry, Fragment: e.Fragment} }
 
 // size is about what the entry adds to its page.
-func (e *Entry) size() int { return len(e.Fragment.Bytes) + 160 }
+func (e *Entry) size() int { return len(e.Fragment.Bytes) + len(e.Article.HTML) + 160 }
 
 // hidden reports whether the entry is kept from readers, but may yet reach them.
 func (e *Entry) hidden() bool {
@@ -74,9 +86,11 @@ type PageInfo struct {
 	_     struct{} `cbor:",toarray"`
 	First Serial   // no entry of the page has a lower one, and none of the page before has one as high
 	Size  int
-	// The counts of its entries: all, those in the window, those that are held, and those that are hidden.
-	Entries, Listed, Held, Hidden int
-	Touched                       feeds.Version // the latest
+	// The counts of its entries: all, those in the window, those that are hidden, and those that have or await an article.
+	Entries, Listed, Hidden, Articles int
+	// The earliest releaseTime and Article.Due; zero for none.
+	Release, Fetch int64
+	Touched        feeds.Version // the latest
 	// Of those in the archive: the least and the greatest Since, and the least Changed.
 	FirstLeft, LastLeft, Floor feeds.Version
 	Stamp                      int64 // the earliest of those that expire
@@ -101,8 +115,10 @@ func summarise(entries []Entry) PageInfo {
 		case e.hidden():
 			info.Hidden++
 		}
-		if e.State == diff.Held {
-			info.Held++
+		info.Release = leastSet(info.Release, e.releaseTime())
+		info.Fetch = leastSet(info.Fetch, e.Article.Due)
+		if e.Article != (Article{}) {
+			info.Articles++
 		}
 		if e.expires() {
 			info.Stamp = leastSet(info.Stamp, max(e.Stamp, 1))

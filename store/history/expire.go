@@ -15,6 +15,12 @@ import (
 
 const allFeeds = db.Table[feeds.Feed](engine.Feeds)
 
+// removals lists the ids of the removed feeds whose entries are still stored.
+const (
+	removals      = db.Table[string](engine.Entries)
+	removedPrefix = "removed/"
+)
+
 const (
 	// tombstoneLife outlasts the publisher's caches, however short the retention.
 	tombstoneLife = 24 * time.Hour
@@ -37,7 +43,8 @@ func Prune(ctx context.Context, h *History, retention time.Duration) (total int,
 			return total, err
 		}
 	}
-	return total, DropRemoved(ctx, h.db)
+	_, err := h.db.Expire(ctx, engine.Articles) // the pages that articles came from
+	return total, errors.Join(err, DropRemoved(ctx, h.db))
 }
 
 func (h *History) pruneFeed(ctx context.Context, feed *feeds.Feed, standard time.Duration) (total int, _ error) {
@@ -120,19 +127,19 @@ func markRemoved(t *db.Tx, before, after *feeds.Feed) error {
 		return nil
 	}
 	id := before.ID
-	return errors.Join(t.Apply(legacyDeletions(id)...), heads.Delete(t, headKey(id)), marks.Delete(t, holdsPrefix+id), marks.Put(t, removedPrefix+id, id))
+	return errors.Join(t.Apply(legacyDeletions(id)...), heads.Delete(t, headKey(id)), releases.Delete(t, releasePrefix+id), removals.Put(t, removedPrefix+id, id))
 }
 
 // DropRemoved deletes the entries of the feeds that were removed.
 func DropRemoved(ctx context.Context, d *db.DB) error {
-	for id, err := range marks.Walk(ctx, d, removedPrefix) {
+	for id, err := range removals.Walk(ctx, d, removedPrefix) {
 		for _, table := range []engine.Table{engine.Entries, engine.Originals, engine.Archive} {
 			if err == nil {
 				err = d.DeletePrefix(ctx, table, id+"/")
 			}
 		}
 		if err == nil {
-			err = d.Update(ctx, func(t *db.Tx) error { return marks.Delete(t, removedPrefix+id) })
+			err = d.Update(ctx, func(t *db.Tx) error { return removals.Delete(t, removedPrefix+id) })
 		}
 		if err != nil {
 			return err

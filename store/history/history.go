@@ -37,6 +37,7 @@ type History struct {
 // New returns the history of a database, which from then on drops the entries of a feed that is removed.
 func New(d *db.DB, writer *catalog.Writer) *History {
 	writer.Observe(markRemoved)
+	writer.Observe(noteFullText)
 	return &History{Retention: DefaultRetention, db: d, feeds: writer, budget: newParseBudget()}
 }
 
@@ -77,7 +78,7 @@ func Headlines(r db.Reader, id string) ([]feeds.Headline, error) {
 }
 
 // Entries finds entries of a feed or a view by their keys, for events. Each is as it last was, whatever its state.
-func Entries(r db.Reader, feed feeds.Feed, _ feeds.Version, keys []document.Sum) (map[document.Sum]document.Fragment, error) {
+func Entries(r db.Reader, feed feeds.Feed, keys []document.Sum) (map[document.Sum]document.Fragment, error) {
 	stored, err := NewSnapshot(r).Open(feed)
 	if errors.Is(err, db.ErrDamaged) {
 		return nil, nil

@@ -24,8 +24,10 @@ type Reference struct {
 	// Renamed says that another entry had its id first.
 	Renamed bool `cbor:"3,keyasint,omitempty"`
 	// RawID says that it has been served under an id that was not made absolute.
-	RawID bool  `cbor:"4,keyasint,omitempty"`
-	Story Story `cbor:"5,keyasint,omitzero"`
+	RawID bool `cbor:"4,keyasint,omitempty"`
+	// Article is the digest of the full text that its source gave it; zero for none.
+	Article uint64 `cbor:"6,keyasint,omitempty"`
+	Story   Story  `cbor:"5,keyasint,omitzero"`
 }
 
 // A Story has the digests that duplicates share.
@@ -93,21 +95,26 @@ func (s *Snapshot) SourceEntry(e *Entry) (_ Entry, found bool) {
 	return Entry{}, false
 }
 
-// Bytes returns an entry's own bytes, decoded by the feed's charset setting if they had to be left as they came.
+// Bytes returns an entry as its own feed serves it: with its article, and decoded
+// by the feed's charset setting if its bytes had to be left as they came.
 func (s *Stored) Bytes(e *Entry) document.Fragment {
+	fragment := e.Fragment
 	if charset := s.Feed.Settings.Charset; charset != "" && e.HasBytes() {
-		return e.Fragment.WithCharset(charset)
+		fragment = fragment.WithCharset(charset)
 	}
-	return e.Fragment
+	if article := s.ArticleOf(e); article != "" {
+		return fragment.WithContent(article)
+	}
+	return fragment
 }
 
 // fragmentOf returns an entry's bytes, which a view takes from its source, and whether they may be served.
 func (s *Stored) fragmentOf(e *Entry) (_ document.Fragment, served bool) {
 	theirs, found := s.SourceEntry(e)
 	if !found {
-		return s.Bytes(e), e.HasBytes() && e.State.Served()
+		return s.Bytes(e), e.HasBytes() && e.Served()
 	}
-	served = e.State.Served() && theirs.State.Served()
+	served = e.State.Served() && theirs.Served()
 	switch {
 	case theirs.State == diff.Purged:
 		return document.Fragment{}, false
@@ -137,7 +144,7 @@ func (s *Stored) filteredBody(window []Entry) (document.Body, error) {
 	if source == nil || !source.Feed.HasCopy() {
 		return document.Body{}, cmp.Or(s.err, error(sourceLost{s.head.Filters}))
 	}
-	listed, frame, err := source.current()
+	listed, frame, err := source.Current()
 	if errors.Is(err, db.ErrDamaged) {
 		err = sourceLost{s.head.Filters}
 	}

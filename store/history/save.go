@@ -61,6 +61,7 @@ func (s *Stored) prepare(d *Draft, steady time.Time, polled *incoming) *Update {
 		s.head.Frame = cutOut(d.Body)
 		s.head.Filters = d.Filters
 		advance(u.edition, d)
+		u.edition.Size += s.articleBytes(d.Window)
 	}
 	if polled != nil {
 		s.original = polled.original(d.Window)
@@ -97,9 +98,10 @@ func advance(e *feeds.Edition, d *Draft) {
 func (s *Stored) put(e *Entry, u *Update, steady time.Time, old map[Serial][]byte) {
 	if e.State == diff.Purged || (s.Feed.Settings.Mirrors() && e.expires()) {
 		e.Fragment = document.Fragment{}
+		e.Article = Article{}
 	}
 	was, stored := s.At(e.Serial)
-	if stored && was.Entry == e.Entry && was.Reference == e.Reference && was.sameBytes(e) {
+	if stored && was.Entry == e.Entry && was.Reference == e.Reference && was.Article == e.Article && was.Touched == e.Touched && was.sameBytes(e) {
 		return
 	}
 	e.Stamp = was.Stamp
@@ -240,23 +242,21 @@ func (s *Stored) sumUp(u *Update) {
 	archive.Oldest = 0
 	archive.Hidden = 0
 	var firstLeft feeds.Version
-	held := 0
+	var release, fetch int64
 	for _, info := range s.head.Pages {
 		u.edition.Newest = max(u.edition.Newest, info.Newest)
 		archive.Last = max(archive.Last, info.LastLeft)
 		archive.Oldest = leastSet(archive.Oldest, info.Stamp)
 		archive.Hidden += info.Hidden
 		firstLeft = leastSet(firstLeft, info.FirstLeft)
-		held += info.Held
+		release = leastSet(release, info.Release)
+		fetch = leastSet(fetch, info.Fetch)
 	}
 	s.head.Closed = slices.DeleteFunc(s.head.Closed, func(page feeds.Version) bool { return firstLeft == 0 || page < firstLeft })
 	if firstLeft == 0 {
 		archive.Last = 0
 		archive.Entries = 0
 	}
-	if held > 0 {
-		u.add(marks.Prepare(holdsPrefix+s.Feed.ID, s.Feed.ID, time.Time{}))
-	} else if s.Feed.Edition.Archive.Hidden > 0 {
-		u.add(db.Deletion(marks.Name(), holdsPrefix+s.Feed.ID), nil)
-	}
+	s.scheduleRelease(u, release)
+	s.scheduleFetch(u, fetch)
 }

@@ -39,6 +39,10 @@ type head struct {
 	Sharded bool   `cbor:"sharded,omitempty"`
 	// Closed names the pages of the archive before the newest, in order.
 	Closed []feeds.Version `cbor:"closed,omitempty"`
+	// FullText is the setting that the entries were last brought in line with.
+	FullText fullText `cbor:"full_text,omitzero"`
+	// Releases says that the feed is listed among those that have entries to release.
+	Releases bool `cbor:"releases,omitempty"`
 }
 
 // layout is the part of a head that it takes to serve the window.
@@ -150,7 +154,7 @@ func (s *Stored) Ledger() diff.Ledger { return s.head.Ledger }
 
 // Frame returns the window's document without entries.
 func (s *Stored) Frame() (document.Body, error) {
-	_, body, err := s.current()
+	_, body, err := s.Current()
 	return body.Splice(nil), err
 }
 

@@ -2,6 +2,8 @@ package history
 
 import (
 	"cmp"
+	"errors"
+	"time"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
@@ -18,6 +20,11 @@ type Update struct {
 	writes   []db.Write
 	sources  map[document.Sum]string // of a view's entries
 	failure  error
+
+	// If requeues is set, the feed's next article is due at fetchAt, under the setting fullText.
+	requeues bool
+	fetchAt  time.Time
+	fullText fullText
 }
 
 func (u *Update) add(w db.Write, err error) {
@@ -41,7 +48,7 @@ func (u *Update) Commit(t *db.Tx, feed *feeds.Feed, journal *feeds.Journal) erro
 	if feed.Edition.Revision != u.revision {
 		return ErrOvertaken
 	}
-	if err := t.Apply(u.writes...); err != nil {
+	if err := errors.Join(t.Apply(u.writes...), u.requeue(t, feed)); err != nil {
 		return err
 	}
 	feed.Edition = *u.edition

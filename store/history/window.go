@@ -49,26 +49,31 @@ func putBack(frame document.Body, entries [][]byte) document.Body {
 	return body
 }
 
-// Body returns the document of a window that Window has returned.
-func (s *Stored) Body(window []Entry) (document.Body, error) {
+// published returns the window's entries and its document, as the publisher has them.
+func (s *Stored) published() ([]Entry, document.Body, error) {
+	window, err := s.Window()
+	if err != nil {
+		return nil, document.Body{}, err
+	}
 	if s.head.Filters != "" {
-		return s.filteredBody(window)
+		body, err := s.filteredBody(window)
+		return window, body, err
 	}
 	entries := make([][]byte, len(window))
 	for i := range window {
 		entries[i] = window[i].Fragment.Bytes
 	}
-	return putBack(s.head.Frame, entries), nil
+	return window, putBack(s.head.Frame, entries), nil
 }
 
-// current returns the window's entries and its document.
-func (s *Stored) current() ([]Entry, document.Body, error) {
-	window, err := s.Window()
-	if err != nil {
-		return nil, document.Body{}, err
+// Current returns the window's entries and its document, as readers get them.
+func (s *Stored) Current() ([]Entry, document.Body, error) {
+	window, body, err := s.published()
+	if err != nil || !s.head.hasArticles() {
+		return window, body, err
 	}
-	body, err := s.Body(window)
-	return window, body, err
+	window, body = s.withArticles(window, body)
+	return window, body, nil
 }
 
 // A reader's first request waits for the window, so that skips all else in the head and the pages.
@@ -92,12 +97,12 @@ func readBody(r db.Reader, feed feeds.Feed) (document.Body, error) {
 		return required(legacyBodies.Get(r, feed.ID))
 	case err != nil:
 		return document.Body{}, err
-	case l.Filters != "":
+	case l.Filters != "" || l.hasArticles():
 		stored, err := NewSnapshot(r).Open(feed)
 		if err != nil {
 			return document.Body{}, err
 		}
-		_, body, err := stored.current()
+		_, body, err := stored.Current()
 		return body, err
 	}
 	list, loaded := l.Window.unpack(), map[int][]bareEntry{}

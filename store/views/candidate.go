@@ -103,6 +103,11 @@ func (b *build) judge(source *history.Stored, theirs *history.Entry) *candidate 
 	}
 	c.Reference.Source = source.Feed.ID
 	c.source = sourceFacts{true, theirs.State, theirs.Serial, theirs.Added, theirs.Rank(), len(theirs.Fragment.Bytes)}
+	c.Reference.Article = 0
+	if article := source.ArticleOf(theirs); article != "" {
+		c.Reference.Article = digest(article)
+		c.source.size += len(article)
+	}
 	c.Content = theirs.Content
 	c.Dates = theirs.Dates
 	c.Date = theirs.Date

@@ -126,7 +126,7 @@ func (b *build) sourceHas(c *candidate) bool {
 
 // render gives an entry of a merged window its bytes, unless it has them already.
 func (b *build) render(c *candidate) {
-	fresh := c.HasBytes() && c.Fragment.Format == b.state.Format && !c.edited && c.wasListed()
+	fresh := c.HasBytes() && c.Fragment.Format == b.state.Format && !c.edited && c.wasListed() && c.Reference.Article == c.before.Reference.Article
 	if fresh {
 		return
 	}

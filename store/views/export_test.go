@@ -34,7 +34,7 @@ func EventsOf(ctx context.Context, k *Keeper, id string, from changelog.Cursor) 
 			for i := 0; i < len(record.Events) && record.FeedID == id && err == nil; i++ {
 				event := record.Events[i]
 				var found map[document.Sum]document.Fragment
-				found, err = history.Entries(r, feed, record.Version, []document.Sum{event.Entry})
+				found, err = history.Entries(r, feed, []document.Sum{event.Entry})
 				events = append(events, strings.TrimPrefix(string(event.Type), "entry.")+":"+found[event.Entry].Item().Title)
 			}
 		}

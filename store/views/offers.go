@@ -39,7 +39,7 @@ func (b *build) follow(feed *feeds.Feed, todo *backlog) {
 		}
 		if c := b.known(source, &theirs); c != nil && c.stored() {
 			b.followKnown(b.judge(source, &theirs), &theirs, event, log.from)
-		} else if theirs.State.Served() {
+		} else if theirs.Served() {
 			b.followUnknown(source, &theirs, event, log.from)
 		}
 	}
@@ -49,6 +49,7 @@ func (b *build) follow(feed *feeds.Feed, todo *backlog) {
 func (b *build) followKnown(c *candidate, theirs *history.Entry, event changelog.EventType, from feeds.Version) {
 	was := &c.before
 	c.edited = theirs.Changed >= from && (was.Content != theirs.Content || was.Dates != theirs.Dates)
+	c.edited = c.edited || was.Reference.Article != c.Reference.Article
 	c.updated = event == changelog.EntryUpdated && (was.Content != theirs.Content || !c.wasServed())
 	c.offered = !c.wasServed() || (theirs.State == diff.Listed && !b.view.merges())
 }

@@ -56,7 +56,7 @@ func (s *scan) next(size int, visit func(*history.Stored, *history.Entry)) {
 		}
 		for _, e := range source.Page(ref.page) {
 			served := e.State == diff.Listed || (e.State == diff.Left && !s.listedOnly && !source.Feed.Settings.Mirrors())
-			if rank := e.Rank(); served && e.HasBytes() && rank > floor && rank <= s.top {
+			if rank := e.Rank(); served && e.Served() && e.HasBytes() && rank > floor && rank <= s.top {
 				s.examined++
 				visit(source, &e)
 			}

@@ -100,11 +100,10 @@ func (b *build) homePage(entries []*candidate) string {
 
 // filteredLayout keeps the order of the source's own window, and nothing that has left it.
 func (b *build) filteredLayout(source *history.Stored, contenders []*candidate) (layout, error) {
-	listed, err := source.Window()
+	listed, body, err := source.Current()
 	if err != nil {
 		return layout{}, sourceError(err)
 	}
-	body, err := source.Body(listed)
 	places := make(map[document.Sum]int, len(listed))
 	for i := range listed {
 		places[keyIn(source.Feed.ID, listed[i].Key)] = i
@@ -119,7 +118,7 @@ func (b *build) filteredLayout(source *history.Stored, contenders []*candidate) 
 	for _, c := range l.entries {
 		l.size += len(listed[places[c.Key]].Fragment.Bytes) + len("\n")
 	}
-	return l, err
+	return l, nil
 }
 
 // sourceError keeps a source's damage from being taken for the view's.
