@@ -135,7 +135,7 @@ func loadEntries(r db.Reader, s *Scan, room int) ([]document.Fragment, error) {
 			for k, place := range own {
 				keys[k] = s.Found[place].Entry
 			}
-			stored, err := history.Entries(r, *first.source.feed, 0, keys)
+			stored, err := history.Entries(r, *first.source.feed, keys)
 			if err != nil {
 				return nil, err
 			}

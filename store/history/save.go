@@ -56,6 +56,9 @@ func (s *Stored) prepare(d *Draft, steady time.Time, polled *incoming) *Update {
 		list[i] = d.Window[i].Serial
 	}
 	s.head.Window = packSerials(list)
+	if d.Change.Changed && (d.Ledger.Meta != s.head.Ledger.Meta || d.Body.Format != s.head.Frame.Format) {
+		s.head.Reframed = d.Version
+	}
 	s.head.Ledger = d.Ledger
 	if d.Change.Changed {
 		s.head.Frame = cutOut(d.Body)

@@ -39,6 +39,8 @@ type head struct {
 	Sharded bool   `cbor:"sharded,omitempty"`
 	// Closed names the pages of the archive before the newest, in order.
 	Closed []feeds.Version `cbor:"closed,omitempty"`
+	// Reframed is the version with which what the frame says last changed.
+	Reframed feeds.Version `cbor:"reframed,omitempty"`
 	// FullText is the setting that the entries were last brought in line with.
 	FullText fullText `cbor:"full_text,omitzero"`
 	// Releases says that the feed is listed among those that have entries to release.
@@ -157,6 +159,9 @@ func (s *Stored) Frame() (document.Body, error) {
 	_, body, err := s.Current()
 	return body.Splice(nil), err
 }
+
+// Reframed returns the version with which the feed's title or the like last changed.
+func (s *Stored) Reframed() feeds.Version { return s.head.Reframed }
 
 // Pages sums up the feed's pages, oldest first.
 func (s *Stored) Pages() []PageInfo { return s.head.Pages }

@@ -56,6 +56,8 @@ type backlog struct {
 type logged struct {
 	from   feeds.Version // the first that it tells of
 	events map[document.Sum]changelog.EventType
+	// silent says that some record has no events, as when the feed joins a folder.
+	silent bool
 }
 
 // A build works out a view's next window, within one snapshot.

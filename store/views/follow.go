@@ -156,6 +156,9 @@ func (f *follower) Pass(ctx context.Context) (built int, _ error) {
 			return 0, fmt.Errorf("read the change log: %w", err)
 		}
 	}
+	if err := f.skipUnmatched(ctx); err != nil {
+		return 0, fmt.Errorf("read the new entries: %w", err)
+	}
 	built = f.buildAll(ctx)
 	if now := f.db.Now(); len(f.todo) == 0 && f.cursor != f.saved && now.Sub(f.savedAt) >= saveEvery && len(f.index.views) > 0 {
 		// Failing that, the next follower only has more to read.
@@ -204,6 +207,7 @@ func (f *follower) note(r db.Reader, record *changelog.Record) error {
 		log := cmp.Or(todo.feeds[record.FeedID], &logged{from: record.Version, events: map[document.Sum]changelog.EventType{}})
 		todo.feeds[record.FeedID] = log
 		log.from = min(log.from, record.Version)
+		log.silent = log.silent || len(record.Events) == 0
 		for _, event := range record.Events {
 			if log.events[event.Entry] != changelog.EntryNew {
 				log.events[event.Entry] = event.Type

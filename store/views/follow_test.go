@@ -187,3 +187,15 @@ func TestAReaderThatWasAwayGetsEachMatchingEntryOnce(t *testing.T) {
 	})
 	r.failer = t
 }
+
+func TestOnlyTheKeywordViewsThatANewEntryMatchesAreBuilt(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a2-go a1"))
+	golang, rust := r.create(views.View{Feeds: []string{a}, Query: "go"}), r.create(views.View{Feeds: []string{a}, Query: "rust"})
+	r.poll(a, atom("a3-rust a2-go"))
+	want(r, "views built for a new entry", r.pass(), 1)
+	r.shows(rust, "a3-rust")
+	r.poll(a, atom("a4 a3-rust a2-go-edited"))
+	want(r, "views built if an edit comes with it", r.pass(), 2)
+	r.shows(golang, "a2-go-edited")
+}

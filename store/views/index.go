@@ -8,6 +8,7 @@ import (
 
 	"feedweir/store/db"
 	"feedweir/store/internal/engine"
+	"feedweir/store/views/query"
 )
 
 // An index finds the views that a change to a feed concerns, at a cost that does not grow with the others.
@@ -16,8 +17,11 @@ type index struct {
 	byFeed, byFolder lists
 }
 
-// indexed has the keys that a view is listed under.
-type indexed struct{ named, followed, folders []string }
+// indexed has the keys that a view is listed under, and its query.
+type indexed struct {
+	named, followed, folders []string
+	query                    *query.Query // nil if it keeps every entry
+}
 
 // lists has the ids of views, under a feed's id or a folder's key. A view may be in a list twice.
 type lists map[string][]string
@@ -85,6 +89,7 @@ func (x *index) define(id string, v *View) {
 	x.byFolder.move(id, was.folders, folders)
 	was.named = v.Feeds
 	was.folders = folders
+	was.query, _ = query.Parse(v.Query) // the build reports one that does not parse
 }
 
 // follow lists a view under the members of its folders, so that it hears when one leaves.

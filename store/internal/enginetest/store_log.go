@@ -55,17 +55,17 @@ func (f *fixture) logged(pageSize int) string {
 		for _, record := range page.Records {
 			for _, event := range record.Events {
 				if kind, ok := strings.CutPrefix(string(event.Type), "entry."); ok {
-					names = append(names, kind+":"+f.nameOf(record.Version, event.Entry))
+					names = append(names, kind+":"+f.nameOf(event.Entry))
 				}
 			}
 		}
 	}
 }
 
-func (f *fixture) nameOf(since feeds.Version, key document.Sum) string {
+func (f *fixture) nameOf(key document.Sum) string {
 	feed := f.feed()
 	found, err := db.View(f.t.Context(), f.database(), func(r db.Reader) (map[document.Sum]document.Fragment, error) {
-		return history.Entries(r, feed, since, []document.Sum{key})
+		return history.Entries(r, feed, []document.Sum{key})
 	})
 	return f.namesIn(history.Reading{Body: document.Body{Bytes: found[key].Bytes}}, err)
 }

@@ -161,3 +161,9 @@ func textsOf(item *document.Item, f field) (texts []string) {
 	}
 	return texts
 }
+
+// Prepare returns a test of one item that folds its texts once, however many queries it is given.
+func Prepare(item *document.Item) (keptBy func(*Query) bool) {
+	e := &entry{item: item}
+	return func(q *Query) bool { return q == nil || q.root.failing(e) == "" }
+}
