@@ -212,6 +212,7 @@ func checkReleasedSubscriptions(t *testing.T, said releasedAnswers, where storeP
 	s, err := where.open(t.Context(), store.Options{Now: func() time.Time { return now }})
 	must(t, err)
 	defer s.Close()
+	must(t, s.Upgrade(t.Context()))
 	record, err := s.Push.SubscriptionByToken(t.Context(), said.HubToken)
 	must(t, err)
 	if lease := record.Lease(now); record.FeedID != feedID || lease.Token != said.HubToken || lease.Secret != said.HubSecret || lease.Hub != releasedPublisher+"/hub" {

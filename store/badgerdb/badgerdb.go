@@ -24,20 +24,9 @@ import (
 // ErrInUse means that another process has the folder open.
 var ErrInUse = errors.New("in use by another feedweir")
 
-// Open is OpenAsIs, and then upgrades the store.
+// Open opens the store in a folder, which it creates if need be. One of an
+// earlier format stays as it is until Store.Upgrade.
 func Open(dir string, options store.Options) (*store.Store, error) {
-	s, err := OpenAsIs(dir, options)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Upgrade(context.Background()); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-// OpenAsIs opens the store in a folder, which it creates if need be.
-func OpenAsIs(dir string, options store.Options) (*store.Store, error) {
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	e, err := openEngine(dir, log, func() disk { return measureDisk(dir) })
 	if err != nil {

@@ -19,22 +19,10 @@ import (
 	"feedweir/store/internal/engine"
 )
 
-// Open is OpenAsIs, and then upgrades the store.
+// Open opens the store in a database, and makes its tables if it has none. One of
+// an earlier format stays as it is until Store.Upgrade. Unless the options bring a
+// clock, the store keeps the database's time, so that all nodes agree on what is due.
 func Open(ctx context.Context, url string, options store.Options) (*store.Store, error) {
-	s, err := OpenAsIs(ctx, url, options)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Upgrade(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-// OpenAsIs opens the store in a database, and makes its tables if it has none. Unless
-// the options bring a clock, the store keeps the database's time, so that all
-// nodes agree on what is due.
-func OpenAsIs(ctx context.Context, url string, options store.Options) (*store.Store, error) {
 	d, err := openEngine(ctx, url, options.Log)
 	if err != nil {
 		return nil, err

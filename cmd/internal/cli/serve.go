@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"feedweir/poller"
+	"feedweir/poller/fulltext"
 	"feedweir/poller/schedule"
 	"feedweir/poller/upstream"
 	"feedweir/proxy"
@@ -37,6 +38,7 @@ type daemon struct {
 	websub      *websub.Service // nil without a public URL
 	webhooks    *webhook.Sender
 	web         *web.Server
+	fullText    *fulltext.Fetcher
 	maintenance *maintenance
 }
 
@@ -92,9 +94,9 @@ func (c *serveCmd) Run(ctx context.Context, con console) (err error) {
 // open leaves the store of an earlier release as it is, so that release can go on with it.
 func (f storeFlags) open(ctx context.Context, options store.Options) (*store.Store, error) {
 	if f.Database != "" {
-		return postgres.OpenAsIs(ctx, f.Database, options)
+		return postgres.Open(ctx, f.Database, options)
 	}
-	return badgerdb.OpenAsIs(f.Data, options)
+	return badgerdb.Open(f.Data, options)
 }
 
 // upgrade takes over an earlier release's store, after a backup if one can be made.
@@ -145,6 +147,7 @@ func (d *daemon) wire() {
 		}, d.log)
 	}
 	d.webhooks = webhook.New(d.store, d.client, d.log)
+	d.fullText = fulltext.New(d.store, d.client, time.Duration(c.HostGap), d.log)
 	d.maintenance = newMaintenance(d.store, c, d.log)
 }
 
@@ -164,7 +167,7 @@ func (d *daemon) announce(listener net.Listener) {
 func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
-	for _, part := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.webhooks.Run, d.maintenance.run, d.runTasks} {
+	for _, part := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.webhooks.Run, d.fullText.Run, d.maintenance.run, d.runTasks} {
 		workers.Go(func() { part(working) })
 	}
 	workers.Go(func() { d.store.Views.FollowViews(working, time.Duration(d.flags.IdleAfter)) })

@@ -17,7 +17,7 @@ func (d *daemon) runTasks(ctx context.Context) {
 		work.Task{Name: "save the tallies", Every: time.Second, WaitFirst: true, Quiet: true, Do: d.store.Tally.SaveCounts},
 		work.Task{Name: "keep time", Every: time.Second, Quiet: true, Do: d.keepTime},
 		d.maintenance.firstBackup(),
-		work.Task{Name: "release held entries", Every: time.Minute, Do: d.store.History.ReleaseHeld},
+		work.Task{Name: "release held entries", Every: 10 * time.Second, Do: d.store.History.ReleaseHeld},
 		d.watchDisk(),
 		d.watchHealth(),
 	)
