@@ -46,7 +46,8 @@ func (s *Store) FinishPoll(ctx context.Context, claim *polling.Claim, result Pol
 	var posts []feeds.Post
 	var superseded bool
 	commit := func(t *db.Tx, update *history.Update) error {
-		finish, posts = Finish{Change: update.Change}, update.Posts
+		finish = Finish{Change: update.Change}
+		posts = update.Posts
 		// The publisher was asked, so this holds even if the result is dropped.
 		host, err := polling.Release(t, claim, result.Sent, result.Pause, result.HostGap, result.Quota)
 		if err != nil {
@@ -64,12 +65,14 @@ func (s *Store) FinishPoll(ctx context.Context, claim *polling.Claim, result Pol
 			}
 			result.Conclude(feed, journal, update.Change)
 			if update.Recheck {
-				feed.Poll.ETag, feed.Poll.LastModified = "", ""
+				feed.Poll.ETag = ""
+				feed.Poll.LastModified = ""
 			}
 			keepLooking(feed, update.Change, t.Now)
 			return nil
 		})
-		if superseded = errors.Is(err, ErrSuperseded) || db.Missing(err); superseded {
+		superseded = errors.Is(err, ErrSuperseded) || db.Missing(err)
+		if superseded {
 			return nil
 		}
 		finish.OutageSince = host.NoteOutcome(&finish.Feed)

@@ -17,7 +17,8 @@ func (s *Store) AcceptPush(ctx context.Context, id string, arrival history.Arriv
 	var change feeds.Change
 	var posts []feeds.Post
 	err := history.Accept(ctx, s.History, id, &arrival, true, func(t *db.Tx, update *history.Update) error {
-		change, posts = update.Change, update.Posts
+		change = update.Change
+		posts = update.Posts
 		change.NeedsFetch = change.NeedsFetch || change.Rejected != nil
 		_, err := s.feeds.ChangeWithJournal(t, id, func(feed *feeds.Feed, journal *feeds.Journal) error {
 			// A hub has none of our credentials, so it may have pushed only a teaser.

@@ -23,7 +23,8 @@ func newParseBudget() parseBudget {
 func (b parseBudget) acquire(ctx context.Context, size int64) (release func(), err error) {
 	budget, weight := b.small, max(size, 128<<10)
 	if size > largeDocument {
-		budget, weight = b.large, min(size, largeBudget)
+		budget = b.large
+		weight = min(size, largeBudget)
 	}
 	if err := budget.Acquire(ctx, weight); err != nil {
 		return nil, err

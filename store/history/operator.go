@@ -52,7 +52,8 @@ func (h *History) changeEntry(ctx context.Context, id, entryID string, in func(*
 			return nil, err
 		}
 		for e := range s.scanBack(s.head.Next, in) {
-			if !e.HasBytes() || s.Bytes(&e).Item().ID != entryID {
+			// A merged feed may serve an entry under another id than the feed that it follows.
+			if !e.HasBytes() || (e.Alias != document.KeyOf(entryID) && s.Bytes(&e).Item().ID != entryID) {
 				continue
 			}
 			c.known[e.Key] = e

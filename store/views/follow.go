@@ -113,10 +113,12 @@ type follower struct {
 func newFollower(ctx context.Context, k *Keeper) (*follower, error) {
 	f := &follower{Keeper: k, index: newIndex(), todo: map[string]*backlog{}, failing: map[string]time.Time{}, savedAt: k.db.Now()}
 	return db.View(ctx, k.db, func(r db.Reader) (_ *follower, err error) {
-		if err = f.index.load(r); err != nil {
+		err = f.index.load(r)
+		if err != nil {
 			return nil, err
 		}
-		if f.saved, err = db.OrZero(cursors.Get(r, cursorKey)); err != nil {
+		f.saved, err = db.OrZero(cursors.Get(r, cursorKey))
+		if err != nil {
 			return nil, err
 		}
 		f.cursor = f.saved
@@ -129,7 +131,8 @@ func newFollower(ctx context.Context, k *Keeper) (*follower, error) {
 
 // skipToEnd does without the log, by having every view look at all of its sources.
 func (f *follower) skipToEnd(r db.Reader) (err error) {
-	if err = f.index.load(r); err != nil {
+	err = f.index.load(r)
+	if err != nil {
 		return err
 	}
 	for id := range f.index.views {
@@ -152,7 +155,8 @@ func (f *follower) backlogOf(id string) *backlog {
 func (f *follower) Pass(ctx context.Context) (built int, _ error) {
 	for more := true; more; {
 		var err error
-		if more, err = db.View(ctx, f.db, f.readPage); err != nil {
+		more, err = db.View(ctx, f.db, f.readPage)
+		if err != nil {
 			return 0, fmt.Errorf("read the change log: %w", err)
 		}
 	}
@@ -198,7 +202,8 @@ func (f *follower) note(r db.Reader, record *changelog.Record) error {
 	var feed feeds.Feed
 	if f.index.hasFolders() {
 		var err error
-		if feed, err = db.OrZero(catalog.Get(r, record.FeedID)); err != nil {
+		feed, err = db.OrZero(catalog.Get(r, record.FeedID))
+		if err != nil {
 			return err
 		}
 	}

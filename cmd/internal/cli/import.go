@@ -30,7 +30,8 @@ func (c *importCmd) Run(ctx context.Context, con console) error {
 	list := os.Stdin
 	if c.File != "-" {
 		var err error
-		if list, err = os.Open(c.File); err != nil {
+		list, err = os.Open(c.File)
+		if err != nil {
 			return err
 		}
 		defer list.Close()
@@ -44,7 +45,8 @@ func (c *importCmd) Run(ctx context.Context, con console) error {
 	}
 	for progress.Finished.IsZero() {
 		time.Sleep(250 * time.Millisecond)
-		if progress, err = c.ask(ctx, http.MethodGet, "/api/v1/imports/"+progress.ID, nil); err != nil {
+		progress, err = c.ask(ctx, http.MethodGet, "/api/v1/imports/"+progress.ID, nil)
+		if err != nil {
 			return fmt.Errorf("the daemon has the list and will finish it, but its progress is unknown: %w", err)
 		}
 	}

@@ -135,7 +135,8 @@ func (c *comparison) evict(entries []sourced, o order, added int) []sourced {
 	excess := max(0, len(entries)-limit)
 	kept, evicted := entries[:len(entries)-excess], entries[len(entries)-excess:]
 	if o == oldestFirst {
-		kept, evicted = entries[excess:], entries[:excess]
+		kept = entries[excess:]
+		evicted = entries[:excess]
 	}
 	for _, e := range evicted {
 		c.remove(e, Left)
