@@ -89,7 +89,10 @@ func TestOnACrowdedHostThePollerMakesThePollsThatTheSimulatorPredicts(t *testing
 	t.Parallel()
 	// The odd gap keeps two feeds from being due at once: their random ids would settle that.
 	const gap, days = 10*time.Minute + 1020*time.Millisecond, 3
-	r := newRig(t, func(c *Config) { c.Policy.Strategy, c.HostGap = schedule.Auto, gap })
+	r := newRig(t, func(c *Config) {
+		c.Policy.Strategy = schedule.Auto
+		c.HostGap = gap
+	})
 	traces := crowd(24, days)
 	s := r.newSite(r.publish(traces))
 	for _, trace := range traces {
@@ -121,7 +124,10 @@ func TestOnACrowdedHostThePollerMakesThePollsThatTheSimulatorPredicts(t *testing
 
 func TestAnImportSharesItsHostAndSaysWhenItWillEnd(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, func(c *Config) { c.HostGap, c.Policy.Max = time.Minute, time.Hour })
+	r := newRig(t, func(c *Config) {
+		c.HostGap = time.Minute
+		c.Policy.Max = time.Hour
+	})
 	s := r.newSite(reply(http.StatusOK, rss("", 1)))
 	r.enrolMany(s, "/old", 20)
 	r.runUntil(50 * time.Minute)
@@ -157,7 +163,8 @@ func TestAnImportSharesItsHostAndSaysWhenItWillEnd(t *testing.T) {
 	}
 	r.runUntil(backlog.Done.Sub(epoch))
 	r.enrolMany(s, "/later", 2)
-	if backlog, err = r.store.Imports.ImportBacklog(t.Context(), job.ID, time.Minute); err != nil || backlog != (imports.Backlog{}) {
+	backlog, err = r.store.Imports.ImportBacklog(t.Context(), job.ID, time.Minute)
+	if err != nil || backlog != (imports.Backlog{}) {
 		t.Errorf("at the time given, %+v is left (%v)", backlog, err)
 	}
 }
@@ -215,7 +222,8 @@ func TestRateLimitHeadersSpreadPollsButLetAPersonThrough(t *testing.T) {
 	r.wantVisits(s, "5m 15m")
 
 	s.answer(reply(http.StatusOK, rss("", 1)))
-	if r.runUntil(4 * time.Hour); r.load(s).Limited {
+	r.runUntil(4 * time.Hour)
+	if r.load(s).Limited {
 		t.Error("the limit outlived its headers")
 	}
 }

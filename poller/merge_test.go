@@ -15,7 +15,8 @@ import (
 func (r *rig) merge(id, into string) {
 	r.t.Helper()
 	feed, err := r.store.Merge(r.t.Context(), id, into)
-	if r.must(err); feed.ID != into {
+	r.must(err)
+	if feed.ID != into {
 		r.t.Fatalf("%s stayed, want %s", feed.ID, into)
 	}
 }
@@ -34,8 +35,10 @@ func (r *rig) wantListed(want int) {
 
 func TestAfterAMergeEachReaderGetsEveryPostOnceFromOnePoll(t *testing.T) {
 	r := newRig(t)
-	old, moved := r.newSite(reply(200, blog("old", 2, 1))), r.newSite(reply(200, blog("new", 2, 1)))
-	merged, kept := r.enrol(old.url), r.enrol(moved.url)
+	old := r.newSite(reply(200, blog("old", 2, 1)))
+	moved := r.newSite(reply(200, blog("new", 2, 1)))
+	merged := r.enrol(old.url)
+	kept := r.enrol(moved.url)
 	r.configure(merged, func(settings *feeds.Settings) { settings.Folders = [][]string{{"News"}} })
 	r.runUntil(0)
 	had := r.feed(merged).Edition.Version
@@ -107,10 +110,12 @@ func TestAMergeIntoAStalerFeedTakesNothingAway(t *testing.T) {
 func TestAMergedFeedsReadersKeepTheOtherAwake(t *testing.T) {
 	r := newRig(t, func(c *Config) { c.IdleAfter = day })
 	s := r.newSite(reply(200, blog("a", 1)))
-	merged, kept := r.enrol(s.url+"/1"), r.enrol(s.url+"/2")
+	merged := r.enrol(s.url + "/1")
+	kept := r.enrol(s.url + "/2")
 	r.runUntil(0)
 	r.merge(merged, kept)
-	if r.runUntil(2 * day); r.feed(kept).State() != feeds.StateIdle {
+	r.runUntil(2 * day)
+	if r.feed(kept).State() != feeds.StateIdle {
 		t.Fatalf("unread, it is %s", r.feed(kept).State())
 	}
 	r.must(r.store.NoteVisits(t.Context(), []catalog.Visit{{FeedID: merged, Sketch: feeds.SketchOf(1<<61, 2<<61)}}))
@@ -122,7 +127,9 @@ func TestAMergedFeedsReadersKeepTheOtherAwake(t *testing.T) {
 func TestAMergeNeverShowsWhatIsPrivateAtAPublicAddress(t *testing.T) {
 	r := newRig(t)
 	s := r.newSite(reply(200, blog("a", 1)))
-	public, kept, private := r.enrol(s.url+"/1"), r.enrol(s.url+"/2"), r.enrol(strings.Replace(s.url, "//", "//ann:secret@", 1))
+	public := r.enrol(s.url + "/1")
+	kept := r.enrol(s.url + "/2")
+	private := r.enrol(strings.Replace(s.url, "//", "//ann:secret@", 1))
 	r.runUntil(0)
 	for _, pair := range [][2]string{{private, public}, {public, private}, {public, public}} {
 		if _, err := r.store.Merge(t.Context(), pair[0], pair[1]); !errors.Is(err, catalog.ErrCannotMerge) {
@@ -148,7 +155,8 @@ func TestAnExportBringsFeedsBackUnderTheirIDs(t *testing.T) {
 		job, err := r.store.Imports.BeginImport(t.Context(), items, nil)
 		r.must(err)
 		r.must(r.store.Imports.FinishImport(t.Context(), job.ID))
-		if job, err = r.store.Imports.Get(t.Context(), job.ID); err != nil || job.Added != added || job.Known != 2-added {
+		job, err = r.store.Imports.Get(t.Context(), job.ID)
+		if err != nil || job.Added != added || job.Known != 2-added {
 			t.Errorf("%+v, %v; want %d added", job, err, added)
 		}
 	}

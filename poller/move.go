@@ -23,7 +23,8 @@ func mayMove(feed *feeds.Feed, to string) bool {
 // followMove adopts a permanent redirect's target once it has repeated and
 // has given a feed. It returns a remark if it did.
 func (a *attempt) followMove(feed *feeds.Feed) string {
-	seen, moves := feed.Poll.MovedTo, feed.Poll.Moves
+	seen := feed.Poll.MovedTo
+	moves := feed.Poll.Moves
 	feed.Poll.MovedTo = ""
 	feed.Poll.Moves = 0
 	to, err := feeds.ParseAddress(a.reply.URL)
@@ -88,7 +89,8 @@ func awaitsTrial(poll *feeds.PollState) bool {
 }
 
 func dueForTrial(feed *feeds.Feed) bool {
-	poll, announced := &feed.Poll, &feed.Poll.Announced
+	poll := &feed.Poll
+	announced := &feed.Poll.Announced
 	repeated := announced.Seen > 1 || (announced.URL != "" && poll.Failure != nil)
 	// The old address is asked between two trials, however seldom the feed is polled.
 	rested := announced.Tried.IsZero() || (poll.Started.Sub(announced.Tried) >= retrialAfter && (announced.Seen > 1 || poll.Failures%2 == 0))

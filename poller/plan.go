@@ -21,7 +21,8 @@ const (
 
 // policy returns the defaults with a feed's own settings laid over them.
 func (p *Poller) policy(feed *feeds.Feed) schedule.Policy {
-	policy, own := p.config.Policy, feed.Effective()
+	policy := p.config.Policy
+	own := feed.Effective()
 	policy.Urgent = own.Urgent
 	policy.Price = feed.Poll.Share.Price
 	if own.Strategy != "" {

@@ -107,7 +107,8 @@ func (p *Poller) fetch(ctx context.Context, a *attempt) upstream.Reply {
 }
 
 func (p *Poller) newAttempt(claim *polling.Claim) *attempt {
-	feed, poll := &claim.Feed, &claim.Feed.Poll
+	feed := &claim.Feed
+	poll := &claim.Feed.Poll
 	a := &attempt{claim: claim, request: upstream.Request{
 		URL: feed.URL, Options: feed.Effective().Request, Vet: p.refuseLoop, BeforeRedirect: p.slotsFor(claim),
 	}}
@@ -180,8 +181,10 @@ func (p *Poller) count(reply *upstream.Reply, rejected bool) {
 
 // report logs a feed's trouble when it starts and ends, not at every retry.
 func (p *Poller) report(a *attempt, finish *store.Finish, err error) {
-	feed, before := &finish.Feed, &a.claim.Feed
-	id, host := feeds.LogID(before.ID), before.Host()
+	feed := &finish.Feed
+	before := &a.claim.Feed
+	id := feeds.LogID(before.ID)
+	host := before.Host()
 	switch {
 	case errors.Is(err, store.ErrSuperseded):
 		p.log.Debug("poll superseded", "feed", id, "host", host)

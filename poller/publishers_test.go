@@ -57,13 +57,15 @@ func TestAServerThatCannotTakeTheUsualRequestIsAskedInAWayThatItCan(t *testing.T
 			r.runUntil(4 * time.Hour)
 			s.take()
 			r.runUntil(10 * time.Hour)
-			feed, visits := r.feed(id), s.take()
+			feed := r.feed(id)
+			visits := s.take()
 			if feed.Poll.Failure != nil || feed.Poll.Workarounds&c.needs == 0 || len(visits) != 6 || r.now().Sub(feed.Edition.LastNew) > time.Hour {
 				t.Errorf("%d requests in 6 hours, and then %+v", len(visits), feed.Poll)
 			}
 
 			s.answer(tagged(`"y"`, rss("", 99)))
-			if r.runUntil(8 * day); r.feed(id).Poll.Workarounds != 0 || r.store.Tally.Totals().UpstreamNotModified == 0 {
+			r.runUntil(8 * day)
+			if r.feed(id).Poll.Workarounds != 0 || r.store.Tally.Totals().UpstreamNotModified == 0 {
 				t.Errorf("a week after the server was mended: %+v", r.feed(id).Poll)
 			}
 		})
@@ -72,7 +74,8 @@ func TestAServerThatCannotTakeTheUsualRequestIsAskedInAWayThatItCan(t *testing.T
 
 func TestAnOutageTeachesNoWorkaround(t *testing.T) {
 	for down := time.Hour; down < 5*time.Hour; down += 30 * time.Minute {
-		r, up := newRig(t), tagged(`"1"`, rss("", 1))
+		r := newRig(t)
+		up := tagged(`"1"`, rss("", 1))
 		s := r.newSite(up)
 		id := r.enrol(s.url)
 		r.runUntil(0)
@@ -112,15 +115,18 @@ func TestAnAnnouncedMoveIsFollowedWithTheCareOfA301(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			old, target := r.newSite(nil), r.newSite(nil)
+			old := r.newSite(nil)
+			target := r.newSite(nil)
 			old.answer(tagged(`"1"`, podcast(target.url+"/new", 2, 1)))
 			target.answer(c.target(old.url+"/", target.url+"/new"))
 			id := r.enrol(strings.Replace(old.url, "//", "//"+c.credentials, 1))
-			if r.runUntil(0); c.then != nil {
+			r.runUntil(0)
+			if c.then != nil {
 				old.answer(c.then)
 			}
 			r.runUntil(12 * time.Hour)
-			feed, visits := r.feed(id), target.take()
+			feed := r.feed(id)
+			visits := target.take()
 			switch {
 			case feed.State() != feeds.StatePolled || (feed.URL == target.url+"/new") != c.adopted:
 				t.Errorf("%s at %s: %s", feed.State(), feed.URL, r.remarks(id))
@@ -175,7 +181,8 @@ func TestTheCharsetSettingMendsAWrongLabelAndBringsNothingBackAsNew(t *testing.T
 	r := newRig(t)
 	s := r.newSite(tagged(`"1"`, strings.Replace(rss("", 1), "Item", "\xf0\xd2\xc9\xd7\xc5\xd4", 1), "Content-Type", "text/xml; charset=utf-8"))
 	id := r.enrol(s.url)
-	if r.runUntil(0); r.feed(id).Edition.CharsetProblem == "" {
+	r.runUntil(0)
+	if r.feed(id).Edition.CharsetProblem == "" {
 		t.Error("no cause is named for text that does not decode")
 	}
 	if r.CheckSettings(feeds.Settings{Charset: "klingon"}) == nil {

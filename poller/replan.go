@@ -22,7 +22,8 @@ func (p *Poller) replanAll(ctx context.Context) error {
 	if stored, err := p.store.Note(ctx, note); err != nil || stored == rules {
 		return err
 	}
-	began, replanned := p.store.Now(), 0
+	began := p.store.Now()
+	replanned := 0
 	err := p.store.Feeds.ReplanAll(ctx, func(feed *feeds.Feed) bool {
 		if feed.Added.Before(began) {
 			replanned++

@@ -42,14 +42,18 @@ func TestNewContentUnderAnOldETagIsTaken(t *testing.T) {
 	id := r.enrol(s.url)
 	r.runUntil(0)
 	s.answer(reply(http.StatusOK, rss("", 2, 1), "ETag", `"same"`))
-	if r.runUntil(time.Hour); r.entries(id) != 2 {
+	r.runUntil(time.Hour)
+	if r.entries(id) != 2 {
 		t.Errorf("%d entries, want 2", r.entries(id))
 	}
 }
 
 func TestAWeeklyAuditFindsAServerThatSays304ForEver(t *testing.T) {
 	for _, audit := range []bool{true, false} {
-		r := newRig(t, func(c *Config) { c.Audit, c.Policy.Min = audit, day })
+		r := newRig(t, func(c *Config) {
+			c.Audit = audit
+			c.Policy.Min = day
+		})
 		s := r.newSite(tagged(`"stuck"`, rss("", 1)))
 		id := r.enrol(s.url)
 		r.runUntil(8 * day)
@@ -61,9 +65,11 @@ func TestAWeeklyAuditFindsAServerThatSays304ForEver(t *testing.T) {
 				days = append(days, int(v.at/day))
 			}
 		}
-		want, entries := "[0]", 1
+		want := "[0]"
+		entries := 1
 		if audit {
-			want, entries = "[0 7 14 15 16]", 2
+			want = "[0 7 14 15 16]"
+			entries = 2
 		}
 		if got := fmt.Sprint(days); got != want || r.entries(id) != entries {
 			t.Errorf("audit %v: unconditional on days %s with %d entries, want %s with %d", audit, got, r.entries(id), want, entries)
@@ -86,7 +92,8 @@ func TestAMoveIsAdoptedOnlyIfPermanentRepeatedAndAFeed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			old, target := r.newSite(feed), r.newSite(c.target)
+			old := r.newSite(feed)
+			target := r.newSite(c.target)
 			id := r.enrol(strings.Replace(old.url, "//", "//"+c.credentials, 1) + "/feed")
 			r.runUntil(0)
 			old.answer(func(w http.ResponseWriter, request *http.Request) {
@@ -96,10 +103,12 @@ func TestAMoveIsAdoptedOnlyIfPermanentRepeatedAndAFeed(t *testing.T) {
 					http.Redirect(w, request, target.url+"/new", c.secondHop)
 				}
 			})
-			if r.runUntil(time.Hour); r.feed(id).URL != old.url+"/feed" {
+			r.runUntil(time.Hour)
+			if r.feed(id).URL != old.url+"/feed" {
 				t.Fatal("one redirect moved the feed")
 			}
-			if r.runUntil(6 * time.Hour); (r.feed(id).URL == target.url+"/new") != c.adopted {
+			r.runUntil(6 * time.Hour)
+			if (r.feed(id).URL == target.url+"/new") != c.adopted {
 				t.Errorf("polled at %s", r.feed(id).URL)
 			}
 			for _, v := range target.take() {
@@ -173,7 +182,8 @@ func TestOddFeedsStillGetConditionalPolls(t *testing.T) {
 	} {
 		r := newRig(t)
 		r.enrol(r.newSite(answer).url)
-		if r.runUntil(23 * time.Hour); r.store.Tally.Totals().UpstreamNotModified < 12 {
+		r.runUntil(23 * time.Hour)
+		if r.store.Tally.Totals().UpstreamNotModified < 12 {
 			t.Errorf("%s: only %d of 24 polls got a 304", name, r.store.Tally.Totals().UpstreamNotModified)
 		}
 	}
@@ -186,7 +196,8 @@ func TestA304DoesNotHideTheRestOfACutDocumentForLong(t *testing.T) {
 	id := r.enrol(s.url)
 	r.runUntil(2 * time.Hour)
 	s.answer(tagged(`"1"`, whole))
-	if r.runUntil(day + time.Hour); r.entries(id) != 3 {
+	r.runUntil(day + time.Hour)
+	if r.entries(id) != 3 {
 		t.Errorf("%d entries, want 3", r.entries(id))
 	}
 }

@@ -83,14 +83,19 @@ func TestThePublishersHintsAreFloors(t *testing.T) {
 }
 
 func TestJitterOnlyAddsAndStaysUnderTheMaximum(t *testing.T) {
-	r := newRig(t, func(c *Config) { c.Jitter, c.Policy.Max = rand.N[time.Duration], time.Hour+30*time.Second })
+	r := newRig(t, func(c *Config) {
+		c.Jitter = rand.N[time.Duration]
+		c.Policy.Max = time.Hour + 30*time.Second
+	})
 	s := r.newSite(tagged(`"1"`, rss("", 1)))
 	r.enrol(s.url)
 	r.runUntil(2 * day)
-	visits, distinct := s.take(), map[time.Duration]bool{}
+	visits := s.take()
+	distinct := map[time.Duration]bool{}
 	for i := range visits[1:] {
 		gap := visits[i+1].at - visits[i].at
-		if distinct[gap] = true; gap < time.Hour || gap > r.config.Policy.Max+time.Microsecond {
+		distinct[gap] = true
+		if gap < time.Hour || gap > r.config.Policy.Max+time.Microsecond {
 			t.Errorf("a gap of %v", gap)
 		}
 	}

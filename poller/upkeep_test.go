@@ -77,7 +77,8 @@ func (r *rig) wantIDs(id string, since feeds.Version, want string) {
 
 func TestAChangeOfAddressKeepsEverythingAndRepeatsNothing(t *testing.T) {
 	r := newRig(t)
-	old, moved := r.newSite(tagged(`"1"`, blog("old", 3, 2, 1))), r.newSite(tagged(`"1"`, blog("new", 4, 3, 2)))
+	old := r.newSite(tagged(`"1"`, blog("old", 3, 2, 1)))
+	moved := r.newSite(tagged(`"1"`, blog("new", 4, 3, 2)))
 	id := r.enrol(old.url)
 	r.runUntil(0)
 	had := r.feed(id).Edition.Version
@@ -136,7 +137,8 @@ func TestALongFailingFeedsSiteIsSearchedOnce(t *testing.T) {
 	r.runUntil(day)
 	r.wantVisits(home, "")
 	r.runUntil(30 * day)
-	visits, feed := home.take(), r.feed(id)
+	visits := home.take()
+	feed := r.feed(id)
 	if len(visits) != 1 || visits[0].header.Get("Authorization") != "" || feed.URL != s.url+"/" || !slices.Equal(feed.Search.Found, []string{home.url + "/atom"}) {
 		t.Errorf("after %v the feed is at %s, and is offered %q", visits, feed.URL, feed.Search.Found)
 	}
@@ -177,7 +179,8 @@ func TestWeNeverPollOurselves(t *testing.T) {
 	s.answer(reply(200, rss("", 2, 1), "Link", `<`+ourselves.url+`/f/`+id+`>; rel="self canonical"`))
 	_, err = r.ChangeAddress(t.Context(), id, r.address(feed.Search.Found[0]), nil)
 	r.must(err)
-	if r.runUntil(8*day + time.Minute); r.entries(id) != 2 {
+	r.runUntil(8*day + time.Minute)
+	if r.entries(id) != 2 {
 		t.Errorf("not mended: %s", r.remarks(id))
 	}
 }
@@ -185,8 +188,12 @@ func TestWeNeverPollOurselves(t *testing.T) {
 func TestFeedsInheritTheirHostsSettings(t *testing.T) {
 	r := newRig(t)
 	s := r.newSite(reply(200, rss("", 1)))
-	present, own := r.enrol(s.url+"/present"), r.enrol(s.url+"/own")
-	r.configure(own, func(settings *feeds.Settings) { settings.Request.UserAgent, settings.MaxInterval = "own", 2*time.Hour })
+	present := r.enrol(s.url + "/present")
+	own := r.enrol(s.url + "/own")
+	r.configure(own, func(settings *feeds.Settings) {
+		settings.Request.UserAgent = "own"
+		settings.MaxInterval = 2 * time.Hour
+	})
 	r.runUntil(0)
 	s.take()
 	// This is all that a kill may leave of a change. The next start finishes it.
@@ -222,7 +229,8 @@ func TestAHostsPauseCanBeLifted(t *testing.T) {
 	r.runUntil(time.Hour)
 	s.answer(reply(200, rss("", 1)))
 	r.must(r.store.Feeds.ResumeHost(t.Context(), feeds.HostOf(s.url)))
-	if r.runUntil(time.Hour + time.Minute); r.entries(ids[0])+r.entries(ids[1]) != 2 {
+	r.runUntil(time.Hour + time.Minute)
+	if r.entries(ids[0])+r.entries(ids[1]) != 2 {
 		t.Errorf("after %v: %s, %s", s.take(), r.remarks(ids[0]), r.remarks(ids[1]))
 	}
 }
@@ -251,7 +259,8 @@ func TestOnlyAHeaderThatMayHoldASecretMakesAFeedPrivate(t *testing.T) {
 func TestTheRunningPollerKeepsMergedFeedsUpToDate(t *testing.T) {
 	r := newRig(t)
 	s := r.newSite(reply(200, blog("a", 1)))
-	merged, kept := r.enrol(s.url+"/1"), r.enrol(s.url+"/2")
+	merged := r.enrol(s.url + "/1")
+	kept := r.enrol(s.url + "/2")
 	r.runUntil(0)
 	_, err := r.store.Merge(t.Context(), merged, kept)
 	r.must(err)

@@ -44,7 +44,8 @@ func (a *attempt) chooseWorkarounds() {
 
 // learnWorkarounds keeps those that a successful poll needed. It returns a remark if any is new.
 func (a *attempt) learnWorkarounds(poll *feeds.PollState, now time.Time) string {
-	used, had := a.reply.Workarounds, poll.Workarounds
+	used := a.reply.Workarounds
+	had := poll.Workarounds
 	poll.Indirect = a.reply.Indirect
 	switch {
 	case a.probe:

@@ -15,7 +15,8 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	if err := p.timePoll(x); err != nil {
 		return err
 	}
-	h, request := x.head, x.r.Header
+	h := x.head
+	request := x.r.Header
 	p.noteVisit(x)
 	since := p.heldVersion(h, request)
 	if since >= h.version { // later, if another node is a moment ahead of us

@@ -58,14 +58,17 @@ func (o origins) grant(w http.ResponseWriter, r *http.Request) (answered bool) {
 	if len(o) == 0 {
 		return false
 	}
-	header, allowed := w.Header(), valueAnyOrigin
+	header := w.Header()
+	allowed := valueAnyOrigin
 	if !o[anyOrigin] {
-		header["Vary"], allowed = valueVaryOrigin, r.Header["Origin"]
+		header["Vary"] = valueVaryOrigin
+		allowed = r.Header["Origin"]
 		if len(allowed) != 1 || !o[allowed[0]] {
 			return false
 		}
 	}
-	header["Access-Control-Allow-Origin"], header["Access-Control-Expose-Headers"] = allowed, valueExposed
+	header["Access-Control-Allow-Origin"] = allowed
+	header["Access-Control-Expose-Headers"] = valueExposed
 	if r.Method != http.MethodOptions {
 		return false
 	}

@@ -74,10 +74,11 @@ func (s *shape) apply(ctx context.Context, b document.Body) (document.Body, erro
 	if s.query != "" && !s.history {
 		query, err := query.Parse(s.query)
 		var kept []document.Fragment
-		for i := 0; i < b.Len() && err == nil; i, err = i+1, ctx.Err() {
+		for i := 0; i < b.Len() && err == nil; i++ {
 			if entry := b.Entry(i); query.Keeps(new(entry.Item())) {
 				kept = append(kept, entry)
 			}
+			err = ctx.Err()
 		}
 		if err != nil {
 			return b, err

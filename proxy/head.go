@@ -68,7 +68,8 @@ func (p *Proxy) epoch(t *tracked) uint64 { return t.changes.Load() + p.resyncs.L
 func (p *Proxy) loadHead(ctx context.Context, t *tracked) (*head, error) {
 	t.loading.Lock()
 	defer t.loading.Unlock()
-	held, epoch := t.head.Load(), p.epoch(t)
+	held := t.head.Load()
+	epoch := p.epoch(t)
 	if held != nil && (held.epoch == epoch || p.storeIsDown()) {
 		return held, nil
 	}

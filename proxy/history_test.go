@@ -113,8 +113,10 @@ func TestWithNoRoomForACatchUpTheReaderKeepsItsPlace(t *testing.T) {
 	r.poll(path[3:], large(3, 2))
 	r.poll(path[3:], large(4, 3))
 
-	memory, disk := &r.bodies.outgoing.memory, &r.bodies.outgoing.disk
-	memory.used, disk.used = memory.limit, disk.limit
+	memory := &r.bodies.outgoing.memory
+	disk := &r.bodies.outgoing.disk
+	memory.used = memory.limit
+	disk.used = disk.limit
 	crowded := r.get(path, "If-None-Match", etag)
 	want(t, "entries", len(r.itemsIn(crowded)), 2)
 	want(t, "the ETag", crowded.Header().Get("ETag"), etag)
@@ -134,7 +136,8 @@ func TestAChangeInTheMiddleOfAReadCostsTheReaderNothing(t *testing.T) {
 
 	// The read finds nothing to catch up on. Before it loads the window, entry 3 leaves that.
 	check := h.plain()
-	check.kind, check.since = kindCatchUp, first.version
+	check.kind = kindCatchUp
+	check.since = first.version
 	_, err = r.body(t.Context(), h, check)
 	r.must(err)
 	r.poll(id, atom(5, 4))
@@ -202,7 +205,8 @@ func (w *world) readOvertaken(t *rapid.T, s *sleeper) {
 	w.must(err)
 	since := h.readerVersion(http.Header{"If-None-Match": {s.value}}, w.store.Now)
 	catchUp := h.plain()
-	catchUp.kind, catchUp.since = kindCatchUp, since
+	catchUp.kind = kindCatchUp
+	catchUp.since = since
 	for _, v := range []variant{h.plain(), catchUp} {
 		if rapid.Bool().Draw(t, "loaded") {
 			_, err := w.body(t.Context(), h, v)
@@ -220,7 +224,8 @@ func (w *world) readOvertaken(t *rapid.T, s *sleeper) {
 }
 
 func TestAReaderThatSendsItsValidatorsMissesNothing(t *testing.T) {
-	r, feeds := newRig(t, Config{}), 0
+	r := newRig(t, Config{})
+	feeds := 0
 	rapid.Check(t, func(t *rapid.T) {
 		r.failer = t
 		w := &world{
@@ -259,7 +264,8 @@ func TestAReaderThatSendsItsValidatorsMissesNothing(t *testing.T) {
 				at := inWindow(t)
 				pushed := w.posts[at : at+1]
 				change, err := r.store.AcceptPush(t.Context(), w.id, history.Arrival{Content: history.Bytes(write(w.format, w.dated, pushed))}, time.Minute)
-				if r.must(err); !change.NeedsFetch {
+				r.must(err)
+				if !change.NeedsFetch {
 					w.saw(pushed)
 				}
 			},

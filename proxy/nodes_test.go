@@ -26,7 +26,8 @@ func TestAnAddressEndsOnEveryNode(t *testing.T) {
 		t.Cleanup(r.close)
 		return r
 	}
-	first, second := node(), node()
+	first := node()
+	second := node()
 	id := first.enrol(feedAddress, atom(1, 1))
 	key, byURL, address := first.newReader()
 	want(t, "at the address", second.get("/f/"+address).Code, http.StatusOK)

@@ -42,7 +42,8 @@ type spool struct {
 
 // hold makes room to send a body, and returns its file if that is not in memory. Release must follow.
 func (o *outgoing) hold(b *body) (file io.ReaderAt, release func(), _ error) {
-	t, size := b.transfer, int64(len(b.bytes))
+	t := b.transfer
+	size := int64(len(b.bytes))
 	o.mu.Lock()
 	if t.senders == 0 && !o.memory.take(size) {
 		if !o.disk.take(size) {
@@ -59,7 +60,8 @@ func (o *outgoing) hold(b *body) (file io.ReaderAt, release func(), _ error) {
 	if s == nil {
 		return nil, release, nil
 	}
-	if s.written.Do(func() { s.write(b.bytes) }); s.err != nil {
+	s.written.Do(func() { s.write(b.bytes) })
+	if s.err != nil {
 		release()
 		return nil, nil, errors.Join(errCrowded, s.err)
 	}
@@ -86,6 +88,7 @@ func (o *outgoing) release(t *transfer, size int64) {
 		if file := t.spool.file; file != nil {
 			_, _ = file.Close(), os.Remove(file.Name()) // nothing in it is needed
 		}
-		o.disk.used, t.spool = o.disk.used-size, nil
+		o.disk.used = o.disk.used - size
+		t.spool = nil
 	}
 }

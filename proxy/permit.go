@@ -193,7 +193,8 @@ func (p *Proxy) linkOf(x *exchange) []string {
 		p.bodies.forget(last.head.window(x.permit.address))
 	}
 	// With no public URL these are relative: a Host header is not ours to cache.
-	base, address := p.config.PublicURL, x.permit.address
+	base := p.config.PublicURL
+	address := x.permit.address
 	links := []string{link(feedURL(base, address), "canonical")}
 	if base != "" {
 		links = append(links, link(hubURL(base), "hub"), link(feedURL(base, address), "self"))

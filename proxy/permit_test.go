@@ -135,7 +135,8 @@ func TestAReplacedAddressEndsAtOnce(t *testing.T) {
 	r := newRig(t, Config{Access: AccessOpen, PublicURL: publicURL})
 	id := r.enrol(feedAddress, atom(1, 1))
 	_, _, keys := r.newReader()
-	old, tag := id, r.get("/feed/"+feedAddress).Header().Get("Etag")
+	old := id
+	tag := r.get("/feed/" + feedAddress).Header().Get("Etag")
 	for range 2 {
 		feed, err := r.store.Feeds.ReplaceAddress(t.Context(), id)
 		r.must(err)
@@ -216,7 +217,8 @@ func TestReadersAreRedirectedButAKeyOnlyToItsOwnURL(t *testing.T) {
 			want(t, target, strings.TrimSpace(fmt.Sprint(reply.Code, " ", reply.Header().Get("Location"))), wanted)
 		}
 	}
-	operators, keys := []string{"/f/" + id, "/f/" + id + "?t=1", "/feed/" + feedAddress}, []string{"/f/" + address, byURL}
+	operators := []string{"/f/" + id, "/f/" + id + "?t=1", "/feed/" + feedAddress}
+	keys := []string{"/f/" + address, byURL}
 	redirect(id, elsewhere, false)
 	answers("301 "+elsewhere, operators...)
 	answers("200", append(keys, "/f/"+id+"?all", "/f/"+id+"/original")...)

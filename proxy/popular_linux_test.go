@@ -42,7 +42,8 @@ func TestFewBodiesHaveFilesAndTheUnreadGiveWay(t *testing.T) {
 		t.Errorf("%d of the first bodies got files, want all", got)
 	}
 	late := newBody('z', worthAFile)
-	if send(append(slices.Clone(early), late)...); late.transfer.demand.file.Load() != nil {
+	send(append(slices.Clone(early), late)...)
+	if late.transfer.demand.file.Load() != nil {
 		t.Error("a body took the file of one that is sent as often")
 	}
 	if got := send(append(slices.Clone(early[1:]), late)...); got != popularFiles || early[0].transfer.demand.file.Load() != nil {

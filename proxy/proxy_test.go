@@ -64,7 +64,8 @@ func TestValidatorsAreUnderstoodAsFrontServersBendThem(t *testing.T) {
 	path := "/f/" + r.enrol(feedAddress, atom(2, 1))
 	other := r.get("/f/" + r.enrol("https://other.example/", atom(2, 1))).Header().Get("ETag")
 	header := r.get(path).Header()
-	etag, date := header.Get("ETag"), header.Get("Last-Modified")
+	etag := header.Get("ETag")
+	date := header.Get("Last-Modified")
 	bare := strings.Trim(etag, `W/"`)
 
 	r.restart()

@@ -58,7 +58,8 @@ func TestWithTheStoreAwayAReaderThatIsBehindGetsTheWindow(t *testing.T) {
 func TestLastModifiedIsNeverAheadOfTheClock(t *testing.T) {
 	r := newRig(t, Config{})
 	id := r.enrol(feedAddress, atom(1, 1))
-	has, date := map[item]bool{}, ""
+	has := map[item]bool{}
+	date := ""
 	read := func() int {
 		reply := r.get("/f/"+id, "If-Modified-Since", date)
 		date = reply.Header().Get("Last-Modified")
@@ -75,7 +76,8 @@ func TestLastModifiedIsNeverAheadOfTheClock(t *testing.T) {
 	read()
 	for n := 2; n <= 60; n++ {
 		r.clock.Add(int64(100 * time.Millisecond))
-		if r.poll(id, atom(n, n-1)); n%10 == 0 {
+		r.poll(id, atom(n, n-1))
+		if n%10 == 0 {
 			read()
 		}
 	}
@@ -89,7 +91,8 @@ func TestABodyIsDatedAfterTheReadersCopyOrNotAtAll(t *testing.T) {
 	r := newRig(t, Config{})
 	id := r.enrol(feedAddress, atom(1, 1))
 	first := r.get("/f/" + id).Header()
-	etag, date := first.Get("ETag"), first.Get("Last-Modified")
+	etag := first.Get("ETag")
+	date := first.Get("Last-Modified")
 	r.poll(id, atom(2, 2))
 
 	for _, deltas := range []string{"", "feed"} {
@@ -122,10 +125,12 @@ func TestSuccessiveRepliesCloseAGapOfTwentyThousandEntries(t *testing.T) {
 		{conditional: "If-Modified-Since", validator: "Last-Modified"},
 		{conditional: "If-None-Match", validator: "ETag", delta: "feed"},
 	} {
-		has, replies := map[item]bool{}, 0
+		has := map[item]bool{}
+		replies := 0
 		for value := first.Get(s.validator); replies < 10; replies++ {
 			reply := r.get("/f/"+id, s.conditional, value, "A-IM", s.delta)
-			if value = reply.Header().Get(s.validator); reply.Code == http.StatusNotModified {
+			value = reply.Header().Get(s.validator)
+			if reply.Code == http.StatusNotModified {
 				break
 			}
 			want(t, "a reply is under 4 MiB", reply.Body.Len() < 4<<20, true)

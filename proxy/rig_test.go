@@ -111,14 +111,16 @@ func (r *rig) poll(id, raw string) feeds.Change {
 func (r *rig) finish(arrival *history.Arrival, failure *feeds.Failure) feeds.Change {
 	const never = 100_000 * time.Hour
 	claims, err := r.store.Polling.Claim(r.t.Context(), 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return never }})
-	if r.must(err); len(claims) == 0 {
+	r.must(err)
+	if len(claims) == 0 {
 		r.failer.Fatalf("no poll is due")
 	}
 	finish, err := r.store.FinishPoll(r.t.Context(), &claims[0], store.PollResult{
 		Arrival: arrival,
 		Conclude: func(feed *feeds.Feed, _ *feeds.Journal, change feeds.Change) {
 			feed.Poll.Failure = failure
-			if feed.Poll.Doubts++; !change.Doubted {
+			feed.Poll.Doubts++
+			if !change.Doubted {
 				feed.Poll.Doubts = 0
 			}
 		},
@@ -136,7 +138,8 @@ func (r *rig) do(method, target string, header ...string) *httptest.ResponseReco
 	request := httptest.NewRequest(method, target, nil)
 	request.Host = "localhost:8080"
 	for pair := range slices.Chunk(header, 2) {
-		if request.Header.Add(pair[0], pair[1]); pair[0] == "Host" {
+		request.Header.Add(pair[0], pair[1])
+		if pair[0] == "Host" {
 			request.Host = pair[1]
 		}
 	}
@@ -182,21 +185,27 @@ func (i item) title() string { return fmt.Sprintf("%d.%d", i.number, i.edits) }
 // write returns a feed in a format. With dated, an item's number is its date.
 func write(format document.Format, dated bool, items []item) string {
 	var frame, entry, date string
-	layout, separator := time.RFC3339, "\n"
+	layout := time.RFC3339
+	separator := "\n"
 	switch format {
 	case document.RSS:
-		frame, entry = `<rss version="2.0"><channel><title>F</title>%s</channel></rss>`, `<item><guid>urn:%[1]d</guid><title>%s</title>%s</item>`
-		date, layout = `<pubDate>%s</pubDate>`, time.RFC1123Z
+		frame = `<rss version="2.0"><channel><title>F</title>%s</channel></rss>`
+		entry = `<item><guid>urn:%[1]d</guid><title>%s</title>%s</item>`
+		date = `<pubDate>%s</pubDate>`
+		layout = time.RFC1123Z
 	case document.RDF:
 		frame = `<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/"><channel><title>F</title></channel>%s</rdf:RDF>`
 		entry = `<item rdf:about="urn:%[1]d"><title>%s</title>%s<link>https://example.com/%[1]d</link></item>`
 		date = `<dc:date xmlns:dc="http://purl.org/dc/elements/1.1/">%s</dc:date>`
 	case document.Atom:
-		frame, entry = `<feed xmlns="http://www.w3.org/2005/Atom"><title>F</title>%s</feed>`, `<entry><id>urn:%[1]d</id><title>%s</title>%s</entry>`
+		frame = `<feed xmlns="http://www.w3.org/2005/Atom"><title>F</title>%s</feed>`
+		entry = `<entry><id>urn:%[1]d</id><title>%s</title>%s</entry>`
 		date = `<published>%s</published>`
 	default:
-		frame, entry = `{"version": "https://jsonfeed.org/version/1.1", "title": "F", "items": [%s]}`, `{"id": "urn:%[1]d", "title": "%s"%s}`
-		date, separator = `, "date_published": "%s"`, ","
+		frame = `{"version": "https://jsonfeed.org/version/1.1", "title": "F", "items": [%s]}`
+		entry = `{"id": "urn:%[1]d", "title": "%s"%s}`
+		date = `, "date_published": "%s"`
+		separator = ","
 	}
 	var entries []string
 	for _, i := range items {

@@ -114,7 +114,8 @@ func TestHistoryIsPagedPastTheSizeLimit(t *testing.T) {
 	}
 	id := r.enrol(feedAddress, heavy(12, 1))
 	r.poll(id, heavy(24, 13))
-	seen, pages := map[int]int{}, 0
+	seen := map[int]int{}
+	pages := 0
 	for target := "/f/" + id + "?all"; target != ""; pages++ {
 		reply := r.get(target)
 		want(t, "a page is under 4 MiB", reply.Body.Len() < 4<<20, true)
@@ -135,7 +136,8 @@ func TestHistoryIsPagedPastTheSizeLimit(t *testing.T) {
 
 func TestFiltersCannotTakeTheCPUOrTheCache(t *testing.T) {
 	r := newRig(t, Config{CacheSize: 64 << 10})
-	abused, other := "/f/"+r.enrol(feedAddress, atom(9, 1)), "/f/"+r.enrol("https://example.org/", atom(2, 1))
+	abused := "/f/" + r.enrol(feedAddress, atom(9, 1))
+	other := "/f/" + r.enrol("https://example.org/", atom(2, 1))
 	r.get(other)
 	// Every look at the clock finds it later, so each filter seems to take a while.
 	r.now = func() time.Time { return time.Unix(0, r.clock.Add(int64(100*time.Millisecond))) }

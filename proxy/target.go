@@ -20,7 +20,8 @@ func splitTarget(r *http.Request) (secret, typed string, ok bool) {
 		if end <= 0 {
 			return "", "", false
 		}
-		secret, target = rest[:end], rest[end:]
+		secret = rest[:end]
+		target = rest[end:]
 	}
 	typed, ok = strings.CutPrefix(target, "/feed")
 	return secret, typed, ok && (typed == "" || typed[0] == '/' || typed[0] == '?')

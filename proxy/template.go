@@ -100,7 +100,8 @@ func gzipAfter(plain []byte, stored int) ([]byte, error) {
 // A CRC is linear, so it changes as it would if all that follows them were zeros.
 func mendChecksum(patched, old []byte, end int) {
 	trailer := patched[len(patched)-gzipTrailer:]
-	was, is := crc32.ChecksumIEEE(old[storedAt:end]), crc32.ChecksumIEEE(patched[storedAt:end])
+	was := crc32.ChecksumIEEE(old[storedAt:end])
+	is := crc32.ChecksumIEEE(patched[storedAt:end])
 	zeros := make([]byte, 4<<10)
 	for left := int(binary.LittleEndian.Uint32(trailer[4:])) - (end - storedAt); left > 0; left -= len(zeros) {
 		piece := zeros[:min(left, len(zeros))]

@@ -148,7 +148,8 @@ func (h fnv) mixed() uint64 {
 // flushVisits stores the visits that tell the store something new: a new
 // reader, one for an idle feed, or enough time passed to matter to --idle-after.
 func (p *Proxy) flushVisits(ctx context.Context) error {
-	now, precision := p.store.Now(), time.Hour
+	now := p.store.Now()
+	precision := time.Hour
 	if p.config.IdleAfter > 0 {
 		precision = min(precision, p.config.IdleAfter/8)
 	}

@@ -26,7 +26,8 @@ func ReadFeed(path string) (Trace, error) {
 	if len(posts) == 0 {
 		return Trace{}, fmt.Errorf("%s: no entry has a date, so there is nothing to replay", path)
 	}
-	first, last := posts[0], posts[len(posts)-1]
+	first := posts[0]
+	last := posts[len(posts)-1]
 	span := last.Sub(first)
 	if span < shortestFeedFile {
 		return Trace{}, fmt.Errorf("%s: its entries' dates span %v, and a replay needs 2 hours or more", path, span)

@@ -31,7 +31,8 @@ func TestOneHostKeepsItsGapAndEveryFloor(t *testing.T) {
 			if poll.Sub(previous) < gap || poll.Sub(last[i]) < 15*time.Minute || !poll.After(traces[i].Enrolled) {
 				t.Fatalf("feed %d is polled at %v, after %v and its host's %v", i, poll, last[i], previous)
 			}
-			previous, last[i] = poll, poll
+			previous = poll
+			last[i] = poll
 		}
 		for i := range traces {
 			if !traces[i].over(last[i]) {

@@ -55,7 +55,8 @@ type plot struct {
 
 func newPlot(results []Result) *plot {
 	// Hourly polling is always in view, as the mark to compare with.
-	polls, delays := []float64{24}, []float64{30}
+	polls := []float64{24}
+	delays := []float64{30}
 	for _, r := range results {
 		polls = append(polls, r.Polls)
 		delays = append(delays, r.Delay)
@@ -85,8 +86,10 @@ func (p *plot) drawAxes() {
 
 // drawFixedPolling draws the line on which the gain is 1.
 func (p *plot) drawFixedPolling() {
-	from, to := max(p.polls.low, halfDayMinutes/p.delay.high), min(p.polls.high, halfDayMinutes/p.delay.low)
-	x, y := p.polls.pixel(from), p.delay.pixel(halfDayMinutes/from)
+	from := max(p.polls.low, halfDayMinutes/p.delay.high)
+	to := min(p.polls.high, halfDayMinutes/p.delay.low)
+	x := p.polls.pixel(from)
+	y := p.delay.pixel(halfDayMinutes / from)
 	p.printf(`<path class="fixed" d="M%.1f %.1fL%.1f %.1f"/>`, x, y, p.polls.pixel(to), p.delay.pixel(halfDayMinutes/to))
 	p.printf(`<text class="note" x="%d" y="28" text-anchor="end">dashes: any fixed interval · blue: auto at any eagerness</text>`, frameRight)
 }

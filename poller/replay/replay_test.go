@@ -49,7 +49,8 @@ func TestRemovingLaterPostsChangesNoEarlierPoll(t *testing.T) {
 		}
 		slices.SortFunc(whole.Posts, time.Time.Compare)
 		kept := rapid.IntRange(0, len(whole.Posts)-1).Draw(t, "kept")
-		cut, firstRemoved := whole, whole.Posts[kept]
+		cut := whole
+		firstRemoved := whole.Posts[kept]
 		cut.Posts = whole.Posts[:kept]
 		for _, rule := range allRules() {
 			want := append([]time.Time{whole.Enrolled}, slices.Collect(rule.polls(ctx, whole))...)

@@ -106,7 +106,8 @@ func newTally(trace *Trace, visits []time.Time) tally {
 }
 
 func (t *tally) add(poll time.Time) {
-	found, by := 0, poll.Add(-t.lag)
+	found := 0
+	by := poll.Add(-t.lag)
 	for ; found < len(t.waiting) && !t.waiting[found].After(by); found++ {
 		t.delayMinutes += by.Sub(t.waiting[found]).Minutes()
 		if visit, ok := nextVisit(t.visits, poll); ok {

@@ -23,7 +23,8 @@ const (
 func ReadTraces(dir string) ([]Trace, error) {
 	var list traceList
 	files := TraceFiles(dir)
-	feeds, posts := files[0], files[1]
+	feeds := files[0]
+	posts := files[1]
 	if err := readTable(feeds, []string{"feed", "kind", "start", "end"}, []string{"lag"}, list.addFeed); err != nil {
 		return nil, err
 	}
@@ -51,7 +52,8 @@ type traceList struct {
 }
 
 func (l *traceList) addFeed(fields []string) error {
-	feed, row := fields[0], len(l.traces)
+	feed := fields[0]
+	row := len(l.traces)
 	if _, listed := l.rows[feed]; listed {
 		return fmt.Errorf("feed %q is listed twice", feed)
 	}

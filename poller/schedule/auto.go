@@ -89,7 +89,8 @@ func (s *State) provenBusy() bool {
 
 // explain ends the sentence that says why the poll comes after so many slots.
 func (f *forecast) explain(slots int) string {
-	usual, last := f.rate/slotsPerDay, f.posts[slots-1]
+	usual := f.rate / slotsPerDay
+	last := f.posts[slots-1]
 	switch pace := f.expected(slots) / float64(slots) / usual; {
 	case last > 4*usual && last > 3*f.posts[slots]:
 		return ", often just before the time of this poll."

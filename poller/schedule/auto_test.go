@@ -182,7 +182,8 @@ func TestEagernessBuysFreshnessWithPolls(t *testing.T) {
 			return scatter(random, day%2, 0, 24*time.Hour)
 		})
 	}
-	lazy, eager := stories[0.5], stories[1]
+	lazy := stories[0.5]
+	eager := stories[1]
 	if ratio := float64(len(eager.polls)) / float64(len(lazy.polls)); ratio < 1.7 || ratio > 2.3 || eager.delay(28) >= lazy.delay(28) {
 		t.Errorf("twice the eagerness makes %.1f times the polls, and takes the delay from %v to %v", ratio, lazy.delay(28), eager.delay(28))
 	}

@@ -114,8 +114,10 @@ func (h *history) fade(t int64, memoryDays float64) float64 {
 
 // rate is the faded count of posts over the equally faded count of days.
 func (h *history) rate(undated bool) float64 {
-	memory, watched := rateDays+rateGaps*h.gap, max(h.watched, 1)
-	posts, prior := priorRate, 1+min(h.gap, priorDays)
+	memory := rateDays + rateGaps*h.gap
+	watched := max(h.watched, 1)
+	posts := priorRate
+	prior := 1 + min(h.gap, priorDays)
 	if undated {
 		posts = priorUndatedRate
 		prior = 1
@@ -135,7 +137,9 @@ func (h *history) slotStart() int64 {
 		byMinute[mod(t+h.lag-h.now-1, slot)/minute] += h.weights[i]
 	}
 	// A shift delays this poll, so it must save the average post a minute.
-	start, best, saved := h.now, h.total+1, 0.0
+	start := h.now
+	best := h.total + 1
+	saved := 0.0
 	for m, weight := range byMinute[:minutes-1] {
 		// Ending a minute later costs every post a minute, but saves those of
 		// that minute a whole slot.

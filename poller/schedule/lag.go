@@ -24,7 +24,8 @@ type lag struct{ proven, allowed int64 }
 
 // learn takes in the posts that a poll found, and that the previous one had not.
 func (l lag) learn(posts []Post, previous, now int64) lag {
-	unseenAt, seenAt := int64(-1), int64(latest) // ages of posts
+	unseenAt := int64(-1)
+	seenAt := int64(latest) // ages of posts
 	for _, p := range posts {
 		if dated := p.Dated.Unix(); plausible(dated, previous, now) {
 			unseenAt = max(unseenAt, previous-dated)

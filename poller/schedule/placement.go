@@ -32,7 +32,8 @@ func firstPoll(posts *outlook, price float64, floor int) (slots, polls int) {
 		before[k+1] = before[k] + inSlot
 	}
 	lines[planSlots] = line{planSlots, price + planSlots*before[planSlots]}
-	best, candidates := lines[planSlots], envelope(storage[:0])
+	best := lines[planSlots]
+	candidates := envelope(storage[:0])
 	for j := planSlots - 1; j >= 0; j-- {
 		if j+floor <= planSlots {
 			candidates = candidates.with(lines[j+floor]).from(before[j])
@@ -69,7 +70,8 @@ type envelope []line
 // with adds a line whose poll is earlier than all the others.
 func (e envelope) with(c line) envelope {
 	for len(e) >= 2 {
-		a, b := e[len(e)-2], e[len(e)-1]
+		a := e[len(e)-2]
+		b := e[len(e)-1]
 		if (b.base-c.base)*(a.poll-b.poll) < (a.base-b.base)*(b.poll-c.poll) {
 			break
 		}

@@ -25,9 +25,11 @@ func (h *history) rhythm(start int64, shares *profile) (factors [stages]float64)
 		return float64(slots/slotsPerDay)*before[slotsPerDay] + before[slots%slotsPerDay]
 	}
 	var came, waited [stages]float64
-	allCame, allWaited := 1.0, h.gap
+	allCame := 1.0
+	allWaited := h.gap
 	for i, t := range h.posts {
-		next, ended := h.now, 0.0
+		next := h.now
+		ended := 0.0
 		if i+1 < len(h.posts) {
 			next = h.posts[i+1]
 			ended = 1
@@ -35,7 +37,9 @@ func (h *history) rhythm(start int64, shares *profile) (factors [stages]float64)
 		if next-t < slot {
 			continue // one poll finds both
 		}
-		weight, from, last := h.fade(t, habitDays+habitGaps*h.gap), clock(t), stageOf(next-t)
+		weight := h.fade(t, habitDays+habitGaps*h.gap)
+		from := clock(t)
+		last := stageOf(next - t)
 		ends := stageEnds()
 		for stage, end := range ends[:last+1] {
 			to := clock(min(next, t+end))

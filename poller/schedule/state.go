@@ -129,7 +129,8 @@ func postTimes(posts []Post, previous, now int64) []int64 {
 // appeared believes the post's date if it fits what we saw, allowing for a lag.
 // Otherwise it judges by when we first saw the post.
 func (p Post) appeared(previous, now int64) (t int64, known bool) {
-	dated, seen := p.Dated.Unix(), p.Seen.Unix()
+	dated := p.Dated.Unix()
+	seen := p.Seen.Unix()
 	if seen <= previous || seen > now {
 		seen = now
 	}

@@ -101,7 +101,8 @@ func TestAnyCodingDecodesAndNoCutOneDoes(t *testing.T) {
 		content := "<rss>" + strings.Repeat(rapid.String().Draw(t, "text"), rapid.IntRange(1, 200).Draw(t, "times"))
 		codings := rapid.SliceOfN(rapid.Just("gzip"), 0, 1).Draw(t, "inner")
 		codings = append(codings, rapid.SampledFrom([]string{"gzip", "br", "zstd", "deflate", "raw"}).Draw(t, "outer"))
-		label, body := strings.ReplaceAll(strings.Join(codings, ", "), "raw", "deflate"), pack(content, codings...)
+		label := strings.ReplaceAll(strings.Join(codings, ", "), "raw", "deflate")
+		body := pack(content, codings...)
 		if got, err := decodeString(t.Context(), d, label, body); got != content {
 			t.Fatalf("decoded to %q, %v", got, err)
 		}

@@ -74,7 +74,8 @@ func explainOr(err error, unknown *feeds.Failure) *feeds.Failure {
 
 // statusFailure explains a final status that brought no document.
 func statusFailure(host string, status int, header http.Header) *feeds.Failure {
-	cause, note := feeds.CauseStatus, ""
+	cause := feeds.CauseStatus
+	note := ""
 	switch status {
 	case http.StatusNotFound:
 		cause = feeds.CauseNotFound

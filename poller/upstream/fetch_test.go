@@ -129,7 +129,8 @@ func TestBrokenAnswers(t *testing.T) {
 }
 
 func TestHostsThatCannotBeReached(t *testing.T) {
-	secure, plain := serveTLS(t, sendFeed), serve(t, sendFeed)
+	secure := serveTLS(t, sendFeed)
+	plain := serve(t, sendFeed)
 	closed := serve(t, sendFeed)
 	closed.Close()
 	for name, c := range map[string]struct {

@@ -154,7 +154,8 @@ func TestAnswersThatReadersTakeAndCurlDoesNot(t *testing.T) {
 
 func TestCookiesLastForOneFetchAndAPrivateFeedsStayAtItsHost(t *testing.T) {
 	var seen record[*http.Request]
-	client, server := newClient(t, Config{}), serve(t, recording(&seen, gate))
+	client := newClient(t, Config{})
+	server := serve(t, recording(&seen, gate))
 	for range 2 {
 		wantBody(t, client.Fetch(t.Context(), Request{URL: server.URL, Options: feeds.Request{Cookie: "a=b; pass2=c"}}), feed)
 	}
@@ -188,7 +189,8 @@ func TestARefusedLoginNamesItsTrueCause(t *testing.T) {
 
 func TestAServerThatIsKnownToChallengeIsNotSentThePasswordInTheClear(t *testing.T) {
 	var seen record[*http.Request]
-	client, url := newClient(t, Config{}), loggedIn(serve(t, recording(&seen, digestLogin("MD5", ""))).URL)
+	client := newClient(t, Config{})
+	url := loggedIn(serve(t, recording(&seen, digestLogin("MD5", ""))).URL)
 	first := client.Fetch(t.Context(), Request{URL: url})
 	wantBody(t, first, feed)
 	wantBody(t, client.Fetch(t.Context(), Request{URL: url, Workarounds: first.Workarounds}), feed)
@@ -208,7 +210,8 @@ func TestEveryWayOfBeingSentOnIsGuardedAndPaced(t *testing.T) {
 			URL: serve(t, answer(200, fmt.Sprintf(body, inner))).URL, Workarounds: feeds.Tolerant,
 			BeforeRedirect: func(_ context.Context, host string) error { paced = append(paced, host); return nil },
 		})
-		if wantFailure(t, reply, feeds.CauseRefused, "--allow-net"); !slices.Equal(paced, []string{feeds.HostOf(inner)}) {
+		wantFailure(t, reply, feeds.CauseRefused, "--allow-net")
+		if !slices.Equal(paced, []string{feeds.HostOf(inner)}) {
 			t.Errorf("turns were taken at %q", paced)
 		}
 	}

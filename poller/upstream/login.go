@@ -55,7 +55,8 @@ func challengesOf(header http.Header) map[string][]string {
 
 // answerChallenge reports whether there is a login left to try after a 401, and adds to the failure why there may be none.
 func (f *fetch) answerChallenge(target *url.URL, header http.Header, failure *feeds.Failure) (again bool) {
-	options, challenges := &f.request.Options, challengesOf(header)
+	options := &f.request.Options
+	challenges := challengesOf(header)
 	challenge, unusable := digest.FindChallenge(http.Header{"Www-Authenticate": challenges["digest"]})
 	cause := "the feed's credentials are missing or wrong"
 	switch {

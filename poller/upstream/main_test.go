@@ -179,7 +179,9 @@ func resolveWith(t testing.TB, client *Client, lookup func() []string) {
 		if _, err := io.ReadFull(conn, query); err != nil || message.Unpack(query) != nil {
 			return
 		}
-		message.Response, message.Authoritative, message.Additionals = true, true, nil
+		message.Response = true
+		message.Authoritative = true
+		message.Additionals = nil
 		if question := message.Questions[0]; question.Type == dnsmessage.TypeA {
 			for _, ip := range lookup() {
 				message.Answers = append(message.Answers, dnsmessage.Resource{

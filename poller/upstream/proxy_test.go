@@ -93,7 +93,8 @@ func TestAProxyIsAskedForTheCheckedAddress(t *testing.T) {
 	echo := func(w http.ResponseWriter, r *http.Request) {
 		send(w, r.Proto+" "+r.Host+r.RequestURI+r.Header.Get("Proxy-Authorization"))
 	}
-	plain, secure := serve(t, echo), serveTLS(t, echo)
+	plain := serve(t, echo)
+	secure := serveTLS(t, echo)
 	eachProxy(t, func(t *testing.T, proxyURL string, asked *record[string]) {
 		var want []string
 		for _, setting := range []struct{ global, own string }{{global: proxyURL}, {own: proxyURL}} {
@@ -115,7 +116,8 @@ func TestAProxyIsAskedForTheCheckedAddress(t *testing.T) {
 }
 
 func TestAProxyIsNoWayRoundTheGuard(t *testing.T) {
-	forbidden, secure := forbiddenServer(t), serveTLS(t, sendFeed)
+	forbidden := forbiddenServer(t)
+	secure := serveTLS(t, sendFeed)
 	eachProxy(t, func(t *testing.T, proxyURL string, asked *record[string]) {
 		client := newClient(t, Config{Proxy: proxyURL}, secure)
 		resolveWith(t, client, always("127.0.0.2"))

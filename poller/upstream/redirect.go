@@ -28,7 +28,8 @@ func isRedirect(status int) bool { return status/100 == 3 && status != http.Stat
 
 // signpost returns where a body points, if it is no feed but a redirect by other means.
 func signpost(body *Body, from string, header http.Header) (location string, permanent bool) {
-	head, source := body.Head(signpostSize), document.Source{URL: from, ContentType: header.Get("Content-Type")}
+	head := body.Head(signpostSize)
+	source := document.Source{URL: from, ContentType: header.Get("Content-Type")}
 	if body.Size() <= signpostSize && moveTag.Match(bytes.ToLower(head)) {
 		_, err := document.Parse(head, source)
 		if moved, ok := errors.AsType[*document.MovedError](err); ok {

@@ -31,7 +31,8 @@ func hops(w http.ResponseWriter, r *http.Request) {
 func bounce(from, to string) string { return from + "/?to=" + url.QueryEscape(to) }
 
 func TestAMoveIsPermanentOnlyIfEveryHopIs(t *testing.T) {
-	server, client := serve(t, hops), newClient(t, Config{})
+	server := serve(t, hops)
+	client := newClient(t, Config{})
 	for path, want := range map[string]bool{
 		"/": false, "/301": true, "/308/301": true, strings.Repeat("/301", 20): true,
 		"/302": false, "/303": false, "/307/301": false, "/301/302": false, "/301/302/301": false,
@@ -45,7 +46,8 @@ func TestAMoveIsPermanentOnlyIfEveryHopIs(t *testing.T) {
 }
 
 func TestRedirectsThatLeadNowhere(t *testing.T) {
-	server, client := serve(t, hops), newClient(t, Config{})
+	server := serve(t, hops)
+	client := newClient(t, Config{})
 	var seen record[*http.Request]
 	loop := serve(t, recording(&seen, answer(302, "", "Location", "/"+secret)))
 	for url, words := range map[string]string{
@@ -111,7 +113,8 @@ func TestSecretsMayFollow(t *testing.T) {
 
 func TestSecretsStopAtTheFirstOtherHost(t *testing.T) {
 	var seen record[*http.Request]
-	home, other := serve(t, recording(&seen, hops)), serve(t, recording(&seen, hops))
+	home := serve(t, recording(&seen, hops))
+	other := serve(t, recording(&seen, hops))
 	tour := bounce(home.URL, bounce(home.URL, bounce(other.URL, home.URL)))
 	for name, c := range map[string]struct {
 		url           string
@@ -144,7 +147,8 @@ func TestSecretsStopAtTheFirstOtherHost(t *testing.T) {
 
 func TestBeforeRedirectIsAskedAboutEveryHop(t *testing.T) {
 	var seen record[*http.Request]
-	home, other := serve(t, hops), serve(t, recording(&seen, answer(429, "")))
+	home := serve(t, hops)
+	other := serve(t, recording(&seen, answer(429, "")))
 	client := newClient(t, Config{})
 	var hosts []string
 	var verdict error

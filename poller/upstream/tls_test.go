@@ -51,7 +51,8 @@ func serveChain(t *testing.T, config *tls.Config, handler http.HandlerFunc, chai
 		config.Certificates[0].Certificate = append(config.Certificates[0].Certificate, certificate.Raw)
 	}
 	server := unstarted(t, handler)
-	server.TLS, server.EnableHTTP2 = config, slices.Contains(config.NextProtos, "h2")
+	server.TLS = config
+	server.EnableHTTP2 = slices.Contains(config.NextProtos, "h2")
 	server.StartTLS()
 	return server.URL
 }
@@ -65,7 +66,8 @@ func clientWithRoot(t *testing.T, root *x509.Certificate) *Client {
 func TestOldTLSIsTheLastChoice(t *testing.T) {
 	const rsaKeys, forwardSecret = tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA
 	root := issue(t, "root", nil)
-	client, leaf := clientWithRoot(t, root), issue(t, "leaf", root)
+	client := clientWithRoot(t, root)
+	leaf := issue(t, "leaf", root)
 	sendSuite := func(w http.ResponseWriter, r *http.Request) { send(w, tls.CipherSuiteName(r.TLS.CipherSuite)) }
 	for want, suites := range map[uint16][]uint16{rsaKeys: {rsaKeys}, forwardSecret: {rsaKeys, forwardSecret}} {
 		url := serveChain(t, &tls.Config{MaxVersion: tls.VersionTLS12, CipherSuites: suites}, sendSuite, leaf)
@@ -104,11 +106,16 @@ func TestAServerWhoseHTTP2IsBrokenIsAskedOverHTTP1(t *testing.T) {
 }
 
 func TestEachBadCertificateIsNamedAndCanBeTrustedForOneFeed(t *testing.T) {
-	root, private := issue(t, "root", nil), issue(t, "private", nil)
+	root := issue(t, "root", nil)
+	private := issue(t, "private", nil)
 	intermediate := issue(t, "intermediate", root)
-	client, good := clientWithRoot(t, root), serveChain(t, &tls.Config{}, sendFeed, issue(t, "leaf", intermediate), intermediate)
+	client := clientWithRoot(t, root)
+	good := serveChain(t, &tls.Config{}, sendFeed, issue(t, "leaf", intermediate), intermediate)
 	impostor := serveChain(t, &tls.Config{}, sendFeed, issue(t, "impostor", nil))
-	elsewhere := func(c *x509.Certificate) { c.IPAddresses, c.DNSNames = nil, []string{secret + ".test"} }
+	elsewhere := func(c *x509.Certificate) {
+		c.IPAddresses = nil
+		c.DNSNames = []string{secret + ".test"}
+	}
 	misnamed := serveChain(t, &tls.Config{}, sendFeed, issue(t, "other", root, elsewhere))
 	for words, chain := range map[string][]*x509.Certificate{
 		"is self-signed":        {issue(t, "leaf", nil)},

@@ -20,7 +20,8 @@ import (
 //   - Headers that break the grammar. A connection carries one request, so a
 //     wrong guess at where its answer ends can spoil no other.
 func tolerate(transport *http.Transport) {
-	config, dial := transport.TLSClientConfig, transport.DialContext
+	config := transport.TLSClientConfig
+	dial := transport.DialContext
 	config.CurvePreferences = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
 	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
 		if !strings.Contains(suite.Name, "RC4") && !strings.Contains(suite.Name, "3DES") {

@@ -190,7 +190,8 @@ func (t *transports) count(conn net.Conn) (net.Conn, error) {
 
 func (t *transports) close() {
 	t.mu.Lock()
-	byRoute, open := t.byRoute, t.open
+	byRoute := t.byRoute
+	open := t.open
 	t.byRoute = nil
 	t.open = nil
 	t.mu.Unlock()

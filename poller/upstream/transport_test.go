@@ -37,7 +37,8 @@ func TestAnHTTP2ServerThatRefusesEveryStreamIsAskedTwiceAtMost(t *testing.T) {
 		framer := http2.NewFramer(conn, conn)
 		for err = errors.Join(err, framer.WriteSettings()); err == nil; {
 			var frame http2.Frame
-			if frame, err = framer.ReadFrame(); err == nil && frame.Header().Type == http2.FrameHeaders {
+			frame, err = framer.ReadFrame()
+			if err == nil && frame.Header().Type == http2.FrameHeaders {
 				streams.Add(1)
 				err = framer.WriteRSTStream(frame.Header().StreamID, http2.ErrCodeRefusedStream)
 			}

@@ -84,7 +84,8 @@ func TestARefusedBackupNamesTheCause(t *testing.T) {
 func FuzzReadBackup(f *testing.F) {
 	f.Add(firstBackupBody)
 	f.Fuzz(func(t *testing.T, body string) {
-		backup, size := withChecksum(body), 0
+		backup := withChecksum(body)
+		size := 0
 		checked, checkErr := Check(bytes.NewReader(backup))
 		loaded, loadErr := readBackup(bytes.NewReader(backup), func(w db.Write) error {
 			size += len(w.Table) + len(w.Key) + len(w.Value)

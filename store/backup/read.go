@@ -36,7 +36,8 @@ func readBackup(r io.Reader, load func(db.Write) error) (summary Summary, err er
 			err = fmt.Errorf("%w: it is cut off", ErrBadBackup)
 		}
 	}()
-	buffered, digest := bufio.NewReaderSize(r, 64<<10), sha256.New()
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	digest := sha256.New()
 	in := io.TeeReader(buffered, digest)
 	if err := readBackupHeader(in); err != nil {
 		return summary, err

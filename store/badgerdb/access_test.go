@@ -20,7 +20,8 @@ func TestAddressesEndOnANearlyFullDisk(t *testing.T) {
 	must(t, err)
 	s := store.New(d, store.Options{})
 	defer s.Close()
-	ctx, url := t.Context(), feeds.Address{URL: "https://example.com/feed"}
+	ctx := t.Context()
+	url := feeds.Address{URL: "https://example.com/feed"}
 	follower, _, err := s.Accounts.NewKey(ctx, accounts.KeySettings{Scopes: accounts.ScopeFollow})
 	must(t, err)
 	reader, _, err := s.Accounts.CreateKey(ctx, "reader")

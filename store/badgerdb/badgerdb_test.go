@@ -97,14 +97,16 @@ func TestOpensPastEmptyFilesThatAKillLeft(t *testing.T) {
 	d, err := openEngine(dir, slog.New(slog.NewTextHandler(&log, nil)), func() disk { return disk{} })
 	must(t, err)
 	got, err := get(t.Context(), d, engine.Bodies, "a")
-	if must(t, d.Close()); err != nil || !bytes.Equal(got.Value, noise(10_000)) || log.Len() > 0 {
+	must(t, d.Close())
+	if err != nil || !bytes.Equal(got.Value, noise(10_000)) || log.Len() > 0 {
 		t.Fatalf("got %d bytes, %v, and the log %q", len(got.Value), err, &log)
 	}
 }
 
 func TestLostValuesComeBackShortAndHoldNothingUp(t *testing.T) {
 	t.Parallel()
-	dir, due := t.TempDir(), time.Unix(1_800_000_000, 0)
+	dir := t.TempDir()
+	due := time.Unix(1_800_000_000, 0)
 	d := openIn(t, dir)
 	must(t, put(t.Context(), d, engine.Archive, engine.Record{Key: "lost", Value: noise(chunkSize + 10_000), Due: due}))
 	must(t, put(t.Context(), d, engine.Archive, engine.Record{Key: "small", Value: []byte("v"), Due: due.Add(time.Second)}))
@@ -130,7 +132,8 @@ func TestLostValuesComeBackShortAndHoldNothingUp(t *testing.T) {
 func TestOptimiseShrinksTheFolderUnderLoad(t *testing.T) {
 	t.Parallel()
 	const keys, rounds = 40, 12
-	d, value := openIn(t, t.TempDir()), noise(256<<10)
+	d := openIn(t, t.TempDir())
+	value := noise(256 << 10)
 	for i := range keys * rounds {
 		// Some records are never overwritten, so the collector has to move them.
 		key := i % keys
@@ -145,7 +148,8 @@ func TestOptimiseShrinksTheFolderUnderLoad(t *testing.T) {
 	readAll := func(r engine.Reader) error {
 		count := 0
 		for record, err := range r.Scan(engine.Bodies, engine.Range{}) {
-			if count++; err != nil || !bytes.Equal(record.Value, value) {
+			count++
+			if err != nil || !bytes.Equal(record.Value, value) {
 				return errors.Join(err, fmt.Errorf("%s has %d bytes", record.Key, len(record.Value)))
 			}
 		}

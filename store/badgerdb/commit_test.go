@@ -18,7 +18,8 @@ func inOneLine(ctx context.Context, d *database, writes ...func(engine.Tx) error
 		defer d.waiting.mu.Unlock()
 		return len(d.waiting.jobs)
 	}
-	errs, unlock := make([]error, len(writes)), d.lock()
+	errs := make([]error, len(writes))
+	unlock := d.lock()
 	var callers sync.WaitGroup
 	for i, write := range writes {
 		callers.Go(func() { errs[i] = d.Update(ctx, write) })
@@ -52,7 +53,8 @@ func TestWaitingTransactionsShareOneCommit(t *testing.T) {
 
 func TestAFailureInAGroupUndoesOnlyItself(t *testing.T) {
 	t.Parallel()
-	d, refused := openIn(t, t.TempDir()), errors.New("refused")
+	d := openIn(t, t.TempDir())
+	refused := errors.New("refused")
 	heard := make(chan string, 10)
 	d.Listen(func(s engine.Signal) { heard <- s.Key })
 	errs := inOneLine(t.Context(), d,

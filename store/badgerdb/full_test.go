@@ -50,7 +50,9 @@ func TestACommitMayOutgrowTheValueLogUnderReaders(t *testing.T) {
 	if testing.Short() {
 		t.Skip("-short leaves out slow tests")
 	}
-	d, small, large := openIn(t, t.TempDir()), noise(4<<20), noise(3*valueLogSize)
+	d := openIn(t, t.TempDir())
+	small := noise(4 << 20)
+	large := noise(3 * valueLogSize)
 	for range 4 {
 		must(t, put(t.Context(), d, engine.Bodies, engine.Record{Key: "small", Value: small}))
 		written := make(chan struct{})

@@ -70,7 +70,8 @@ func logBreaks(path string) (bool, error) {
 
 // soundLength returns where a log's first entry starts that is not sound.
 func soundLength(log io.Reader) int64 {
-	in, sum := bufio.NewReaderSize(log, 64<<10), crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	in := bufio.NewReaderSize(log, 64<<10)
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	_, _ = in.Discard(logHeader) // a shorter file has no entries
 	buffer := make([]byte, 32<<10)
 	for length := int64(logHeader); ; {

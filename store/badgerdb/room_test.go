@@ -19,7 +19,8 @@ func TestWritesStopInStagesAsTheDiskFills(t *testing.T) {
 	d, err := openEngine(dir, slog.New(slog.NewTextHandler(&log, nil)), measure)
 	must(t, err)
 
-	ctx, record := t.Context(), engine.Record{Key: "a", Value: []byte("v")}
+	ctx := t.Context()
+	record := engine.Record{Key: "a", Value: []byte("v")}
 	for _, stage := range []struct {
 		free                int64
 		ordinary, essential bool

@@ -90,7 +90,8 @@ func (t *transaction) LockAhead(engine.Table, []string) error { return nil }
 
 // FirstKeys seeks with one iterator, as making one costs more than a seek.
 func (t *transaction) FirstKeys(table engine.Table, ranges []engine.Range) ([]string, error) {
-	keys, start := make([]string, len(ranges)), len(recordKey(table, ""))
+	keys := make([]string, len(ranges))
+	start := len(recordKey(table, ""))
 	if len(ranges) == 0 {
 		return keys, nil
 	}
@@ -230,7 +231,8 @@ func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]e
 }
 
 func (t *transaction) Put(table engine.Table, r engine.Record) error {
-	value, due := r.Value, microsOf(r.Due)
+	value := r.Value
+	due := microsOf(r.Due)
 	if table.Timed() {
 		value = append(binary.BigEndian.AppendUint64(make([]byte, 0, dueSize+len(value)), due), value...)
 	} else if due != 0 {
@@ -276,7 +278,8 @@ func (t *transaction) lastNumber(table engine.Table) uint64 {
 	}
 	it := t.txn.NewIterator(badger.IteratorOptions{Prefix: recordKey(table, ""), Reverse: true})
 	defer it.Close()
-	if it.Seek(recordKey(table, engine.NumberKey(math.MaxUint64))); it.Valid() {
+	it.Seek(recordKey(table, engine.NumberKey(math.MaxUint64)))
+	if it.Valid() {
 		return engine.KeyNumber(string(it.Item().Key()))
 	}
 	return 0

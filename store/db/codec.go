@@ -96,7 +96,8 @@ func unseal[T any](sealed []byte) (value T, err error) {
 	if !Intact(sealed) {
 		return value, ErrDamaged
 	}
-	c, plain := sharedCodec(), sealed[sealSize:]
+	c := sharedCodec()
+	plain := sealed[sealSize:]
 	if sealed[crc32.Size] != packedPlain {
 		plain, err = c.packerFor(plain).decompressor.DecodeAll(plain, nil)
 	}

@@ -52,7 +52,8 @@ type lockSet struct {
 
 // hold reports whether the lock comes after all others.
 func (s *lockSet) hold(name lockName) (isLast bool) {
-	if isLast = s.last == (lockName{}) || name.compare(s.last) >= 0; isLast {
+	isLast = s.last == (lockName{}) || name.compare(s.last) >= 0
+	if isLast {
 		s.last = name
 	}
 	return isLast

@@ -111,7 +111,8 @@ func (b Body) find(kind markKind) int {
 // Empty returns a minimal feed with no entries, or the zero Body for no format.
 func Empty(format Format, title, id string) Body {
 	var text string
-	t, i := markup.Escape(title), markup.Escape(id)
+	t := markup.Escape(title)
+	i := markup.Escape(id)
 	switch format {
 	case RSS:
 		text = fmt.Sprintf(`<rss version="2.0"><channel><title>%s</title><link>%s</link><description>%[1]s</description>`+

@@ -22,7 +22,8 @@ func (f Fragment) WithContent(html string) Fragment {
 		return f.withJSONContent(html)
 	}
 	prefix := prefixOf(startTag(f.Bytes).Name)
-	summary, content := "rss:description", "content:encoded"
+	summary := "rss:description"
+	content := "content:encoded"
 	// The prefix is declared in place, as the entry may use it for something else.
 	element := fmt.Sprintf(`<content:encoded xmlns:content="%s">%s</content:encoded>`, writtenNamespaces["content"], f.escape(html))
 	if f.Format == Atom {
@@ -98,7 +99,8 @@ func (f Fragment) withChildren(elements string) Fragment {
 // withMember sets a member of a JSON item, where it has one, or else at its end.
 func (f Fragment) withMember(name, value string) Fragment {
 	out := patch.New(f.Bytes, math.MaxInt)
-	comma, found := "", false
+	comma := ""
+	found := false
 	for member, v := range jsonRoot(f.Bytes).children() {
 		comma = ","
 		if member == name {

@@ -122,7 +122,9 @@ func (i Item) atomEntry() Fragment {
 
 // rssItem writes RSS 2.0, or RDF, which has other names for an id, a date and a tag.
 func (i Item) rssItem(format Format) Fragment {
-	w, date, tagName := newEntryWriter(""), cmp.Or(i.Published, i.Modified), "category"
+	w := newEntryWriter("")
+	date := cmp.Or(i.Published, i.Modified)
+	tagName := "category"
 	if format == RDF {
 		w = newEntryWriter(markup.RSS1Namespace)
 		tagName = "dc:subject"

@@ -57,7 +57,8 @@ func TestDatesInOtherLanguagesAndZones(t *testing.T) {
 }
 
 func TestNoLanguageGivesAWrongDate(t *testing.T) {
-	read, all := 0, 0
+	read := 0
+	all := 0
 	for _, locale := range monday.ListLocales() {
 		for month := time.January; month <= time.December; month++ {
 			want := time.Date(2025, month, 10, 8, 0, 0, 0, time.UTC)

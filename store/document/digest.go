@@ -48,7 +48,9 @@ func (d *digester) text(text []byte) {
 	for len(text) > 0 {
 		chunk := text[:min(len(text), digestChunk)]
 		text = text[len(chunk):]
-		out, started, space := d.pending, d.started, d.space
+		out := d.pending
+		started := d.started
+		space := d.space
 		for _, c := range chunk {
 			if c <= ' ' && markup.IsSpace(c) {
 				space = started

@@ -37,9 +37,11 @@ func TestWhatCountsAsChange(t *testing.T) {
 		{json, `"date"`, `"now"`, "dates"},
 		{json, `"Feed"`, `"Renamed"`, "meta"},
 	} {
-		before, after := parse(t, c.text), parse(t, strings.ReplaceAll(c.text, c.old, c.new))
+		before := parse(t, c.text)
+		after := parse(t, strings.ReplaceAll(c.text, c.old, c.new))
 		equal(t, "the case edits the text", strings.Contains(c.text, c.old), true)
-		a, b := before.Entries[0], after.Entries[0]
+		a := before.Entries[0]
+		b := after.Entries[0]
 		var changed []string
 		for i, differs := range []bool{a.Key != b.Key, a.Content != b.Content, a.Dates != b.Dates, before.Meta != after.Meta} {
 			if differs {
@@ -120,7 +122,9 @@ func TestTextIsBlindToIDAndLinkAlone(t *testing.T) {
 			return `<rdf:RDF ` + rdfNS + `><item rdf:about="` + id + `"><title>` + title + `</title></item></rdf:RDF>`
 		},
 	} {
-		first, renamed, edited := parse(t, wrap("1", "a")).Entries[0], parse(t, wrap("2", "a")).Entries[0], parse(t, wrap("1", "b")).Entries[0]
+		first := parse(t, wrap("1", "a")).Entries[0]
+		renamed := parse(t, wrap("2", "a")).Entries[0]
+		edited := parse(t, wrap("1", "b")).Entries[0]
 		equal(t, wrap("1", "a"), []bool{first.Text == renamed.Text, first.Content == renamed.Content, first.Text == edited.Text},
 			[]bool{true, false, false})
 	}

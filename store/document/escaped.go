@@ -21,7 +21,8 @@ type escapedText struct {
 // replace is an editFunc.
 func (t *escapedText) replace(start, end int, text string) {
 	t.seek(start)
-	from, wasCDATA := t.pos, t.Kind == markup.CDATA
+	from := t.pos
+	wasCDATA := t.Kind == markup.CDATA
 	t.seek(end)
 	if !wasCDATA {
 		text = markup.Escape(text)
@@ -57,7 +58,8 @@ func (t *escapedText) seek(offset int) {
 // nextToken moves to the next token that has characters, or stays put.
 func (t *escapedText) nextToken() bool {
 	for next := t.Scanner; next.Next(); {
-		pos, end := next.Start, next.End
+		pos := next.Start
+		end := next.End
 		if next.Kind == markup.CDATA {
 			pos = pos + len(markup.OpenCDATA)
 			end = end - len(markup.CloseCDATA)

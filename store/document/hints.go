@@ -26,7 +26,8 @@ type hintFields struct{ ttl, period, frequency string }
 
 // takeHint reads and removes the current element, if it is a hint.
 func (c *cleaner) takeHint(name string) bool {
-	start, depth := c.Start, c.Depth
+	start := c.Start
+	depth := c.Depth
 	list := func(skip func(string)) {
 		for kind := range c.Content() {
 			if kind == markup.StartTag {

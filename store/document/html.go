@@ -87,7 +87,8 @@ func srcsetReferences(value []byte, yield func(int, int) bool) {
 		if len(rest) == 0 {
 			return
 		}
-		start, word := len(value)-len(rest), rest
+		start := len(value) - len(rest)
+		word := rest
 		if end := bytes.IndexAny(rest, markup.Space); end >= 0 {
 			word = rest[:end]
 		}

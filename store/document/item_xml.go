@@ -34,7 +34,8 @@ func xmlItem(f Fragment) Item {
 
 	entry.Content = facts.texts.restore(entry.Content)
 	entry.Description = facts.texts.restore(entry.Description)
-	content, kind := entry.Content, facts.content
+	content := entry.Content
+	kind := facts.content
 	if content == "" {
 		content = entry.Description
 		kind = facts.summary
@@ -55,7 +56,9 @@ func xmlItem(f Fragment) Item {
 // are absolute already, and gofeed would write the content anew.
 // What is inside the entry comes shift bytes later than in f.Bytes.
 func (f Fragment) alone() (text []byte, shift int) {
-	before, after, own := "<rss><channel>", "</channel></rss>", markup.RSS1Namespace
+	before := "<rss><channel>"
+	after := "</channel></rss>"
+	own := markup.RSS1Namespace
 	if f.Format == Atom {
 		before = "<feed>"
 		after = "</feed>"

@@ -45,7 +45,8 @@ func findItems(root jsonValue) (items jsonValue, err error) {
 			failure = true
 		}
 	}
-	count, readable := 0, false
+	count := 0
+	readable := false
 	for _, item := range items.children() {
 		count++
 		if count > maxEntries {
@@ -94,7 +95,8 @@ func (c jsonCleaner) feed(root, items jsonValue) {
 
 // filter removes, with their commas, the children that are not to be kept, and visits the others.
 func (c jsonCleaner) filter(parent jsonValue, keep func(string, jsonValue) bool, visit func(string, jsonValue)) {
-	previous, first := 0, true
+	previous := 0
+	first := true
 	for name, v := range parent.children() {
 		switch {
 		case keep(name, v):

@@ -17,7 +17,8 @@ func indexJSON(doc *Document, text []byte) error {
 		body.Marks = append(body.Marks, mark{Kind: kind, Span: span{Start: start, End: end}})
 	}
 	var dates []entryDates
-	digests, first := new(jsonDigester), true
+	digests := new(jsonDigester)
+	first := true
 	for name, v := range jsonRoot(text).children() {
 		switch name {
 		case "title":

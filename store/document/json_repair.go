@@ -32,7 +32,9 @@ func findJSONFeed(text []byte) int {
 func repairJSON(text []byte, limit int) (valid []byte, truncated bool, err error) {
 	out := patch.New(text, limit)
 	var open []byte
-	whole, comma, closed := 0, -1, false
+	whole := 0
+	comma := -1
+	closed := false
 	for i := 0; i < len(text) && !closed && out.Err() == nil; i++ {
 		c := text[i]
 		switch c {

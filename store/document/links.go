@@ -52,7 +52,8 @@ func (b Body) xmlLinks(head span, l Links) string {
 	}
 	var out strings.Builder
 	for _, link := range [][2]string{{"self", l.Self}, {"hub", l.Hub}, {"current", l.Current}, {"prev-archive", l.PrevArchive}, {"next", l.Next}} {
-		if rel, href := link[0], link[1]; href != "" {
+		rel := link[0]
+		if href := link[1]; href != "" {
 			fmt.Fprintf(&out, "\n<%s rel=\"%s\" href=\"%s\"/>", element, rel, markup.Escape(href))
 		}
 	}
@@ -64,7 +65,8 @@ func (b Body) xmlLinks(head span, l Links) string {
 
 // editJSONLink sets a member's value where the feed has it, and adds the others at the head.
 func (b Body) editJSONLink(out *patch.Buffer, m mark, l Links) {
-	at, next := m.Span, cmp.Or(l.Next, l.PrevArchive)
+	at := m.Span
+	next := cmp.Or(l.Next, l.PrevArchive)
 	switch {
 	case m.Kind == selfMark && l.Self != "":
 		out.Replace(at.Start, at.End, jsonString(l.Self))

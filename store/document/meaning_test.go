@@ -28,7 +28,8 @@ func TestEntriesThatShareAnIDGetDistinctAndStableOnes(t *testing.T) {
 			}
 			return parse(t, rssFeed(items)).Body
 		}
-		first, later := window("a", 3, 2, 1), window("edited", 4, 3, 2)
+		first := window("a", 3, 2, 1)
+		later := window("edited", 4, 3, 2)
 		equal(t, name, len(slices.Compact(slices.Sorted(slices.Values(append(ids(first), ids(later)...))))), 4)
 		equal(t, name, ids(later)[1:], ids(first)[:2])
 		equal(t, name, ids(later.Splice([]Fragment{first.Entry(2)}).JSONFeed()), ids(first)[2:])
@@ -71,7 +72,8 @@ func TestPodpingIsRemoved(t *testing.T) {
 }
 
 func TestAnEntryInheritsItsFeedsAuthors(t *testing.T) {
-	ann, bob := []Author{{Name: "Ann", URL: origin + "/ann"}}, []Author{{Name: "Bob"}}
+	ann := []Author{{Name: "Ann", URL: origin + "/ann"}}
+	bob := []Author{{Name: "Bob"}}
 	for _, feed := range []string{
 		atomFeed(`<entry><id>1</id></entry><entry><id>2</id><author><name>Bob</name></author></entry><author><name>Ann</name><uri>/ann</uri></author>`),
 		atomFeed(`<author><name>Ann</name><uri>/ann</uri></author><entry><id>1</id></entry><entry><source><author><name>Bob</name></author></source></entry>`),

@@ -30,7 +30,8 @@ func (f Fragment) withLink(link string, now entryFacts) Fragment {
 	if pageNow, _, _ := strings.Cut(now.link, "?"); page == "" || page != pageNow || link == now.link {
 		return f
 	}
-	name, out := prefixOf(startTag(f.Bytes).Name)+"link", patch.New(f.Bytes, math.MaxInt)
+	name := prefixOf(startTag(f.Bytes).Name) + "link"
+	out := patch.New(f.Bytes, math.MaxInt)
 	out.Replace(now.linkAt.Start, now.linkAt.End, "<"+name+">"+f.escape(link)+"</"+name+">")
 	f.Bytes = out.Bytes()
 	return f
@@ -59,7 +60,8 @@ func (f Fragment) setID(id string, permalink bool, now entryFacts) Fragment {
 		f.Bytes = out.Bytes()
 		return f
 	}
-	tag, text := startTag(f.Bytes), f.escape(id)
+	tag := startTag(f.Bytes)
+	text := f.escape(id)
 	if about, found := tag.Attr("about"); found {
 		out.Replace(about.ValueStart, about.ValueStart+len(about.Value), text)
 	} else if f.Format == RDF {
@@ -97,7 +99,8 @@ func (f Fragment) setID(id string, permalink bool, now entryFacts) Fragment {
 }
 
 func setJSONID(out *patch.Buffer, item jsonValue, quoted string) {
-	comma, found := "", false
+	comma := ""
+	found := false
 	for name, v := range item.children() {
 		comma = ","
 		if name == "id" {

@@ -40,7 +40,8 @@ func TestAnItemWithNoIDNeverGainsOne(t *testing.T) {
 	item := func(link string) Fragment {
 		return parse(t, rssItem(`<title>t</title><link>`+link+`</link><description>d</description>`)).Body.Entry(0)
 	}
-	earlier, moved := item("https://a.example/7?visit=1&amp;x"), item("https://b.example/7?visit=1&amp;x")
+	earlier := item("https://a.example/7?visit=1&amp;x")
+	moved := item("https://b.example/7?visit=1&amp;x")
 	equal(t, "with another query", item("https://a.example/7?visit=2").WithIDOf(earlier), earlier)
 	equal(t, "on another host", moved.WithIDOf(earlier), moved)
 }

@@ -116,7 +116,8 @@ func (s *splicer) trimSeparator() {
 }
 
 func (s *splicer) add(f Fragment, scope int) {
-	start, rest := len(s.to.Bytes), f.Bytes
+	start := len(s.to.Bytes)
+	rest := f.Bytes
 	if f.Format != JSON {
 		tag := startTag(f.Bytes)
 		name := len("<") + len(tag.Name)

@@ -57,7 +57,8 @@ func TestSplicingKeepsEachEntrysBytesAndMeaning(t *testing.T) {
 			entry         Entry
 			text, context string
 		}
-		format, context := Format(rapid.IntRange(1, 4).Draw(t, "format")), contexts.Draw(t, "context")
+		format := Format(rapid.IntRange(1, 4).Draw(t, "format"))
+		context := contexts.Draw(t, "context")
 		var pool []candidate
 		draw := func(name, context string) *Document {
 			doc, texts := drawFeed(t, format, name, context)
@@ -161,7 +162,8 @@ func TestEmptyFramesTakeEntriesAndLinks(t *testing.T) {
 func TestOurNextPageTakesThePlaceOfThePublishers(t *testing.T) {
 	for _, text := range []string{rssFeed(`<atom:link rel="next" href="/theirs"/>`), `{"next_url":"/theirs",` + jsonFeed("")[1:]} {
 		body := parse(t, text).Body
-		paged, plain := string(body.WithLinks(Links{Next: "https://proxy/ours"})), string(body.WithLinks(Links{Self: "https://proxy/"}))
+		paged := string(body.WithLinks(Links{Next: "https://proxy/ours"}))
+		plain := string(body.WithLinks(Links{Self: "https://proxy/"}))
 		equal(t, paged, []bool{strings.Contains(paged, "ours"), strings.Contains(paged, "theirs"), strings.Contains(plain, "theirs")}, []bool{true, false, true})
 	}
 }

@@ -92,7 +92,8 @@ func TestEntriesThatDifferOnlyInUndecodedBytesAreDistinct(t *testing.T) {
 		equal(t, "error", err, nil)
 		return doc.Entries[0]
 	}
-	a, b := entry("кот"), entry("кит")
+	a := entry("кот")
+	b := entry("кит")
 	equal(t, "same", []bool{a.Key == b.Key, a.Content == b.Content}, []bool{false, false})
 }
 

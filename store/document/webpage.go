@@ -71,7 +71,8 @@ func FindFeeds(page []byte, source Source) []Candidate {
 
 // declaresFeed wants more of plain XML and JSON than their type: WordPress declares its API so.
 func declaresFeed(link html.Token, target *url.URL) bool {
-	relations, kind := strings.Fields(strings.ToLower(tagAttribute(link, "rel"))), tagAttribute(link, "type")
+	relations := strings.Fields(strings.ToLower(tagAttribute(link, "rel")))
+	kind := tagAttribute(link, "type")
 	return slices.Contains(relations, "feed") ||
 		(slices.Contains(relations, "alternate") && (feedType.MatchString(kind) || (kind != "" && feedPath.MatchString(target.Path))))
 }

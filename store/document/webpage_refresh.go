@@ -17,7 +17,8 @@ func RefreshTarget(page []byte, header string) string {
 	if bytes.HasPrefix(bytes.TrimLeft(page, "\xef\xbb\xbf \t\r\n"), []byte("{")) {
 		return ""
 	}
-	value, isPage := header, false
+	value := header
+	isPage := false
 	tokens := html.NewTokenizer(bytes.NewReader(page))
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
 		if kind != html.StartTagToken && kind != html.SelfClosingTagToken {

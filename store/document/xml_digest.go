@@ -15,7 +15,8 @@ const maxField = 16 << 10
 // characters are escaped and the amount of whitespace.
 func (x *indexer) digest() Sum {
 	x.text = x.text[:0]
-	for depth, more := x.Depth, true; more; more = x.Next() && x.Depth >= depth {
+	depth := x.Depth
+	for more := true; more; more = x.Next() && x.Depth >= depth {
 		switch x.Kind {
 		case markup.StartTag:
 			x.tags++

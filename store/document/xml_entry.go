@@ -19,7 +19,9 @@ type entryFields struct {
 
 // entry reads the current element as an entry.
 func (x *indexer) entry(scope int) {
-	start, core, resource := x.Start, x.core, attr(&x.Scanner, "about")
+	start := x.Start
+	core := x.core
+	resource := attr(&x.Scanner, "about")
 	x.adoptNamespace()
 	x.frameDepth = x.Depth - 1
 	x.inherit()
@@ -34,7 +36,8 @@ func (x *indexer) entry(scope int) {
 	for kind := range x.Content() {
 		if kind == markup.StartTag {
 			_, local := markup.SplitName(x.Name)
-			attrs, tags := len(x.Attrs), x.tags
+			attrs := len(x.Attrs)
+			tags := x.tags
 			x.entryField(&e, &f)
 			if attrs > 0 || x.tags > tags+1 || !markup.IsBlank(x.text) {
 				e.Fields |= fieldBit(local)
@@ -79,7 +82,8 @@ func (x *indexer) entryField(e *Entry, f *entryFields) {
 	page := x.pageLink(name)
 	f.page = cmp.Or(f.page, page)
 	textKind := x.textKind(name)
-	permalink, sum := x.atPermalink(name), x.digest()
+	permalink := x.atPermalink(name)
+	sum := x.digest()
 	if name == "rss:guid" || name == "atom:id" || name == "rss:link" || page != "" {
 		f.identity.add(sum)
 	} else {
@@ -107,7 +111,8 @@ func (x *indexer) sourceSum() Sum {
 	sum := x.attrSum()
 	for kind := range x.Content() {
 		if kind == markup.StartTag {
-			if volatile, child := isVolatile(x.name()), x.digest(); !volatile {
+			volatile := isVolatile(x.name())
+			if child := x.digest(); !volatile {
 				sum.add(child)
 			}
 		}

@@ -65,7 +65,9 @@ func (x *indexer) frame(outer scope) {
 		x.err = fmt.Errorf("%w: more than %d channels", ErrLimit, maxChannels)
 		return
 	}
-	inner, root, empty := outer.within(x.Attrs), x.Depth == 1, x.Empty
+	inner := outer.within(x.Attrs)
+	root := x.Depth == 1
+	empty := x.Empty
 	tag := span{Start: x.Start, End: x.End, Scope: len(body.Scopes)}
 	body.Scopes = append(body.Scopes, inner)
 	for prefix, uri := range inner.Namespaces {
@@ -172,7 +174,8 @@ func (x *indexer) field(name string, scope int, describesFeed bool) {
 // describe reads a piece of the feed's metadata.
 func (x *indexer) describe(name string) {
 	doc := x.doc
-	page, kind := x.pageLink(name), x.textKind(name)
+	page := x.pageLink(name)
+	kind := x.textKind(name)
 	doc.Meta.add(x.digest())
 	switch name {
 	case "rss:title", "atom:title":

@@ -36,7 +36,8 @@ func (c *cleaner) findLink(base base) (link, guid string) {
 		if kind != markup.StartTag {
 			continue
 		}
-		name, ref := c.name(), ""
+		name := c.name()
+		ref := ""
 		switch {
 		case name == "rss:link":
 			ref = leadingText(c.Scanner)

@@ -74,7 +74,8 @@ func noteHealth(t *db.Tx, before, after *feeds.Feed) error {
 	} else if before == nil || after.IsView() || after.IsMerged() || before.IsMerged() || !watched(after) {
 		return nil
 	}
-	first, moved := before.Edition.Version == 0, after.URL != before.URL
+	first := before.Edition.Version == 0
+	moved := after.URL != before.URL
 	misaddressed := first && after.Poll.MovedTo != ""
 	gone := after.Poll.Gone && !before.Poll.Gone
 	answers := before.Poll.Failure != nil && after.Poll.Succeeded.After(before.Poll.Succeeded)
@@ -123,7 +124,8 @@ func (c checkup) failing(feed *feeds.Feed, s *alertState) bool {
 func (c checkup) shortestSilence() time.Duration { return 3 * c.alertAfter }
 
 func (c checkup) mayBeSilent(feed *feeds.Feed, s *alertState) bool {
-	lastNew, heard := feed.Edition.LastNew, feed.Poll.Succeeded
+	lastNew := feed.Edition.LastNew
+	heard := feed.Poll.Succeeded
 	if feed.Poll.Failure != nil || lastNew.IsZero() || !feed.HasCopy() || heard.Sub(lastNew) < c.shortestSilence() {
 		return false
 	}

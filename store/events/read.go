@@ -75,7 +75,8 @@ func (l *Log) Events(ctx context.Context, q Query) (Page, error) {
 			l.db.Log.Debug("could not index the keys' events yet; reading the log itself", "error", err)
 		}
 	}
-	for began, length := time.Now(), min(q.Limit, stretch); ; length = stretch {
+	began := time.Now()
+	for length := min(q.Limit, stretch); ; length = stretch {
 		page, err := l.read(ctx, q.After, v, length, q.Limit)
 		if err != nil || len(page.Events) > 0 || !page.More || time.Since(began) > searchTime {
 			return page, err
@@ -122,7 +123,8 @@ func loadEntries(r db.Reader, s *Scan, room int) ([]document.Fragment, error) {
 		}
 	}
 	entries := make([]document.Fragment, len(s.Found))
-	loaded, taken := 0, 0
+	loaded := 0
+	taken := 0
 	for i := range s.Found {
 		first := &s.Found[i]
 		own := places[first.source.feed.ID]

@@ -80,7 +80,8 @@ func (t *transaction) TryLock(table engine.Table, key string) (engine.Record, er
 	if t.holds(table, key) {
 		return t.Get(table, key)
 	}
-	try, taken := `pg_try_advisory_xact_lock`+t.lockOf(table, "$1"), false
+	try := `pg_try_advisory_xact_lock` + t.lockOf(table, "$1")
+	taken := false
 	t.queue(`SELECT `+try, bytea(key)).QueryRow(func(row pgx.Row) error { return row.Scan(&taken) })
 	// Without the lock, this must not wait for the row either.
 	records, err := t.query(table, `SELECT key, due, value FROM `+t.relation(table)+` WHERE key = $1 AND `+try+` FOR UPDATE`, bytea(key))

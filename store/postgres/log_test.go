@@ -66,11 +66,13 @@ func TestAReaderOfTheLogSeesEachChangeOnceInOrder(t *testing.T) {
 		page, err := db.View(t.Context(), reader, func(r db.Reader) (changelog.Page, error) { return changelog.Read(r, cursor, 7) })
 		must(t, err)
 		for _, record := range page.Records {
-			if seen[record.FeedID]++; record.Version != seen[record.FeedID] {
+			seen[record.FeedID]++
+			if record.Version != seen[record.FeedID] {
 				t.Fatalf("%s: got change %d, want %d", record.FeedID, record.Version, seen[record.FeedID])
 			}
 		}
-		if cursor = page.Next; len(page.Records) > 0 {
+		cursor = page.Next
+		if len(page.Records) > 0 {
 			continue
 		} else if done {
 			break
@@ -84,7 +86,8 @@ func TestAReaderOfTheLogSeesEachChangeOnceInOrder(t *testing.T) {
 	for i := range feedCount {
 		id := fmt.Sprint("feed", i)
 		committed, err := db.View(t.Context(), reader, db.Counter(id).Get)
-		if must(t, err); committed == 0 || seen[id] != feeds.Version(committed) {
+		must(t, err)
+		if committed == 0 || seen[id] != feeds.Version(committed) {
 			t.Errorf("%s: saw %d of %d changes", id, seen[id], committed)
 		}
 	}

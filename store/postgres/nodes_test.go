@@ -61,8 +61,10 @@ func newerDatabaseIsRefused(t *testing.T, url string) {
 }
 
 func signalsReachEveryNodeOnce(t *testing.T, url string) {
-	a, b := openAt(t, url), openAt(t, url)
-	heardByA, heardByB := overhear(a), overhear(b)
+	a := openAt(t, url)
+	b := openAt(t, url)
+	heardByA := overhear(a)
+	heardByB := overhear(b)
 	for i, sender := range []*database{a, b, a, b} {
 		signal := engine.Signal{Table: engine.Feeds, Key: strings.Repeat("x y", i)}
 		must(t, announce(t.Context(), sender, signal))
@@ -72,7 +74,9 @@ func signalsReachEveryNodeOnce(t *testing.T, url string) {
 }
 
 func lockDueSkips(t *testing.T, url string) {
-	a, b, now := openAt(t, url), openAt(t, url), time.Now()
+	a := openAt(t, url)
+	b := openAt(t, url)
+	now := time.Now()
 	for i, key := range []string{"locked", "claimed", "free"} {
 		must(t, put(t.Context(), a, engine.Record{Key: key, Due: now.Add(time.Duration(i-3) * time.Second)}))
 	}
@@ -107,7 +111,8 @@ func appendTo(tx engine.Tx, key, letter string, pause func()) error {
 }
 
 func frozenNodeLosesItsLocks(t *testing.T, url string) {
-	frozen, other := openAt(t, url), openAt(t, url)
+	frozen := openAt(t, url)
+	other := openAt(t, url)
 	freeze := sync.OnceFunc(func() {
 		must(t, other.Update(t.Context(), func(tx engine.Tx) error { return appendTo(tx, "k", "o", func() {}) }))
 	})

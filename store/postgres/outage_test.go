@@ -82,7 +82,8 @@ func silenceIsNoticed(t *testing.T, link *postgrestest.Link, linked, direct *dat
 }
 
 func lostAnswerStillSignals(t *testing.T, link *postgrestest.Link, linked, direct *database) {
-	heard, signal := overhear(linked), engine.Signal{Table: engine.Hosts, Key: "k"}
+	heard := overhear(linked)
+	signal := engine.Signal{Table: engine.Hosts, Key: "k"}
 	link.Tap(func(p postgrestest.Packet) bool {
 		if !p.ToServer && bytes.Contains(p.Bytes, []byte("COMMIT")) {
 			p.Conn.Close()

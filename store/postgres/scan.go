@@ -23,7 +23,8 @@ const (
 
 func (t *transaction) Scan(table engine.Table, r engine.Range) iter.Seq2[engine.Record, error] {
 	return func(yield func(engine.Record, error) bool) {
-		rest, wanted := spanOf(r), cmp.Or(r.Limit, math.MaxInt)
+		rest := spanOf(r)
+		wanted := cmp.Or(r.Limit, math.MaxInt)
 		for size := cmp.Or(r.Limit, firstPage); wanted > 0; size *= 4 {
 			size = min(size, wanted, fullPage)
 			page, more, err := t.page(table, rest, size)

@@ -69,7 +69,8 @@ func (c *conn) received(n int) {
 	for c.filled += n; c.filled > 0 && c.verdict == stay; {
 		switch size := headSize(c.buffer[:c.filled]); {
 		case size > 0:
-			c.verdict, c.hurried = c.exchange(size), false
+			c.verdict = c.exchange(size)
+			c.hurried = false
 		case c.filled == bufferSize, c.buffer[0] != 'G' && c.buffer[0] != 'H':
 			c.verdict = leave
 		default:
@@ -84,7 +85,9 @@ func (c *conn) hurry() {
 	if c.hurried {
 		return
 	}
-	c.hurried, c.armed, c.recheckDue = true, time.Time{}, false
+	c.hurried = true
+	c.armed = time.Time{}
+	c.recheckDue = false
 	if c.net.SetReadDeadline(time.Now().Add(c.server.Main.ReadHeaderTimeout)) != nil {
 		c.verdict = hangUp
 	}
@@ -151,7 +154,8 @@ func (c *conn) arm(now time.Time) error {
 		return err
 	}
 	idle := c.server.Main.IdleTimeout
-	if c.recheckDue = c.rechecks && idle > recheckAfter; c.recheckDue {
+	c.recheckDue = c.rechecks && idle > recheckAfter
+	if c.recheckDue {
 		idle = recheckAfter
 	}
 	return c.net.SetReadDeadline(now.Add(idle))
@@ -162,6 +166,7 @@ func (c *conn) idleOn(err error) bool {
 	if !c.recheckDue || !errors.Is(err, os.ErrDeadlineExceeded) {
 		return false
 	}
-	c.recheckDue, c.armed = false, time.Time{}
+	c.recheckDue = false
+	c.armed = time.Time{}
 	return c.net.SetReadDeadline(time.Now().Add(c.server.Main.IdleTimeout-recheckAfter)) == nil
 }

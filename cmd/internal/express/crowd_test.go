@@ -14,7 +14,8 @@ import (
 func TestIdleConnectionsMakeRoomAndBusyOnesDoNot(t *testing.T) {
 	for _, lane := range []string{"/fast", "/main"} {
 		synctest.Test(t, func(t *testing.T) {
-			listener, release := pipeListener{conns: make(chan net.Conn, 4)}, make(chan struct{})
+			listener := pipeListener{conns: make(chan net.Conn, 4)}
+			release := make(chan struct{})
 			s := serveUpTo(t, 2, listener, func(_ http.ResponseWriter, r *http.Request) {
 				if r.URL.RawQuery == "slow" {
 					<-release
@@ -27,7 +28,8 @@ func TestIdleConnectionsMakeRoomAndBusyOnesDoNot(t *testing.T) {
 				go func() {
 					fmt.Fprint(client, get(lane+"?"+query))
 					response, err := http.ReadResponse(bufio.NewReader(client), nil)
-					if answered <- err; err == nil {
+					answered <- err
+					if err == nil {
 						response.Body.Close()
 						_, _ = io.Copy(io.Discard, client) // it idles until it is closed
 					}
@@ -35,7 +37,10 @@ func TestIdleConnectionsMakeRoomAndBusyOnesDoNot(t *testing.T) {
 				time.Sleep(2 * grace)
 				return answered
 			}
-			first, idle, second, last := ask("slow"), ask(""), ask("slow"), ask("")
+			first := ask("slow")
+			idle := ask("")
+			second := ask("slow")
+			last := ask("")
 			if len(idle) != 1 || len(last) != 0 || s.crowd.size() != 2 {
 				t.Errorf("%s: with two busy, %d are open and %d more were answered", lane, s.crowd.size(), len(last))
 			}

@@ -41,7 +41,8 @@ type Server struct {
 // Serve is like http.Server's.
 func (s *Server) Serve(listener net.Listener) error {
 	ramp := &ramp{Listener: listener, conns: make(chan net.Conn), errs: make(chan error), closed: make(chan struct{})}
-	s.exchanges.New, s.Main.ConnState = newExchange, s.crowd.follow
+	s.exchanges.New = newExchange
+	s.Main.ConnState = s.crowd.follow
 	go s.accept(ramp)
 	return s.Main.Serve(ramp)
 }

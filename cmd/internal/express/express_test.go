@@ -123,7 +123,8 @@ func TestConversations(t *testing.T) {
 			response.Body.Close()
 			fmt.Fprintf(&got, "%d %s%s %s|", response.StatusCode, response.Header.Get("Fast"), response.Header.Get("Injected"), body)
 		}
-		if conn.Close(); got.String() != c.want {
+		conn.Close()
+		if got.String() != c.want {
 			t.Errorf("%s: got %q, want %q", name, got.String(), c.want)
 		}
 	}

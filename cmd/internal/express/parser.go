@@ -62,7 +62,8 @@ func (p *parser) fill(text string) (plain bool) {
 	hosts := 0
 	p.values = p.values[:0]
 	for i := 1; i < len(p.ends); i += 2 {
-		name, value := text[p.ends[i-1]:p.ends[i]], text[p.ends[i]:p.ends[i+1]]
+		name := text[p.ends[i-1]:p.ends[i]]
+		value := text[p.ends[i]:p.ends[i+1]]
 		switch name {
 		case "Host":
 			r.Host = value

@@ -30,7 +30,8 @@ func (c *conn) receive() {
 				if n <= 0 {
 					return !errors.Is(err, syscall.EAGAIN)
 				}
-				if c.received(n); n < len(room) && !first {
+				c.received(n)
+				if n < len(room) && !first {
 					break
 				}
 			}

@@ -69,7 +69,8 @@ func TestEveryRequestIsAnsweredHoweverItsBytesArrive(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if response.Body.Close(); response.Header.Get("Fast") != "true" {
+				response.Body.Close()
+				if response.Header.Get("Fast") != "true" {
 					t.Fatal("a request left the lane")
 				}
 			}
@@ -91,7 +92,8 @@ func TestAClientThatHalfClosesGetsItsReplyAndTheEnd(t *testing.T) {
 }
 
 func TestShutdownDoesNotWaitForAStuckHandler(t *testing.T) {
-	listener, stuck := listen(t, "tcp", "127.0.0.1:0"), make(chan struct{})
+	listener := listen(t, "tcp", "127.0.0.1:0")
+	stuck := make(chan struct{})
 	s := serve(t, listener, func(http.ResponseWriter, *http.Request) {
 		stuck <- struct{}{}
 		<-stuck

@@ -32,8 +32,14 @@ type reply struct {
 
 func (r *reply) begin(c *conn, request *http.Request) {
 	clear(r.header)
-	r.conn, r.headOnly, r.last = c, request.Method == http.MethodHead, request.Close || c.server.stopping.Load()
-	r.status, r.sent, r.owed, r.gathered, r.err = 0, false, 0, nil, nil
+	r.conn = c
+	r.headOnly = request.Method == http.MethodHead
+	r.last = request.Close || c.server.stopping.Load()
+	r.status = 0
+	r.sent = false
+	r.owed = 0
+	r.gathered = nil
+	r.err = nil
 }
 
 func (r *reply) Header() http.Header { return r.header }
@@ -88,7 +94,9 @@ func (r *reply) finish() bool {
 // start returns the head, for the caller to send.
 func (r *reply) start() []byte {
 	now := time.Now()
-	if r.sent, r.err = true, r.conn.arm(now); r.err == nil && r.hasBody() && !r.headOnly {
+	r.sent = true
+	r.err = r.conn.arm(now)
+	if r.err == nil && r.hasBody() && !r.headOnly {
 		r.owed, r.err = strconv.Atoi(r.header["Content-Length"][0])
 	}
 	return r.render(now)
@@ -97,7 +105,8 @@ func (r *reply) start() []byte {
 // OfferFile begins the body with as much of a file as the client takes at once,
 // without a copy, and returns how much that was. The caller writes the rest.
 func (r *reply) OfferFile(file *os.File, size int) int {
-	if r.WriteHeader(http.StatusOK); r.sent || r.headOnly || !r.hasBody() || len(r.header["Content-Length"]) == 0 {
+	r.WriteHeader(http.StatusOK)
+	if r.sent || r.headOnly || !r.hasBody() || len(r.header["Content-Length"]) == 0 {
 		return 0
 	}
 	head := r.start()
@@ -105,7 +114,8 @@ func (r *reply) OfferFile(file *os.File, size int) int {
 		return 0
 	}
 	ofHead, ofFile := sendAtOnce(r.conn.net, head, file, min(size, r.owed))
-	if r.owed -= ofFile; ofHead < len(head) {
+	r.owed -= ofFile
+	if ofHead < len(head) {
 		r.vector = append(r.parts[:0], head[ofHead:])
 		r.err = r.flush()
 	}
@@ -120,7 +130,8 @@ func (r *reply) send(body []byte) {
 	if !r.sent && r.err == nil {
 		r.vector = append(r.vector, r.start())
 	}
-	if r.owed -= len(body); r.owed < 0 && r.err == nil {
+	r.owed -= len(body)
+	if r.owed < 0 && r.err == nil {
 		r.err = http.ErrContentLength
 	}
 	if len(body) > 0 {
@@ -149,7 +160,8 @@ func (r *reply) flush() (err error) {
 
 func (r *reply) render(now time.Time) []byte {
 	if now.Unix() != r.dateSecond {
-		r.date, r.dateSecond = now.UTC().AppendFormat(r.date[:0], http.TimeFormat), now.Unix()
+		r.date = now.UTC().AppendFormat(r.date[:0], http.TimeFormat)
+		r.dateSecond = now.Unix()
 	}
 	h := strconv.AppendInt(append(r.head[:0], "HTTP/1.1 "...), int64(r.status), 10)
 	h = append(append(h, ' '), http.StatusText(r.status)...)

@@ -25,7 +25,8 @@ func sendAtOnce(c net.Conn, head []byte, file *os.File, size int) (ofHead, ofFil
 	}
 	_ = from.Control(func(in uintptr) {
 		_ = to.Control(func(out uintptr) {
-			if ofHead, _ = unix.SendmsgN(int(out), head, nil, nil, unix.MSG_MORE|unix.MSG_NOSIGNAL); ofHead == len(head) {
+			ofHead, _ = unix.SendmsgN(int(out), head, nil, nil, unix.MSG_MORE|unix.MSG_NOSIGNAL)
+			if ofHead == len(head) {
 				ofFile, _ = unix.Sendfile(int(out), int(in), new(int64), size)
 			}
 		})

@@ -15,7 +15,8 @@ import (
 )
 
 func TestABodyArrivesWholeHoweverMuchOfItsFileIsSent(t *testing.T) {
-	content, path := make([]byte, 24<<20), filepath.Join(t.TempDir(), "body") // more than a socket takes
+	content := make([]byte, 24<<20)
+	path := filepath.Join(t.TempDir(), "body") // more than a socket takes
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)
@@ -62,7 +63,8 @@ func TestABodyArrivesWholeHoweverMuchOfItsFileIsSent(t *testing.T) {
 			t.Fatalf("%s: %v", c.path, err)
 		}
 		got, err := io.ReadAll(response.Body)
-		if response.Body.Close(); err != nil || (c.method == "GET" && !bytes.Equal(got, content[:c.size])) {
+		response.Body.Close()
+		if err != nil || (c.method == "GET" && !bytes.Equal(got, content[:c.size])) {
 			t.Fatalf("%s: got %d bytes that are not the content: %v", c.path, len(got), err)
 		}
 	}

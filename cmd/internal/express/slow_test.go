@@ -41,7 +41,8 @@ func TestASteadyReaderFinishesAndAStalledOneDoesNot(t *testing.T) {
 				var got []byte
 				for time.Sleep(c.pause); ; time.Sleep(time.Second) {
 					piece, err := io.ReadAll(io.LimitReader(response.Body, c.perSecond))
-					if got = append(got, piece...); err != nil || len(piece) == 0 {
+					got = append(got, piece...)
+					if err != nil || len(piece) == 0 {
 						break
 					}
 				}

@@ -111,7 +111,8 @@ func (c *Catalog) spread(ctx context.Context, host hostRecord, planner feeds.Pla
 			feed.Inherited = now.Settings
 			replan(feed, journal, planner)
 			if feed.Poll.Failure != nil && fetchedOtherwise(&before, feed) {
-				feed.Poll.Planned, feed.Poll.Reason = t.Now, "Its host's settings changed, which may mend it."
+				feed.Poll.Planned = t.Now
+				feed.Poll.Reason = "Its host's settings changed, which may mend it."
 			}
 			return nil
 		}))

@@ -34,7 +34,9 @@ type Card struct {
 func CardOf(feed *feeds.Feed) *Card {
 	f := factsOf(feed)
 	card := f.card()
-	card.ID, card.State, card.Order = feed.ID, f.state, SortKey(f.title)
+	card.ID = feed.ID
+	card.State = f.state
+	card.Order = SortKey(f.title)
 	return &card
 }
 
@@ -49,7 +51,8 @@ func (f *facts) card() Card {
 func (c *Card) locate(row string) {
 	state, rest, _ := strings.Cut(row[len(titleIndex):], "/")
 	c.ID = idIn(rest)
-	c.State, c.Order = feeds.State(state), strings.TrimSuffix(rest[:len(rest)-len(c.ID)], idMark)
+	c.State = feeds.State(state)
+	c.Order = strings.TrimSuffix(rest[:len(rest)-len(c.ID)], idMark)
 }
 
 var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ı", "i", "æ", "ae", "œ", "oe", "’", "'")

@@ -74,7 +74,8 @@ func (c *countChanges) Flush(t *db.Tx) error {
 			return err
 		}
 	}
-	if c.states.dropZeros(); len(c.states.Counts) == 0 && !c.states.Unsound {
+	c.states.dropZeros()
+	if len(c.states.Counts) == 0 && !c.states.Unsound {
 		return nil
 	}
 	key := shardKey + strconv.Itoa(rand.N(shardCount))

@@ -125,7 +125,9 @@ func move(t *db.Tx, id string, to facts) error {
 	if err != nil && !db.Missing(err) {
 		return err
 	}
-	is, placed, damaged := to.place(id), err == nil, errors.Is(err, db.ErrDamaged)
+	is := to.place(id)
+	placed := err == nil
+	damaged := errors.Is(err, db.ErrDamaged)
 	if is.State != "" {
 		if err := cards.Put(t, is.Rows[0], to.card()); err != nil || (placed && reflect.DeepEqual(was, is)) {
 			return err

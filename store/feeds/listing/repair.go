@@ -55,7 +55,8 @@ func takeAudit(r db.Reader) (found audit, _ error) {
 	if err != nil {
 		return found, err
 	}
-	found.unsound, found.off = stored.Unsound, newCountChanges()
+	found.unsound = stored.Unsound
+	found.off = newCountChanges()
 	for record, err := range r.Scan(engine.Listing, engine.Range{}) {
 		if err == nil {
 			err = found.examine(r, record)

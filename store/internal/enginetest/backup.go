@@ -101,7 +101,8 @@ func (keptOpen) Close() error { return nil }
 func interruptedRestore(t *testing.T, source, target engine.Engine) {
 	empty := backupOf(t, source)
 	fill(t, source, "a")
-	full, s := backupOf(t, source), store.New(target, store.Options{})
+	full := backupOf(t, source)
+	s := store.New(target, store.Options{})
 	if _, err := s.Restore(t.Context(), io.LimitReader(bytes.NewReader(full), int64(len(full)-1))); !errors.Is(err, backup.ErrBadBackup) {
 		t.Fatalf("a cut backup gave %v", err)
 	}

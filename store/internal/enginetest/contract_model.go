@@ -101,7 +101,8 @@ func (m model) step(tx engine.Tx, random *rand.Rand) error {
 		got, err := scanAll(tx, timedTable, span)
 		return compareRecords(fmt.Sprintf("%#v", span), got, m.scan(span), err)
 	case 6:
-		now, limit := moment(int(random.Int64N(horizon))), 1+random.IntN(4)
+		now := moment(int(random.Int64N(horizon)))
+		limit := 1 + random.IntN(4)
 		got, err := tx.LockDue(timedTable, now, limit)
 		return compareRecords("LockDue", got, m.due(now, limit), err)
 	case 7:

@@ -80,7 +80,8 @@ func longScansWithNestedReads(t *testing.T, e engine.Engine) {
 	mustView(t, e, func(r engine.Reader) error {
 		next := len(all)
 		for record, err := range r.Scan(plainTable, engine.Range{Reverse: true}) {
-			if next--; err != nil || !sameRecord(record, all[next]) {
+			next--
+			if err != nil || !sameRecord(record, all[next]) {
 				return fmt.Errorf("at %d the scan gave %q, %w", next, record.Key, err)
 			}
 			if next%100 != 0 {

@@ -147,7 +147,8 @@ func lockAndLockDue(t *testing.T, e engine.Engine) {
 			return increment(tx, "counter")
 		}
 		due, err := tx.LockDue(timedTable, moment(0), 1)
-		if counted[worker][round] = len(due); len(due) == 0 {
+		counted[worker][round] = len(due)
+		if len(due) == 0 {
 			return err
 		}
 		// Whoever waits for the record must find it, though it was gone for a moment.

@@ -107,7 +107,8 @@ func (f *fixture) result(raw string) store.PollResult {
 		Arrival: new(arrival(raw)), Sent: f.Now(), HostGap: hostGap,
 		Conclude: func(feed *feeds.Feed, _ *feeds.Journal, change feeds.Change) {
 			feed.Poll.Planned = f.Now().Add(time.Hour)
-			if feed.Poll.Doubts++; !change.Doubted {
+			feed.Poll.Doubts++
+			if !change.Doubted {
 				feed.Poll.Doubts = 0
 			}
 		},

@@ -93,13 +93,15 @@ func (f *fixture) grantRecords() int {
 
 func keyAddresses(f *fixture) {
 	ctx := f.t.Context()
-	ann, bob := f.key(accounts.KeySettings{}), f.key(accounts.KeySettings{})
+	ann := f.key(accounts.KeySettings{})
+	bob := f.key(accounts.KeySettings{})
 	read := func(key string) string {
 		pass, err := f.Access.Read(ctx, key, f.address(f.feed().URL))
 		f.must(err)
 		return pass.Address
 	}
-	anns, bobs := read(ann), read(bob)
+	anns := read(ann)
+	bobs := read(bob)
 	want(f, "the address again", read(ann), anns)
 	want(f, "it is shared, or holds the id", anns == bobs || strings.Contains(anns, f.id), false)
 	want(f, "what it opens", f.opens(anns), f.id)
@@ -155,7 +157,8 @@ func replacedAddresses(f *fixture) {
 
 func sharedFollows(f *fixture) {
 	f.poll(atom("1"))
-	ann, bob := f.key(accounts.KeySettings{Scopes: followScope}), f.key(accounts.KeySettings{Scopes: followScope})
+	ann := f.key(accounts.KeySettings{Scopes: followScope})
+	bob := f.key(accounts.KeySettings{Scopes: followScope})
 	anns := f.follow(ann, "ann's", followURL)
 	want(f, "the state", anns.State, access.FollowPending)
 	f.fetchFirst(atom("1"))
@@ -198,7 +201,8 @@ func sharedFollows(f *fixture) {
 func failingFollow(f *fixture) {
 	ctx := f.t.Context()
 	f.poll(atom("1"))
-	ann, bob := f.key(accounts.KeySettings{Scopes: followScope}), f.key(accounts.KeySettings{Scopes: followScope})
+	ann := f.key(accounts.KeySettings{Scopes: followScope})
+	bob := f.key(accounts.KeySettings{Scopes: followScope})
 	id := f.opens(f.follow(ann, "a", followURL).Address)
 	for range 2 {
 		f.must(f.change(id, func(feed *feeds.Feed) { feed.Poll.Failure = &feeds.Failure{Cause: feeds.CauseNotFound, Message: "404"} }))
@@ -266,7 +270,8 @@ func concurrentFollows(f *fixture) {
 }
 
 func fullStore(f *fixture) {
-	ann, bob := f.key(accounts.KeySettings{Scopes: followScope}), f.key(accounts.KeySettings{Scopes: followScope})
+	ann := f.key(accounts.KeySettings{Scopes: followScope})
+	bob := f.key(accounts.KeySettings{Scopes: followScope})
 	for i := range 39 {
 		f.follow(ann, fmt.Sprint(i), fmt.Sprint("https://a.example/", i))
 	}
@@ -283,7 +288,8 @@ func fullStore(f *fixture) {
 func idleFollows(f *fixture) {
 	ctx := f.t.Context()
 	f.poll(atom("1"))
-	ann, bob := f.key(accounts.KeySettings{Scopes: followScope}), f.key(accounts.KeySettings{Scopes: followScope})
+	ann := f.key(accounts.KeySettings{Scopes: followScope})
+	bob := f.key(accounts.KeySettings{Scopes: followScope})
 	address := f.follow(ann, "a", followURL).Address
 	id := f.opens(address)
 	f.follow(bob, "b", followURL)
@@ -349,7 +355,8 @@ func statedPrivacy(f *fixture) {
 	_, err := f.Merge(ctx, f.another(mergedURL, atom("1")), f.id)
 	f.must(err)
 	key := f.key(accounts.KeySettings{Scopes: followScope | accounts.ScopeRead})
-	address, alias := f.follow(key, "a", f.feed().URL).Address, f.follow(key, "b", mergedURL).Address
+	address := f.follow(key, "a", f.feed().URL).Address
+	alias := f.follow(key, "b", mergedURL).Address
 
 	f.setPrivate(true)
 	f.push(atom("2"))

@@ -41,7 +41,8 @@ func twoPinned(f *fixture) {
 func shuffledWindows(f *fixture) {
 	random := rand.New(rand.NewPCG(1, 2))
 	f.poll(atom("2 3 1"))
-	start, seen := f.version(), map[string]bool{}
+	start := f.version()
+	seen := map[string]bool{}
 	for newest := 10; newest < 70; newest += random.IntN(3) {
 		names := strings.Fields(span(newest, newest-6))
 		random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })

@@ -130,7 +130,8 @@ func anyDamage(f *fixture) {
 func credentialsInFlight(f *fixture) {
 	f.poll(atom("1"))
 	f.pass(time.Hour)
-	claim, result := f.claimOne(), f.result(atom("2 1"))
+	claim := f.claimOne()
+	result := f.result(atom("2 1"))
 	result.Conclude = func(feed *feeds.Feed, _ *feeds.Journal, _ feeds.Change) { feed.Poll.ETag = `"old"` }
 	_, err := f.Feeds.Configure(f.t.Context(), f.id, func(settings *feeds.Settings) error {
 		settings.Request.Bearer = "token"

@@ -154,7 +154,8 @@ func eventFollowers(f *fixture) {
 	var all []string
 	var followers sync.WaitGroup
 	for n := 2; n <= last; n++ {
-		if f.push(atom(fmt.Sprint(n))); n%10 == 2 {
+		f.push(atom(fmt.Sprint(n)))
+		if n%10 == 2 {
 			follower := f.Events.Follow(events.Query{Limit: n/4 + 1})
 			followers.Go(func() {
 				defer follower.Close()
@@ -211,7 +212,10 @@ func manyFailing(f *fixture) {
 		for range wave {
 			failing++
 			f.must(f.change(f.enrol(fmt.Sprint("https://example.com/", failing)).ID, func(feed *feeds.Feed) {
-				feed.Edition.Version, feed.Edition.Size, feed.Poll.Failure, feed.Poll.FailingSince = 1, 1, &feeds.Failure{}, f.Now()
+				feed.Edition.Version = 1
+				feed.Edition.Size = 1
+				feed.Poll.Failure = &feeds.Failure{}
+				feed.Poll.FailingSince = f.Now()
 			}))
 		}
 		f.answerAfter(4)
@@ -222,7 +226,10 @@ func manyFailing(f *fixture) {
 func quietImport(f *fixture) {
 	dead := f.enrol("https://dead.example/feed").ID
 	f.must(f.change(dead, func(feed *feeds.Feed) {
-		feed.Kept, feed.Poll.Failure, feed.Poll.FailingSince, feed.Poll.Gone = true, &feeds.Failure{}, f.Now(), true
+		feed.Kept = true
+		feed.Poll.Failure = &feeds.Failure{}
+		feed.Poll.FailingSince = f.Now()
+		feed.Poll.Gone = true
 	}))
 	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Poll.MovedTo = "https://www.example.com/feed" }))
 	f.poll(atom("8 7 6 5 4 3 2 1")) // of over a year ago

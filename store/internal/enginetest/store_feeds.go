@@ -109,7 +109,10 @@ func limitAndStrays(f *fixture) {
 	want(f, "one too many", err, catalog.ErrFull)
 
 	failure := &feeds.Failure{Cause: feeds.CauseNotFound, Message: "not there"}
-	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Poll.Failure, feed.Poll.Planned = failure, f.Now().Add(time.Hour) }))
+	f.must(f.change(f.id, func(feed *feeds.Feed) {
+		feed.Poll.Failure = failure
+		feed.Poll.Planned = f.Now().Add(time.Hour)
+	}))
 	f.enrol("https://example.com/more")
 	_, err = f.Feeds.AwaitCopy(f.t.Context(), f.id, time.Minute)
 	want(f, "the remembered failure", fmt.Sprint(err), "not there")
@@ -159,7 +162,8 @@ func pausedHost(f *fixture) {
 	_, err := f.FinishPoll(f.t.Context(), f.claimOne(), result)
 	f.must(err)
 
-	held, other := f.enrol("https://example.com/2"), f.enrol("https://other.example/")
+	held := f.enrol("https://example.com/2")
+	other := f.enrol("https://other.example/")
 	f.pass(9 * time.Minute)
 	want(f, "claimed", f.claimOne().Feed.ID, other.ID)
 	f.must(f.Remove(f.t.Context(), other.ID))

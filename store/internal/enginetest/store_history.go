@@ -111,7 +111,8 @@ func pinnedAndPushed(f *fixture) {
 
 func playlist(f *fixture) {
 	f.poll(atom(""))
-	start, added := f.version(), strings.Fields("13 12 11 19 4 7 30 2 25 8 9 21 1 17 28 5 3 22 6 15")
+	start := f.version()
+	added := strings.Fields("13 12 11 19 4 7 30 2 25 8 9 21 1 17 28 5 3 22 6 15")
 	slices.Reverse(added)
 	for first := len(added) - 3; first >= 0; first-- {
 		f.poll(atom(strings.Join(added[first:first+3], " ")))
@@ -124,7 +125,8 @@ func (f *fixture) walkArchive(page feeds.Version) (names string, pages int) {
 	var all []string
 	for ; page != 0; pages++ {
 		reading, err := f.History.ArchivePage(f.t.Context(), f.id, page)
-		all, page = append(all, f.namesIn(reading, err)), reading.Older
+		all = append(all, f.namesIn(reading, err))
+		page = reading.Older
 	}
 	return strings.Join(all, " "), pages
 }
@@ -132,7 +134,8 @@ func (f *fixture) walkArchive(page feeds.Version) (names string, pages int) {
 func archivePages(f *fixture) {
 	var early feeds.Version
 	for n := 40; n <= 310; n += 30 {
-		if f.poll(atom(span(n, n-39))); n == 100 {
+		f.poll(atom(span(n, n-39)))
+		if n == 100 {
 			early = f.feed().Edition.Archive.Last
 		}
 	}

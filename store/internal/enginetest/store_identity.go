@@ -73,7 +73,8 @@ func (f *fixture) ids() (ids []string) {
 func unstableFeed(f *fixture, spoil instability) {
 	poll := func(names string) feeds.Change { return f.poll(spoil(atom(names), f.Now().Add(time.Hour))) }
 	poll("3 2 1")
-	start, ids := f.version(), f.ids()
+	start := f.version()
+	ids := f.ids()
 	for range 3 {
 		want(f, "a change", poll("3 2 1").Changed, false)
 	}

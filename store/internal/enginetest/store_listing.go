@@ -15,7 +15,8 @@ import (
 // damagedListing damages records of the listing at random, changes some feeds before
 // anyone has noticed, and wants one maintenance pass to make all of it true again.
 func damagedListing(f *fixture) {
-	ctx, dice := f.t.Context(), rand.New(rand.NewPCG(1, 2))
+	ctx := f.t.Context()
+	dice := rand.New(rand.NewPCG(1, 2))
 	f.must(f.Migrate(ctx))
 	ids := []string{f.id}
 	for i := range 7 {
@@ -23,7 +24,9 @@ func damagedListing(f *fixture) {
 	}
 	stir := func() {
 		_, err := f.Feeds.Update(ctx, ids[dice.IntN(len(ids))], func(feed *feeds.Feed, _ *feeds.Journal) error {
-			feed.Kept, feed.Settings.Title, feed.Settings.Paused = true, fmt.Sprint(dice.IntN(100)), dice.IntN(3) == 0
+			feed.Kept = true
+			feed.Settings.Title = fmt.Sprint(dice.IntN(100))
+			feed.Settings.Paused = dice.IntN(3) == 0
 			feed.Settings.Folders = [][]string{{"News", fmt.Sprint(dice.IntN(4))}}[:dice.IntN(2)]
 			feed.Poll.Failure = []*feeds.Failure{nil, {}}[dice.IntN(2)]
 			return nil

@@ -49,7 +49,8 @@ func (f *fixture) logged(pageSize int) string {
 	for cursor := (changelog.Cursor{}); ; {
 		page, err := f.logPage(cursor, pageSize)
 		f.must(err)
-		if cursor = page.Next; len(page.Records) == 0 {
+		cursor = page.Next
+		if len(page.Records) == 0 {
 			return strings.Join(names, " ")
 		}
 		for _, record := range page.Records {
@@ -173,7 +174,9 @@ func logRetention(f *fixture) {
 func interruptedMigration(f *fixture) {
 	const records = 3*db.BatchSize + 5
 	visits := db.Table[int](engine.Journals)
-	d, errKilled, killAt := f.database(), errors.New("killed"), 30
+	d := f.database()
+	errKilled := errors.New("killed")
+	killAt := 30
 	for i := range records {
 		f.must(d.Update(f.t.Context(), func(t *db.Tx) error { return visits.Put(t, fmt.Sprintf("%03d", i), 0) }))
 	}
@@ -190,7 +193,8 @@ func interruptedMigration(f *fixture) {
 	}
 	once := 0
 	for count, err := range visits.Walk(f.t.Context(), d, "") {
-		if f.must(err); count == 1 {
+		f.must(err)
+		if count == 1 {
 			once++
 		}
 	}

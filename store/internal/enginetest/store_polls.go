@@ -55,7 +55,9 @@ func endingTogether(f *fixture) {
 	var polls sync.WaitGroup
 	start := make(chan struct{})
 	for i := range claims {
-		ctx, feed, fate := f.t.Context(), &claims[i].Feed, fates[i%len(fates)]
+		ctx := f.t.Context()
+		feed := &claims[i].Feed
+		fate := fates[i%len(fates)]
 		switch {
 		case errors.Is(fate, store.ErrSuperseded):
 			f.must(f.Remove(ctx, feed.ID))
@@ -68,7 +70,8 @@ func endingTogether(f *fixture) {
 		polls.Go(func() {
 			<-start
 			_, outcomes[i] = f.FinishPoll(ctx, &claims[i], store.PollResult{Conclude: func(feed *feeds.Feed, _ *feeds.Journal, _ feeds.Change) {
-				if feed.Poll.Failures++; errors.Is(fate, catalog.ErrDuplicate) {
+				feed.Poll.Failures++
+				if errors.Is(fate, catalog.ErrDuplicate) {
 					feed.Settings.Request = secret
 				}
 			}})
@@ -77,7 +80,8 @@ func endingTogether(f *fixture) {
 	close(start)
 	polls.Wait()
 	for i, outcome := range outcomes {
-		fate, times := fates[i%len(fates)], 0
+		fate := fates[i%len(fates)]
+		times := 0
 		if !errors.Is(outcome, fate) {
 			f.t.Errorf("poll %d ended with %v, want %v", i, outcome, fate)
 		} else if fate == nil {

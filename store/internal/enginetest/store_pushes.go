@@ -124,7 +124,8 @@ func pushedStub(f *fixture) {
 	f.shows("3 2 1")
 
 	// The feed shows the video only a quarter of an hour later.
-	pushed, polls := f.Now(), 0
+	pushed := f.Now()
+	polls := 0
 	for ; polls < 10 && !f.feed().Poll.Nudge.IsZero(); polls++ {
 		f.pass(f.feed().Poll.Nudge.Sub(f.Now()) + time.Second)
 		names := map[bool]string{false: "3 2 1", true: "4 3 2 1"}[f.Now().Sub(pushed) > 15*time.Minute]

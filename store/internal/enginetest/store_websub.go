@@ -64,7 +64,8 @@ func (f *fixture) owed() (all []push.Delivery, err error) {
 	for more := true; more && err == nil; {
 		var batch []push.Delivery
 		batch, err = f.Push.ClaimDeliveries(f.t.Context(), 1000)
-		all, more = append(all, batch...), len(batch) > 0
+		all = append(all, batch...)
+		more = len(batch) > 0
 	}
 	return all, err
 }
@@ -72,7 +73,8 @@ func (f *fixture) owed() (all []push.Delivery, err error) {
 func (f *fixture) owes(n int) []push.Delivery {
 	f.t.Helper()
 	deliveries, err := f.owed()
-	if f.must(err); len(deliveries) != n {
+	f.must(err)
+	if len(deliveries) != n {
 		f.t.Fatalf("got %d deliveries, want %d", len(deliveries), n)
 	}
 	return deliveries
@@ -156,7 +158,8 @@ func lapsedDelivery(f *fixture) {
 	f.pass(db.Lease - time.Second)
 	f.owes(0)
 	f.pass(time.Second)
-	second, sent := f.owes(1)[0], f.version()
+	second := f.owes(1)[0]
+	sent := f.version()
 
 	f.push(atom("3")) // while it is under way
 	f.owes(0)
@@ -196,9 +199,11 @@ func (f *fixture) lease() {
 	f.t.Helper()
 	f.must(f.Push.ChangeSubscription(f.t.Context(), f.id, func(e push.SubscriptionEdit) error {
 		const hub = "https://user:hush@hub.example/"
-		e.Offer, e.Hub = push.Offer{Topic: "https://example.com/feed?key=hush", Hubs: []string{hub}}, hub
+		e.Offer = push.Offer{Topic: "https://example.com/feed?key=hush", Hubs: []string{hub}}
+		e.Hub = hub
 		e.Callbacks = []push.Callback{{Token: "token", Secret: "hush", Hub: hub, Phase: push.PhaseActive, Until: e.Now.Add(24 * time.Hour)}}
-		e.Attempt.At, e.Problem = e.Now.Add(12*time.Hour), "The renewal failed."
+		e.Attempt.At = e.Now.Add(12 * time.Hour)
+		e.Problem = "The renewal failed."
 		return nil
 	}))
 	f.push(atom("2"))

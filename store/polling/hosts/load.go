@@ -42,7 +42,8 @@ func (h *Host) Load(standardGap time.Duration, now time.Time) Load {
 // pause and queue. For a first fetch it gives about the latest time.
 func (h *Host) NextPoll(feed *feeds.Feed, standardGap time.Duration, now time.Time) (at time.Time, reason string) {
 	at, reason = feed.NextPoll()
-	tier, load := PlaceOf(feed).tier, h.Load(standardGap, now)
+	tier := PlaceOf(feed).tier
+	load := h.Load(standardGap, now)
 	switch opens := h.opens(tier); {
 	case at.IsZero():
 	case tier == ration.First && load.Unfetched > 1 && !at.After(now):

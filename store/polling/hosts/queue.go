@@ -16,7 +16,8 @@ const queue = db.Table[string](engine.Queue)
 
 // Requeue moves a feed from the place that it had to the one that it should have.
 func Requeue(t *db.Tx, before, after *feeds.Feed) error {
-	from, to := PlaceOf(before), PlaceOf(after)
+	from := PlaceOf(before)
+	to := PlaceOf(after)
 	if from == to {
 		return nil
 	}

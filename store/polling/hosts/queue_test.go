@@ -46,7 +46,9 @@ func hourly() polling.Pace {
 
 // The zero Share, which feeds of format version 1 have, is among those drawn.
 func TestAHostsSummaryFollowsItsFeeds(outer *testing.T) {
-	ctx, now, runs := outer.Context(), noon, 0
+	ctx := outer.Context()
+	now := noon
+	runs := 0
 	s := open(outer, &now)
 	rapid.Check(outer, func(t *rapid.T) {
 		runs++
@@ -59,8 +61,10 @@ func TestAHostsSummaryFollowsItsFeeds(outer *testing.T) {
 			share := rapid.SampledFrom([]ration.Share{{}, {Urgent: true, Demand: 672}, {Slack: time.Minute, Demand: 300}, {Slack: time.Hour, Demand: 7}}).Draw(t, "share")
 			action := rapid.SampledFrom([]string{"keep", "plan", "plan", "pause", "remove"}).Draw(t, "action")
 			byID[feed.ID], err = s.Feeds.Update(ctx, feed.ID, func(feed *feeds.Feed, _ *feeds.Journal) error {
-				if feed.Settings.Paused = action == "pause"; action == "plan" {
-					feed.Poll.Planned, feed.Poll.Share = due, share
+				feed.Settings.Paused = action == "pause"
+				if action == "plan" {
+					feed.Poll.Planned = due
+					feed.Poll.Share = share
 				}
 				return nil
 			})
@@ -76,7 +80,8 @@ func TestAHostsSummaryFollowsItsFeeds(outer *testing.T) {
 				if feed.Settings.Paused {
 					continue
 				}
-				demand, earliest = demand+feed.Poll.Share.Demand, feeds.Earlier(earliest, feed.Poll.Planned)
+				demand = demand + feed.Poll.Share.Demand
+				earliest = feeds.Earlier(earliest, feed.Poll.Planned)
 				if feed.Poll.Share.First {
 					unfetched++
 				}
@@ -94,7 +99,8 @@ func TestAHostsSummaryFollowsItsFeeds(outer *testing.T) {
 func BenchmarkPollAtOneHost(b *testing.B) {
 	for _, feedCount := range []int{100, 10_000} {
 		b.Run(fmt.Sprint(feedCount), func(b *testing.B) {
-			ctx, now := b.Context(), noon
+			ctx := b.Context()
+			now := noon
 			s := open(b, &now)
 			var items []imports.ImportItem
 			for n := range feedCount {
@@ -105,10 +111,12 @@ func BenchmarkPollAtOneHost(b *testing.B) {
 			must(b, s.Imports.FinishImport(ctx, job.ID))
 			polls := 0
 			result := store.PollResult{Conclude: func(feed *feeds.Feed, _ *feeds.Journal, _ feeds.Change) {
-				feed.Poll.Planned, feed.Poll.Share = now, ration.Share{Slack: time.Second << (polls % 16), Demand: 50}
+				feed.Poll.Planned = now
+				feed.Poll.Share = ration.Share{Slack: time.Second << (polls % 16), Demand: 50}
 			}}
 			for b.Loop() {
-				now, polls = now.Add(time.Second), polls+1
+				now = now.Add(time.Second)
+				polls = polls + 1
 				claims, err := s.Polling.Claim(ctx, 1, hourly())
 				must(b, err)
 				_, err = s.FinishPoll(ctx, &claims[0], result)

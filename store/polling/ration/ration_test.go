@@ -28,7 +28,8 @@ func served(n int, heads ...Head) (tiers []Tier) {
 }
 
 func TestWhoseTurnItIs(t *testing.T) {
-	news, blog := patient(time.Minute), patient(time.Hour)
+	news := patient(time.Minute)
+	blog := patient(time.Hour)
 	for name, c := range map[string]struct {
 		heads []Head
 		want  []Tier
@@ -104,7 +105,8 @@ func TestFirstFetchesEndWhenTheyAreSaidTo(t *testing.T) {
 		"a crowded host":  {2000, Share{Slack: time.Hour, Demand: 1000}},
 		"an urgent crowd": {1000, Share{Urgent: true, Demand: 672}},
 	} {
-		began, queue := noon.Add(2*time.Hour), Queue{}
+		began := noon.Add(2 * time.Hour)
+		queue := Queue{}
 		enrolled := slices.Concat(slices.Repeat([]time.Time{noon}, c.feeds), slices.Repeat([]time.Time{began}, imported))
 		for range c.feeds {
 			queue.Add(TierOf(c.share), noon, c.share.Demand)

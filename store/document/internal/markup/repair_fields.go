@@ -129,7 +129,8 @@ func (r *repairer) endsUnclosedField() bool {
 // swallows reports whether the element just opened has no end tag, and
 // neither has any other between it and its field.
 func (r *repairer) swallows() bool {
-	depth, last := r.fieldDepth(), len(r.open)-1
+	depth := r.fieldDepth()
+	last := len(r.open) - 1
 	return r.unclosed[r.Start] && (last == depth || last > depth && r.open[last-1].swallows)
 }
 

@@ -39,7 +39,8 @@ func standIn(forbidden rune) string {
 
 // text repairs character data or, given its quote, an attribute's value.
 func (r *repairer) text(start, end int, quote byte) {
-	src, out := r.Src[:end], r.out
+	src := r.Src[:end]
+	out := r.out
 	for i := start; i < end; i++ {
 		switch c := src[i]; c {
 		case '&':

@@ -187,7 +187,8 @@ func SplitName(name []byte) (prefix, local []byte) {
 
 // validName is the QName production of Namespaces in XML.
 func validName(name []byte) bool {
-	first, colon := true, false
+	first := true
+	colon := false
 	for i := 0; i < len(name); {
 		r, size := utf8.DecodeRune(name[i:])
 		i += size
