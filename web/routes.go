@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ func (s *Server) routes() []httpio.Route { return slices.Concat(s.api.Routes(), 
 
 func (s *Server) newRouter() *mux.Router {
 	// Cleaning a path redirects, and would drop the public prefix.
-	router := mux.NewRouter().SkipClean(true)
+	router := mux.NewRouter().SkipClean(true).UseEncodedPath() // a name in a path may hold %2F
 	for _, route := range s.routes() {
 		methods := []string{route.Method}
 		if route.Method == http.MethodGet {
@@ -39,6 +40,10 @@ func (s *Server) newRouter() *mux.Router {
 // answer is the one place where an error becomes a reply.
 func (s *Server) answer(handle httpio.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		vars := mux.Vars(r)
+		for name, escaped := range vars {
+			vars[name], _ = url.PathUnescape(escaped) // net/http has refused a broken escape
+		}
 		if s.origins.Check(r) != nil {
 			s.writeError(w, r, &service.Problem{Status: http.StatusForbidden, Detail: "the request came from another site's page"})
 		} else if err := handle(w, r); err != nil {
@@ -63,7 +68,7 @@ func (s *Server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func noRoute(router *mux.Router, w http.ResponseWriter, r *http.Request) error {
-	methods := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPatch, http.MethodDelete}
+	methods := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 	allowed := slices.DeleteFunc(methods, func(method string) bool {
 		probe := r.Clone(r.Context())
 		match := mux.RouteMatch{}

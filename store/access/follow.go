@@ -63,7 +63,8 @@ type FollowStatus struct {
 	Problem string // why the feed is failing
 }
 
-func checkName(name string) error {
+// CheckName refuses a text that cannot name a follow.
+func CheckName(name string) error {
 	if name == "" || len(name) > maxNameLength || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return ErrBadName
 	}
@@ -72,7 +73,7 @@ func checkName(name string) error {
 
 // PutFollow makes a key follow a feed under a name, in place of any other that had the name. To repeat it changes nothing.
 func (g *Grants) PutFollow(ctx context.Context, keyID, name string, address feeds.Address) (_ FollowStatus, created bool, _ error) {
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return FollowStatus{}, false, err
 	}
 	key, err := g.keyWith(ctx, keyID, accounts.ScopeFollow)
@@ -152,7 +153,7 @@ func (g *Grants) dropName(t *db.Tx, keyID string, follow *Follow) error {
 
 // DeleteFollow ends a follow.
 func (g *Grants) DeleteFollow(ctx context.Context, keyID, name string) error {
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return err
 	}
 	return g.db.Update(engine.Reclaiming(ctx), func(t *db.Tx) error {
@@ -169,7 +170,7 @@ func (g *Grants) DeleteFollow(ctx context.Context, keyID, name string) error {
 
 // Follow returns one of a key's follows.
 func (g *Grants) Follow(ctx context.Context, keyID, name string) (FollowStatus, error) {
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return FollowStatus{}, err
 	}
 	key, err := OrRevoked(g.accounts.Key(ctx, keyID))

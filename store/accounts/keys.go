@@ -98,6 +98,16 @@ func (s *KeySettings) Given(feed *feeds.Feed) bool {
 	return (s.AllFeeds && !feed.Sharing.KeysOnly) || feeds.FiledUnder(feed.Settings.Folders, s.Folders)
 }
 
+// FoldersOf returns those of a feed's folders that the key may know of.
+func (s *KeySettings) FoldersOf(feed *feeds.Feed) [][]string {
+	if !s.Given(feed) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(feed.Settings.Folders), func(folder []string) bool {
+		return !s.AllFeeds && !feeds.FiledUnder([][]string{folder}, s.Folders)
+	})
+}
+
 // NewKey makes a key, and returns its secret this once.
 func (a *Accounts) NewKey(ctx context.Context, settings KeySettings) (key Key, secret string, err error) {
 	if err := settings.tidy(); err != nil {
@@ -111,11 +121,6 @@ func (a *Accounts) NewKey(ctx context.Context, settings KeySettings) (key Key, s
 // CreateKey is NewKey for a reader.
 func (a *Accounts) CreateKey(ctx context.Context, name string) (key Key, secret string, err error) {
 	return a.NewKey(ctx, KeySettings{Name: name, Scopes: ScopeRead})
-}
-
-// CreateScopedKey is NewKey for a key whose events, if it has that scope, are those of all feeds.
-func (a *Accounts) CreateScopedKey(ctx context.Context, name string, scopes Scopes) (key Key, secret string, err error) {
-	return a.NewKey(ctx, KeySettings{Name: name, Scopes: scopes, AllFeeds: scopes.Has(ScopeEvents)})
 }
 
 // current returns a key of an earlier release with the feeds that it had then.
@@ -168,14 +173,6 @@ func (a *Accounts) ConfigureKey(ctx context.Context, id string, change func(*Key
 		key.Inherited = key.Inherited && key.AllFeeds
 		t.Signal(TopicKeySettings, id)
 		return key.tidy()
-	})
-}
-
-// RenameKey gives a key another name.
-func (a *Accounts) RenameKey(ctx context.Context, id, name string) (Key, error) {
-	return a.ConfigureKey(ctx, id, func(settings *KeySettings) error {
-		settings.Name = name
-		return nil
 	})
 }
 

@@ -98,16 +98,8 @@ func (v *viewer) namesGrant(grantID string) bool {
 
 // foldersOf returns those of a feed's folders that the viewer may know of.
 func (v *viewer) foldersOf(feed *feeds.Feed) [][]string {
-	switch {
-	case v.key == nil:
+	if v.key == nil {
 		return feed.Settings.Folders
-	case !v.key.Given(feed):
-		return nil
-	case v.key.AllFeeds:
-		return feed.Settings.Folders
-	default:
-		return slices.DeleteFunc(slices.Clone(feed.Settings.Folders), func(folder []string) bool {
-			return !feeds.FiledUnder([][]string{folder}, v.key.Folders)
-		})
 	}
+	return v.key.FoldersOf(feed)
 }

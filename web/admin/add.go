@@ -8,6 +8,7 @@ import (
 
 	"feedweir/store/feeds"
 	"feedweir/web/internal/httpio"
+	"feedweir/web/internal/words"
 	"feedweir/web/service"
 )
 
@@ -42,23 +43,41 @@ func (s addPages) submitAdd(w http.ResponseWriter, r *http.Request) error {
 	added, err := s.service.Add.Try(r.Context(), &try, formEdit(r.PostForm))
 	err = s.blameSetting(err, feeds.Settings{}, r.PostForm)
 	offerAnswers(r.PostForm, try)
-	form := addForm{Choices: try.Choices, Twins: try.Twins}
-	path := "/admin/feeds/" + added.Feed.ID
 	switch p := service.ProblemOf(err); {
+	case try.Cutoff != nil:
+		return s.askPrivate(w, r, try.Cutoff)
 	case p != nil || errors.Is(err, service.ErrAsk):
-		form.Failure = failureOfTry(err, p)
+		form := addForm{Choices: try.Choices, Twins: try.Twins, Failure: failureOfTry(err, p)}
+		if wantsLogin(form.Failure) {
+			err = service.AtField("username", err)
+		}
 		form.settingsForm = s.settingsForm(r.PostForm, err)
 		return s.render(w, r, "add", page{Title: "Add a feed", Section: "feeds", Problem: p, Asks: true, Body: form})
 	case err != nil:
 		return err
+	}
+	replaced, err := s.replaceIfAsked(r, added.Feed.ID)
+	if err != nil {
+		return err
+	}
+	told := noticeOfAddition(&added)
+	told.Text += replaced
+	if added.Withheld != "" {
+		told = notice{toneWarn, told.Text + " " + words.Sentence(added.Withheld)}
+	}
+	return s.redirectWith(w, r, "/admin/feeds/"+added.Feed.ID, told)
+}
+
+func noticeOfAddition(added *service.Addition) notice {
+	switch {
 	case added.Amended:
-		return s.redirect(w, r, path, "This feed was here already. It now has the settings that you typed.")
+		return notice{toneGood, "This feed was here already. It now has the settings that you typed."}
 	case added.Known:
-		return s.redirect(w, r, path, "This feed was here already.")
+		return notice{toneGood, "This feed was here already."}
 	case !added.Feed.HasCopy():
-		return s.redirectWith(w, r, path, notice{toneWarn, "Added, though it has not worked yet. It will be tried again."})
+		return notice{toneWarn, "Added, though it has not worked yet. It will be tried again."}
 	default:
-		return s.redirect(w, r, path, "Added. Give its proxy address to your reader.")
+		return notice{toneGood, "Added. Give its proxy address to your reader."}
 	}
 }
 
@@ -77,7 +96,7 @@ func choicesIn(form url.Values) (choices []service.Choice) {
 
 func attemptIn(form url.Values) service.Attempt {
 	choices := choicesIn(form)
-	return service.Attempt{URL: form.Get("url"), Anyway: form.Has("anyway"), Choices: choices, Choice: form.Get("choice"), Twin: form.Get("twin")}
+	return service.Attempt{URL: form.Get("url"), Anyway: form.Has("anyway"), Choices: choices, Choice: form.Get("choice"), Twin: form.Get("twin"), Confirmed: form.Has("confirmed")}
 }
 
 // offerAnswers ticks the answers that an attempt suggests.

@@ -10,7 +10,6 @@ import (
 
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
-	"feedweir/web/internal/mask"
 	"feedweir/web/service"
 )
 
@@ -26,6 +25,8 @@ type addressForm struct {
 	Failure *service.Failure
 	// Former lists where the feed was before, the latest first.
 	Former []string
+	// LacksIDs says that readers may take old entries for new ones afterwards.
+	LacksIDs bool
 }
 
 func (s feedPages) addressPage(w http.ResponseWriter, r *http.Request) error {
@@ -33,13 +34,14 @@ func (s feedPages) addressPage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.showAddress(w, r, &feed, addressForm{Form: viewForm(url.Values{"url": {mask.URL(feed.URL)}}, nil)}, nil)
+	return s.showAddress(w, r, &feed, addressForm{Form: viewForm(url.Values{"url": {feed.URL}}, nil)}, nil)
 }
 
 func (s feedPages) showAddress(w http.ResponseWriter, r *http.Request, feed *feeds.Feed, form addressForm, p *service.Problem) error {
 	form.Feed = s.service.Feeds.Summarise(r.Context(), feed)
+	form.LacksIDs = feed.Edition.LacksIDs
 	for _, address := range slices.Backward(feed.Former) {
-		form.Former = append(form.Former, mask.URL(address))
+		form.Former = append(form.Former, address)
 	}
 	return s.render(w, r, "address", page{Title: "Change the address", Section: "feeds", Problem: p, Asks: true, Body: form})
 }
@@ -53,6 +55,12 @@ func (s feedPages) submitAddress(w http.ResponseWriter, r *http.Request) error {
 	try := attemptIn(r.PostForm)
 	err = s.service.Feeds.TryAddress(r.Context(), &feed, &try, r.PostForm.Get("certificate"))
 	offerAnswers(r.PostForm, try)
+	if try.Cutoff != nil {
+		return s.askPrivate(w, r, try.Cutoff)
+	}
+	if err == nil {
+		_, err = s.replaceIfAsked(r, feed.ID)
+	}
 	form := addressForm{Choices: try.Choices}
 	p := service.ProblemOf(err)
 	switch {

@@ -25,3 +25,8 @@ func trustOffered(form url.Values) {
 		form.Set("certificate", offered)
 	}
 }
+
+// wantsLogin reports whether a publisher asked for credentials, or refused those that it was sent.
+func wantsLogin(failure *service.Failure) bool {
+	return failure != nil && failure.Status == http.StatusUnauthorized
+}

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"feedweir/store/feeds"
+	"feedweir/web/internal/words"
 	"feedweir/web/service"
 )
 
@@ -15,8 +17,10 @@ import (
 func formEdit(form url.Values) service.Edit {
 	return func(view *service.Settings) error {
 		typed, err := decodeForm[service.Settings](form)
-		typed.Paused = view.Paused // it has a button instead of a field
-		// Names that hold the joint would not survive being read back.
+		// These have forms of their own.
+		typed.Paused = view.Paused
+		typed.Redirect = view.Redirect
+		// Reading the field back would tidy folders that were not touched.
 		if slices.Equal(typed.FolderNames(), view.FolderNames()) {
 			typed.Folders = view.Folders
 		}
@@ -60,17 +64,53 @@ func (s feedPages) submitSettings(w http.ResponseWriter, r *http.Request) error 
 	}
 	trustOffered(r.PostForm)
 	var typed url.Values
-	feed, err := s.service.Feeds.Configure(r.Context(), before.ID, func(view *service.Settings) error {
+	edit := func(view *service.Settings) error {
 		typed = overlay(encodeForm(*view), r.PostForm, "folders", "headers")
 		return formEdit(typed)(view)
-	})
+	}
+	// An edit that fails here is refused below.
+	if next, err := s.service.Feeds.Edited(&before, edit); err == nil && !r.PostForm.Has("confirmed") {
+		if asked, err := s.askAboutAccess(w, r, &before, next); asked || err != nil {
+			return err
+		}
+	}
+	feed, err := s.service.Feeds.Configure(r.Context(), before.ID, edit)
 	if service.ProblemOf(err) != nil {
 		return s.showFeed(w, r, s.blameSetting(err, before.Settings, typed))
 	} else if err != nil {
 		return err
 	}
+	replaced, err := s.replaceIfAsked(r, feed.ID)
+	if err != nil {
+		return err
+	}
 	if r.PostForm.Has("trust") && !feed.Settings.Paused {
 		return s.followFetch(w, r, feed.ID, afterTrust)
 	}
-	return s.redirect(w, r, "/admin/feeds/"+feed.ID, "Saved.")
+	return s.redirect(w, r, "/admin/feeds/"+feed.ID, "Saved."+replaced)
+}
+
+// askAboutAccess asks before settings that cut readers off, publish a private feed, or replace good credentials with bad ones.
+func (s feedPages) askAboutAccess(w http.ResponseWriter, r *http.Request, feed *feeds.Feed, next feeds.Settings) (asked bool, _ error) {
+	ask := func(title, consequence, button string) (bool, error) {
+		q := question{Consequence: consequence, Button: button, Back: "/admin/feeds/" + feed.ID}
+		_, err := s.confirmed(w, r, page{Title: title, Section: "feeds"}, q)
+		return true, err
+	}
+	if feed.Private() && !next.Private && feed.HasCopy() {
+		return ask("Make “"+service.TitleOf(feed)+"” public?", "Its entries and history, with any token in them, go to every reader that asks for its URL, "+
+			"and to the keys, views and webhooks that take its folders or all feeds.", "Make it public")
+	}
+	cutoff, err := s.service.Sharing.CutoffBy(r.Context(), feed, next)
+	if err != nil {
+		return false, err
+	}
+	if cutoff != nil {
+		return true, s.askPrivate(w, r, cutoff)
+	}
+	err = s.service.Feeds.TryCredentials(r.Context(), feed, next)
+	if failure, failed := errors.AsType[*feeds.Failure](err); failed {
+		return ask("Replace credentials that work?", "The new ones were tried, and failed. "+words.Sentence(failure.Message)+" The old ones cannot be had back.", "Replace them anyway")
+	}
+	return false, err
 }

@@ -38,6 +38,7 @@ func (s *Site) Routes() []httpio.Route {
 		loginPages{s}.routes(),
 		maintenancePages{s}.routes(),
 		overviewPages{s}.routes(),
+		sharingPages{s}.routes(),
 		viewPages{s}.routes(),
 		webhookPages{s}.routes(),
 	)

@@ -5,11 +5,13 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
+	"feedweir/store/accounts"
 	"feedweir/web/internal/httpio"
 	"feedweir/web/service"
 )
@@ -27,12 +29,14 @@ func (a *API) endpoints() []endpoint {
 		duplicateAPI{a}.endpoints(),
 		eventAPI{a}.endpoints(),
 		feedAPI{a}.endpoints(),
+		followAPI{a}.endpoints(),
 		hostAPI{a}.endpoints(),
 		importAPI{a}.endpoints(),
 		keyAPI{a}.endpoints(),
 		maintenanceAPI{a}.endpoints(),
 		openAPI{a}.endpoints(),
 		overviewAPI{a}.endpoints(),
+		sharingAPI{a}.endpoints(),
 		viewAPI{a}.endpoints(),
 		webhookAPI{a}.endpoints(),
 	)
@@ -45,7 +49,9 @@ func (a *API) Routes() (routes []httpio.Route) {
 		if e.inTurn {
 			handle = httpio.InTurn(a.service, handle)
 		}
-		if !e.ownGuard {
+		if e.keyScope != 0 {
+			handle = a.needKey(e.keyScope, handle)
+		} else if !e.ownGuard {
 			handle = a.NeedPassword(handle)
 		}
 		routes = append(routes, httpio.Route{Method: e.method, Path: e.path, Handle: handle})
@@ -66,6 +72,21 @@ func (a *API) NeedPassword(next httpio.Handler) httpio.Handler {
 		return next(w, r)
 	}
 }
+
+type keyIDKey struct{}
+
+// needKey lets a request through only with a key that has a scope. The handler gets its id from keyIn.
+func (a *API) needKey(scope accounts.Scopes, next httpio.Handler) httpio.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		keyID, err := a.service.Keys.Admit(r.Context(), strings.TrimSpace(bearerOf(r)), scope)
+		if err != nil {
+			return err
+		}
+		return next(w, r.WithContext(context.WithValue(r.Context(), keyIDKey{}, keyID)))
+	}
+}
+
+func keyIn(ctx context.Context) string { return ctx.Value(keyIDKey{}).(string) }
 
 func bearerOf(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")

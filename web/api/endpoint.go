@@ -15,6 +15,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/gorilla/mux"
 
+	"feedweir/store/accounts"
 	"feedweir/web/internal/httpio"
 	"feedweir/web/service"
 )
@@ -38,6 +39,8 @@ type operation struct {
 	timeout time.Duration
 	// inTurn is for a handler that holds something of every feed in memory.
 	inTurn bool
+	// keyScope makes it an operation for keys with that scope, and for nobody else.
+	keyScope accounts.Scopes
 	// ownGuard says that the handler checks credentials itself. All others need the admin password.
 	ownGuard bool
 }

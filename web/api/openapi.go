@@ -50,7 +50,7 @@ func describe(endpoints []endpoint) *huma.OpenAPI {
 		Security: []map[string][]string{{"adminPassword": {}}},
 		Components: &huma.Components{
 			Schemas:         replies,
-			SecuritySchemes: map[string]*huma.SecurityScheme{"adminPassword": {Type: "http", Scheme: "bearer"}},
+			SecuritySchemes: map[string]*huma.SecurityScheme{"adminPassword": {Type: "http", Scheme: "bearer"}, "key": {Type: "http", Scheme: "bearer"}},
 		},
 	}
 	for _, e := range endpoints {
@@ -58,8 +58,10 @@ func describe(endpoints []endpoint) *huma.OpenAPI {
 			Method: e.method, Path: e.path, OperationID: e.id, Summary: e.summary,
 			Parameters: e.parameters(requests), RequestBody: e.requestBody(requests), Responses: e.responses(replies),
 		}
-		if e.ownGuard {
-			op.Security = append(slices.Clone(document.Security), map[string][]string{}) // or none, with a secret in the address
+		if e.keyScope != 0 {
+			op.Security = []map[string][]string{{"key": {}}}
+		} else if e.ownGuard {
+			op.Security = []map[string][]string{{"adminPassword": {}}, {"key": {}}, {}} // or none, with a secret in the address
 		}
 		document.AddOperation(op)
 	}

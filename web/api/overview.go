@@ -16,7 +16,7 @@ type overviewAPI struct{ *API }
 func (a overviewAPI) endpoints() []endpoint {
 	return []endpoint{
 		typed("GET /api/v1/overview", operation{id: "getOverview", summary: "States, troubles, traffic and set-up"}, a.get),
-		raw[none, none]("GET /metrics", operation{id: "getMetrics", summary: "Prometheus metrics", produces: []string{"text/plain"}}, a.metrics()),
+		raw[none, none]("GET /metrics", operation{id: "getMetrics", summary: "Prometheus metrics", produces: []string{"text/plain"}, ownGuard: true}, a.metrics()),
 	}
 }
 
@@ -31,6 +31,9 @@ func (a overviewAPI) get(ctx context.Context, c *call[overviewQuery, none]) (ser
 func (a overviewAPI) metrics() httpio.Handler {
 	serve := sync.OnceValue(func() http.Handler { return promhttp.HandlerFor(a.service.Metrics.Registry(), promhttp.HandlerOpts{}) })
 	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := a.service.Metrics.Admit(r.Context(), bearerOf(r)); err != nil {
+			return err
+		}
 		serve().ServeHTTP(w, r)
 		return nil
 	}

@@ -22,6 +22,14 @@ func (a webhookAPI) endpoints() []endpoint {
 			id: "testWebhook", summary: "Send a webhook.test event at once", timeout: longTime,
 		}, a.test),
 		typed("POST /api/v1/webhooks/{id}/replay", operation{id: "replayWebhook", summary: "Go on from another place in the log"}, a.replay),
+		typed("PUT /api/v1/webhooks/named/{name}", operation{
+			id: "putWebhook", summary: "Make the webhook with a name, or replace its settings", otherStatus: http.StatusCreated,
+		}, a.putNamed),
+		typed("GET /api/v1/webhooks/{id}/set-aside", operation{id: "listSetAside", summary: "List the events that its receiver refused"}, a.setAside),
+		typed("POST /api/v1/webhooks/{id}/set-aside/{event}/resend", operation{
+			id: "resendEvent", summary: "Send such an event again, under a new id", status: http.StatusAccepted,
+		}, a.resend),
+		typed("DELETE /api/v1/webhooks/{id}/set-aside/{event}", operation{id: "dismissEvent", summary: "Take such an event off the list"}, a.dismiss),
 	}
 }
 
@@ -68,4 +76,34 @@ func (a webhookAPI) replay(ctx context.Context, c *call[none, service.ReplayRequ
 		return service.Webhook{}, err
 	}
 	return a.service.Webhooks.Describe(ctx, &hook)
+}
+
+func (a webhookAPI) putNamed(ctx context.Context, c *call[none, service.WebhookSettings]) (service.Webhook, error) {
+	hook, created, err := a.service.Webhooks.PutNamed(ctx, c.path("name"), c.Body)
+	if created {
+		c.status = http.StatusCreated
+		c.w.Header().Set("Location", a.location("/webhooks/"+hook.ID))
+	}
+	return hook, err
+}
+
+type setAsideList struct {
+	Events []service.SetAsideEvent `json:"events" doc:"The last 1,000, newest first."`
+}
+
+func (a webhookAPI) setAside(ctx context.Context, c *bareCall) (setAsideList, error) {
+	events, err := a.service.Webhooks.SetAside(ctx, c.path("id"))
+	return setAsideList{events}, err
+}
+
+func (a webhookAPI) resend(ctx context.Context, c *bareCall) (service.Webhook, error) {
+	hook, err := a.service.Webhooks.Resend(ctx, c.path("id"), c.path("event"))
+	if err != nil {
+		return service.Webhook{}, err
+	}
+	return a.service.Webhooks.Describe(ctx, &hook)
+}
+
+func (a webhookAPI) dismiss(ctx context.Context, c *bareCall) (none, error) {
+	return none{}, a.service.Webhooks.Dismiss(ctx, c.path("id"), c.path("event"))
 }

@@ -73,20 +73,38 @@ func tooSlow(ctx context.Context, err error) error {
 	return err
 }
 
-// Enrol adds a feed without waiting for its first fetch. A known feed keeps its settings.
+// Enrol adds a feed without waiting for its first fetch. A known feed keeps its settings, but can be made private.
 func (s *AddService) Enrol(ctx context.Context, request FeedRequest) (feed feeds.Feed, created bool, _ error) {
 	e, existing, err := s.enrolment(ctx, request.URL, request.edit)
 	if err != nil {
 		return feed, false, err
 	} else if existing != nil {
-		return *existing, false, nil
+		feed, err = s.keepPrivate(ctx, *existing, e.Settings.Private)
+		return feed, false, err
+	}
+	if err := s.Sharing.CheckRedirect(ctx, &feeds.Feed{URL: e.Address.URL}, request.Redirect); err != nil {
+		return feed, false, err
 	}
 	e.Kept = true
 	feed, created, err = s.store.Feeds.Enrol(ctx, e)
 	if err == nil && !created {
 		feed, err = s.Feeds.Get(ctx, feed.ID)
+		if err == nil {
+			feed, err = s.keepPrivate(ctx, feed, e.Settings.Private)
+		}
 	}
 	return feed, created, err
+}
+
+// keepPrivate applies the one setting that a known feed takes from Enrol, as to ignore it would leak the feed.
+func (s *AddService) keepPrivate(ctx context.Context, feed feeds.Feed, private bool) (feeds.Feed, error) {
+	if !private || feed.Private() {
+		return feed, nil
+	}
+	return s.parts.Poller.Configure(ctx, feed.ID, func(settings *feeds.Settings) error {
+		settings.Private = true
+		return nil
+	})
 }
 
 // Discover lists the feeds that the page at an address names, or the page itself if it is a feed.
@@ -116,6 +134,22 @@ type Attempt struct {
 	// Twins have the same address and other credentials. Twin is the id of one, or "none".
 	Twins []FeedSummary
 	Twin  string
+
+	// Cutoff is who would lose a feed that becomes private. Confirmed says that the operator has seen it.
+	Cutoff    *Cutoff
+	Confirmed bool
+}
+
+// askBeforePrivate returns ErrAsk if new settings would cut somebody off, and the operator has not been told.
+func (s *SharingService) askBeforePrivate(ctx context.Context, try *Attempt, feed *feeds.Feed, next feeds.Settings) (err error) {
+	if try.Confirmed {
+		return nil
+	}
+	try.Cutoff, err = s.CutoffBy(ctx, feed, next)
+	if try.Cutoff != nil {
+		return ErrAsk
+	}
+	return err
 }
 
 // Try adds the feed that an address leads to, once it has been fetched.

@@ -9,14 +9,10 @@ import (
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
-	"feedweir/web/internal/mask"
 )
 
 // A Choice is a feed that a site names.
 type Choice struct{ URL, Title string }
-
-// Shown returns the address without its secrets.
-func (c Choice) Shown() string { return mask.URL(c.URL) }
 
 func choicesOf(found []document.Candidate) (choices []Choice) {
 	for _, candidate := range found {
@@ -31,8 +27,10 @@ var ErrAsk = errors.New("the operator must choose")
 // An Addition is the feed that an attempt led to.
 type Addition struct {
 	Feed feeds.Feed
-	// known says that it was here before, and amended that it took what was typed.
+	// Known says that it was here before, and Amended that it took what was typed.
 	Known, Amended bool
+	// Withheld says why the credentials that were typed were not used, if they were not.
+	Withheld string
 }
 
 // addAttempt fills in the attempt's choices or twins if it returns ErrAsk.
@@ -41,7 +39,7 @@ func (s *AddService) addAttempt(ctx context.Context, try *Attempt, settings Edit
 	if err != nil {
 		return Addition{}, err
 	} else if existing != nil {
-		return s.amend(ctx, existing.ID, site.Settings)
+		return s.amend(ctx, try, existing.ID, site.Settings)
 	}
 	if try.Choice != "" {
 		return s.addFound(ctx, try, site, try.Choice)
@@ -73,17 +71,36 @@ func (s *AddService) addFound(ctx context.Context, try *Attempt, site catalog.En
 		return Addition{}, err
 	}
 	// A page must not be able to send the site's credentials elsewhere.
-	if given := site.Settings.Request; !given.Private() || originOf(e.Address.URL) != originOf(site.Address.URL) {
+	given := site.Settings.Request
+	elsewhere := originOf(e.Address.URL) != originOf(site.Address.URL)
+	if !given.Private() || elsewhere {
 		own := e.Settings.Request
 		site.Settings.Request = given.Anonymous()
 		site.Settings.Request.Username = own.Username
 		site.Settings.Request.Password = own.Password
 	}
 	e.Settings = site.Settings
+	var added Addition
 	if existing != nil {
-		return s.amend(ctx, existing.ID, e.Settings)
+		added, err = s.amend(ctx, try, existing.ID, e.Settings)
+	} else {
+		added, err = s.addFeed(ctx, try, e)
 	}
-	return s.addFeed(ctx, try, e)
+	if !given.Private() || !elsewhere {
+		return added, err
+	}
+	added.Withheld = withheld(e.Address.URL)
+	if failure, failed := errors.AsType[*feeds.Failure](err); failed {
+		explained := *failure
+		explained.Message = strings.TrimSuffix(failure.Message, ".") + "; " + added.Withheld
+		return added, &explained
+	}
+	return added, err
+}
+
+// withheld says why credentials that were typed with a site's address were not sent to its feed.
+func withheld(feedURL string) string {
+	return "the credentials were not sent to " + originOf(feedURL) + ", which is not the site that you typed; to use them there, type the feed's own address"
 }
 
 // addFeed adds the feed at an address, in the way that the operator has chosen.
@@ -94,16 +111,22 @@ func (s *AddService) addFeed(ctx context.Context, try *Attempt, e catalog.Enrolm
 	}
 	for _, twin := range twins {
 		if twin.ID == try.Twin {
-			return s.amend(ctx, twin.ID, e.Settings)
+			return s.amend(ctx, try, twin.ID, e.Settings)
 		}
 		try.Twins = append(try.Twins, s.Feeds.Summarise(ctx, &twin))
 	}
 	if len(twins) > 0 && try.Twin != "none" {
-		try.Twin = twins[0].ID
+		try.Twin = "none" // a second login is more often another person's than a new password
 		return Addition{}, ErrAsk
 	}
-	if try.Anyway {
-		return s.keepFeed(ctx, e)
+	// Enrolling would make a known feed private at once.
+	if known, err := s.store.Feeds.Find(ctx, e.Address); err == nil && !e.Settings.Request.Private() {
+		if err := s.Sharing.askBeforePrivate(ctx, try, &known, e.Settings); err != nil {
+			return Addition{}, err
+		}
 	}
-	return s.tryFeed(ctx, e)
+	if try.Anyway {
+		return s.keepFeed(ctx, try, e)
+	}
+	return s.tryFeed(ctx, try, e)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // tryFeed keeps a feed if it can be fetched. That fetch is its first poll, so it costs one GET.
-func (s *AddService) tryFeed(ctx context.Context, e catalog.Enrolment) (Addition, error) {
+func (s *AddService) tryFeed(ctx context.Context, try *Attempt, e catalog.Enrolment) (Addition, error) {
 	// A reader's failed attempt has neither the operator's settings nor a back-off that concerns them.
 	if stray, err := s.store.Feeds.Find(ctx, e.Address); err == nil && stray.Stray() {
 		if err := s.store.Remove(ctx, stray.ID); err != nil {
@@ -31,7 +31,7 @@ func (s *AddService) tryFeed(ctx context.Context, e catalog.Enrolment) (Addition
 	case !before.HasCopy() && failure != nil && failure.Cause == feeds.CauseNotFeed:
 		return Addition{}, failure // a site's page that was added as a feed may still name one
 	case before.Kept || before.HasCopy():
-		return s.amend(ctx, before.ID, e.Settings)
+		return s.amend(ctx, try, before.ID, e.Settings)
 	}
 	if _, err := s.store.Feeds.AwaitCopy(ctx, before.ID, addTimeout); err != nil {
 		if created {
@@ -40,18 +40,18 @@ func (s *AddService) tryFeed(ctx context.Context, e catalog.Enrolment) (Addition
 		}
 		return Addition{}, err
 	}
-	added, err := s.amend(ctx, before.ID, e.Settings)
+	added, err := s.amend(ctx, try, before.ID, e.Settings)
 	return Addition{Feed: added.Feed}, err
 }
 
 // keepFeed adds a feed whether it works or not.
-func (s *AddService) keepFeed(ctx context.Context, e catalog.Enrolment) (Addition, error) {
+func (s *AddService) keepFeed(ctx context.Context, try *Attempt, e catalog.Enrolment) (Addition, error) {
 	e.Kept = true
 	feed, created, err := s.store.Feeds.Enrol(ctx, e)
 	if err != nil || created {
 		return Addition{Feed: feed}, err
 	}
-	return s.amend(ctx, feed.ID, e.Settings)
+	return s.amend(ctx, try, feed.ID, e.Settings)
 }
 
 // twinsOf returns the feeds that new credentials may be meant for: those at the
@@ -81,18 +81,36 @@ func (s *AddService) twinsOf(ctx context.Context, e catalog.Enrolment) (twins []
 }
 
 // amend gives a known feed the settings that were typed for it, and takes none away.
-func (s *AddService) amend(ctx context.Context, id string, typed feeds.Settings) (added Addition, err error) {
-	added.Known = true
+// Credentials that work are replaced only by others that do.
+func (s *AddService) amend(ctx context.Context, try *Attempt, id string, typed feeds.Settings) (Addition, error) {
+	feed, err := s.Feeds.Get(ctx, id)
+	if err != nil {
+		return Addition{}, err
+	}
+	next := amended(feed.Settings, typed)
+	if err := s.Sharing.askBeforePrivate(ctx, try, &feed, next); err != nil {
+		return Addition{}, err
+	}
+	if !try.Anyway {
+		if err := s.Feeds.TryCredentials(ctx, &feed, next); err != nil {
+			return Addition{}, err
+		}
+	}
+	added := Addition{Known: true, Amended: !reflect.DeepEqual(feed.Settings, next)}
 	added.Feed, err = s.parts.Poller.Configure(ctx, id, func(settings *feeds.Settings) error {
-		before := *settings
-		settings.Title = cmp.Or(typed.Title, settings.Title)
-		settings.Charset = cmp.Or(typed.Charset, settings.Charset)
-		settings.Folders = feeds.JoinFolders(settings.Folders, typed.Folders)
-		amendRequest(&settings.Request, typed.Request)
-		added.Amended = !reflect.DeepEqual(before, *settings)
+		*settings = amended(*settings, typed)
 		return s.Feeds.checkSettings(*settings)
 	})
 	return added, err
+}
+
+func amended(settings, typed feeds.Settings) feeds.Settings {
+	settings.Title = cmp.Or(typed.Title, settings.Title)
+	settings.Charset = cmp.Or(typed.Charset, settings.Charset)
+	settings.Folders = feeds.JoinFolders(settings.Folders, typed.Folders)
+	settings.Private = settings.Private || typed.Private
+	amendRequest(&settings.Request, typed.Request)
+	return settings
 }
 
 func amendRequest(request *feeds.Request, typed feeds.Request) {

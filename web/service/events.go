@@ -5,16 +5,10 @@ import (
 	"errors"
 	"net/http"
 	"sync/atomic"
-	"time"
-
-	keyaccess "feedweir/store/access"
 
 	"feedweir/store/accounts"
-	"feedweir/store/db"
 	"feedweir/store/events"
 	"feedweir/store/events/changelog"
-	"feedweir/store/feeds"
-	"feedweir/web/internal/access"
 	"feedweir/web/internal/words"
 )
 
@@ -60,27 +54,10 @@ func (s *EventService) Read(ctx context.Context, q EventQuery) (events.Page, err
 // Admit returns the id of the key that a secret is, or "" if it is the admin password.
 // That is never taken from an address.
 func (s *EventService) Admit(ctx context.Context, secret string, inAddress bool) (keyID string, _ error) {
-	if secret == "" {
-		return "", &Problem{Status: http.StatusUnauthorized, Detail: "send a key with the events scope, or the admin password, in the header Authorization: Bearer <key>"}
+	if inAddress {
+		return s.Keys.Admit(ctx, secret, accounts.ScopeEvents)
 	}
-	key, err := s.store.Accounts.Key(ctx, feeds.Digest(secret))
-	switch {
-	case errors.Is(err, db.ErrNotFound) && inAddress:
-		return "", keyaccess.ErrRevoked
-	case errors.Is(err, db.ErrNotFound):
-		_, err = s.Logins.CheckPassword(ctx, secret)
-		if errors.Is(err, access.ErrWrong) {
-			err = &Problem{Status: http.StatusUnauthorized, Detail: "the bearer token is neither a key nor the admin password"}
-		}
-		return "", err
-	case err != nil:
-		return "", err
-	case !key.Scopes.Has(accounts.ScopeEvents):
-		return "", &Problem{Status: http.StatusForbidden, Detail: "this key lacks the events scope; make one that has it"}
-	case s.store.Now().Sub(key.LastUsed) > time.Minute:
-		_ = s.store.Accounts.NoteKeyUse(ctx, key.ID) // a full disk must not keep events from being read
-	}
-	return key.ID, nil
+	return s.Keys.AdmitOrOperator(ctx, secret, accounts.ScopeEvents)
 }
 
 // Follow lends use a follower, which fails once its key is revoked.

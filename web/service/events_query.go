@@ -4,18 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"feedweir/store/feeds"
 
 	"feedweir/store"
 	"feedweir/store/db"
 	"feedweir/store/duration"
 	"feedweir/store/events"
 	"feedweir/store/events/changelog"
+	"feedweir/web/internal/words"
 )
 
 const (
@@ -101,7 +99,7 @@ func parseWait(text string) (time.Duration, error) {
 }
 
 // parseEventFilter takes lists in which types and feeds may also be parted by commas.
-func parseEventFilter(types, feedIDs, folders []string) (filter events.Filter, _ error) {
+func parseEventFilter[Text ~string](types, feedIDs []string, folders []Text) (filter events.Filter, err error) {
 	for _, name := range SplitList(types) {
 		matches := slices.DeleteFunc(store.EventTypes(), func(kind changelog.EventType) bool {
 			family, _, _ := strings.Cut(string(kind), ".")
@@ -114,22 +112,19 @@ func parseEventFilter(types, feedIDs, folders []string) (filter events.Filter, _
 	}
 	filter.Types = slices.DeleteFunc(store.EventTypes(), func(kind changelog.EventType) bool { return !slices.Contains(filter.Types, kind) })
 	filter.Feeds = slices.Compact(slices.Sorted(slices.Values(SplitList(feedIDs))))
-	for _, name := range folders {
-		folder := feeds.ParseFolder(tidyName(name))
-		if len(folder) == 0 {
-			return filter, AtField("folders", Invalid("a folder needs a name, like News or News / Local"))
-		}
-		filter.Folders = append(filter.Folders, folder)
-	}
-	if len(filter.Feeds) > maxNamed || len(filter.Folders) > maxNamed {
+	switch {
+	case len(filter.Feeds) == 0 && len(feedIDs) > 0: // an unset variable must not widen the filter to all feeds
+		return filter, AtField("feeds", Invalid("a feed's id is blank"))
+	case len(filter.Feeds) > maxNamed || len(folders) > maxNamed:
 		return filter, AtField("feeds", Invalid("a filter may name %d feeds and as many folders; for more, use a folder or a view", maxNamed))
 	}
-	return filter, nil
+	filter.Folders, err = parseFolderTexts(folders)
+	return filter, err
 }
 
 func (s *EventService) checkFeeds(ctx context.Context, ids []string) error {
 	for _, id := range ids {
-		if _, err := s.store.Feeds.Get(ctx, fmt.Sprintf("%.64s", id)); errors.Is(err, db.ErrNotFound) {
+		if _, err := s.store.Feeds.Named(ctx, words.Shorten(tidyName(id), 64)); errors.Is(err, db.ErrNotFound) {
 			return AtField("feeds", Invalid("no feed or view has the id %.40q", id))
 		} else if err != nil {
 			return err

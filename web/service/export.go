@@ -1,16 +1,14 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"net/url"
 	"strings"
 
 	"feedweir/store/db"
-
 	"feedweir/store/feeds"
-	"feedweir/web/internal/mask"
 	"feedweir/web/internal/opml"
 	"feedweir/web/internal/words"
 )
@@ -23,8 +21,8 @@ type exporter struct {
 	base                  string
 	original, credentials bool
 
-	withToken, withPassword, keptHere, unsourced, views int
-	running                                             *Import
+	private, withPassword, keptHere, unsourced, views int
+	running                                           *Import
 }
 
 func (e *exporter) addressOf(feed *feeds.Feed) string {
@@ -41,19 +39,19 @@ func (e *exporter) addressOf(feed *feeds.Feed) string {
 	case basic:
 		e.withPassword++
 		return strings.Replace(feed.URL, "://", "://"+url.UserPassword(request.Username, request.Password).String()+"@", 1)
-	case mask.URL(feed.URL) != feed.URL:
-		e.withToken++
+	case feed.Private():
+		e.private++
 	}
 	return feed.URL
 }
 
 // sourceOf returns the publisher's address that goes beside a proxy address, for an
-// empty feedweir to find the feed by. The file is given to readers, so it may hold no secret.
+// empty feedweir to find the feed by. The file is given to readers, so it tells nothing of a private feed.
 func (e *exporter) sourceOf(feed *feeds.Feed) string {
 	switch {
 	case e.original:
 		return ""
-	case feed.Private() || mask.MayHoldSecret(feed.URL):
+	case feed.Private():
 		e.unsourced++
 		return ""
 	default:
@@ -68,14 +66,14 @@ func (e *exporter) notes() (notes []string) {
 	if e.withPassword > 0 {
 		notes = append(notes, "Keep this file secret: it holds the passwords of "+words.Count(e.withPassword, "feed")+".")
 	}
-	if e.withToken > 0 {
-		notes = append(notes, "Addresses are written whole, and those of "+words.Count(e.withToken, "feed")+" may hold a token.")
+	if e.private > 0 {
+		notes = append(notes, "Keep this file secret: it holds the addresses of "+words.Count(e.private, "private feed")+".")
 	}
 	if e.keptHere > 0 {
 		notes = append(notes, "Credentials are left out, so the feedweir address is given for "+words.Count(e.keptHere, "private feed")+".")
 	}
 	if e.unsourced > 0 {
-		notes = append(notes, "The publisher's address is left out for "+words.Count(e.unsourced, "feed")+" with credentials or a token, which only a backup can bring back.")
+		notes = append(notes, "The publisher's address is left out for "+words.Count(e.unsourced, "private feed")+", which only a backup can bring back.")
 	}
 	if e.views > 0 {
 		notes = append(notes, "The folder "+viewsFolder+" has the feedweir address of "+words.Count(e.views, "view")+", which only a backup can bring back.")
@@ -85,8 +83,9 @@ func (e *exporter) notes() (notes []string) {
 
 // ExportOptions choose the addresses of an export.
 type ExportOptions struct {
-	Original    bool `form:"original" doc:"Give the publishers' addresses in place of proxy addresses."`
-	Credentials bool `form:"credentials" doc:"With original, put user names and passwords into them."`
+	Original    bool   `form:"original" doc:"Give the publishers' addresses in place of proxy addresses."`
+	Credentials bool   `form:"credentials" doc:"With original, put user names and passwords into them."`
+	Key         string `form:"key" doc:"A key's id. Gives only that key's feeds, at its own addresses, or with original at the URLs that it supplied."`
 }
 
 // An Export is a list of all feeds and views, with what the operator should know of it.
@@ -97,6 +96,9 @@ type Export struct {
 
 // Export holds something of every feed in memory, so its caller takes a turn.
 func (s *ImportService) Export(ctx context.Context, options ExportOptions) (*Export, error) {
+	if options.Key != "" {
+		return s.exportKey(ctx, options)
+	}
 	e := exporter{base: s.Base(ctx), original: options.Original, credentials: options.Credentials}
 	var err error
 	e.running, err = s.Running(ctx)
@@ -111,17 +113,13 @@ func (s *ImportService) Export(ctx context.Context, options ExportOptions) (*Exp
 		if feed.Stray() {
 			continue
 		}
-		entry := opml.Entry{URL: e.addressOf(&feed), Source: e.sourceOf(&feed), Title: TitleOf(&feed), SiteURL: siteOf(&feed)}
-		if entry.URL == feed.URL {
-			entry.Title = feed.Title()
-			entry.SiteURL = webLink(cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
+		entry := opml.Entry{URL: e.addressOf(&feed), Source: e.sourceOf(&feed), Title: feed.Title(), SiteURL: siteOf(&feed)}
+		if feed.Private() && strings.HasPrefix(entry.URL, e.base+"/f/") {
+			// The address can be replaced if the file leaks, but a token in a title or a link cannot.
+			entry.Title = feed.ShownTitle()
+			entry.SiteURL = feeds.OriginOf(entry.SiteURL)
 		}
-		if len(feed.Settings.Folders) == 0 {
-			entries = append(entries, entry)
-		}
-		for _, entry.Folder = range feed.Settings.Folders {
-			entries = append(entries, entry)
-		}
+		entries = appendFiled(entries, entry, feed.Settings.Folders)
 	}
 	for view, err := range s.store.Views.All(ctx) {
 		if err != nil {
@@ -134,7 +132,48 @@ func (s *ImportService) Export(ctx context.Context, options ExportOptions) (*Exp
 			return nil, err
 		}
 		e.views++
-		entries = append(entries, opml.Entry{URL: e.base + "/f/" + feed.OperatorAddress(), Title: mask.Text(view.Name), Folder: []string{viewsFolder}})
+		entries = append(entries, opml.Entry{URL: e.base + "/f/" + feed.OperatorAddress(), Title: view.Name, Folder: []string{viewsFolder}})
 	}
 	return &Export{entries, e.notes()}, nil
+}
+
+// appendFiled adds an entry once for each of its folders.
+func appendFiled(entries []opml.Entry, entry opml.Entry, folders [][]string) []opml.Entry {
+	if len(folders) == 0 {
+		return append(entries, entry)
+	}
+	for _, folder := range folders {
+		entry.Folder = folder
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+// exportKey makes a file to hand to a key's holder, so it has only what that key may know.
+func (s *ImportService) exportKey(ctx context.Context, options ExportOptions) (*Export, error) {
+	if options.Credentials {
+		return nil, Invalid("a key's export holds no credentials")
+	}
+	key, err := s.store.Accounts.Key(ctx, words.Shorten(tidyName(options.Key), 100))
+	if errors.Is(err, db.ErrNotFound) {
+		return nil, &Problem{Status: http.StatusNotFound, Detail: "no key has that id; give the key's id, not its secret"}
+	} else if err != nil {
+		return nil, err
+	}
+	var export Export
+	for pass, err := range s.store.Access.Passes(ctx, key.ID) {
+		if err != nil {
+			return nil, err
+		}
+		feed := &pass.Feed
+		if feed.Stray() {
+			continue
+		}
+		entry := opml.Entry{URL: s.proxyURL(ctx, pass.Address), Title: feed.ShownTitle(), SiteURL: webLink(feed.Edition.SiteURL)}
+		if options.Original && pass.Grant != nil && !feed.Private() {
+			entry.URL = pass.Grant.URL
+		}
+		export.Entries = appendFiled(export.Entries, entry, key.FoldersOf(feed))
+	}
+	return &export, nil
 }

@@ -5,22 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
-	"feedweir/web/internal/mask"
 )
 
-// newAddress reads what was typed as a feed's new address. One that we showed with its secrets hidden gets them back.
+// newAddress reads what was typed as a feed's new address.
 func (s *FeedService) newAddress(ctx context.Context, feed *feeds.Feed, typed string) (feeds.Address, error) {
-	known := slices.Concat([]string{feed.URL}, feed.Search.Found, feed.Former)
-	typed = strings.TrimSpace(typed)
-	if i := slices.IndexFunc(known, func(address string) bool { return mask.URL(address) == typed }); i >= 0 {
-		typed = known[i]
-	} else if strings.Contains(typed, mask.Hidden) {
-		return feeds.Address{}, Invalid("the address has changed, so type what %s hides in it again", mask.Hidden)
-	}
 	t, err := s.resolve(ctx, typed)
 	switch {
 	case err != nil || t.feedID == "":
@@ -51,7 +42,7 @@ func (s *FeedService) TryAddress(ctx context.Context, feed *feeds.Feed, try *Att
 // moveAttempt looks at the new address first, as a slip would put another feed's
 // entries before this one's readers. It fills in the attempt's choices if it returns ErrAsk.
 func (s *FeedService) moveAttempt(ctx context.Context, feed *feeds.Feed, try *Attempt, certificate string) error {
-	to, err := s.newAddress(ctx, feed, cmp.Or(try.Choice, try.URL))
+	to, err := s.chosenAddress(ctx, feed, try)
 	if err != nil {
 		return err
 	} else if to == (feeds.Address{URL: feed.URL}) {
@@ -82,6 +73,27 @@ func (s *FeedService) moveAttempt(ctx context.Context, feed *feeds.Feed, try *At
 			return ErrAsk
 		}
 	}
+	if err := s.Sharing.askBeforePrivate(ctx, try, feed, trial.Settings); err != nil {
+		return err
+	}
 	_, err = s.moveFeed(ctx, feed.ID, to, trust)
 	return err
+}
+
+// chosenAddress gives a feed that a site named the login that was typed with the site's address.
+func (s *FeedService) chosenAddress(ctx context.Context, feed *feeds.Feed, try *Attempt) (feeds.Address, error) {
+	site, err := s.newAddress(ctx, feed, try.URL)
+	if err != nil || try.Choice == "" {
+		return site, err
+	}
+	to, err := s.newAddress(ctx, feed, try.Choice)
+	switch {
+	case err != nil, site.Username == "" && site.Password == "":
+		return to, err
+	case originOf(to.URL) != originOf(site.URL):
+		return to, Invalid("%s", withheld(to.URL))
+	}
+	to.Username = site.Username
+	to.Password = site.Password
+	return to, nil
 }

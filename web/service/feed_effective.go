@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"feedweir/store/feeds"
-	"feedweir/web/internal/mask"
 )
 
 // An InEffect is a setting's value, and where that comes from.
@@ -33,7 +32,7 @@ func (s *FeedService) viewEffective(feed *feeds.Feed) Effective {
 	}
 	return Effective{
 		InEffect[Interval]{Interval(least), from.MinInterval}, InEffect[Interval]{Interval(most), from.MaxInterval},
-		InEffect[string]{settings.Request.UserAgent, from.UserAgent}, InEffect[string]{mask.URL(settings.Request.Proxy), from.Proxy},
+		InEffect[string]{settings.Request.UserAgent, from.UserAgent}, InEffect[string]{hideLogin(settings.Request.Proxy), from.Proxy},
 		InEffect[bool]{settings.Request.HTTP1, from.HTTP1},
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"feedweir/store/feeds"
 	"feedweir/store/polling/hosts"
 	"feedweir/store/push"
-	"feedweir/web/internal/mask"
 )
 
 // FeedService shows, changes and removes feeds.
@@ -34,7 +33,7 @@ const shownEntries = 12
 type FeedSummary struct {
 	ID       string      `json:"id"`
 	Title    string      `json:"title"`
-	URL      string      `json:"url" doc:"With whatever may be a token masked."`
+	URL      string      `json:"url" doc:"The true address, without a user name and password."`
 	ProxyURL string      `json:"proxy_url"`
 	SiteURL  string      `json:"site_url,omitempty"`
 	Host     string      `json:"host"`
@@ -72,11 +71,11 @@ func (f FeedSummary) Label() string {
 func (s *FeedService) Summarise(ctx context.Context, feed *feeds.Feed) FeedSummary {
 	now := s.store.Now()
 	summary := FeedSummary{
-		ID: feed.ID, Title: TitleOf(feed), URL: mask.URL(feed.URL), ProxyURL: s.Base(ctx) + "/f/" + feed.OperatorAddress(),
+		ID: feed.ID, Title: TitleOf(feed), URL: feed.URL, ProxyURL: s.proxyURL(ctx, feed.OperatorAddress()),
 		SiteURL: siteOf(feed), Host: feed.Host(), State: s.stateOf(feed), Private: feed.Private(),
 		Entries: feed.Edition.Entries, Readers: feed.Audience.Count(),
 		Added: feed.Added, LastNew: feed.Edition.LastNew, LastPoll: feed.Poll.Started, TurnedOver: feed.Edition.TurnedOver,
-		Settings: SettingsOf(feed.Settings), Missed: mayHaveMissed(feed, now),
+		Settings: SettingsOf(feed.Settings), Missed: mayHaveMissed(feed, now), NewAddresses: feed.Search.Found,
 	}
 	summary.NextPoll, summary.NextReason = s.nextPoll(feed, s.hostOf(ctx, feed))
 	summary.Due = !summary.NextPoll.IsZero() && !summary.NextPoll.After(now)
@@ -84,9 +83,6 @@ func (s *FeedService) Summarise(ctx context.Context, feed *feeds.Feed) FeedSumma
 		summary.Failure = FailureOf(failure)
 		summary.Failure.Since = feed.Poll.FailingSince
 		summary.Failure.Count = feed.Poll.Failures
-	}
-	for _, address := range feed.Search.Found {
-		summary.NewAddresses = append(summary.NewAddresses, mask.URL(address))
 	}
 	return summary
 }
@@ -115,20 +111,11 @@ func (s *FeedService) nextPoll(feed *feeds.Feed, host *hosts.Host) (at time.Time
 	return host.NextPoll(feed, s.Config.HostGap, s.store.Now())
 }
 
-// TitleOf hides the secret of a feed that is named after its address, as some readers do.
-func TitleOf(feed *feeds.Feed) string { return mask.Text(feed.Title()) }
+// TitleOf is what the operator's pages call a feed.
+func TitleOf(feed *feeds.Feed) string { return feed.Title() }
 
 func siteOf(feed *feeds.Feed) string {
-	return linkOf(feed, cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
-}
-
-// linkOf leaves out a link that would give a secret away. Members' feeds put
-// their token in every link, and many give their own address as their site's.
-func linkOf(feed *feeds.Feed, link string) string {
-	if mask.Repeats(link, feed.URL) || (feed.Private() && mask.URL(link) != link) {
-		return ""
-	}
-	return webLink(link)
+	return webLink(cmp.Or(feed.Settings.SiteURL, feed.Edition.SiteURL))
 }
 
 // A Feed is all that is shown of one feed.
@@ -141,7 +128,12 @@ type Feed struct {
 	HostPausedUntil time.Time `json:"host_paused_until,omitzero"`
 	Effective       Effective `json:"effective" doc:"The settings that it may inherit, and where each comes from."`
 	// Merged lists the proxy addresses of the feeds that were merged into this one.
-	Merged []string `json:"merged,omitempty" doc:"The proxy addresses of the feeds that were merged into it."`
+	Merged        []string     `json:"merged,omitempty" doc:"The proxy addresses of the feeds that were merged into it."`
+	MergedFeeds   []MergedFeed `json:"merged_feeds,omitempty"`
+	Keys          []Holder     `json:"keys" doc:"The keys that can read it."`
+	ErrorStatus   int          `json:"error_status,omitempty" doc:"The error status with which the publisher sends the feed."`
+	HiddenEntries int          `json:"hidden_entries" doc:"Entries that are held or withdrawn."`
+	LacksIDs      bool         `json:"lacks_ids" doc:"Some entries have no id, so readers may show them again after a change of address."`
 	// Posts and Polls count by hour of the week, from Sunday 00:00 UTC.
 	Posts   feeds.Week `json:"posts_by_hour" doc:"168 hours, from Sunday 00:00 UTC."`
 	Polls   feeds.Week `json:"polls_by_hour"`
@@ -150,6 +142,13 @@ type Feed struct {
 
 	Subscription *Subscription `json:"subscription,omitempty"`
 	Subscribers  []Subscriber  `json:"subscribers"`
+}
+
+// A MergedFeed was merged into another, and is still served.
+type MergedFeed struct {
+	ID       string `json:"id"`
+	Title    string `json:"title"`
+	ProxyURL string `json:"proxy_url"`
 }
 
 // Fetch is one request to a feed's publisher.
@@ -186,8 +185,8 @@ type Subscription struct {
 }
 
 func viewSubscription(subscription push.Subscription) Subscription {
-	subscription.Hub = mask.URL(subscription.Hub)
-	subscription.Topic = mask.URL(subscription.Topic)
+	subscription.Hub = hideLogin(subscription.Hub)
+	subscription.Topic = hideLogin(subscription.Topic)
 	return Subscription(subscription)
 }
 
@@ -209,14 +208,28 @@ func (s *FeedService) Describe(ctx context.Context, feed *feeds.Feed) (Feed, err
 		FeedSummary: s.Summarise(ctx, feed),
 		Format:      feed.Edition.Format.String(), Size: int64(feed.Edition.Size), LastRead: feed.Audience.LastRead, CharsetProblem: feed.Edition.CharsetProblem,
 		Fetches: []Fetch{}, Latest: []Headline{}, Subscribers: []Subscriber{}, Effective: s.viewEffective(feed),
-	}
-	for _, id := range feed.Merged {
-		detail.Merged = append(detail.Merged, s.Base(ctx)+"/f/"+id)
+		ErrorStatus: feed.Poll.ErrorStatus, HiddenEntries: feed.Edition.Archive.Hidden, LacksIDs: feed.Edition.LacksIDs,
 	}
 	if host := s.hostOf(ctx, feed); host.PausedUntil.After(s.store.Now()) {
 		detail.HostPausedUntil = host.PausedUntil
 	}
-	return detail, errors.Join(s.describePast(ctx, feed, &detail), s.describeWebSub(ctx, feed, &detail))
+	return detail, errors.Join(s.describeSharing(ctx, feed, &detail), s.describePast(ctx, feed, &detail), s.describeWebSub(ctx, feed, &detail))
+}
+
+func (s *FeedService) describeSharing(ctx context.Context, feed *feeds.Feed, detail *Feed) (err error) {
+	for _, id := range feed.Merged {
+		merged, err := s.store.Feeds.Get(ctx, id)
+		if db.Missing(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		address := s.proxyURL(ctx, merged.OperatorAddress())
+		detail.Merged = append(detail.Merged, address)
+		detail.MergedFeeds = append(detail.MergedFeeds, MergedFeed{id, cmp.Or(merged.Unmerged.Settings.Title, TitleOf(&merged)), address})
+	}
+	detail.Keys, err = s.Sharing.holders(ctx, feed)
+	return err
 }
 
 func (s *FeedService) describePast(ctx context.Context, feed *feeds.Feed, detail *Feed) error {
@@ -231,7 +244,7 @@ func (s *FeedService) describePast(ctx context.Context, feed *feeds.Feed, detail
 	}
 	headlines, err := s.store.History.Headlines(ctx, feed.ID)
 	for _, h := range headlines[:min(len(headlines), shownEntries)] {
-		detail.Latest = append(detail.Latest, Headline{h.Title, linkOf(feed, h.Link), h.Post.Dated, h.Post.Seen, h.Pushed})
+		detail.Latest = append(detail.Latest, Headline{h.Title, webLink(h.Link), h.Post.Dated, h.Post.Seen, h.Pushed})
 	}
 	if errors.Is(err, db.ErrDamaged) {
 		return nil // the next read or poll replaces it, and the page is how to ask for one

@@ -3,53 +3,102 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"feedweir/store/accounts"
+	"feedweir/store/feeds"
 )
 
-// KeyService makes and revokes keys.
+// KeyService makes, changes and revokes keys.
 type KeyService struct{ *Service }
 
 const maxKeyName = 100
 
 // scopeNames has each scope's name at the place of its bit.
-func scopeNames() []string { return []string{"read", "events"} }
+func scopeNames() []string { return []string{"read", "events", "follow", "metrics"} }
 
-// A Key is a key without its secret.
-type Key struct {
-	ID       string    `json:"id"`
-	Name     string    `json:"name"`
-	Created  time.Time `json:"created"`
-	LastUsed time.Time `json:"last_used,omitzero"`
-	Scopes   []string  `json:"scopes"`
-}
-
-func viewKey(key accounts.Key) Key {
-	view := Key{ID: key.ID, Name: key.Name, Created: key.Created, LastUsed: key.LastUsed}
+func namesOf(scopes accounts.Scopes) (names []string) {
 	for bit, name := range scopeNames() {
-		if key.Scopes.Has(1 << bit) {
-			view.Scopes = append(view.Scopes, name)
+		if scopes.Has(1 << bit) {
+			names = append(names, name)
 		}
 	}
-	return view
+	return names
 }
 
-// Allows reports whether the key has a scope.
-func (k Key) Allows(scope string) bool { return slices.Contains(k.Scopes, scope) }
-
 func parseScopes(names []string) (scopes accounts.Scopes, _ error) {
+	if len(names) == 0 {
+		return 0, Invalid("a key needs a scope; the scopes are %s", joined(scopeNames()))
+	}
 	for _, name := range names {
 		bit := slices.Index(scopeNames(), name)
 		if bit < 0 {
-			return 0, Invalid("%.40q is not a scope; the scopes are read and events", name)
+			return 0, Invalid("%.40q is not a scope; the scopes are %s", name, joined(scopeNames()))
 		}
 		scopes |= 1 << bit
 	}
-	return cmp.Or(scopes, accounts.ScopeRead), nil
+	return scopes, nil
+}
+
+// KeySettings are what the operator chooses for a key.
+type KeySettings struct {
+	Name     string       `json:"name"`
+	Scopes   []string     `json:"scopes" doc:"read, the default, allows /feed; events, /events; follow, /follows; metrics, /metrics."`
+	MaxFeeds int          `json:"max_feeds" doc:"The most feeds that it may read or follow. 0 is no limit."`
+	Folders  []FolderText `json:"folders" doc:"Gives an events key the public feeds in these folders, like News / Local."`
+	AllFeeds bool         `json:"all_feeds" doc:"Gives an events key all public feeds, but those that only keys have asked for."`
+}
+
+// Allows reports whether the key has a scope.
+func (v KeySettings) Allows(scope string) bool { return slices.Contains(v.Scopes, scope) }
+
+func keySettingsOf(stored accounts.KeySettings) KeySettings {
+	return KeySettings{stored.Name, namesOf(stored.Scopes), stored.MaxFeeds, folderTexts(stored.Folders), stored.AllFeeds}
+}
+
+// parse is the inverse of keySettingsOf.
+func (v KeySettings) parse() (accounts.KeySettings, error) {
+	name := tidyName(v.Name)
+	if name == "" || utf8.RuneCountInString(name) > maxKeyName {
+		return accounts.KeySettings{}, AtField("name", Invalid("a key needs a name of 1 to %d characters", maxKeyName))
+	}
+	scopes, err := parseScopes(v.Scopes)
+	if err != nil {
+		return accounts.KeySettings{}, AtField("scopes", err)
+	}
+	folders, err := parseFolderTexts(v.Folders)
+	return accounts.KeySettings{Name: name, Scopes: scopes, MaxFeeds: v.MaxFeeds, Folders: folders, AllFeeds: v.AllFeeds}, err
+}
+
+// keyProblem makes the store's refusal of a key's settings fit to show.
+func keyProblem(err error) error {
+	switch {
+	case errors.Is(err, accounts.ErrMaxFeeds):
+		return AtField("max_feeds", Invalid("%s", err))
+	case errors.Is(err, accounts.ErrSeesNothing):
+		return AtField("folders", Invalid("%s", err))
+	case errors.Is(err, accounts.ErrNeedsEvents):
+		return AtField("scopes", Invalid("%s", err))
+	default:
+		return err
+	}
+}
+
+// A Key is a key without its secret.
+type Key struct {
+	ID string `json:"id"`
+	KeySettings
+	Created   time.Time `json:"created"`
+	LastUsed  time.Time `json:"last_used,omitzero"`
+	Inherited bool      `json:"inherited,omitempty" doc:"It has all_feeds because it saw every public feed before the upgrade."`
+}
+
+func viewKey(key accounts.Key) Key {
+	return Key{key.ID, keySettingsOf(key.KeySettings), key.Created, key.LastUsed, key.Inherited}
 }
 
 // A NewKey is shown once.
@@ -57,40 +106,33 @@ type NewKey struct {
 	Key
 	Secret string `json:"key"`
 	// Prefix goes before a feed's address.
-	Prefix    string `json:"feed_prefix"`
-	EventsURL string `json:"-"`
+	Prefix string `json:"feed_prefix"`
 }
 
-func keyName(typed string) (string, error) {
-	name := tidyName(typed)
-	if name == "" || utf8.RuneCountInString(name) > maxKeyName {
-		return "", Invalid("a key needs a name of 1 to %d characters", maxKeyName)
-	}
-	return name, nil
-}
-
-// Create makes a key with some scopes, or with none named, for reading.
-func (s *KeyService) Create(ctx context.Context, typed string, allowed []string) (NewKey, error) {
-	name, err := keyName(typed)
+// Create makes a key. Only its result has the secret.
+func (s *KeyService) Create(ctx context.Context, request KeySettings) (NewKey, error) {
+	settings, err := request.parse()
 	if err != nil {
 		return NewKey{}, err
 	}
-	scopes, err := parseScopes(allowed)
+	key, secret, err := s.store.Accounts.NewKey(ctx, settings)
 	if err != nil {
-		return NewKey{}, err
+		return NewKey{}, keyProblem(err)
 	}
-	key, secret, err := s.store.Accounts.CreateScopedKey(ctx, name, scopes)
-	return NewKey{viewKey(key), secret, s.Base(ctx) + "/k/" + secret + "/feed/", s.Base(ctx) + EventsPath}, err
+	return NewKey{viewKey(key), secret, s.Base(ctx) + "/k/" + secret + "/feed/"}, nil
 }
 
-// Rename changes a key's name.
-func (s *KeyService) Rename(ctx context.Context, id, typed string) (Key, error) {
-	name, err := keyName(typed)
-	if err != nil {
-		return Key{}, err
-	}
-	key, err := s.store.Accounts.RenameKey(ctx, id, name)
-	return viewKey(key), err
+// Change writes a change over a key's settings. The change may run more than once.
+func (s *KeyService) Change(ctx context.Context, id string, change func(*KeySettings) error) (Key, error) {
+	key, err := s.store.Accounts.ConfigureKey(ctx, id, func(stored *accounts.KeySettings) (err error) {
+		view := keySettingsOf(*stored)
+		if err := change(&view); err != nil {
+			return err
+		}
+		*stored, err = view.parse()
+		return err
+	})
+	return viewKey(key), keyProblem(err)
 }
 
 // Get returns a key, without its secret.
@@ -99,9 +141,13 @@ func (s *KeyService) Get(ctx context.Context, id string) (Key, error) {
 	return viewKey(key), err
 }
 
-// Revoke makes a key stop working at once.
+// Revoke ends a key at once, with its addresses, follows and subscriptions.
 func (s *KeyService) Revoke(ctx context.Context, id string) error {
-	return s.store.Access.Revoke(ctx, id)
+	err := s.store.Access.Revoke(ctx, id)
+	if err == nil {
+		s.log.Info("the operator revoked a key", "key", feeds.LogID(id))
+	}
+	return err
 }
 
 // List returns the newest first.

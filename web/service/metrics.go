@@ -2,17 +2,43 @@ package service
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"feedweir/store/accounts"
 	"feedweir/store/feeds"
 	"feedweir/store/tally"
 )
 
 // MetricService collects the Prometheus metrics.
-type MetricService struct{ *Service }
+type MetricService struct {
+	*Service
+	// scrapers has the ids of the keys that were let in when the store last answered.
+	scrapers sync.Map
+}
+
+// Admit takes a key with the metrics scope, or the admin password. It works
+// while the store is away, which is when the metrics matter most.
+func (s *MetricService) Admit(ctx context.Context, secret string) error {
+	id := feeds.Digest(secret)
+	keyID, err := s.Keys.AdmitOrOperator(ctx, secret, accounts.ScopeMetrics)
+	switch {
+	case keyID != "":
+		s.scrapers.Store(id, true)
+		return nil
+	case err == nil || ProblemOf(err) != nil:
+		s.scrapers.Delete(id)
+		return err
+	}
+	if _, known := s.scrapers.Load(id); known {
+		return nil
+	}
+	_, err = s.Logins.CheckPassword(ctx, secret)
+	return err
+}
 
 const scrapeTime = 7 * time.Second
 
@@ -116,6 +142,8 @@ func (s *MetricService) collectStore(out chan<- prometheus.Metric) {
 func (s *MetricService) collectWebhooks(ctx context.Context, out chan<- prometheus.Metric) error {
 	lag := describeMetric("webhook_lag_seconds", "How long a webhook's oldest undelivered event has waited.", "webhook")
 	failures := describeMetric("webhook_failures", "A webhook's failed attempts in a row.", "webhook")
+	setAside := describeMetric("webhook_set_aside_events", "Events that a webhook's receiver refused, and that are still listed.", "webhook")
+	everSetAside := describeMetric("webhook_set_aside_total", "Events that a webhook has ever set aside.", "webhook")
 	counts := map[WebhookState]int{webhookActive: 0, webhookFailing: 0, webhookDisabled: 0}
 	for hook, err := range s.store.Push.Webhooks(ctx) {
 		if err != nil {
@@ -124,6 +152,8 @@ func (s *MetricService) collectWebhooks(ctx context.Context, out chan<- promethe
 		counts[stateOfWebhook(&hook)]++
 		out <- prometheus.MustNewConstMetric(lag, prometheus.GaugeValue, hook.Lag(s.store.Now()).Seconds(), hook.ID)
 		out <- gauge(failures, hook.Failures, hook.ID)
+		out <- gauge(setAside, hook.SetAside, hook.ID)
+		out <- prometheus.MustNewConstMetric(everSetAside, prometheus.CounterValue, float64(hook.EverSetAside), hook.ID)
 	}
 	states := describeMetric("webhooks", "Webhooks by state.", "state")
 	for state, n := range counts {

@@ -19,6 +19,8 @@ type Config struct {
 	Version   string
 	// KeysNeeded says that readers need a key for /feed.
 	KeysNeeded bool
+	// OpenAccess says that /feed tells the operator's address of a public feed to anybody.
+	OpenAccess bool
 
 	HostGap, MinInterval, MaxInterval time.Duration
 

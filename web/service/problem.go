@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"net/http"
 
-	keyaccess "feedweir/store/access"
-
 	"feedweir/store"
+	keyaccess "feedweir/store/access"
 	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
+	"feedweir/store/push"
 	"feedweir/web/internal/access"
 )
 
@@ -64,6 +64,12 @@ func ProblemOf(err error) *Problem {
 		{access.ErrWrong, http.StatusUnauthorized},
 		{keyaccess.ErrRevoked, http.StatusUnauthorized},
 		{keyaccess.ErrScope, http.StatusForbidden},
+		{keyaccess.ErrPrivate, http.StatusForbidden},
+		{keyaccess.ErrTooMany, http.StatusForbidden},
+		{keyaccess.ErrTooManyNames, http.StatusForbidden},
+		{keyaccess.ErrBadName, http.StatusBadRequest},
+		{push.ErrTooManyWebhooks, http.StatusForbidden},
+		{push.ErrAmbiguousName, http.StatusConflict},
 		{feeds.ErrBadAddress, http.StatusBadRequest},
 		{catalog.ErrFull, http.StatusForbidden},
 		{store.ErrDiskFull, http.StatusInsufficientStorage},

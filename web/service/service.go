@@ -28,6 +28,7 @@ type Service struct {
 	Entries     *EntryService
 	Events      *EventService
 	Feeds       *FeedService
+	Follows     *FollowService
 	Hosts       *HostService
 	Imports     *ImportService
 	Keys        *KeyService
@@ -36,6 +37,7 @@ type Service struct {
 	Metrics     *MetricService
 	Overview    *OverviewService
 	Search      *SearchService
+	Sharing     *SharingService
 	Views       *ViewService
 	Webhooks    *WebhookService
 
@@ -62,14 +64,16 @@ func New(parts Parts, config Config) (*Service, error) {
 	s.Entries = &EntryService{s}
 	s.Events = &EventService{Service: s}
 	s.Feeds = &FeedService{s}
+	s.Follows = &FollowService{s}
 	s.Hosts = &HostService{s}
 	s.Imports = &ImportService{s}
 	s.Keys = &KeyService{s}
 	s.Logins = &LoginService{s, access.NewGate(parts.Store)}
 	s.Maintenance = &MaintenanceService{s}
-	s.Metrics = &MetricService{s}
+	s.Metrics = &MetricService{Service: s}
 	s.Overview = &OverviewService{s}
 	s.Search = &SearchService{Service: s}
+	s.Sharing = &SharingService{s}
 	s.Views = &ViewService{s}
 	s.Webhooks = &WebhookService{s}
 	return s, nil

@@ -7,8 +7,6 @@ import (
 
 	"feedweir/store/duration"
 	"feedweir/store/feeds"
-	storemask "feedweir/store/mask"
-	"feedweir/web/internal/mask"
 )
 
 // Settings are a feed's settings with their secrets hidden. A change is
@@ -25,11 +23,13 @@ type Settings struct {
 	MaxInterval Interval   `json:"max_interval" form:"max_interval" bulk:"true"`
 	Paused      bool       `json:"paused" form:"-" bulk:"true"`
 	Retention   string     `json:"retention" form:"retention" bulk:"true" doc:"How long history is kept: a length of time, 0s or forever. Empty follows --retention."`
+	Redirect
 	RequestSettings
 }
 
 // RequestSettings are those that a private or difficult feed needs.
 type RequestSettings struct {
+	Private     bool     `json:"private" form:"private" doc:"Keeps it from keys, and from views and webhooks that do not name it. Credentials turn it on."`
 	Charset     string   `json:"charset" form:"charset" doc:"Overrides the label that the feed gives its text."`
 	Username    string   `json:"username" form:"username"`
 	Password    string   `json:"password" form:"password"`
@@ -52,7 +52,7 @@ type Header struct {
 func SettingsOf(settings feeds.Settings) Settings {
 	request := settings.Request
 	view := Settings{
-		Title:       mask.Text(settings.Title),
+		Title:       settings.Title,
 		Folders:     [][]string{},
 		Strategy:    settings.Strategy,
 		Urgent:      settings.Urgent,
@@ -60,28 +60,30 @@ func SettingsOf(settings feeds.Settings) Settings {
 		MaxInterval: Interval(settings.MaxInterval),
 		Paused:      settings.Paused,
 		Retention:   formatRetention(settings.Retention),
+		Redirect:    RedirectOf(settings),
 		RequestSettings: RequestSettings{
+			Private:     settings.Private || request.Private(),
 			Charset:     settings.Charset,
 			Username:    request.Username,
-			Password:    mask.Secret(request.Password),
-			Bearer:      mask.Secret(request.Bearer),
-			Cookie:      mask.Secret(request.Cookie),
+			Password:    hide(request.Password),
+			Bearer:      hide(request.Bearer),
+			Cookie:      hide(request.Cookie),
 			Headers:     []Header{},
 			UserAgent:   request.UserAgent,
 			HTTP1:       request.HTTP1,
-			Proxy:       mask.URL(request.Proxy),
+			Proxy:       hideLogin(request.Proxy),
 			Certificate: request.Certificate,
 		},
 	}
-	if request.Password == "" || storemask.LooksRandom(request.Username) {
-		view.Username = mask.Secret(request.Username) // some services take their token as the user name
+	if request.Password == "" {
+		view.Username = hide(request.Username) // some services take their token as the user name
 	}
 	for _, folder := range settings.Folders {
 		view.Folders = append(view.Folders, append([]string{}, folder...))
 	}
 	for _, header := range request.Headers {
 		if !request.PlainHeaders || !header.Plain() {
-			header.Value = mask.Secret(header.Value)
+			header.Value = hide(header.Value)
 		}
 		view.Headers = append(view.Headers, Header(header))
 	}
@@ -94,12 +96,6 @@ func (v *Settings) applyTo(settings *feeds.Settings) error {
 		return err // before it is tidied, which would cut it
 	}
 	old := settings.Request
-	unhide := func(typed, stored string) string {
-		if typed == mask.Hidden {
-			return stored
-		}
-		return typed
-	}
 	request := feeds.Request{
 		Username: unhide(v.Username, old.Username), Password: unhide(v.Password, old.Password),
 		Bearer: unhide(v.Bearer, old.Bearer), Cookie: unhide(v.Cookie, old.Cookie),
@@ -114,19 +110,24 @@ func (v *Settings) applyTo(settings *feeds.Settings) error {
 	if err != nil {
 		return Invalid("%s", err)
 	}
-	unused := slices.Clone(old.Headers)
-	for _, header := range v.Headers {
-		if header.Value == mask.Hidden {
-			i := slices.IndexFunc(unused, func(h feeds.Header) bool { return strings.EqualFold(h.Name, header.Name) })
-			if i < 0 {
-				return Invalid("a new or renamed header needs its value typed in")
-			}
-			header.Value = unused[i].Value
-			unused = slices.Delete(unused, i, i+1)
-		}
+	var stored []Header
+	for _, header := range old.Headers {
+		stored = append(stored, Header(header))
+	}
+	headers, err := unhideHeaders(v.Headers, stored)
+	if err != nil {
+		return err
+	}
+	for _, header := range headers {
 		request.Headers = append(request.Headers, feeds.Header(header))
 	}
-	if v.Title != mask.Text(settings.Title) {
+	if err := v.applyPrivacy(settings, request); err != nil {
+		return err
+	}
+	if err := v.Redirect.applyTo(settings); err != nil {
+		return err
+	}
+	if v.Title != settings.Title {
 		settings.Title = tidyName(v.Title)
 	}
 	// A bulk change compares the result, and would take an empty list for a change from nil.
@@ -144,6 +145,17 @@ func (v *Settings) applyTo(settings *feeds.Settings) error {
 	settings.Urgent = v.Urgent
 	settings.Paused = v.Paused
 	settings.Request = request
+	return nil
+}
+
+// applyPrivacy refuses to make a feed public while its new request has credentials.
+func (v *Settings) applyPrivacy(settings *feeds.Settings, request feeds.Request) error {
+	request.Retired = ""
+	request.PlainHeaders = request.PlainHeaders || len(settings.Request.Headers) == 0
+	if !v.Private && settings.Request.Private() && request.Private() {
+		return AtField("private", Invalid("a feed is private while it has credentials; remove them to make it public"))
+	}
+	settings.Private = v.Private
 	return nil
 }
 
@@ -172,15 +184,6 @@ func parseRetention(typed string) (*time.Duration, error) {
 		return nil, AtField("retention", Invalid("retention must be forever, a length of time like 90 days, or 0s to keep no history"))
 	}
 	return &retention, nil
-}
-
-func unmaskProxy(typed, stored string) (string, error) {
-	if typed == mask.URL(stored) {
-		return stored, nil
-	} else if strings.Contains(typed, mask.Hidden+"@") {
-		return "", Invalid("the proxy has changed, so type its user name and password again")
-	}
-	return typed, nil
 }
 
 // FolderNames lists the folders that the feed is in.

@@ -7,13 +7,16 @@ import (
 	"regexp"
 	"strings"
 
+	"feedweir/store/access"
 	"feedweir/store/db"
 	"feedweir/store/feeds"
 )
 
 var (
 	canonicalPath = regexp.MustCompile(`/f/([0a-z2-7][a-z2-7]{25})(?:/original)?/?(?:\?.*)?$`)
-	readerPath    = regexp.MustCompile(`^(?:/k/[^/?]+)?/feed([/?].*)?$`)
+	// proxyPath also matches keys' addresses.
+	proxyPath  = regexp.MustCompile(`/f/([a-z0-9]{26}|[a-z0-9]{40})(?:/original)?/*(?:\?.*)?$`)
+	readerPath = regexp.MustCompile(`^(?:/k/[^/?]+)?/feed([/?].*)?$`)
 )
 
 // A target is the feed that a typed address means.
@@ -32,19 +35,15 @@ func (s *Service) resolve(ctx context.Context, typed string) (target, error) {
 }
 
 func (s *Service) unwrap(ctx context.Context, address feeds.Address) (target, error) {
-	path, ours := s.ownPath(ctx, address.URL)
-	if match := canonicalPath.FindStringSubmatch(address.URL); match != nil {
-		// An id that we know is ours under any host name, as nobody else could have made it.
-		_, err := s.store.Feeds.Get(ctx, match[1])
-		if missing := errors.Is(err, db.ErrNotFound); err != nil && !missing {
-			return target{}, err
-		} else if !missing || (ours && path == match[0]) {
-			if feeds.IsView(match[1]) {
-				return target{}, fmt.Errorf("%w: it is a view, not a feed", feeds.ErrBadAddress)
-			}
-			return target{feedID: match[1]}, nil
-		}
+	switch id, err := s.idAt(ctx, address.URL); {
+	case err != nil:
+		return target{}, err
+	case feeds.IsView(id):
+		return target{}, fmt.Errorf("%w: it is a view, not a feed", feeds.ErrBadAddress)
+	case id != "":
+		return target{feedID: id}, nil
 	}
+	path, ours := s.ownPath(ctx, address.URL)
 	if match := readerPath.FindStringSubmatch(path); ours && match != nil {
 		wrapped, err := s.parts.Proxy.AddressOf(match[1])
 		if err != nil {
@@ -53,6 +52,36 @@ func (s *Service) unwrap(ctx context.Context, address feeds.Address) (target, er
 		return s.unwrap(ctx, wrapped)
 	}
 	return target{address: address}, nil
+}
+
+// idAt returns the id behind one of our /f/ addresses, or "" if a URL is none. If the address has ended, no feed has that id.
+func (s *Service) idAt(ctx context.Context, address string) (string, error) {
+	match := proxyPath.FindStringSubmatch(address)
+	if match == nil {
+		return "", nil
+	}
+	// An address that we know is ours under any host name, as nobody else could have made it.
+	id, err := s.idOf(ctx, match[1])
+	if !errors.Is(err, db.ErrNotFound) {
+		return id, err
+	}
+	if path, ours := s.ownPath(ctx, address); ours && path == match[0] {
+		return match[1], nil
+	}
+	return "", nil
+}
+
+// idOf returns the id of the feed or view that has an id, an operator's address or a key's.
+func (s *Service) idOf(ctx context.Context, name string) (string, error) {
+	if !access.IsAddress(name) {
+		return "", db.ErrNotFound
+	}
+	if len(name) == access.KeyAddressLength {
+		pass, err := s.store.Access.Resolve(ctx, name)
+		return pass.Feed.ID, err
+	}
+	feed, err := s.store.Feeds.Named(ctx, name)
+	return feed.ID, err
 }
 
 // ownPath returns what follows our base in a normalised address, whatever its scheme.

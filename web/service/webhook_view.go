@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"feedweir/store/access"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/push"
-	"feedweir/web/internal/mask"
 	"feedweir/web/internal/words"
 )
 
@@ -52,6 +52,10 @@ type Webhook struct {
 	Failures    int       `json:"failures" doc:"In a row."`
 	NextAttempt time.Time `json:"next_attempt,omitzero"`
 
+	SetAside  int      `json:"set_aside" doc:"Events that the receiver refused, and that can be sent again."`
+	Inherited bool     `json:"inherited,omitempty" doc:"It names the private feeds that it had before the upgrade."`
+	Warnings  []string `json:"warnings,omitempty" doc:"Parts of its filter that match nothing. Not in lists."`
+
 	Attempts []WebhookAttempt `json:"attempts" doc:"The last 20, newest first."`
 
 	paused bool // by the operator
@@ -59,36 +63,41 @@ type Webhook struct {
 
 // WebhookAttempt is one request to a receiver.
 type WebhookAttempt struct {
-	At      time.Time           `json:"at"`
-	ID      string              `json:"webhook_id,omitempty"`
-	Type    changelog.EventType `json:"type,omitempty"`
-	Events  int                 `json:"events" doc:"More than one in a summary."`
-	OK      bool                `json:"ok"`
-	Status  int                 `json:"status,omitempty"`
-	Millis  int64               `json:"took_ms"`
-	Problem string              `json:"problem,omitempty"`
+	At        time.Time           `json:"at"`
+	ID        string              `json:"webhook_id,omitempty"`
+	Type      changelog.EventType `json:"type,omitempty"`
+	Events    int                 `json:"events" doc:"More than one in a summary."`
+	OK        bool                `json:"ok"`
+	Status    int                 `json:"status,omitempty"`
+	Millis    int64               `json:"took_ms"`
+	Problem   string              `json:"problem,omitempty"`
+	Shortened bool                `json:"shortened,omitempty" doc:"The event was sent without its long fields, after a 413."`
 }
 
 func viewAttempt(a push.WebhookAttempt) WebhookAttempt {
-	return WebhookAttempt{a.At, a.ID, a.Type, a.Events, a.Problem == "", a.Status, a.Took.Milliseconds(), a.Problem}
+	return WebhookAttempt{a.At, a.ID, a.Type, a.Events, a.Problem == "", a.Status, a.Took.Milliseconds(), a.Problem, a.Shortened}
 }
 
-// hideWebhookURL hides the last name in a chat's path too: knowing an ntfy topic is the right to use it.
+// hideWebhookURL hides a login, and a chat's path: to know that is the right to post there.
 func hideWebhookURL(settings push.WebhookSettings) string {
 	u, err := url.Parse(settings.URL)
 	if err != nil || settings.Format == push.FormatJSON {
-		return mask.URL(settings.URL)
+		return hideLogin(settings.URL)
 	}
-	return u.Scheme + "://" + u.Host + "/" + mask.Hidden
+	return u.Scheme + "://" + u.Host + "/" + hidden
 }
 
 func requestOf(settings push.WebhookSettings) WebhookSettings {
-	request := WebhookSettings{settings.Name, hideWebhookURL(settings), settings.Format, []string{}, append([]string{}, settings.Filter.Feeds...), []FolderText{}}
-	for _, kind := range settings.Filter.Types {
+	filter := &settings.Filter
+	request := WebhookSettings{
+		Name: settings.Name, URL: hideWebhookURL(settings), Format: settings.Format, Types: []string{}, Headers: []Header{},
+		Feeds: append([]string{}, filter.Feeds...), Folders: folderTexts(filter.Folders), AllFeeds: filter.AllFeeds, Key: filter.Key,
+	}
+	for _, kind := range filter.Types {
 		request.Types = append(request.Types, string(kind))
 	}
-	for _, folder := range settings.Filter.Folders {
-		request.Folders = append(request.Folders, FolderText(feeds.FormatFolder(folder)))
+	for _, header := range settings.Headers {
+		request.Headers = append(request.Headers, Header{header.Name, hide(header.Value)})
 	}
 	return request
 }
@@ -97,6 +106,7 @@ func (s *WebhookService) viewWebhook(hook *push.Webhook) Webhook {
 	view := Webhook{
 		ID: hook.ID, WebhookSettings: requestOf(hook.Settings), Created: hook.Created, State: stateOfWebhook(hook), Enabled: hook.Disabled == "",
 		Problem: hook.Disabled, Cursor: hook.Delivered.String(), Failures: hook.Failures, Attempts: []WebhookAttempt{}, paused: hook.Paused(),
+		SetAside: hook.SetAside, Inherited: hook.Settings.Filter.Inherited,
 		LagSeconds: hook.Lag(s.store.Now()).Round(time.Millisecond).Seconds(),
 	}
 	for _, attempt := range hook.Attempts {
@@ -122,18 +132,23 @@ func (v Webhook) Behind() string {
 	return words.Roughly(time.Duration(v.LagSeconds) * time.Second)
 }
 
-// Describe also counts the events that wait.
+// Describe also counts the events that wait, and checks the filter.
 func (s *WebhookService) Describe(ctx context.Context, hook *push.Webhook) (Webhook, error) {
 	view := s.viewWebhook(hook)
-	view.Pending = new(0)
-	if !hook.Owed() {
-		return view, nil
+	view.Pending = new(len(hook.Resends))
+	var err error
+	view.Warnings, err = s.filterWarnings(ctx, &view.WebhookSettings)
+	if err != nil || !hook.Owed() {
+		return view, err
 	}
 	backlog, err := s.store.Events.CountEvents(ctx, hook.Delivered, hook.Settings.Filter)
 	if errors.Is(err, changelog.ErrCursorExpired) {
 		backlog, err = s.store.Events.CountEvents(ctx, changelog.Cursor{}, hook.Settings.Filter)
 	}
-	view.Pending = &backlog.Events
+	if errors.Is(err, access.ErrRevoked) || errors.Is(err, access.ErrScope) {
+		return view, nil // its key sees nothing
+	}
+	*view.Pending += backlog.Events
 	return view, err
 }
 
@@ -148,6 +163,12 @@ func (s *WebhookService) List(ctx context.Context) ([]Webhook, error) {
 	}
 	slices.SortFunc(views, func(a, b Webhook) int { return cmp.Or(b.Created.Compare(a.Created), strings.Compare(a.ID, b.ID)) })
 	return views, nil
+}
+
+// OfKey returns the webhooks that send what a key sees.
+func (s *WebhookService) OfKey(ctx context.Context, keyID string) ([]Webhook, error) {
+	all, err := s.List(ctx)
+	return slices.DeleteFunc(all, func(hook Webhook) bool { return hook.Key != keyID }), err
 }
 
 // webhookWarnings tells the overview of the webhooks that were given up on.

@@ -3,19 +3,15 @@ package service
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/push"
-	"feedweir/web/internal/mask"
 )
 
 // WebhookService makes, tests and changes webhooks.
@@ -28,25 +24,15 @@ func WebhookFormats() []push.WebhookFormat {
 
 // WebhookSettings are a webhook's settings, as they are written.
 type WebhookSettings struct {
-	Name    string             `json:"name"`
-	URL     string             `json:"url" doc:"Its secrets read as ***. Sending that back keeps them."`
-	Format  push.WebhookFormat `json:"format"`
-	Types   []string           `json:"types" doc:"None means all; for a chat, entry.new and feed.*."`
-	Feeds   []string           `json:"feeds" doc:"Ids of feeds or views."`
-	Folders []FolderText       `json:"folders" doc:"Like News / Local."`
-}
-
-// A FolderText names a folder, as "News / Local". It may also be given as a feed's settings have it, as a list of names.
-type FolderText string
-
-// UnmarshalJSON takes a text or a list.
-func (f *FolderText) UnmarshalJSON(text []byte) error {
-	var path []string
-	if json.Unmarshal(text, &path) == nil {
-		*f = FolderText(feeds.FormatFolder(path))
-		return nil
-	}
-	return json.Unmarshal(text, (*string)(f))
+	Name     string             `json:"name"`
+	URL      string             `json:"url" doc:"A login in it, and the path of a chat's, read as ***. Sending that back keeps them."`
+	Format   push.WebhookFormat `json:"format"`
+	Types    []string           `json:"types" doc:"None means all; for a chat, entry.new and feed.*."`
+	Feeds    []string           `json:"feeds" doc:"Ids or addresses of feeds or views. A private feed is sent only if it is named here."`
+	Folders  []FolderText       `json:"folders" doc:"Like News / Local."`
+	AllFeeds bool               `json:"all_feeds" doc:"All public feeds too, beside feeds and folders. Without either of those it gets them anyway."`
+	Key      string             `json:"key" doc:"A key's id. The webhook then sends what that key sees, and ends with it."`
+	Headers  []Header           `json:"headers" doc:"Extra request headers. Their values read as ***. Sending that back keeps them."`
 }
 
 // webhookSettings checks a request, but not what it keeps of the settings that were.
@@ -63,29 +49,36 @@ func (s *WebhookService) webhookSettings(ctx context.Context, request *WebhookSe
 	} else if err := s.checkWebhookURL(ctx, settings.URL); err != nil {
 		return settings, AtField("url", err)
 	}
-	types := request.Types
-	folders := make([]string, len(request.Folders))
-	if len(types) == 0 && settings.Format != push.FormatJSON {
-		types = []string{string(changelog.EntryNew), "feed.*"} // people do not want to hear of every edit
-	}
-	for i, folder := range request.Folders {
-		folders[i] = string(folder)
-	}
 	var err error
-	settings.Filter, err = parseEventFilter(types, request.Feeds, folders)
+	settings.Headers, err = webhookHeaders(request.Headers, was, settings.URL)
 	if err != nil {
-		return settings, err
+		return settings, AtField("headers", err)
 	}
-	if was.Filter.Key == "" && !slices.Contains(SplitList(types), string(changelog.FeedReady)) {
-		// Only a key waits for first fetches, so feed.* leaves them out here.
-		settings.Filter.Types = slices.DeleteFunc(settings.Filter.Types, func(kind changelog.EventType) bool { return kind == changelog.FeedReady })
+	settings.Filter, err = s.filterOf(ctx, request, settings.Format, was.Filter)
+	return settings, err
+}
+
+// webhookHeaders keeps a value that comes back hidden, unless it would go to another receiver.
+func webhookHeaders(typed []Header, was push.WebhookSettings, address string) (headers push.WebhookHeaders, _ error) {
+	moved := was.URL != "" && originOf(was.URL) != originOf(address)
+	if moved && slices.ContainsFunc(typed, func(h Header) bool { return h.Value == hidden }) {
+		return nil, Invalid("the url has another host now, so type the headers' values again, or remove them")
 	}
-	settings.Filter.AllFeeds = was.Filter.AllFeeds
-	settings.Filter.Inherited = was.Filter.Inherited
-	settings.Filter.Unrestricted = was.Filter.Unrestricted
-	settings.Filter.Key = was.Filter.Key
-	added := slices.DeleteFunc(slices.Clone(settings.Filter.Feeds), func(id string) bool { return slices.Contains(was.Filter.Feeds, id) })
-	return settings, s.Events.checkFeeds(ctx, added)
+	var stored []Header
+	for _, header := range was.Headers {
+		stored = append(stored, Header(header))
+	}
+	typed, err := unhideHeaders(typed, stored)
+	if err != nil {
+		return nil, err
+	}
+	for _, header := range typed {
+		headers = append(headers, push.WebhookHeader(header))
+	}
+	if err := headers.Check(); err != nil {
+		return nil, Invalid("%s", err)
+	}
+	return headers, nil
 }
 
 func (s *WebhookService) checkWebhookURL(ctx context.Context, address string) error {
@@ -95,8 +88,8 @@ func (s *WebhookService) checkWebhookURL(ctx context.Context, address string) er
 		return Invalid("url must be a whole http or https address, like https://example.com/hook")
 	case len(address) > feeds.MaxURLLength:
 		return Invalid("url may have %d bytes", feeds.MaxURLLength)
-	case strings.Contains(address, mask.Hidden):
-		return Invalid("url has %s where a secret was hidden; give the whole address", mask.Hidden)
+	case strings.Contains(address, hidden):
+		return Invalid("url has %s where a secret was hidden; give the whole address", hidden)
 	}
 	if err := s.parts.Webhooks.CheckURL(ctx, address); err != nil {
 		return Invalid("url cannot be used: %v", err)
@@ -111,14 +104,51 @@ func (s *WebhookService) Create(ctx context.Context, request *WebhookSettings) (
 		return Webhook{}, err
 	}
 	hook, err := s.store.Push.CreateWebhook(ctx, settings)
-	if errors.Is(err, push.ErrTooManyWebhooks) {
-		return Webhook{}, &Problem{Status: http.StatusForbidden, Detail: err.Error()}
-	} else if err != nil {
+	if err != nil {
 		return Webhook{}, err
 	}
-	view := s.viewWebhook(&hook)
+	return s.describeNew(ctx, &hook)
+}
+
+func (s *WebhookService) describeNew(ctx context.Context, hook *push.Webhook) (Webhook, error) {
+	view, err := s.Describe(ctx, hook)
+	if err != nil {
+		s.log.Warn("could not check a new webhook's filter", "error", err) // its secret must still be shown
+	}
 	view.Secret = hook.Secret
 	return view, nil
+}
+
+// PutNamed gives the webhook with a name these settings and no others, or makes it.
+func (s *WebhookService) PutNamed(ctx context.Context, name string, request WebhookSettings) (_ Webhook, created bool, _ error) {
+	name = tidyName(name)
+	if name == "" || (request.Name != "" && tidyName(request.Name) != name) {
+		return Webhook{}, false, Invalid("the name is that in the path; leave it out of the body")
+	}
+	request.Name = name
+	var was push.WebhookSettings
+	for hook, err := range s.store.Push.Webhooks(ctx) {
+		if err != nil {
+			return Webhook{}, false, err
+		}
+		if hook.Settings.Name == name {
+			was = hook.Settings
+		}
+	}
+	settings, err := s.webhookSettings(ctx, &request, was)
+	if err != nil {
+		return Webhook{}, false, err
+	}
+	hook, created, err := s.store.Push.PutNamedWebhook(ctx, settings)
+	if err != nil {
+		return Webhook{}, false, err
+	}
+	describe := s.Describe
+	if created {
+		describe = s.describeNew
+	}
+	view, err := describe(ctx, &hook)
+	return view, created, err
 }
 
 // A WebhookEdit is a webhook as it is to be.
@@ -142,7 +172,6 @@ func (s *WebhookService) Change(ctx context.Context, id string, change func(*Web
 		return was, err
 	}
 	return s.store.Push.ChangeWebhook(ctx, was.ID, func(hook *push.Webhook) error {
-		settings.Headers = hook.Settings.Headers
 		hook.Configure(settings)
 		switch {
 		case edit.Enabled == nil:

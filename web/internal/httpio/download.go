@@ -18,6 +18,10 @@ func Export(s *service.Service) Handler {
 		if err != nil {
 			return err
 		}
+		if r.URL.Query().Has("key") && options.Key == "" {
+			// An unset variable must not hand out the operator's addresses.
+			return service.Invalid("key is blank; give a key's id, or leave it out")
+		}
 		export, err := s.Imports.Export(r.Context(), options)
 		if err != nil {
 			return err
