@@ -51,6 +51,9 @@ func TestNoRouteIsOpenWithoutThePassword(t *testing.T) {
 		}
 		for _, header := range attempts {
 			got := r.send(method, path, "", header...)
+			if got.Code == http.StatusForbidden && strings.Contains(got.Body.String(), "this key lacks") {
+				continue
+			}
 			if got.Code != status || !strings.HasPrefix(got.Header().Get("Location"), location) || strings.Contains(got.Body.String(), "Canary") {
 				t.Errorf("%s with %q gave %d: %.100s", route, header, got.Code, got.Body)
 			}

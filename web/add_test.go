@@ -109,10 +109,10 @@ func TestAddingAKnownFeedAppliesWhatWasTyped(t *testing.T) {
 	r.follow(add("username", "ann", "password", "old", "title", "Mine", "folders", "Second")).says("It now has the settings that you typed.")
 
 	asked := add("username", "ann", "password", "new").says("Give them to Mine")
-	r.follow(r.formOf(asked, "Add").send())
+	r.follow(r.formOf(asked, "Add").send("twin", id))
 	if got := r.feed(id).Settings; got.Title != "Mine" || len(got.Folders) != 2 || got.Request.Password != "new" {
 		t.Errorf("got %+v", got)
 	}
-	r.follow(r.formOf(add("username", "bob", "password", "his"), "Add").send("twin", "none")).says("Added.")
+	r.follow(r.formOf(add("username", "bob", "password", "his"), "Add").send()).says("Added.")
 	r.api(http.MethodGet, "/feeds", "").says(`"total":2`)
 }

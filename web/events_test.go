@@ -58,7 +58,7 @@ func TestAKeySeesOnlyPublicEvents(t *testing.T) {
 	private := r.add("https://paid.example/feed", `"bearer":"paid-for"`)
 	r.arrive(private, "first", "Canary")
 	r.api(http.MethodGet, "/events", "").says("Gratis", "Canary")
-	key := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"a","scopes":["events"]}`)).Secret
+	key := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"a","scopes":["events"],"all_feeds":true}`)).Secret
 	reader := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"b"}`).says(`"scopes":["read"]`)).Secret
 	for _, c := range []struct {
 		path, bearer, says string

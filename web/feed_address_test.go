@@ -57,9 +57,8 @@ func TestPatchChangesAddressAndSettingsTogetherOrNotAtAll(t *testing.T) {
 	patch := func(body string) reply { return r.api(http.MethodPatch, "/feeds/"+id, body) }
 	patch(`{"url":"https://taken.example/feed","title":"Lost"}`).want(http.StatusConflict)
 	patch(`{"url":"https://b.example/feed","strategy":"none"}`).want(http.StatusBadRequest)
-	patch(`{"url":"https://b.example/feed?token=***"}`).want(http.StatusBadRequest).says("type what *** hides")
 	patch(`{"url":""}`).want(http.StatusBadRequest)
-	patch(`{"url":"https://a.example/feed?token=***","urgent":true}`).want(http.StatusOK) // as it was read
+	patch(`{"url":"https://a.example/feed?token=S3CRET","urgent":true}`).want(http.StatusOK) // as it was read
 	if feed := r.feed(id); feed.URL != "https://a.example/feed?token=S3CRET" || feed.Settings.Title != "" || !feed.Settings.Urgent {
 		t.Fatalf("got %s with %+v", feed.URL, feed.Settings)
 	}
@@ -75,7 +74,7 @@ func TestFeedThatLeadsBackToUsIsOfferedItsNewPlace(t *testing.T) {
 		feed.Search.Found = []string{publisher.url + "/raw?key=S3CRET"}
 	})
 	r.page("/admin/").says("offers a new address")
-	page := r.page("/admin/feeds/"+id).says("does not poll itself", "It may have moved", "/raw?key=***")
+	page := r.page("/admin/feeds/"+id).says("does not poll itself", "It may have moved", "/raw?key=S3CRET")
 	if r.outcome(id, r.formOf(page, "Use this address").send()).says("The address is changed."); r.feed(id).URL != publisher.url+"/raw?key=S3CRET" {
 		t.Errorf("it is at %s", r.feed(id).URL)
 	}

@@ -36,18 +36,18 @@ func TestFormActsOnce(t *testing.T) {
 	var clicks sync.WaitGroup
 	replies := make([]reply, 3)
 	for i := range 2 {
-		clicks.Go(func() { replies[i] = r.submit("/admin/keys", "once", "a", "name", "phone") })
+		clicks.Go(func() { replies[i] = r.submit("/admin/keys", "once", "a", "scopes", "read", "name", "phone") })
 	}
 	clicks.Wait()
-	replies[2] = r.submit("/admin/keys", "once", "a", "name", "phone") // a reload
+	replies[2] = r.submit("/admin/keys", "once", "a", "scopes", "read", "name", "phone") // a reload
 	for _, got := range replies {
 		if got.says("/k/").text() != replies[0].text() {
 			t.Errorf("a repeat showed %s", got.text())
 		}
 	}
 	r.restart() // another node, or this one after a restart
-	r.follow(r.submit("/admin/keys", "once", "a", "name", "phone")).says("had been sent before", "Make a key")
-	r.submit("/admin/keys", "once", "a", "name", "laptop") // back, and another name
+	r.follow(r.submit("/admin/keys", "once", "a", "scopes", "read", "name", "phone")).says("had been sent before", "Make a key")
+	r.submit("/admin/keys", "once", "a", "scopes", "read", "name", "laptop") // back, and another name
 	if keys := strings.Count(r.api(http.MethodGet, "/keys", "").text(), `"name"`); keys != 2 {
 		t.Errorf("there are %d keys, want 2", keys)
 	}

@@ -58,7 +58,7 @@ func TestMarkupStaysText(t *testing.T) {
 			}
 		}
 	}
-	check("new key", r.submit("/admin/keys", "name", markup).says(markup))
+	check("new key", r.submit("/admin/keys", "scopes", "read", "name", markup).says(markup))
 	check("choice", r.submit("/admin/add", "url", publisher.url).says(markup, "has 2 feeds"))
 	check("refused form", r.submit("/admin/add", "url", markup, "headers", markup))
 	check("question", r.submit("/admin/feeds", "action", "remove", "id", id, "back", markup, markup, markup).says(markup))
@@ -112,15 +112,16 @@ func placesIn(t *testing.T, list string) (places []place) {
 }
 
 func TestSecretsAreShownNowhere(t *testing.T) {
-	const secret = "S3CRET"
+	// The operator is shown true addresses, so a token in one is kept only from logs and metrics.
+	const secret, token = "S3CRET", "T0KEN"
 	publisher := newSite(t, map[string]string{})
-	tokened := publisher.url + "/feed?token=" + secret + "-query"
+	tokened := publisher.url + "/feed?token=" + token
 	publisher.publish("/feed", `<rss><channel><title>Members</title><link>`+tokened+`</link>
-		<item><guid>1</guid><link>https://example.com/1?token=`+secret+`-query</link></item></channel></rss>`)
+		<item><guid>1</guid><link>https://example.com/1?token=`+token+`</link></item></channel></rss>`)
 	r := newRig(t, rigOptions{}).polling()
 	ids := []string{
 		r.add(tokened),
-		r.add(publisher.url + "/private/" + secret + "0123456789abcdef/rss"),
+		r.add(publisher.url + "/private/" + token + "0123456789abcdef/rss"),
 		r.add(strings.Replace(publisher.url, "://", "://ann:"+secret+"-typed@", 1) + "/feed"),
 		r.add(publisher.url+"/feed", `"username":"`+secret+`-as-name"`),
 		r.add(publisher.url+"/feed", `"bearer":"`+secret+`-bearer"`, `"cookie":"id=`+secret+`"`, `"headers":[{"name":"X-Key","value":"`+secret+`"}]`),
@@ -129,7 +130,7 @@ func TestSecretsAreShownNowhere(t *testing.T) {
 	for _, id := range ids {
 		r.awaitPoll(id)
 	}
-	named := publisher.url + "/named?key=" + secret
+	named := publisher.url + "/named?key=" + token
 	job := r.importList(fmt.Sprintf(`<outline text="%[1]s" xmlUrl="%[1]s"/><outline text="%[1]s" xmlUrl="%[1]s"/><outline xmlUrl="ftp://a:%s@b/"/>`, named, secret))
 	key := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"phone"}`))
 	r.send(http.MethodGet, "/metrics", "", "Authorization", "Bearer "+secret)
@@ -155,7 +156,7 @@ func TestSecretsAreShownNowhere(t *testing.T) {
 	r.api(http.MethodDelete, "/feeds/"+ids[0], "")
 	r.logged.Lock()
 	defer r.logged.Unlock()
-	for _, hidden := range append(ids, secret, key.Secret, password) {
+	for _, hidden := range append(ids, secret, token, key.Secret, password) {
 		if strings.Contains(r.logged.String()+metrics.text(), hidden) {
 			t.Errorf("the log or the metrics hold %s:\n%s", hidden, r.logged.String())
 		}

@@ -33,6 +33,7 @@ type Parts struct {
 	Front       Front
 	Maintenance service.Maintainer
 	Webhooks    service.WebhookSender
+	FullText    service.ArticleFetcher
 }
 
 // A Front sees through a trusted reverse proxy.
@@ -56,6 +57,7 @@ type Server struct {
 func New(parts Parts, config Config) (*Server, error) {
 	actions, err := service.New(service.Parts{
 		Store: parts.Store, Poller: parts.Poller, Proxy: parts.Proxy, Maintenance: parts.Maintenance, Webhooks: parts.Webhooks,
+		FullText: parts.FullText,
 	}, config)
 	if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func (n *node) events(query string) toldPage {
 	return decoded[toldPage](n.t, n.operate(http.MethodGet, "/events?"+query, "").want(n.t, http.StatusOK).body)
 }
 
-const eventsKey = `{"name": "a program", "scopes": ["events"]}`
+const eventsKey = `{"name": "a program", "scopes": ["events"], "all_feeds": true}`
 
 func (n *node) makeEventsKey() (id, secret string) {
 	n.t.Helper()

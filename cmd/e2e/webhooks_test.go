@@ -152,7 +152,7 @@ func TestWebhookPagesInABrowser(t *testing.T) {
 
 	b.open(n.url + "/admin/keys")
 	b.fill("#make [name=name]", "crawler")
-	inBrowser(b, chromedp.Evaluate[string](`document.querySelector("[name=scopes]").value = "events"`))
+	inBrowser(b, chromedp.Evaluate[string](`["[value=read]", "[value=events]", "[name=all_feeds]"].forEach(box => document.querySelector(box).click()), ""`))
 	b.press("Make a key")
 	b.expect("#made", "bearer token")
 	b.inspect("key-for-events")

@@ -28,6 +28,7 @@ func New(s *service.Service) *Site { return &Site{service: s, pages: newPages(s.
 func (s *Site) Routes() []httpio.Route {
 	return slices.Concat(
 		addPages{s}.routes(),
+		articlePages{s}.routes(),
 		bulkPages{s}.routes(),
 		duplicatePages{s}.routes(),
 		entryPages{s}.routes(),

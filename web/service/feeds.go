@@ -128,12 +128,13 @@ type Feed struct {
 	HostPausedUntil time.Time `json:"host_paused_until,omitzero"`
 	Effective       Effective `json:"effective" doc:"The settings that it may inherit, and where each comes from."`
 	// Merged lists the proxy addresses of the feeds that were merged into this one.
-	Merged        []string     `json:"merged,omitempty" doc:"The proxy addresses of the feeds that were merged into it."`
-	MergedFeeds   []MergedFeed `json:"merged_feeds,omitempty"`
-	Keys          []Holder     `json:"keys" doc:"The keys that can read it."`
-	ErrorStatus   int          `json:"error_status,omitempty" doc:"The error status with which the publisher sends the feed."`
-	HiddenEntries int          `json:"hidden_entries" doc:"Entries that are held or withdrawn."`
-	LacksIDs      bool         `json:"lacks_ids" doc:"Some entries have no id, so readers may show them again after a change of address."`
+	Merged          []string         `json:"merged,omitempty" doc:"The proxy addresses of the feeds that were merged into it."`
+	MergedFeeds     []MergedFeed     `json:"merged_feeds,omitempty"`
+	Keys            []Holder         `json:"keys" doc:"The keys that can read it."`
+	ErrorStatus     int              `json:"error_status,omitempty" doc:"The error status with which the publisher sends the feed."`
+	HiddenEntries   int              `json:"hidden_entries" doc:"Entries that are held or withdrawn."`
+	LacksIDs        bool             `json:"lacks_ids" doc:"Some entries have no id, so readers may show them again after a change of address."`
+	ArticleFailures []ArticleFailure `json:"article_failures,omitempty" doc:"With full_text, the latest entries whose pages gave no text."`
 	// Posts and Polls count by hour of the week, from Sunday 00:00 UTC.
 	Posts   feeds.Week `json:"posts_by_hour" doc:"168 hours, from Sunday 00:00 UTC."`
 	Polls   feeds.Week `json:"polls_by_hour"`
@@ -213,7 +214,10 @@ func (s *FeedService) Describe(ctx context.Context, feed *feeds.Feed) (Feed, err
 	if host := s.hostOf(ctx, feed); host.PausedUntil.After(s.store.Now()) {
 		detail.HostPausedUntil = host.PausedUntil
 	}
-	return detail, errors.Join(s.describeSharing(ctx, feed, &detail), s.describePast(ctx, feed, &detail), s.describeWebSub(ctx, feed, &detail))
+	return detail, errors.Join(
+		s.describeSharing(ctx, feed, &detail), s.describePast(ctx, feed, &detail),
+		s.describeArticles(ctx, feed, &detail), s.describeWebSub(ctx, feed, &detail),
+	)
 }
 
 func (s *FeedService) describeSharing(ctx context.Context, feed *feeds.Feed, detail *Feed) (err error) {

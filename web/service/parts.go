@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"feedweir/poller/fulltext"
 	"feedweir/store"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
@@ -64,6 +65,12 @@ type Parts struct {
 	Proxy       Proxy
 	Maintenance Maintainer
 	Webhooks    WebhookSender
+	FullText    ArticleFetcher
+}
+
+// An ArticleFetcher gets entries' pages. In the daemon it is a fulltext.Fetcher.
+type ArticleFetcher interface {
+	Preview(ctx context.Context, feedID, selector string) (fulltext.Preview, error)
 }
 
 // WebhookSender reaches receivers. In the daemon it is a webhook.Sender.

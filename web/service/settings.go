@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"feedweir/poller/article"
 	"feedweir/store/duration"
 	"feedweir/store/feeds"
 )
@@ -23,6 +24,8 @@ type Settings struct {
 	MaxInterval Interval   `json:"max_interval" form:"max_interval" bulk:"true"`
 	Paused      bool       `json:"paused" form:"-" bulk:"true"`
 	Retention   string     `json:"retention" form:"retention" bulk:"true" doc:"How long history is kept: a length of time, 0s or forever. Empty follows --retention."`
+	FullText    bool       `json:"full_text" form:"full_text" bulk:"true" doc:"Fetch each new entry's page for its article."`
+	Selector    string     `json:"selector" form:"selector" doc:"The CSS selector of that article. Empty finds it by itself."`
 	Redirect
 	RequestSettings
 }
@@ -60,6 +63,8 @@ func SettingsOf(settings feeds.Settings) Settings {
 		MaxInterval: Interval(settings.MaxInterval),
 		Paused:      settings.Paused,
 		Retention:   formatRetention(settings.Retention),
+		FullText:    settings.FullText,
+		Selector:    settings.Selector,
 		Redirect:    RedirectOf(settings),
 		RequestSettings: RequestSettings{
 			Private:     settings.Private || request.Private(),
@@ -138,6 +143,11 @@ func (v *Settings) applyTo(settings *feeds.Settings) error {
 	if err != nil {
 		return err
 	}
+	if err := article.CheckSelector(v.Selector); err != nil {
+		return AtField("selector", Invalid("%s", err))
+	}
+	settings.FullText = v.FullText
+	settings.Selector = strings.TrimSpace(v.Selector)
 	settings.Strategy = v.Strategy
 	settings.Charset = v.Charset
 	settings.MinInterval = time.Duration(v.MinInterval)
