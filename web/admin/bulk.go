@@ -8,10 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"feedweir/store/feeds"
-
 	"github.com/gorilla/mux"
 
+	"feedweir/store/feeds"
 	"feedweir/store/feeds/bulk"
 	"feedweir/web/internal/httpio"
 	"feedweir/web/internal/words"
@@ -41,6 +40,8 @@ func (s bulkPages) readPatch(form url.Values) (bulk.Patch, error) {
 			change.Settings[name] = strconv.AppendBool(nil, typed == "yes")
 		case strings.EqualFold(typed, defaultWord):
 			change.Settings[name] = json.RawMessage(`""`)
+		case field.Type == reflect.TypeFor[service.Interval]() && isZeroTime(typed):
+			return bulk.Patch{}, service.AtField(name, service.Invalid("it cannot be 0; type %s to take it away", defaultWord))
 		default:
 			change.Settings[name], _ = json.Marshal(typed) // any string can be encoded
 		}
@@ -50,15 +51,21 @@ func (s bulkPages) readPatch(form url.Values) (bulk.Patch, error) {
 
 func folderIn(form url.Values, field string) []string {
 	if typed := strings.TrimSpace(form.Get(field)); typed != "" {
-		return feeds.ParseFolder(typed)
+		return append([]string{}, feeds.ParseFolder(typed)...) // not nil, so that a lone slash is refused
 	}
 	return nil
 }
 
-// chosenIDs returns the feeds that were ticked, or else all that the query matches.
+// selectionField names the feeds that the form counted when it was first shown.
+const selectionField = "selection"
+
+// chosenIDs returns the feeds that were ticked or counted, or else all that the query matches now.
 func (s bulkPages) chosenIDs(r *http.Request) ([]string, error) {
 	if ticked := r.PostForm["id"]; len(ticked) > 0 {
 		return ticked, nil
+	}
+	if r.PostForm.Has(selectionField) {
+		return s.service.Bulk.Remembered(r.Context(), r.PostForm.Get(selectionField))
 	}
 	filter, err := httpio.ReadQuery[service.FeedFilter](r.URL.Query())
 	if err != nil {
@@ -80,12 +87,16 @@ func (s bulkPages) showBulk(w http.ResponseWriter, r *http.Request, refusal erro
 	if err != nil {
 		return err
 	}
+	selection, err := s.service.Bulk.Remember(r.Context(), ids)
+	if err != nil {
+		return err
+	}
 	title := "Change " + words.Count(len(ids), "feed")
 	return s.render(w, r, "bulk", page{Title: title, Section: "feeds", Problem: service.ProblemOf(refusal), Asks: true, Body: struct {
 		settingsForm
-		Query       service.FeedFilter
-		Asked, Back string
-	}{s.settingsForm(r.PostForm, refusal), query, "?" + r.URL.RawQuery, localPath(r.PostForm.Get("back"), "/admin/feeds?"+r.URL.RawQuery)}})
+		Query                  service.FeedFilter
+		Selection, Asked, Back string
+	}{s.settingsForm(r.PostForm, refusal), query, selection, "?" + r.URL.RawQuery, localPath(r.PostForm.Get("back"), "/admin/feeds?"+r.URL.RawQuery)}})
 }
 
 func (s bulkPages) submitBulk(w http.ResponseWriter, r *http.Request) error {
@@ -99,6 +110,16 @@ func (s bulkPages) submitBulk(w http.ResponseWriter, r *http.Request) error {
 	ids, err := s.chosenIDs(r)
 	if err != nil {
 		return err
+	}
+	if retention := strings.TrimSpace(r.PostForm.Get("retention")); retention != "" && !strings.EqualFold(retention, "forever") {
+		ask := page{Title: "Limit the history of " + words.Count(len(ids), "feed") + "?", Section: "feeds"}
+		q := question{
+			Consequence: "With “" + retention + "”, any older entries are deleted from their history and their views’. This cannot be undone.",
+			Button:      "Apply", Back: localPath(r.PostForm.Get("back"), "/admin/feeds?"+r.URL.RawQuery),
+		}
+		if sure, err := s.confirmed(w, r, ask, q); !sure {
+			return err
+		}
 	}
 	id, err := s.service.Bulk.Begin(r.Context(), ids, patch)
 	if err != nil {
@@ -115,7 +136,7 @@ func (s bulkPages) bulkProgressPage(w http.ResponseWriter, r *http.Request) erro
 	titles := map[string]string{}
 	for _, skip := range view.Skips {
 		if feed, err := s.service.Feeds.Stored(r.Context(), skip.FeedID); err == nil {
-			titles[skip.FeedID] = service.TitleOf(&feed)
+			titles[skip.FeedID] = feed.Title()
 		}
 	}
 	return s.render(w, r, "bulk_progress", page{Title: "Changing feeds", Section: "feeds", Busy: view.Finished.IsZero(), Body: struct {

@@ -13,6 +13,7 @@ func (s duplicatePages) routes() []httpio.Route {
 	return []httpio.Route{
 		s.route("GET /admin/merge", s.mergePage),
 		s.route("POST /admin/merge", s.submitMerge),
+		s.route("POST /admin/feeds/{id}/unmerge", s.submitUnmerge),
 		s.route("GET /admin/duplicates", httpio.InTurn(s.service, s.duplicatesPage)),
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gorilla/mux"
+
 	"feedweir/store/db"
 	"feedweir/web/internal/words"
 	"feedweir/web/service"
@@ -31,6 +33,8 @@ type mergeForm struct {
 	Into   string
 	Search string
 	Found  []service.FeedSummary
+	// LackingIDs are those of Feeds whose readers may get old posts again.
+	LackingIDs []service.FeedSummary
 }
 
 // mergePath returns the page that offers to merge some feeds.
@@ -42,7 +46,7 @@ func (s duplicatePages) mergePage(w http.ResponseWriter, r *http.Request) error 
 
 func (s duplicatePages) showMerge(w http.ResponseWriter, r *http.Request, values url.Values, refusal error) (err error) {
 	if len(values["id"]) > service.MaxGroup {
-		return service.Invalid("at most %d feeds can be merged at once", service.MaxGroup)
+		return s.showTooMany(w, r, values["id"])
 	}
 	form := mergeForm{Search: values.Get("q")}
 	form.Feeds, err = s.service.Duplicates.BestFirst(r.Context(), values["id"])
@@ -51,22 +55,41 @@ func (s duplicatePages) showMerge(w http.ResponseWriter, r *http.Request, values
 	} else if len(form.Feeds) == 0 {
 		return db.ErrNotFound
 	}
+	form.LackingIDs, err = s.service.Duplicates.LackingIDs(r.Context(), form.Feeds)
+	if err != nil {
+		return err
+	}
 	form.Into = cmp.Or(values.Get("into"), form.Feeds[0].ID)
 	if len(form.Feeds) == 1 {
 		if !values.Has("q") {
 			form.Search = firstWords(form.Feeds[0].Title)
 		}
-		ids, err := s.service.Bulk.MatchingIDs(r.Context(), service.FeedFilter{Search: form.Search})
+		others, err := s.service.Search.List(r.Context(), service.FeedListRequest{FeedFilter: service.FeedFilter{Search: form.Search}})
 		if err != nil {
 			return err
 		}
-		ids = slices.DeleteFunc(ids, func(id string) bool { return id == form.Feeds[0].ID })
-		form.Found, err = s.service.Duplicates.BestFirst(r.Context(), ids[:min(len(ids), mergeOffers)])
-		if err != nil {
-			return err
-		}
+		form.Found = slices.DeleteFunc(others.Feeds, func(other service.FeedSummary) bool { return other.ID == form.Feeds[0].ID })
+		form.Found = form.Found[:min(len(form.Found), mergeOffers)]
 	}
 	return s.render(w, r, "merge", page{Title: "Merge feeds", Section: "feeds", Problem: service.ProblemOf(refusal), Body: form})
+}
+
+// showTooMany hands back the ticked feeds, for some to be unticked.
+func (s duplicatePages) showTooMany(w http.ResponseWriter, r *http.Request, ids []string) error {
+	ticked, err := s.service.Duplicates.BestFirst(r.Context(), ids[:min(len(ids), service.MaxPerPage)])
+	if err != nil {
+		return err
+	}
+	refusal := service.Invalid("at most %d feeds can be merged at once, so untick %s", service.MaxGroup, words.Number(len(ids)-service.MaxGroup))
+	return s.render(w, r, "merge_fewer", page{Title: "Merge feeds", Section: "feeds", Problem: service.ProblemOf(refusal), Body: ticked})
+}
+
+func (s duplicatePages) submitUnmerge(w http.ResponseWriter, r *http.Request) error {
+	feed, err := s.service.Duplicates.Unmerge(r.Context(), mux.Vars(r)["id"])
+	if err != nil {
+		return err
+	}
+	return s.redirect(w, r, "/admin/feeds/"+feed.ID, "The merge is undone. This feed is polled at its own address again.")
 }
 
 func (s duplicatePages) submitMerge(w http.ResponseWriter, r *http.Request) error {

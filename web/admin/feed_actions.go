@@ -11,7 +11,7 @@ import (
 
 // submitAction serves the buttons of both the list and a feed's own page.
 func (s feedPages) submitAction(w http.ResponseWriter, r *http.Request) error {
-	b := service.BulkAction{service.Action(r.PostForm.Get("action")), r.PostForm["id"]}
+	b := service.BulkAction{Action: service.Action(r.PostForm.Get("action")), IDs: r.PostForm["id"]}
 	back := localPath(r.PostForm.Get("back"), "/admin/feeds")
 	if len(b.IDs) == 0 {
 		return s.redirectWith(w, r, back, notice{toneWarn, "Tick some feeds first."})
@@ -20,13 +20,14 @@ func (s feedPages) submitAction(w http.ResponseWriter, r *http.Request) error {
 	case service.ActionChange:
 		return bulkPages{s.Site}.showBulk(w, r, nil)
 	case service.ActionMerge:
-		return s.redirect(w, r, mergePath(b.IDs[:min(len(b.IDs), service.MaxGroup+1)]), "")
+		if len(b.IDs) > service.MaxGroup {
+			return duplicatePages{s.Site}.showTooMany(w, r, b.IDs)
+		}
+		return s.redirect(w, r, mergePath(b.IDs), "")
 	}
 	onItsPage := strings.HasPrefix(back, "/admin/feeds/")
 	if b.Action == service.ActionRemove {
-		ask := page{Title: "Remove " + s.nameFeeds(r.Context(), b.IDs) + "?", Section: "feeds"}
-		q := question{Consequence: "The kept entries are deleted, and readers that use the proxy address get 404.", Button: "Remove", Back: back}
-		if sure, err := s.confirmed(w, r, ask, q); !sure {
+		if sure, err := s.confirmRemoval(w, r, b.IDs, back); !sure {
 			return err
 		}
 		if onItsPage {
@@ -48,9 +49,29 @@ func (s feedPages) submitAction(w http.ResponseWriter, r *http.Request) error {
 	return s.redirectWith(w, r, back, told)
 }
 
+func (s feedPages) confirmRemoval(w http.ResponseWriter, r *http.Request, ids []string, back string) (bool, error) {
+	if r.PostForm.Has("confirmed") {
+		return true, nil
+	}
+	dependents, err := s.service.Feeds.DependentsOf(r.Context(), ids[:min(len(ids), service.MaxPerPage)])
+	if err != nil {
+		return false, err
+	}
+	return s.confirmed(w, r, page{Title: "Remove " + s.nameFeeds(r.Context(), ids) + "?", Section: "feeds"}, question{
+		Consequence: "The kept entries are deleted, and readers that use the proxy address get 404. This cannot be undone.",
+		Affected: []affected{
+			{"These merged feeds are removed too", dependents.Merged},
+			{"These views lose a source, with its entries", dependents.Views},
+			{"These webhooks lose a feed", dependents.Webhooks},
+			{"These keys lose a feed", dependents.Keys},
+		},
+		Button: "Remove", Back: back,
+	})
+}
+
 func (s feedPages) nameFeeds(ctx context.Context, ids []string) string {
 	if feed, err := s.service.Feeds.Stored(ctx, ids[0]); err == nil && len(ids) == 1 {
-		return "“" + service.TitleOf(&feed) + "”"
+		return "“" + feed.Title() + "”"
 	}
 	return words.Count(len(ids), "feed")
 }

@@ -114,7 +114,7 @@ func overlay(current, posted url.Values, lists ...string) url.Values {
 		switch {
 		case sameText(shown[field], posted[field]):
 		case slices.Contains(lists, field) && !sameText(shown[field], current[field]):
-			merged.Set(field, overlayLines(lines(current.Get(field)), lines(shown.Get(field)), lines(posted.Get(field))))
+			merged.Set(field, strings.Join(overlayItems(lines(current.Get(field)), lines(shown.Get(field)), lines(posted.Get(field))), "\n"))
 		case posted.Has(field):
 			merged[field] = posted[field]
 		default:
@@ -124,14 +124,26 @@ func overlay(current, posted url.Values, lists ...string) url.Values {
 	return merged
 }
 
-func overlayLines(current, shown, posted []string) string {
-	merged := slices.DeleteFunc(current, func(line string) bool { return slices.Contains(shown, line) && !slices.Contains(posted, line) })
-	for _, line := range posted {
-		if !slices.Contains(shown, line) && !slices.Contains(merged, line) {
-			merged = append(merged, line)
+// overlayTicks amends the result of overlay for groups of tick boxes, in which each box counts by itself.
+func overlayTicks(merged, current, posted url.Values, groups ...string) url.Values {
+	shown, err := url.ParseQuery(posted.Get(shownField))
+	if err != nil || !posted.Has(shownField) {
+		return merged
+	}
+	for _, field := range groups {
+		merged[field] = overlayItems(current[field], shown[field], posted[field])
+	}
+	return merged
+}
+
+func overlayItems(current, shown, posted []string) []string {
+	merged := slices.DeleteFunc(slices.Clone(current), func(item string) bool { return slices.Contains(shown, item) && !slices.Contains(posted, item) })
+	for _, item := range posted {
+		if !slices.Contains(shown, item) && !slices.Contains(merged, item) {
+			merged = append(merged, item)
 		}
 	}
-	return strings.Join(merged, "\n")
+	return merged
 }
 
 // sameText overlooks the line ends that a browser changes.

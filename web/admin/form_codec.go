@@ -1,14 +1,15 @@
 package admin
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 
-	"feedweir/store/feeds"
-
 	"github.com/go-playground/form/v4"
 
+	"feedweir/store/duration"
+	"feedweir/store/feeds"
 	"feedweir/web/internal/httpio"
 	"feedweir/web/service"
 )
@@ -61,8 +62,17 @@ func formatTick(ticked bool) string {
 }
 
 func parseInterval(text string) (length service.Interval, _ error) {
+	if isZeroTime(text) {
+		return 0, errors.New("it cannot be 0; leave it empty for the default")
+	}
 	err := length.UnmarshalText([]byte(text))
 	return length, err
+}
+
+// isZeroTime finds a zero that was typed. Stored, it would mean the default.
+func isZeroTime(text string) bool {
+	length, err := duration.Parse(text)
+	return err == nil && length == 0
 }
 
 func formatFolders(folders [][]string) string {

@@ -150,14 +150,30 @@ type question struct {
 	Consequence, Button string
 	Action, Back        string // paths
 	Fields              url.Values
+	Affected            []affected
 }
+
+// An affected names those that an action concerns, and says how. Without names it is not shown.
+type affected struct {
+	How   string
+	Names []string
+}
+
+// shownAffected bounds the names in a question.
+const shownAffected = 20
+
+// Shown returns the first names.
+func (a affected) Shown() []string { return a.Names[:min(len(a.Names), shownAffected)] }
+
+// More counts the names that are not shown.
+func (a affected) More() int { return max(0, len(a.Names)-shownAffected) }
 
 // confirmed reports whether the operator has answered the question, and asks it if not.
 func (s *Site) confirmed(w http.ResponseWriter, r *http.Request, p page, q question) (bool, error) {
 	if r.PostForm.Has("confirmed") {
 		return true, nil
 	}
-	q.Action = r.URL.Path
+	q.Action = r.URL.RequestURI()
 	q.Fields = r.PostForm
 	p.Body = q
 	p.Asks = true

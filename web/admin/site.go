@@ -36,6 +36,7 @@ func (s *Site) Routes() []httpio.Route {
 		hostPages{s}.routes(),
 		importPages{s}.routes(),
 		keyPages{s}.routes(),
+		listPages{s}.routes(),
 		loginPages{s}.routes(),
 		maintenancePages{s}.routes(),
 		overviewPages{s}.routes(),

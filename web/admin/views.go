@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"feedweir/store/feeds"
-
 	"github.com/gorilla/mux"
 
 	"feedweir/store/db"
+	"feedweir/store/feeds"
 	"feedweir/store/views"
 	"feedweir/store/views/query"
 	"feedweir/web/internal/httpio"
@@ -50,6 +49,9 @@ func viewValues(d *service.ViewDefinition) url.Values {
 	for _, folder := range d.Folders {
 		form.Add("folders", folder.String())
 	}
+	if d.AllFeeds {
+		form.Set("all_feeds", "on")
+	}
 	if d.Dedupe {
 		form.Set("dedupe", "on")
 	}
@@ -61,7 +63,7 @@ func viewValues(d *service.ViewDefinition) url.Values {
 
 // readViewForm is the inverse of viewValues. With an error, all else is still read.
 func readViewForm(form url.Values) (d service.ViewDefinition, err error) {
-	d = service.ViewDefinition{Name: form.Get("name"), Feeds: form["feeds"], Dedupe: form.Has("dedupe")}
+	d = service.ViewDefinition{Name: form.Get("name"), Feeds: form["feeds"], AllFeeds: form.Has("all_feeds"), Dedupe: form.Has("dedupe")}
 	d.Query = strings.ReplaceAll(form.Get("query"), "\r\n", "\n") // so that a position counts what the operator sees
 	for _, value := range form["folders"] {
 		d.Folders = append(d.Folders, feeds.ParseFolder(value))
@@ -73,6 +75,12 @@ func readViewForm(form url.Values) (d service.ViewDefinition, err error) {
 		}
 	}
 	return d, err
+}
+
+// editedView is a stored definition with the changes of a form, whose sources each count by themselves.
+func editedView(stored *service.ViewDefinition, form url.Values) (service.ViewDefinition, error) {
+	current := viewValues(stored)
+	return readViewForm(overlayTicks(overlay(current, form), current, form, "feeds", "folders"))
 }
 
 // A markedQuery is a query, split around the character that is at fault.
@@ -106,16 +114,24 @@ type editor struct {
 func (editor) DefaultLimit() int { return views.DefaultLimit }
 
 func (s viewPages) newEditor(r *http.Request, form url.Values, refusal error) (*editor, error) {
-	d, err := readViewForm(form)
 	e := &editor{Starts: startingPoints()}
+	d, err := readViewForm(form)
+	if id := mux.Vars(r)["id"]; id != "" {
+		saved, missing := s.service.Views.Get(r.Context(), id)
+		if missing != nil {
+			return nil, missing
+		}
+		e.Saved = &saved
+		d, err = editedView(&saved.ViewDefinition, form)
+	}
 	switch {
 	case err != nil:
-	case len(d.Feeds)+len(d.Folders) == 0:
+	case len(d.Feeds)+len(d.Folders) == 0 && !d.AllFeeds:
 		_, err = query.Parse(d.Query)
 		err = service.ViewProblem(err)
 	default:
 		var p service.ViewPreview
-		p, err = s.service.Views.Preview(r.Context(), mux.Vars(r)["id"], &d)
+		p, err = s.service.Views.Preview(r.Context(), mux.Vars(r)["id"], &d, form.Has("refill"))
 		if err == nil {
 			e.Preview = &p
 		}
@@ -151,13 +167,8 @@ func (s viewPages) showEditor(w http.ResponseWriter, r *http.Request, form url.V
 	if parts != "" {
 		return s.render(w, r, "view-parts", p)
 	}
-	if id := mux.Vars(r)["id"]; id != "" {
-		summary, err := s.service.Views.Get(r.Context(), id)
-		if err != nil {
-			return err
-		}
-		e.Saved = &summary
-		p.Title = summary.Name
+	if e.Saved != nil {
+		p.Title = e.Saved.Name
 	}
 	return s.render(w, r, "view", p)
 }
@@ -202,7 +213,7 @@ func (s viewPages) saveView(r *http.Request, form url.Values) (view views.View, 
 		return view, "Saved. Give its address to a reader.", err
 	}
 	view, err := s.service.Views.Change(r.Context(), mux.Vars(r)["id"], func(d *service.ViewDefinition) (err error) {
-		*d, err = readViewForm(overlay(viewValues(d), form))
+		*d, err = editedView(d, form)
 		return err
 	})
 	if err == nil && form.Has("refill") {
@@ -216,7 +227,15 @@ func (s viewPages) submitViewRemoval(w http.ResponseWriter, r *http.Request) err
 	if err != nil {
 		return err
 	}
-	q := question{Consequence: "Readers that use its address get 404. Its sources stay.", Button: "Remove", Back: "/admin/views/" + view.ID}
+	dependents, err := s.service.Feeds.DependentsOf(r.Context(), []string{view.ID})
+	if err != nil {
+		return err
+	}
+	q := question{
+		Consequence: "Readers that use its address get 404. Its sources stay. This cannot be undone.",
+		Affected:    []affected{{"These webhooks lose it", dependents.Webhooks}, {"These keys lose it", dependents.Keys}},
+		Button:      "Remove", Back: "/admin/views/" + view.ID,
+	}
 	if sure, err := s.confirmed(w, r, page{Title: "Remove the view “" + view.Name + "”?", Section: "views"}, q); !sure {
 		return err
 	}

@@ -61,8 +61,8 @@ func (s selection) check(rawQuery string) error {
 type bulkPatch service.BulkPatch
 
 type folderChange struct {
-	AddFolder    []string `json:"add_folder"`
-	RemoveFolder []string `json:"remove_folder" doc:"Also takes feeds out of the folders in it."`
+	AddFolder    service.FolderPath `json:"add_folder"`
+	RemoveFolder service.FolderPath `json:"remove_folder" doc:"Also takes feeds out of the folders in it."`
 }
 
 func (p *bulkPatch) UnmarshalJSON(text []byte) error {
@@ -70,8 +70,12 @@ func (p *bulkPatch) UnmarshalJSON(text []byte) error {
 	if err := cmp.Or(json.Unmarshal(text, &folders), json.Unmarshal(text, &p.Settings)); err != nil {
 		return err
 	}
-	p.AddFolder = folders.AddFolder
-	p.RemoveFolder = folders.RemoveFolder
+	if len(folders.AddFolder) > 0 {
+		p.AddFolder = folders.AddFolder
+	}
+	if len(folders.RemoveFolder) > 0 {
+		p.RemoveFolder = folders.RemoveFolder
+	}
 	maps.DeleteFunc(p.Settings, func(name string, value json.RawMessage) bool {
 		return name == "add_folder" || name == "remove_folder" || string(value) == "null"
 	})

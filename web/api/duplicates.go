@@ -16,6 +16,9 @@ func (a duplicateAPI) endpoints() []endpoint {
 		typed("POST /api/v1/feeds/{id}/merge", operation{
 			id: "mergeFeed", summary: "Merge a feed into another; both ids go on working",
 		}, a.merge),
+		typed("POST /api/v1/feeds/{id}/unmerge", operation{
+			id: "unmergeFeed", summary: "Make a merged feed one of its own again",
+		}, a.unmerge),
 	}
 }
 
@@ -32,6 +35,14 @@ func (a duplicateAPI) merge(ctx context.Context, c *call[none, merge]) (service.
 		return service.Feed{}, service.Invalid("into is missing; give the id of the feed that stays")
 	}
 	feed, err := a.service.Duplicates.Merge(ctx, c.path("id"), c.Body.Into)
+	if err != nil {
+		return service.Feed{}, err
+	}
+	return a.service.Feeds.Describe(ctx, &feed)
+}
+
+func (a duplicateAPI) unmerge(ctx context.Context, c *bareCall) (service.Feed, error) {
+	feed, err := a.service.Duplicates.Unmerge(ctx, c.path("id"))
 	if err != nil {
 		return service.Feed{}, err
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 
 	"feedweir/store/feeds"
@@ -37,7 +38,13 @@ func (a hostAPI) change(ctx context.Context, c *call[none, patch[service.HostSet
 		return service.Host{}, service.Invalid(`no gap or other setting is given; "" means the default`)
 	}
 	err = a.service.Hosts.Configure(ctx, name, given["gap"] != nil, func(settings *service.HostSettings, _ feeds.HostSettings) error {
-		return c.Body.applyTo(settings)
+		if err := c.Body.applyTo(settings); err != nil {
+			return err
+		}
+		if settings.Gap == 0 && bytes.ContainsRune(given["gap"], '0') {
+			return service.Invalid(`gap cannot be 0; "" means the default, and "1ms" is next to none`)
+		}
+		return nil
 	})
 	if err != nil {
 		return service.Host{}, err

@@ -16,6 +16,9 @@ func (a viewAPI) endpoints() []endpoint {
 		typed("POST /api/v1/views/preview", operation{
 			id: "previewView", summary: "Try a view on its sources' newest entries, without saving it",
 		}, a.preview),
+		typed("PUT /api/v1/views/named/{name}", operation{
+			id: "putView", summary: "Make the view with a name, or replace its definition", otherStatus: http.StatusCreated, timeout: longTime,
+		}, a.put),
 		typed("GET /api/v1/views/{id}", operation{id: "getView", summary: "One view"}, a.get),
 		typed("PATCH /api/v1/views/{id}", operation{
 			id: "changeView", summary: "Change the fields that are given", timeout: longTime,
@@ -40,8 +43,34 @@ func (a viewAPI) create(ctx context.Context, c *call[none, service.ViewDefinitio
 	return a.service.Views.Describe(ctx, &view)
 }
 
-func (a viewAPI) preview(ctx context.Context, c *call[none, service.ViewDefinition]) (service.ViewPreview, error) {
-	return a.service.Views.Preview(ctx, "", &c.Body)
+type previewOptions struct {
+	ID     string `form:"id" doc:"The view that the definition would replace."`
+	Refill bool   `form:"refill" doc:"With id, as it would be after a refill."`
+}
+
+func (a viewAPI) preview(ctx context.Context, c *call[previewOptions, service.ViewDefinition]) (service.ViewPreview, error) {
+	if c.Query.ID != "" {
+		if _, err := a.service.Views.Get(ctx, c.Query.ID); err != nil {
+			return service.ViewPreview{}, err
+		}
+	}
+	return a.service.Views.Preview(ctx, c.Query.ID, &c.Body, c.Query.Refill)
+}
+
+func (a viewAPI) put(ctx context.Context, c *call[none, service.ViewDefinition]) (service.View, error) {
+	if c.Body.Name != "" && c.Body.Name != c.path("name") {
+		return service.View{}, service.Invalid("the name in the body differs from that in the path")
+	}
+	c.Body.Name = c.path("name")
+	view, created, err := a.service.Views.Put(ctx, &c.Body)
+	if err != nil {
+		return service.View{}, err
+	}
+	if created {
+		c.status = http.StatusCreated
+		c.w.Header().Set("Location", a.location("/views/"+view.ID))
+	}
+	return a.service.Views.Describe(ctx, &view)
 }
 
 func (a viewAPI) get(ctx context.Context, c *bareCall) (service.View, error) {

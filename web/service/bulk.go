@@ -3,9 +3,12 @@ package service
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"reflect"
+	"slices"
 	"time"
 
 	"feedweir/store/feeds"
@@ -35,8 +38,16 @@ func BulkSettings() map[string]reflect.StructField {
 
 // Check refuses what would be wrong for any feed.
 func (s *BulkService) Check(v BulkPatch) (bulk.Patch, error) {
-	if len(v.Settings)+len(v.AddFolder)+len(v.RemoveFolder) == 0 {
+	if len(v.Settings) == 0 && v.AddFolder == nil && v.RemoveFolder == nil {
 		return bulk.Patch{}, Invalid("no change is given")
+	}
+	for field, folder := range map[string][]string{"add_folder": v.AddFolder, "remove_folder": v.RemoveFolder} {
+		if folder == nil {
+			continue
+		}
+		if err := checkFolder(folder); err != nil {
+			return bulk.Patch{}, AtField(field, err)
+		}
 	}
 	allowed := BulkSettings()
 	for name := range v.Settings {
@@ -48,7 +59,7 @@ func (s *BulkService) Check(v BulkPatch) (bulk.Patch, error) {
 	if err != nil {
 		return bulk.Patch{}, fmt.Errorf("encode a bulk change: %w", err)
 	}
-	patch := bulk.Patch{Settings: settings, AddFolder: v.AddFolder, RemoveFolder: v.RemoveFolder}
+	patch := bulk.Patch{Settings: settings, AddFolder: feeds.CleanFolder(v.AddFolder), RemoveFolder: feeds.CleanFolder(v.RemoveFolder)}
 	var blank feeds.Settings
 	patch.Apply(&blank)
 	if err := editByJSON(&blank, settings); err != nil {
@@ -101,8 +112,25 @@ func (s *BulkService) MatchingIDs(ctx context.Context, filter FeedFilter) (ids [
 	if err != nil {
 		return nil, err
 	}
+	if slices.Contains(q.words, "") {
+		return nil, Invalid("a word of the search has only accents, which searches ignore")
+	}
 	found, err := s.Search.findFeeds(ctx, &q, math.MaxInt)
 	return found.first, err
+}
+
+// Remember stores the feeds that a form has counted, so that it changes just those.
+func (s *BulkService) Remember(ctx context.Context, ids []string) (selection string, _ error) {
+	return s.store.Bulk.Select(ctx, ids)
+}
+
+// Remembered is the inverse of Remember.
+func (s *BulkService) Remembered(ctx context.Context, selection string) ([]string, error) {
+	ids, err := s.store.Bulk.Selected(ctx, selection)
+	if errors.Is(err, bulk.ErrSelectionExpired) {
+		return nil, &Problem{Status: http.StatusConflict, Detail: err.Error()}
+	}
+	return ids, err
 }
 
 // Begin returns once the change is stored: a kill after that only delays it.

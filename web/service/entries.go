@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -11,10 +12,12 @@ import (
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/history"
+	"feedweir/store/history/diff"
+	"feedweir/store/views/query"
 	"feedweir/web/internal/words"
 )
 
-// EntryService reads the kept entries of feeds and views.
+// EntryService reads, restores and purges the kept entries of feeds and views.
 type EntryService struct{ *Service }
 
 const (
@@ -28,15 +31,40 @@ const (
 	maxEntryList = 12
 )
 
+// An EntryState says whether readers get an entry, and if not, why.
+type EntryState string
+
+func entryStateOf(found *history.FoundEntry) EntryState {
+	switch {
+	case found.State == diff.Held:
+		return "held"
+	case found.State == diff.Withdrawn:
+		return "withdrawn"
+	case found.State == diff.Deleted:
+		return "deleted"
+	case found.Left:
+		return "left"
+	default:
+		return "listed"
+	}
+}
+
 // An Entry is an entry as text. None of the publisher's markup reaches a page.
 type Entry struct {
-	Title, Link, Source string
-	Published, Seen     time.Time
-	Left                bool
-	Authors, Tags       []string
-	Enclosures          []Enclosure
-	Excerpt             string
-	Paragraphs          []string // nil if Title or Excerpt has it all
+	ID    string     `json:"id"`
+	State EntryState `json:"state" enum:"listed,left,held,withdrawn,deleted" doc:"Readers get the first two. Of a view's entry, it is that in its feed."`
+	Title string     `json:"title"`
+	Link  string     `json:"link,omitempty"`
+	// SourceID and Source are the feed of a view's entry.
+	SourceID   string      `json:"feed_id,omitempty" doc:"The feed of a view's entry."`
+	Source     string      `json:"feed_title,omitempty"`
+	Published  time.Time   `json:"published,omitzero"`
+	Seen       time.Time   `json:"seen"`
+	Authors    []string    `json:"authors,omitempty"`
+	Tags       []string    `json:"tags,omitempty"`
+	Enclosures []Enclosure `json:"-"`
+	Excerpt    string      `json:"excerpt,omitempty"`
+	Paragraphs []string    `json:"-"` // nil if Title or Excerpt has it all
 }
 
 // Enclosure is a file that comes with an entry.
@@ -48,8 +76,9 @@ type Enclosure struct {
 func viewEntry(found *history.FoundEntry) Entry {
 	item := found.Fragment.Item()
 	e := Entry{
-		Title: headlineOf(&item), Link: webLink(item.URL), Source: words.Shorten(found.Fragment.SourceTitle(), maxTitle),
-		Published: cmp.Or(item.Published, item.Modified), Seen: found.Seen, Left: found.Left,
+		ID: item.ID, State: entryStateOf(found), Title: headlineOf(&item), Link: webLink(item.URL),
+		SourceID: found.Source, Source: words.Shorten(found.Fragment.SourceTitle(), maxTitle),
+		Published: cmp.Or(item.Published, item.Modified), Seen: found.Seen,
 	}
 	for _, author := range item.Authors[:min(len(item.Authors), maxEntryList)] {
 		e.Authors = append(e.Authors, words.Shorten(author.Name, maxTitle))
@@ -112,11 +141,20 @@ func (s *EntryService) findEntries(ctx context.Context, id string, selection his
 	}
 }
 
+// An EntryRequest chooses among the entries that are kept of a feed or a view.
+type EntryRequest struct {
+	Query string `form:"q" doc:"A query, as views have it."`
+	State string `form:"state" enum:"hidden" doc:"Chooses the entries that readers do not get, in place of those that they do."`
+	From  string `form:"from" doc:"The next of the page before."`
+}
+
+// Hidden reports whether it asks for the held and withdrawn entries.
+func (q EntryRequest) Hidden() bool { return q.State == "hidden" }
+
 // An EntryList is one page of all that is kept of a feed or a view.
 type EntryList struct {
-	Entries []Entry
-	// Next names the page after this one, if there is one.
-	Next string
+	Entries []Entry `json:"entries"`
+	Next    string  `json:"next,omitempty" doc:"Names the page after this one, if there is one."`
 }
 
 // Owner returns the feed or view whose entries an id stands for, which is another one after a merge.
@@ -124,15 +162,54 @@ func (s *EntryService) Owner(ctx context.Context, id string) (feeds.Feed, error)
 	return s.store.Feeds.Surviving(ctx, id)
 }
 
-// List returns the entries that a selection finds, as text.
-func (s *EntryService) List(ctx context.Context, id string, selection history.Selection) (EntryList, error) {
-	found, next, err := s.findEntries(ctx, id, selection)
+// List returns the entries that a request finds, as text.
+func (s *EntryService) List(ctx context.Context, id string, request EntryRequest) (EntryList, error) {
+	if request.State != "" && !request.Hidden() {
+		return EntryList{}, Invalid("state must be hidden, or left out")
+	}
+	parsed, err := query.Parse(request.Query)
+	if err != nil {
+		return EntryList{}, ViewProblem(err)
+	}
+	owner, err := s.Owner(ctx, id)
 	if err != nil {
 		return EntryList{}, err
 	}
-	list := EntryList{Next: next}
+	found, next, err := s.findEntries(ctx, owner.ID, history.Selection{Query: parsed, Hidden: request.Hidden(), Page: request.From})
+	list := EntryList{Entries: []Entry{}, Next: next}
 	for i := range found {
 		list.Entries = append(list.Entries, viewEntry(&found[i]))
 	}
-	return list, nil
+	return list, err
+}
+
+// Restore serves again an entry that is held or withdrawn.
+func (s *EntryService) Restore(ctx context.Context, feedID, entryID string) error {
+	return s.change(ctx, feedID, entryID, "the feed has no held or withdrawn entry with that id", s.store.History.Restore)
+}
+
+// Purge deletes an entry everywhere, and keeps it out if its publisher still lists it.
+func (s *EntryService) Purge(ctx context.Context, feedID, entryID string) error {
+	err := s.change(ctx, feedID, entryID, "the feed has no entry with that id", s.store.PurgeEntry)
+	if err == nil {
+		s.log.Info("the operator purged an entry", "feed", feeds.LogID(feedID))
+	}
+	return err
+}
+
+func (s *EntryService) change(ctx context.Context, feedID, entryID, missing string, do func(ctx context.Context, feedID, entryID string) error) error {
+	owner, err := s.Owner(ctx, feedID)
+	switch {
+	case err != nil:
+		return err
+	case owner.IsView():
+		return Invalid("a view's entries belong to its sources; name the entry's feed")
+	case entryID == "":
+		return Invalid("id is missing; give the entry's")
+	}
+	err = do(ctx, owner.ID, entryID)
+	if errors.Is(err, history.ErrNoEntry) || errors.Is(err, history.ErrNoCopy) {
+		return &Problem{Status: http.StatusNotFound, Detail: missing}
+	}
+	return err
 }

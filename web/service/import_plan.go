@@ -22,14 +22,26 @@ type ImportPlan struct {
 
 // Plan reads OPML or a list of addresses, and stores nothing.
 func (s *ImportService) Plan(ctx context.Context, list []byte) (ImportPlan, error) {
-	plan := ImportPlan{index: map[target]int{}}
+	entries, err := readList(list)
+	if err != nil {
+		return ImportPlan{}, err
+	}
+	return s.plan(ctx, entries)
+}
+
+func readList(list []byte) ([]opml.Entry, error) {
 	if len(list) > opml.MaxSize {
-		return plan, &Problem{Status: http.StatusRequestEntityTooLarge, Detail: "the list is larger than " + words.Bytes(opml.MaxSize)}
+		return nil, &Problem{Status: http.StatusRequestEntityTooLarge, Detail: "the list is larger than " + words.Bytes(opml.MaxSize)}
 	}
 	entries, err := opml.Read(list)
 	if err != nil {
-		return plan, Invalid("%s", err)
+		return nil, Invalid("%s", err)
 	}
+	return entries, nil
+}
+
+func (s *ImportService) plan(ctx context.Context, entries []opml.Entry) (ImportPlan, error) {
+	plan := ImportPlan{index: map[target]int{}}
 	for _, entry := range entries {
 		cause := entry.Problem
 		if cause == "" {
@@ -44,7 +56,7 @@ func (s *ImportService) Plan(ctx context.Context, list []byte) (ImportPlan, erro
 			}
 		}
 		if cause != "" {
-			plan.skips = append(plan.skips, imports.Skip{Line: entry.Line, Name: cmp.Or(tidyName(entry.Title), feeds.HostOf(entry.URL)), Cause: cause})
+			plan.skips = append(plan.skips, imports.Skip{Line: entry.Line, Name: cmp.Or(feeds.HostsOnly(tidyName(entry.Title)), feeds.HostOf(entry.URL)), Cause: cause})
 		}
 	}
 	if len(plan.items) == 0 && len(plan.skips) > 0 {
@@ -75,6 +87,7 @@ func (p *ImportPlan) add(t target, entry opml.Entry) (cause string) {
 	for i, name := range entry.Folder {
 		folder[i] = cmp.Or(tidyName(name), "?")
 	}
+	folder = feeds.CleanFolder(folder)
 	i, seen := p.index[t]
 	if !seen {
 		i = len(p.items)

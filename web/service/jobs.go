@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"feedweir/store/work"
-
 	"feedweir/store/db"
 	"feedweir/store/feeds/bulk"
 	"feedweir/store/feeds/imports"
+	"feedweir/store/work"
 )
 
 const (
@@ -17,11 +16,14 @@ const (
 	jobRetry = 5 * time.Second
 )
 
-// Run works on imports and bulk changes, this node's and those that others left, until the context ends.
+// Run works on imports, bulk changes and lists, this node's and those that others left, until the context ends.
 func (s *Service) Run(ctx context.Context) {
 	work.Run(ctx, s.store, s.log,
 		work.Task{Name: "imports", Topic: imports.TopicImports, Retry: jobRetry, Do: s.Imports.finish},
 		work.Task{Name: "bulk changes", Topic: bulk.Topic, Retry: jobRetry, Do: s.Bulk.finish},
+		s.store.Lists.Task(),
+		s.Lists.fetching(),
+		s.Lists.watchingFiles(),
 	)
 }
 

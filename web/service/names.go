@@ -31,11 +31,15 @@ func webLink(address string) string {
 const (
 	maxName    = 1000 // characters of a title or a folder's name
 	maxFolders = 100  // of one feed
+	maxDepth   = 256  // of a folder, as in an import
 )
 
 func checkNames(title string, folders [][]string) error {
 	if len(folders) > maxFolders {
 		return Invalid("a feed may be in at most %d folders", maxFolders)
+	}
+	if slices.ContainsFunc(folders, func(folder []string) bool { return len(folder) > maxDepth }) {
+		return Invalid("folders may be nested at most %d deep", maxDepth)
 	}
 	names := slices.Concat(folders...)
 	if slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" }) {
@@ -45,6 +49,14 @@ func checkNames(title string, folders [][]string) error {
 		return Invalid("a title or a folder's name may have at most %s characters", words.Number(maxName))
 	}
 	return nil
+}
+
+// checkFolder is for a place where the top level would mean nothing.
+func checkFolder(folder []string) error {
+	if len(folder) == 0 {
+		return Invalid("a folder needs a name")
+	}
+	return checkNames("", [][]string{folder})
 }
 
 // tidyName makes a name one line of valid text, cut to maxName.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"feedweir/store/db"
 	"feedweir/store/feeds"
+	"feedweir/web/internal/words"
 )
 
 // OverviewService sums up the state of the daemon.
@@ -68,7 +70,15 @@ func (s *OverviewService) Get(ctx context.Context, rangeName string) (view Overv
 	if err != nil {
 		return view, err
 	}
-	view.Setup.Warnings = append(view.Setup.Warnings, warnings...)
+	setAside, err := s.setAsideWarnings(ctx)
+	if err != nil {
+		return view, err
+	}
+	lists, err := s.Lists.warnings(ctx)
+	if err != nil {
+		return view, err
+	}
+	view.Setup.Warnings = slices.Concat(view.Setup.Warnings, warnings, setAside, lists)
 	view.StatusFeed, err = s.Events.OfferStatusURL(ctx)
 	if err != nil {
 		return view, err
@@ -78,6 +88,20 @@ func (s *OverviewService) Get(ctx context.Context, rangeName string) (view Overv
 	}
 	view.Damaged, err = s.listDamage(ctx) // last, as the surveys may have met some
 	return view, err
+}
+
+func (s *OverviewService) setAsideWarnings(ctx context.Context) (warnings []string, _ error) {
+	for hook, err := range s.store.Push.Webhooks(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if hook.SetAside > 0 {
+			name := cmp.Or(hook.Settings.Name, feeds.HostOf(hook.Settings.URL))
+			warnings = append(warnings, "The webhook “"+name+"” has set aside "+words.Count(hook.SetAside, "event")+
+				" that its receiver refused. Its page says why, and can send each again.")
+		}
+	}
+	return warnings, nil
 }
 
 func (s *OverviewService) surveyFeeds(ctx context.Context, view *Overview) error {
@@ -104,7 +128,7 @@ func (s *OverviewService) surveyHubs(ctx context.Context, view *Overview) error 
 			continue
 		}
 		if feed, err := s.store.Feeds.Get(ctx, subscription.FeedID); err == nil {
-			view.Subscriptions = append(view.Subscriptions, HubTrouble{viewSubscription(subscription), TitleOf(&feed)})
+			view.Subscriptions = append(view.Subscriptions, HubTrouble{viewSubscription(subscription), feed.Title()})
 		} else if !errors.Is(err, db.ErrNotFound) {
 			return err
 		}

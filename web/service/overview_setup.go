@@ -11,7 +11,6 @@ import (
 )
 
 // A Setup says how the daemon is set up, and what looks wrong with that.
-// Setup says how the daemon is set up, and checks that against how the caller reached us.
 type Setup struct {
 	Version     string   `json:"version"`
 	PublicURL   string   `json:"public_url"`

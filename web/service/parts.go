@@ -25,6 +25,9 @@ type Config struct {
 
 	HostGap, MinInterval, MaxInterval time.Duration
 
+	// ListFiles are the paths of lists that stay in force.
+	ListFiles []string
+
 	Log *slog.Logger // nil for none
 }
 
@@ -39,6 +42,7 @@ type Poller interface {
 	ChangeAddress(ctx context.Context, id string, to feeds.Address, change func(*feeds.Settings) error) (feeds.Feed, error)
 	CheckHostSettings(feeds.HostSettings) error
 	ConfigureHost(ctx context.Context, name string, change func(*feeds.HostSettings) error) (feeds.HostSettings, error)
+	FetchPage(ctx context.Context, url string, options feeds.Request, limit int64) ([]byte, document.Source, error)
 	Discover(ctx context.Context, url string, options feeds.Request) ([]document.Candidate, error)
 }
 

@@ -29,9 +29,25 @@ type FeedQuery struct {
 
 func feedSorts() []string { return []string{"title", "newest", "next", "readers", "added"} }
 
+// searchWords gives "" for a word of accents alone. To drop it would make the search find everything.
+func searchWords(search string) (words []string) {
+	for typed := range strings.FieldsSeq(search) {
+		folded := strings.Fields(listing.Fold(typed))
+		if len(folded) == 0 {
+			folded = []string{""}
+		}
+		words = append(words, folded...)
+	}
+	return words
+}
+
 func readFeedQuery(filter FeedFilter, sort string) (FeedQuery, error) {
 	q := FeedQuery{FeedFilter: filter, Sort: cmp.Or(sort, "title")}
-	q.words = strings.Fields(listing.Fold(q.Search))
+	q.words = searchWords(q.Search)
+	q.Folder = cmp.Or(feeds.FormatFolder(feeds.ParseFolder(q.Folder)), q.Folder)
+	if name, err := HostName(strings.TrimSpace(q.Host)); err == nil {
+		q.Host = name
+	}
 	switch {
 	case len(q.words) > maxSearchWords:
 		return q, Invalid("a search may have at most %d words", maxSearchWords)

@@ -32,6 +32,7 @@ type Service struct {
 	Hosts       *HostService
 	Imports     *ImportService
 	Keys        *KeyService
+	Lists       *ListService
 	Logins      *LoginService
 	Maintenance *MaintenanceService
 	Metrics     *MetricService
@@ -68,13 +69,17 @@ func New(parts Parts, config Config) (*Service, error) {
 	s.Hosts = &HostService{s}
 	s.Imports = &ImportService{s}
 	s.Keys = &KeyService{s}
+	s.Lists, err = newListService(s)
+	if err != nil {
+		return nil, err
+	}
 	s.Logins = &LoginService{s, access.NewGate(parts.Store)}
 	s.Maintenance = &MaintenanceService{s}
 	s.Metrics = &MetricService{Service: s}
 	s.Overview = &OverviewService{s}
 	s.Search = &SearchService{Service: s}
 	s.Sharing = &SharingService{s}
-	s.Views = &ViewService{s}
+	s.Views = &ViewService{Service: s}
 	s.Webhooks = &WebhookService{s}
 	return s, nil
 }

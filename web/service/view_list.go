@@ -41,7 +41,7 @@ func (s *ViewService) List(ctx context.Context, request ListRequest) (list ViewL
 
 // findViews looks for words of a view's name, query and folders, or for its id or address.
 func (s *ViewService) findViews(ctx context.Context, search string) (keys []sortKey, _ error) {
-	words := strings.Fields(listing.Fold(search))
+	words := searchWords(search)
 	if len(words) > maxSearchWords {
 		return nil, Invalid("a search may have at most %d words", maxSearchWords)
 	}
@@ -51,7 +51,7 @@ func (s *ViewService) findViews(ctx context.Context, search string) (keys []sort
 		}
 		text := listing.Fold(strings.Join(append(slices.Concat(view.Folders...), view.Name, view.Query), "\n"))
 		if !slices.ContainsFunc(words, func(word string) bool {
-			return !strings.Contains(text, word) && !strings.Contains(word, feeds.LogID(view.ID))
+			return word == "" || (!strings.Contains(text, word) && !strings.Contains(word, feeds.LogID(view.ID)))
 		}) {
 			keys = append(keys, sortKey{title: listing.SortKey(view.Name), id: view.ID})
 		}

@@ -16,12 +16,14 @@ const (
 	droppedByQuery   DropCause = "query"
 	droppedDuplicate DropCause = "duplicate"
 	droppedByLimit   DropCause = "limit"
+	droppedAsOld     DropCause = "needs_refill"
 )
 
-// A ViewPreview is what a view would make of its sources' newest entries.
+// A ViewPreview is what a view's address would give once it is saved, and what it would leave out.
 type ViewPreview struct {
 	Sources int            `json:"sources"`
 	Private bool           `json:"private"`
+	Total   int            `json:"total" doc:"The entries that its address would give."`
 	Kept    int            `json:"kept"`
 	Dropped int            `json:"dropped"`
 	Entries []PreviewEntry `json:"entries" doc:"The newest 200, newest first."`
@@ -35,21 +37,21 @@ type PreviewEntry struct {
 	Link      string    `json:"link,omitempty"`
 	Published time.Time `json:"published,omitzero"`
 	Kept      bool      `json:"kept"`
-	Cause     DropCause `json:"dropped_by,omitempty" enum:"query,duplicate,limit"`
+	Cause     DropCause `json:"dropped_by,omitempty" enum:"query,duplicate,limit,needs_refill"`
 	Term      string    `json:"term,omitempty" doc:"The first term of the query that it fails, as written."`
 }
 
 // Preview tries a definition. The id is that of the view that it would change, if any.
-func (s *ViewService) Preview(ctx context.Context, id string, d *ViewDefinition) (ViewPreview, error) {
+func (s *ViewService) Preview(ctx context.Context, id string, d *ViewDefinition, refill bool) (ViewPreview, error) {
 	view := views.View{ID: id}
 	if err := s.define(ctx, &view, d); err != nil {
 		return ViewPreview{}, err
 	}
-	tried, err := s.store.Views.Preview(ctx, view, false)
+	tried, err := s.store.Views.Preview(ctx, view, refill)
 	if err != nil {
 		return ViewPreview{}, ViewProblem(err)
 	}
-	p := ViewPreview{Sources: tried.Sources, Private: tried.Private, Entries: make([]PreviewEntry, len(tried.Entries))}
+	p := ViewPreview{Sources: tried.Sources, Private: tried.Private, Total: tried.Total, Entries: make([]PreviewEntry, len(tried.Entries))}
 	for i := range tried.Entries {
 		v := &tried.Entries[i]
 		p.Entries[i] = PreviewEntry{
@@ -72,6 +74,8 @@ func causeOf(v *views.Verdict) DropCause {
 		return droppedDuplicate
 	case v.PastLimit:
 		return droppedByLimit
+	case v.NeedsRefill:
+		return droppedAsOld
 	default:
 		return droppedByQuery
 	}

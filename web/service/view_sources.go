@@ -29,10 +29,13 @@ type SourceOption struct {
 }
 
 func feedOption(feed *feeds.Feed, chosen bool) SourceOption {
-	option := SourceOption{"feeds", feed.ID, TitleOf(feed), feed.Host(), chosen, false}
-	if state := feed.State(); state == feeds.StateFailing || state == feeds.StateGone || state == feeds.StatePaused {
+	option := SourceOption{"feeds", feed.ID, feed.Title(), feed.Host(), chosen, false}
+	if state := feed.State(); slices.Contains(troubledStates(), state) {
 		option.Note = string(state)
 		option.Failing = true
+	}
+	if feed.Private() {
+		option.Note = "private · " + option.Note
 	}
 	return option
 }
@@ -43,7 +46,7 @@ func folderOption(value string, members int, chosen bool) SourceOption {
 
 // PickSources lists the chosen sources of a view, and those that a search finds.
 func (s *ViewService) PickSources(ctx context.Context, search string, chosenFeeds, chosenFolders []string) (*SourcePicker, error) {
-	words := strings.Fields(listing.Fold(search))
+	words := searchWords(search)
 	q := FeedQuery{words: words[:min(len(words), maxSearchWords)], Sort: "title"}
 	found, more, err := s.findSources(ctx, &q, chosenFeeds)
 	if err != nil {
@@ -54,7 +57,10 @@ func (s *ViewService) PickSources(ctx context.Context, search string, chosenFeed
 		return nil, err
 	}
 	p := new(SourcePicker)
-	for _, value := range chosenFolders {
+	chosenFolders = slices.Clone(chosenFolders)
+	for i, typed := range chosenFolders {
+		value := feeds.FormatFolder(feeds.ParseFolder(typed))
+		chosenFolders[i] = value
 		p.Options = append(p.Options, folderOption(value, members[value], true))
 	}
 	if err := s.addFeedOptions(ctx, p, chosenFeeds, true); err != nil {
@@ -62,7 +68,7 @@ func (s *ViewService) PickSources(ctx context.Context, search string, chosenFeed
 	}
 	folders := slices.DeleteFunc(slices.Sorted(maps.Keys(members)), func(value string) bool {
 		name := listing.Fold(value)
-		return slices.Contains(chosenFolders, value) || slices.ContainsFunc(q.words, func(word string) bool { return !strings.Contains(name, word) })
+		return slices.Contains(chosenFolders, value) || slices.ContainsFunc(q.words, func(word string) bool { return word == "" || !strings.Contains(name, word) })
 	})
 	sortFolders(folders)
 	for _, value := range folders[:min(len(folders), offeredSources)] {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"feedweir/store/db"
@@ -17,16 +18,20 @@ import (
 )
 
 // ViewService makes, previews and changes views.
-type ViewService struct{ *Service }
+type ViewService struct {
+	*Service
+	putting sync.Mutex // keeps two Puts of one name from making two views
+}
 
 // A ViewDefinition says what a view is made of.
 type ViewDefinition struct {
-	Name    string       `json:"name" doc:"If empty, that of its first folder or its only feed."`
-	Feeds   []string     `json:"feeds" doc:"Ids. In a request, the address of a known feed also serves."`
-	Folders []FolderPath `json:"folders" doc:"Each is a path of names, and takes in the folders under it."`
-	Query   string       `json:"query" doc:"Empty keeps every entry."`
-	Dedupe  bool         `json:"dedupe" doc:"Drop an entry whose link has been seen before."`
-	Limit   int          `json:"limit" doc:"The most entries in the document. Zero is all of a single feed's, and 500 of a merge."`
+	Name     string       `json:"name" doc:"If empty, that of its first folder or its only feed."`
+	Feeds    []string     `json:"feeds" doc:"Ids. In a request, the address of a known feed also serves. A private feed is a source only if it is named here."`
+	Folders  []FolderPath `json:"folders" doc:"Each is a path of names, and takes in the folders under it."`
+	AllFeeds bool         `json:"all_feeds" doc:"Takes every feed, but for private ones and those that only a key brought."`
+	Query    string       `json:"query" doc:"Empty keeps every entry."`
+	Dedupe   bool         `json:"dedupe" doc:"Drop an entry whose link has been seen before."`
+	Limit    int          `json:"limit" doc:"The most entries in the document. Zero is all of a single feed's, and 500 of a merge."`
 }
 
 // A FolderPath is the names that lead to a folder. It may also be given as one text, like "News / Local".
@@ -45,7 +50,10 @@ func (f *FolderPath) UnmarshalJSON(text []byte) error {
 func (f FolderPath) String() string { return feeds.FormatFolder(f) }
 
 func definitionOf(view *views.View) ViewDefinition {
-	d := ViewDefinition{view.Name, append([]string{}, view.Feeds...), []FolderPath{}, view.Query, view.Dedupe, view.Limit}
+	d := ViewDefinition{
+		Name: view.Name, Feeds: append([]string{}, view.Feeds...), Folders: []FolderPath{}, AllFeeds: view.AllFeeds,
+		Query: view.Query, Dedupe: view.Dedupe, Limit: view.Limit,
+	}
 	for _, folder := range view.Folders {
 		d.Folders = append(d.Folders, slices.Clone(folder))
 	}
@@ -60,12 +68,16 @@ func (s *ViewService) define(ctx context.Context, view *views.View, d *ViewDefin
 	view.Name = d.Name
 	view.Feeds = nil
 	view.Folders = nil
+	view.AllFeeds = d.AllFeeds
 	view.Query = d.Query
 	view.Dedupe = d.Dedupe
 	view.Limit = d.Limit
 	for _, folder := range d.Folders {
 		for i := range folder {
 			folder[i] = tidyName(folder[i])
+		}
+		if err := checkFolder(folder); err != nil {
+			return AtField("folders", err)
 		}
 		view.Folders = append(view.Folders, folder)
 	}
@@ -135,6 +147,38 @@ func (s *ViewService) Change(ctx context.Context, id string, change func(*ViewDe
 	return view, ViewProblem(err)
 }
 
+// Put makes the view with a definition's name, or replaces that one's definition.
+func (s *ViewService) Put(ctx context.Context, d *ViewDefinition) (view views.View, created bool, _ error) {
+	s.putting.Lock()
+	defer s.putting.Unlock()
+	name := strings.TrimSpace(d.Name)
+	if name == "" {
+		return view, false, Invalid("the name is empty")
+	}
+	var ids []string
+	for stored, err := range s.store.Views.All(ctx) {
+		if err != nil {
+			return view, false, err
+		}
+		if stored.Name == name {
+			ids = append(ids, stored.ID)
+		}
+	}
+	switch len(ids) {
+	case 0:
+		view, err := s.Create(ctx, d)
+		return view, true, err
+	case 1:
+		view, err := s.Change(ctx, ids[0], func(stored *ViewDefinition) error {
+			*stored = *d
+			return nil
+		})
+		return view, false, err
+	default:
+		return view, false, &Problem{Status: http.StatusConflict, Detail: words.Count(len(ids), "view") + " have that name; rename all but one"}
+	}
+}
+
 // Remove removes a view, but not its sources.
 func (s *ViewService) Remove(ctx context.Context, id string) error {
 	if !feeds.IsView(id) {
@@ -160,6 +204,7 @@ type View struct {
 	Subscribers int       `json:"subscribers" doc:"At our hub."`
 	Added       time.Time `json:"added"`
 	LastNew     time.Time `json:"last_new,omitzero"`
+	SourceTroubles
 }
 
 // Describe returns all that is shown of a view.
@@ -169,10 +214,15 @@ func (s *ViewService) Describe(ctx context.Context, view *views.View) (View, err
 		return View{}, err
 	}
 	sources, err := s.store.Views.ViewSources(ctx, view.ID)
+	if err != nil {
+		return View{}, err
+	}
+	troubles, err := s.troublesOf(ctx, view.ID, sources)
 	return View{
 		ID: view.ID, ViewDefinition: definitionOf(view), ProxyURL: s.Base(ctx) + "/f/" + feed.OperatorAddress(), Private: feed.Private(),
 		Format: feed.Edition.Format.String(), Sources: len(sources), Entries: feed.Edition.Entries,
 		Readers: feed.Audience.Count(), Subscribers: feed.Push.Subscribers, Added: feed.Added, LastNew: feed.Edition.LastNew,
+		SourceTroubles: troubles,
 	}, err
 }
 

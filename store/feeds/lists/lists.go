@@ -37,6 +37,14 @@ var ErrBadName = errors.New("a list's name has 1 to 100 letters, digits, spaces,
 
 var validName = regexp.MustCompile(`^[\pL\pN](?:[\pL\pM\pN ._-]{0,98}[\pL\pM\pN])?$`)
 
+// CheckName returns ErrBadName for a name that a list cannot have.
+func CheckName(name string) error {
+	if !validName.MatchString(name) {
+		return ErrBadName
+	}
+	return nil
+}
+
 // A Keeper has the operations on lists.
 type Keeper struct {
 	db    *db.DB
@@ -52,6 +60,8 @@ type List struct {
 	// URL is empty for a list that is given as a file, which is never due.
 	URL       string    `cbor:"url,omitempty"`
 	NextFetch time.Time `cbor:"next,omitzero"`
+	// Wanted says that a fetch was asked for, and has not ended yet.
+	Wanted bool `cbor:"wanted,omitempty"`
 	// Checked is when it was last read, and Problem why that changed nothing.
 	Checked time.Time `cbor:"checked,omitzero"`
 	Problem string    `cbor:"problem,omitempty"`
@@ -91,8 +101,8 @@ func save(t *db.Tx, list *List) error {
 
 // Put makes a list or changes its URL, and makes it due if either is news.
 func (k *Keeper) Put(ctx context.Context, name, url string) (list List, created bool, _ error) {
-	if !validName.MatchString(name) {
-		return list, false, ErrBadName
+	if err := CheckName(name); err != nil {
+		return list, false, err
 	}
 	err := k.db.Update(ctx, func(t *db.Tx) (err error) {
 		list, err = db.OrZero(lists.Lock(t, "list/"+name))
@@ -104,6 +114,7 @@ func (k *Keeper) Put(ctx context.Context, name, url string) (list List, created 
 		list.URL = url
 		list.Progress.Deleting = false
 		list.NextFetch = time.Time{}
+		list.Wanted = url != ""
 		if url != "" {
 			list.NextFetch = t.Now
 		}
@@ -161,6 +172,7 @@ func (k *Keeper) Delete(ctx context.Context, name string) error {
 func (k *Keeper) RequestFetch(ctx context.Context, name string) error {
 	return k.change(ctx, name, func(t *db.Tx, list *List) error {
 		if list.URL != "" {
+			list.Wanted = true
 			list.NextFetch = t.Now
 		}
 		return nil
@@ -225,6 +237,7 @@ func (k *Keeper) report(ctx context.Context, from List, record func(*db.Tx, *Lis
 			return nil
 		}
 		list.Checked = t.Now
+		list.Wanted = false
 		if list.URL != "" {
 			list.NextFetch = t.Now.Add(FetchEvery)
 		}

@@ -16,7 +16,6 @@ function schedule(delay) {
 async function refresh() {
   const fields = new URLSearchParams(new FormData(editor));
   fields.delete("once"); // it saves nothing, so it may be repeated
-  fields.delete("shown");
   fields.set("parts", searched ? "all" : "preview");
   const { signal } = (request = new AbortController());
   try {
@@ -41,7 +40,8 @@ async function refresh() {
 }
 
 editor.addEventListener("input", ({ target }) => {
-  if (target.name === "name" || target.name === "refill") return;
+  remember();
+  if (target.name === "name") return;
   searched ||= target.name === "find";
   schedule(target.type === "checkbox" ? 0 : 250);
 });
@@ -52,5 +52,37 @@ editor.addEventListener("submit", (event) => {
   const { query } = editor.elements;
   const terms = event.submitter?.name === "start" ? event.submitter.value : "";
   if (!query.value.includes(terms)) query.value = `${query.value} ${terms}`.trim();
+  remember();
   schedule(0);
 });
+
+// After Back, a browser restores tick boxes by their position, which a search changes.
+// So the form's values are kept with the page's place in the history instead.
+editor.autocomplete = "off";
+
+function remember() {
+  history.replaceState([...new FormData(editor)], "");
+}
+
+function restore(fields) {
+  const list = document.getElementById("source-list");
+  list.replaceChildren();
+  for (const name of ["feeds", "folders"]) {
+    for (const value of fields.getAll(name)) {
+      // These stand in until the list arrives.
+      list.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
+    }
+  }
+  for (const control of editor.querySelectorAll(":is(input, textarea):not(#source-list *)")) {
+    if (control.type === "checkbox") control.checked = fields.has(control.name);
+    else control.value = fields.get(control.name) ?? "";
+  }
+  searched = true;
+  schedule(0);
+}
+
+if (history.state && performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
+  restore(new URLSearchParams(history.state));
+} else {
+  history.replaceState(null, "");
+}

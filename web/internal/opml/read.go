@@ -38,6 +38,8 @@ type Entry struct {
 	Source string
 	// Problem says why the line names no feed.
 	Problem string
+	// CutOff marks the place where a file ends too soon.
+	CutOff bool
 }
 
 // Read takes OPML, or plain text with an address on each line.
@@ -142,7 +144,7 @@ func readOutlines(text string) ([]Entry, error) {
 		return nil, notOPML(root)
 	}
 	if isOPML && !whole {
-		r.entries = append(r.entries, Entry{Line: line, Problem: "the file is cut off here, so feeds may be missing"})
+		r.entries = append(r.entries, Entry{Line: line, CutOff: true, Problem: "the file is cut off here, so feeds may be missing"})
 	}
 	return r.entries, nil
 }
