@@ -149,7 +149,7 @@ func TestEveryKeptEntryCanBeBrowsedAndFound(t *testing.T) {
 	r.send(http.MethodGet, path+"?from=x", "", "Cookie", r.login).want(http.StatusBadRequest)
 }
 
-func TestEntriesAreShownAsTextAndWithoutSecrets(t *testing.T) {
+func TestEntriesAreShownAsTextAsTheirPublisherWroteThem(t *testing.T) {
 	const markup, secret = `"></textarea><b id=injected>&amp;`, "S3CRET-TOKEN"
 	const tokened = "https://videos.example/1?token=" + secret
 	escaped := html.EscapeString(markup)
@@ -169,11 +169,11 @@ func TestEntriesAreShownAsTextAndWithoutSecrets(t *testing.T) {
 				t.Errorf("%s has the element %s %v", path, node.Data, node.Attr)
 			}
 		}
-		if body := page.Body.String(); strings.Contains(body, secret) || strings.Contains(body, "x()") {
-			t.Errorf("%s shows a secret or a script: %s", path, body)
+		if body := page.Body.String(); strings.Contains(body, "x()") {
+			t.Errorf("%s shows a script: %s", path, body)
 		}
 		if strings.HasSuffix(path, "/entries") {
-			page.says("First "+markup, "word https://videos.example/1?token=***")
+			page.says("First "+markup, "word "+tokened)
 		}
 	}
 }

@@ -27,6 +27,8 @@ type Config struct {
 
 	// ListFiles are the paths of lists that stay in force.
 	ListFiles []string
+	// Backups describes those that the daemon makes by itself. It may be nil.
+	Backups func() Backups
 
 	Log *slog.Logger // nil for none
 }

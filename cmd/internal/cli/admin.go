@@ -7,6 +7,7 @@ import (
 
 	"feedweir/proxy"
 	"feedweir/web"
+	"feedweir/web/service"
 )
 
 // wireAdmin sets up the operator's side, and shows a password that it had to make.
@@ -15,6 +16,7 @@ func (d *daemon) wireAdmin(ctx context.Context, con console) (err error) {
 	d.web, err = web.New(web.Parts{Store: d.store, Poller: d.poller, Proxy: d.proxy, Front: d.front, Maintenance: d.maintenance, Webhooks: d.webhooks}, web.Config{
 		PublicURL: string(c.PublicURL), Version: version(), KeysNeeded: c.access() == proxy.AccessKey, Log: d.log,
 		HostGap: time.Duration(c.HostGap), MinInterval: time.Duration(c.MinInterval), MaxInterval: time.Duration(c.MaxInterval),
+		ListFiles: c.List, Backups: c.backupFolder().describe,
 	})
 	if err != nil {
 		return err
@@ -28,4 +30,11 @@ func (d *daemon) wireAdmin(ctx context.Context, con console) (err error) {
 		fmt.Fprintf(con.out, "\nAdmin password: %s\nIt is shown this once. To change it, start with --admin-password.\n\n", made)
 	}
 	return nil
+}
+
+func (f backupFolder) describe() service.Backups {
+	if f.dir == "" {
+		return service.Backups{}
+	}
+	return service.Backups{Dir: f.dir, Keep: f.keep, BesideStore: f.besideStore, Newest: f.newest()}
 }
