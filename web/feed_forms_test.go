@@ -136,3 +136,13 @@ func TestAGapOfZeroIsNotSaidToBeSaved(t *testing.T) {
 	r.api(http.MethodGet, "/hosts", "").says(`"effective_gap":"1ms"`)
 	r.api(http.MethodPatch, "/hosts/a.example", `{"gap":""}`).says(`"effective_gap":"1s"`)
 }
+
+func TestAHostsFeedsInheritFullText(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	id := r.add("https://a.example/")
+	r.follow(r.formOf(r.page("/admin/hosts/a.example"), "Save").send("full_text", "on"))
+	r.api(http.MethodPatch, "/hosts/a.example", `{"http1":true}`).says(`"full_text":true`)
+	if !r.feed(id).Effective().FullText {
+		t.Error("the feed does not have its host's setting")
+	}
+}

@@ -32,7 +32,7 @@ func TestRetentionIsSetInEveryWay(t *testing.T) {
 			if typed == "" {
 				typed = "default"
 			}
-			r.submit("/admin/bulk", "retention", typed).want(http.StatusSeeOther)
+			r.submit("/admin/bulk", "retention", typed, "confirmed", "yes").want(http.StatusSeeOther)
 			finished()
 		},
 	} {

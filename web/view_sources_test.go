@@ -96,3 +96,13 @@ func TestAViewIsPutByName(t *testing.T) {
 	r.addView(`{"name":"My talks","all_feeds":true}`)
 	r.api(http.MethodPut, "/views/named/My%20talks", `{"all_feeds":true}`).want(http.StatusConflict).says("2 views have that name")
 }
+
+func TestAViewsRedirectOutlastsItsEditor(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	r.api(http.MethodPost, "/views", `{"all_feeds":true,"redirect_to":"nowhere"}`).want(http.StatusBadRequest).says("redirect_to")
+	view := r.addView(`{"all_feeds":true,"redirect_to":"https://a.example/feed"}`)
+	r.follow(r.formOf(r.page("/admin/views/"+view.ID), "Save").send("name", "Moved")).says("sent to https://a.example/feed for good")
+	r.api(http.MethodPatch, "/views/"+view.ID, `{"name":"Loop","redirect_to":"`+view.ProxyURL+`"}`).want(http.StatusBadRequest).says("circle")
+	r.api(http.MethodPatch, "/views/"+view.ID, `{"redirect_to":""}`).says(`"name":"Moved"`, `"redirect_to":""`)
+	r.api(http.MethodGet, "/views", "").says(`"total":1`)
+}

@@ -120,12 +120,15 @@ func TestKeysAndTokensStayOutOfLogsAndMetrics(t *testing.T) {
 	n.get("/k/"+key+"/feed/"+publisher.url+"/missing?auth="+token).want(t, http.StatusNotFound)
 	n.get("/k/"+key+"/feed/http://"+freeAddress(t)+"/?auth="+token).want(t, http.StatusBadGateway)
 	n.get("/k/"+key+"x/feed/"+publisher.url+"/good?auth="+token).want(t, http.StatusUnauthorized)
-	n.get("/metrics", "Authorization", "Bearer "+key).want(t, http.StatusUnauthorized)
+	n.get("/metrics", "Authorization", "Bearer "+key).want(t, http.StatusForbidden)
 
-	shown := n.get("/metrics", "Authorization", "Bearer "+adminPassword).want(t, http.StatusOK).body + n.api(http.MethodGet, "/feeds?state=stray", "").body
+	shown := n.get("/metrics", "Authorization", "Bearer "+adminPassword).want(t, http.StatusOK).body
+	if listed := n.api(http.MethodGet, "/feeds?state=stray", "").body; !strings.Contains(listed, "/missing?auth="+token) {
+		t.Errorf("the operator is not given the failed feed's true address: %s", listed)
+	}
 	n.stop()
-	if all := shown + n.log.String(); strings.Contains(all, key) || strings.Contains(all, token) || strings.Contains(all, adminPassword) || !strings.Contains(all, "/missing?auth=***") {
-		t.Errorf("a secret is shown, or the failed feed is not:\n%s", all)
+	if all := shown + n.log.String(); strings.Contains(all, key) || strings.Contains(all, token) || strings.Contains(all, adminPassword) {
+		t.Errorf("the metrics or the log hold a secret:\n%s", all)
 	}
 }
 

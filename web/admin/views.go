@@ -80,7 +80,9 @@ func readViewForm(form url.Values) (d service.ViewDefinition, err error) {
 // editedView is a stored definition with the changes of a form, whose sources each count by themselves.
 func editedView(stored *service.ViewDefinition, form url.Values) (service.ViewDefinition, error) {
 	current := viewValues(stored)
-	return readViewForm(overlayTicks(overlay(current, form), current, form, "feeds", "folders"))
+	edited, err := readViewForm(overlayTicks(overlay(current, form), current, form, "feeds", "folders"))
+	edited.Redirect = stored.Redirect // it has a form of its own
+	return edited, err
 }
 
 // A markedQuery is a query, split around the character that is at fault.

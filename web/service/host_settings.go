@@ -17,11 +17,11 @@ type HostSettings struct {
 	UserAgent   string   `json:"user_agent" form:"user_agent"`
 	Proxy       string   `json:"proxy" form:"proxy"`
 	HTTP1       bool     `json:"http1" form:"http1"`
+	FullText    bool     `json:"full_text" form:"full_text" doc:"Fetch the article of each new entry of its feeds."`
 }
 
 func viewHostSettings(gap time.Duration, s feeds.HostSettings) HostSettings {
-	proxy := SettingsOf(feeds.Settings{Request: feeds.Request{Proxy: s.Proxy}}).Proxy // without its password
-	return HostSettings{Interval(gap), Interval(s.MinInterval), Interval(s.MaxInterval), s.UserAgent, proxy, s.HTTP1}
+	return HostSettings{Interval(gap), Interval(s.MinInterval), Interval(s.MaxInterval), s.UserAgent, hideLogin(s.Proxy), s.HTTP1, s.FullText}
 }
 
 // Inheritable reports whether the host has any setting for its feeds.
@@ -37,6 +37,7 @@ func (s *HostService) ApplyHostSettings(v HostSettings, settings *feeds.HostSett
 	}
 	*settings = feeds.HostSettings{
 		MinInterval: time.Duration(v.MinInterval), MaxInterval: time.Duration(v.MaxInterval), UserAgent: v.UserAgent, Proxy: proxy, HTTP1: v.HTTP1,
+		FullText: v.FullText,
 	}
 	if err := s.parts.Poller.CheckHostSettings(*settings); err != nil {
 		return Invalid("%s", err)

@@ -38,8 +38,10 @@ func checkNames(title string, folders [][]string) error {
 	if len(folders) > maxFolders {
 		return Invalid("a feed may be in at most %d folders", maxFolders)
 	}
-	if slices.ContainsFunc(folders, func(folder []string) bool { return len(folder) > maxDepth }) {
-		return Invalid("folders may be nested at most %d deep", maxDepth)
+	for _, folder := range folders {
+		if err := checkDepth(folder); err != nil {
+			return err
+		}
 	}
 	names := slices.Concat(folders...)
 	if slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" }) {
@@ -47,6 +49,13 @@ func checkNames(title string, folders [][]string) error {
 	}
 	if slices.ContainsFunc(append(names, title), func(name string) bool { return utf8.RuneCountInString(name) > maxName }) {
 		return Invalid("a title or a folder's name may have at most %s characters", words.Number(maxName))
+	}
+	return nil
+}
+
+func checkDepth(folder []string) error {
+	if len(folder) > maxDepth {
+		return Invalid("folders may be nested at most %d deep", maxDepth)
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (s *OverviewService) Get(ctx context.Context, rangeName string) (view Overv
 	if err != nil {
 		return view, err
 	}
-	view.Setup.Warnings = slices.Concat(view.Setup.Warnings, warnings, setAside, lists)
+	view.Setup.Warnings = append(view.Setup.Warnings, slices.Concat(warnings, setAside, lists)...)
 	view.StatusFeed, err = s.Events.OfferStatusURL(ctx)
 	if err != nil {
 		return view, err

@@ -32,6 +32,7 @@ type ViewDefinition struct {
 	Query    string       `json:"query" doc:"Empty keeps every entry."`
 	Dedupe   bool         `json:"dedupe" doc:"Drop an entry whose link has been seen before."`
 	Limit    int          `json:"limit" doc:"The most entries in the document. Zero is all of a single feed's, and 500 of a merge."`
+	Redirect
 }
 
 // A FolderPath is the names that lead to a folder. It may also be given as one text, like "News / Local".
@@ -49,10 +50,11 @@ func (f *FolderPath) UnmarshalJSON(text []byte) error {
 
 func (f FolderPath) String() string { return feeds.FormatFolder(f) }
 
-func definitionOf(view *views.View) ViewDefinition {
+// definitionOf also takes the view's record as a feed, which has its redirect.
+func definitionOf(view *views.View, feed *feeds.Feed) ViewDefinition {
 	d := ViewDefinition{
 		Name: view.Name, Feeds: append([]string{}, view.Feeds...), Folders: []FolderPath{}, AllFeeds: view.AllFeeds,
-		Query: view.Query, Dedupe: view.Dedupe, Limit: view.Limit,
+		Query: view.Query, Dedupe: view.Dedupe, Limit: view.Limit, Redirect: RedirectOf(feed.Settings),
 	}
 	for _, folder := range view.Folders {
 		d.Folders = append(d.Folders, slices.Clone(folder))
@@ -60,7 +62,7 @@ func definitionOf(view *views.View) ViewDefinition {
 	return d
 }
 
-// define is the inverse of definitionOf. The store checks the result.
+// define is the inverse of definitionOf, but for the redirect. The store checks the result.
 func (s *ViewService) define(ctx context.Context, view *views.View, d *ViewDefinition) error {
 	if len(d.Feeds) > views.MaxSources {
 		return AtField("feeds", Invalid("a view may have %s at most", words.Count(views.MaxSources, "source")))
@@ -73,11 +75,11 @@ func (s *ViewService) define(ctx context.Context, view *views.View, d *ViewDefin
 	view.Dedupe = d.Dedupe
 	view.Limit = d.Limit
 	for _, folder := range d.Folders {
+		if err := checkDepth(folder); err != nil {
+			return AtField("folders", err)
+		}
 		for i := range folder {
 			folder[i] = tidyName(folder[i])
-		}
-		if err := checkFolder(folder); err != nil {
-			return AtField("folders", err)
 		}
 		view.Folders = append(view.Folders, folder)
 	}
@@ -127,24 +129,42 @@ func ViewProblem(err error) error {
 }
 
 // Create stores a new view.
-func (s *ViewService) Create(ctx context.Context, d *ViewDefinition) (view views.View, err error) {
-	err = s.define(ctx, &view, d)
-	if err == nil {
-		view, err = s.store.Views.Create(ctx, view)
+func (s *ViewService) Create(ctx context.Context, d *ViewDefinition) (views.View, error) {
+	var view views.View
+	if err := s.define(ctx, &view, d); err != nil {
+		return view, err
 	}
-	return view, ViewProblem(err)
+	if err := s.Sharing.CheckRedirect(ctx, &feeds.Feed{}, d.Redirect); err != nil {
+		return view, err
+	}
+	view, err := s.store.Views.Create(ctx, view)
+	if err != nil {
+		return view, ViewProblem(err)
+	}
+	return view, s.Sharing.SetRedirect(ctx, view.ID, d.Redirect)
 }
 
 // Change writes a change over a view's definition.
 func (s *ViewService) Change(ctx context.Context, id string, change func(*ViewDefinition) error) (views.View, error) {
+	feed, err := s.store.Feeds.Get(ctx, id)
+	if err != nil {
+		return views.View{}, err
+	}
+	var d ViewDefinition
 	view, err := s.store.Views.ChangeView(ctx, id, func(view *views.View) error {
-		d := definitionOf(view)
+		d = definitionOf(view, &feed)
 		if err := change(&d); err != nil {
+			return err
+		}
+		if err := s.Sharing.CheckRedirect(ctx, &feed, d.Redirect); err != nil {
 			return err
 		}
 		return s.define(ctx, view, &d)
 	})
-	return view, ViewProblem(err)
+	if err != nil || d.Redirect == RedirectOf(feed.Settings) {
+		return view, ViewProblem(err)
+	}
+	return view, s.Sharing.SetRedirect(ctx, id, d.Redirect)
 }
 
 // Put makes the view with a definition's name, or replaces that one's definition.
@@ -219,7 +239,7 @@ func (s *ViewService) Describe(ctx context.Context, view *views.View) (View, err
 	}
 	troubles, err := s.troublesOf(ctx, view.ID, sources)
 	return View{
-		ID: view.ID, ViewDefinition: definitionOf(view), ProxyURL: s.Base(ctx) + "/f/" + feed.OperatorAddress(), Private: feed.Private(),
+		ID: view.ID, ViewDefinition: definitionOf(view, &feed), ProxyURL: s.Base(ctx) + "/f/" + feed.OperatorAddress(), Private: feed.Private(),
 		Format: feed.Edition.Format.String(), Sources: len(sources), Entries: feed.Edition.Entries,
 		Readers: feed.Audience.Count(), Subscribers: feed.Push.Subscribers, Added: feed.Added, LastNew: feed.Edition.LastNew,
 		SourceTroubles: troubles,

@@ -16,7 +16,7 @@ func (d *daemon) wireAdmin(ctx context.Context, con console) (err error) {
 	d.web, err = web.New(web.Parts{Store: d.store, Poller: d.poller, Proxy: d.proxy, Front: d.front, Maintenance: d.maintenance, Webhooks: d.webhooks}, web.Config{
 		PublicURL: string(c.PublicURL), Version: version(), KeysNeeded: c.access() == proxy.AccessKey, Log: d.log,
 		HostGap: time.Duration(c.HostGap), MinInterval: time.Duration(c.MinInterval), MaxInterval: time.Duration(c.MaxInterval),
-		ListFiles: c.List, Backups: c.backupFolder().describe,
+		OpenAccess: c.access() == proxy.AccessOpen, ListFiles: c.List, Backups: c.backupFolder().describe,
 	})
 	if err != nil {
 		return err
