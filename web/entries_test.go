@@ -47,7 +47,7 @@ func TestAWithdrawnEntryIsShownAndRestored(t *testing.T) {
 	path := "/admin/feeds/" + id + "/entries"
 	r.page(path + "?state=hidden").says("No entry is held or withdrawn")
 
-	publisher.publish("/feed", days(6, 5, 4, 2, 1))
+	publisher.publish("/feed", days(4, 2, 1))
 	r.poll(id)
 	r.wantEntries(id, "state=hidden", "Day 3 withdrawn")
 	r.wantEntries(id, "q=3")
