@@ -62,6 +62,16 @@ type machine struct{ push.SubscriptionEdit }
 // catchUp brings the record up to date with the clock and the feed. It comes
 // before every other rule: storing the record uses up its being due.
 func (m machine) catchUp() {
+	// The clock may have leapt while the hub's lease runs on. The request that is
+	// due then asks for the same callback, which takes pushes meanwhile.
+	for i := range m.Callbacks {
+		c := &m.Callbacks[i]
+		current := c.Hub == m.Hub && (c.Phase == push.PhaseActive || c.Phase == push.PhaseAsking)
+		if current && !c.Until.After(m.Now) && m.isDue(m.Attempt) {
+			c.Phase = push.PhaseAsking
+			c.Until = m.Now.Add(askingLife)
+		}
+	}
 	m.Callbacks = slices.DeleteFunc(m.Callbacks, func(c push.Callback) bool { return !c.Until.After(m.Now) })
 	if offer := discover(m.Feed); !offer.Equal(m.Offer) {
 		m.adopt(offer)

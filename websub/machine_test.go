@@ -176,6 +176,21 @@ func TestAPushDoesNotHideAChangeOfHub(t *testing.T) {
 	}
 }
 
+func TestAClockThatLeapsPastALeaseRefusesNoPush(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.peer = w.goodHub(day)
+	id := w.addFeed("https://blog.example/feed", hubA)
+	w.pass(time.Minute)
+	w.peer = func(response http.ResponseWriter, _ sent) { response.WriteHeader(http.StatusAccepted) }
+	w.clock.Add((365 * day).Microseconds())
+	w.pass(time.Second)
+	w.serve(pushRequest(w.sent[0], entryFeed(2)))
+	if feed, _ := w.store.Feeds.Get(w.ctx, id); feed.Edition.Entries != 2 || len(w.sent) != 2 {
+		t.Errorf("got %d entries after %d requests, want the pushed one and a renewal", feed.Edition.Entries, len(w.sent))
+	}
+}
+
 func TestAPushWithoutALeaseIsKeptButProvesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

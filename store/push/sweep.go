@@ -67,7 +67,7 @@ var errKeep = errors.New("the record is still of use")
 
 func (s *State) dropLapsedSubscription(t *db.Tx, feedID string) (int, error) {
 	err := s.changeSubscription(t, feedID, func(e SubscriptionEdit) error {
-		running := slices.ContainsFunc(e.Callbacks, func(c Callback) bool { return c.Until.After(e.Now) })
+		running := slices.ContainsFunc(e.Callbacks, func(c Callback) bool { return c.Until.After(t.Steady()) })
 		if running || (e.Feed != nil && e.due().IsZero()) {
 			return errKeep
 		}
