@@ -77,7 +77,7 @@ func (p *Poller) ConfigureHost(ctx context.Context, name string, change func(*fe
 	if err != nil {
 		return settings, err
 	}
-	return settings, p.store.Feeds.SpreadHostSettings(ctx, p.Plan)
+	return settings, p.store.Feeds.SpreadHostSettings(ctx, p.store.Listing, p.Plan)
 }
 
 // Resume makes a paused, gone or idle feed be polled again.

@@ -59,7 +59,7 @@ func (u *upkeep) pass(ctx context.Context) (err error) {
 func (p *Poller) upkeep(ctx context.Context, id string) error {
 	err := p.store.UpdateMerged(ctx, id)
 	if id == "" {
-		err = errors.Join(err, p.store.Feeds.SpreadHostSettings(ctx, p.Plan))
+		err = errors.Join(err, p.store.Feeds.SpreadHostSettings(ctx, p.store.Listing, p.Plan))
 	}
 	return err
 }

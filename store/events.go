@@ -7,6 +7,7 @@ import (
 
 	"feedweir/store/events"
 	"feedweir/store/events/changelog"
+	"feedweir/store/work"
 )
 
 // EventTypes lists every type of event that is logged.
@@ -22,17 +23,31 @@ func (s *Store) SweepKeys(ctx context.Context) error {
 	return errors.Join(s.Access.Sweep(ctx), s.Events.PruneIndex(ctx), s.Events.Index(ctx, time.Minute))
 }
 
+// FollowersTask calls VisitFollowed every so often, and at once for a new webhook, program or subscriber of a view.
+func (s *Store) FollowersTask(every, fresh time.Duration) work.Task {
+	// Resting keeps a program whose filter always differs from taking much of the node's time.
+	const restFactor = 10
+	visit := func(ctx context.Context) error {
+		began := time.Now()
+		err := s.VisitFollowed(ctx, fresh)
+		work.Sleep(ctx, min(restFactor*time.Since(began), every))
+		return err
+	}
+	return work.Task{Name: "visit the feeds that are followed", Topic: events.TopicFollowers, Every: every, Do: visit}
+}
+
 // VisitFollowed counts feeds as read if webhooks want their new entries, or programs
 // have asked for them since the last call. It leaves out those that were read within fresh.
 func (s *Store) VisitFollowed(ctx context.Context, fresh time.Duration) error {
+	var webhooks []events.Filter
 	for hook, err := range s.Push.Webhooks(ctx) {
 		if err != nil {
 			return err
 		} else if hook.Disabled == "" {
-			s.Events.NoteReader(hook.Settings.Filter)
+			webhooks = append(webhooks, hook.Settings.Filter)
 		}
 	}
-	visits, err := events.Followed(ctx, s.Events, fresh)
+	visits, err := events.Followed(ctx, s.Events, webhooks, fresh)
 	if err != nil {
 		return err
 	}

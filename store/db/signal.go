@@ -23,6 +23,9 @@ func (t *Tx) Signal(topic Topic, key string) {
 	t.tx.Signal(engine.Signal{Table: engine.Table(topic), Key: key})
 }
 
+// SignalHere tells this node's watchers of something that is not stored.
+func (d *DB) SignalHere(topic Topic) { d.watchers.broadcast(engine.Signal{Table: engine.Table(topic)}) }
+
 type watchers struct {
 	mu  sync.RWMutex
 	all map[*func(Signal)]struct{}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"feedweir/store/access"
@@ -15,87 +16,109 @@ import (
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
+	"feedweir/store/internal/engine"
 )
 
-// maxRemembered bounds the different filters that are remembered between two calls of Followed.
-const maxRemembered = 1000
+// TopicFollowers says that someone new waits for the entries of some feeds.
+const TopicFollowers = db.Topic(engine.Alerts)
+
+const (
+	// maxRemembered bounds the different filters that are remembered.
+	maxRemembered = 1000
+	// rememberedFor is how long a filter does not count as new after its last use.
+	rememberedFor = time.Hour
+)
 
 // An audience remembers the filters that the log was lately read with.
 type audience struct {
-	mu      sync.Mutex
-	filters map[string]Filter
+	broad atomic.Pointer[broadViewers] // nil until Followed has run
+
+	mu       sync.Mutex
+	filters  map[string]Filter    // since the last call of Followed
+	lastUsed map[string]time.Time // before it
 }
 
 // NoteReader records that a program reads the log with a filter, and so needs the feeds that it picks to be polled.
 func (l *Log) NoteReader(filter Filter) {
+	if filter.takesType(changelog.EntryNew) && l.audience.note(filter) {
+		l.db.SignalHere(TopicFollowers)
+	}
+}
+
+func (a *audience) note(filter Filter) (isNew bool) {
 	key := fmt.Sprint(filter)
-	a := &l.audience
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if _, noted := a.filters[key]; noted || len(a.filters) == maxRemembered {
+		return false
+	}
 	if a.filters == nil {
 		a.filters = map[string]Filter{}
 	}
-	if len(a.filters) < maxRemembered {
-		a.filters[key] = filter
-	}
+	a.filters[key] = filter
+	return a.lastUsed[key].IsZero()
 }
 
-// takeViewers returns the viewers that have asked for new entries since the last call.
-func (l *Log) takeViewers(ctx context.Context) ([]*viewer, error) {
-	l.audience.mu.Lock()
-	filters := l.audience.filters
-	l.audience.filters = nil
-	l.audience.mu.Unlock()
-
-	var viewers []*viewer
-	for _, filter := range filters {
-		switch v, err := l.viewerOf(ctx, filter); {
-		case errors.Is(err, access.ErrRevoked), errors.Is(err, access.ErrScope):
-		case err != nil:
-			return nil, err
-		case v.takesType(changelog.EntryNew):
-			viewers = append(viewers, v)
-		}
+// take returns the filters that were noted since the last call.
+func (a *audience) take() []Filter {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	maps.DeleteFunc(a.lastUsed, func(_ string, at time.Time) bool { return time.Since(at) > rememberedFor })
+	if a.lastUsed == nil || len(a.lastUsed) > maxRemembered {
+		a.lastUsed = map[string]time.Time{}
 	}
-	return viewers, nil
+	for key := range a.filters {
+		a.lastUsed[key] = time.Now()
+	}
+	filters := slices.Collect(maps.Values(a.filters))
+	a.filters = nil
+	return filters
 }
 
-// Followed returns the feeds and views whose new entries were asked for since the last
-// call, if nobody has been seen to read them for a while or their polls need to know.
-func Followed(ctx context.Context, l *Log, unread time.Duration) ([]catalog.Visit, error) {
-	viewers, err := l.takeViewers(ctx)
-	if err != nil {
-		return nil, err
+// signalViewSubscribed tells of a view's first subscriber, for whom its sources must be polled promptly.
+func signalViewSubscribed(t *db.Tx, before, after *feeds.Feed) error {
+	if before != nil && after != nil && after.IsView() && before.Push.Subscribers == 0 && after.Push.Subscribers > 0 {
+		t.Signal(TopicFollowers, "")
 	}
+	return nil
+}
+
+// viewerIfAllowed is viewerOf, but returns nil if the filter's key may not read events.
+func (l *Log) viewerIfAllowed(ctx context.Context, filter Filter) (*viewer, error) {
+	v, err := l.viewerOf(ctx, filter)
+	if errors.Is(err, access.ErrRevoked) || errors.Is(err, access.ErrScope) {
+		return nil, nil
+	}
+	return v, err
+}
+
+// needsVisit reports whether nobody has been seen to read a followed feed for a while, or its polls need to know of the follower.
+func needsVisit(feed *feeds.Feed, now time.Time, unread time.Duration) bool {
+	return feed.HasCopy() && (now.Sub(feed.Audience.LastRead) > unread || feed.NeedsFollowerMark(now))
+}
+
+// Followed returns the feeds and views that need a visit, of those that webhooks name or that programs
+// have named since the last call. It sees by itself to those that they pick by folder, or as all feeds.
+func Followed(ctx context.Context, l *Log, webhooks []Filter, unread time.Duration) ([]catalog.Visit, error) {
 	now := l.db.Now()
 	due := map[string]catalog.Visit{}
 	visit := func(feed *feeds.Feed) {
-		if feed.HasCopy() && (now.Sub(feed.Audience.LastRead) > unread || feed.NeedsFollowerMark(now)) {
+		if needsVisit(feed, now, unread) {
 			due[feed.ID] = catalog.Visit{FeedID: feed.ID}
 		}
 	}
-	for _, v := range viewers {
-		if err := l.visitOwn(ctx, v, visit); err != nil {
+	var viewers []*viewer
+	for _, filter := range append(l.audience.take(), webhooks...) {
+		v, err := l.viewerIfAllowed(ctx, filter)
+		if err == nil && v != nil && v.takesType(changelog.EntryNew) {
+			viewers = append(viewers, v)
+			err = l.visitOwn(ctx, v, visit)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	viewers = slices.DeleteFunc(viewers, func(v *viewer) bool { return !v.takesUnnamed() })
-	if len(viewers) > 0 {
-		for feed, err := range catalog.New(l.db, nil).All(ctx) {
-			if err != nil {
-				return nil, err
-			}
-			if slices.ContainsFunc(viewers, func(v *viewer) bool { return v.takesFeed(&feed, false, "") }) {
-				visit(&feed)
-			}
-		}
-	}
-	return slices.Collect(maps.Values(due)), nil
-}
-
-// takesUnnamed reports whether the viewer takes feeds by folder, or all.
-func (v *viewer) takesUnnamed() bool {
-	return (v.TakesAllFeeds() || len(v.Folders) > 0) && (v.key == nil || v.key.GivenAny())
+	return slices.Collect(maps.Values(due)), l.keepBroadFilters(ctx, viewers, unread)
 }
 
 // visitOwn visits the feeds and views that a viewer names, and those that its key reads. A follow needs no visit.

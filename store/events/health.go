@@ -1,11 +1,8 @@
 package events
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -13,7 +10,6 @@ import (
 	"feedweir/store/db"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
-	"feedweir/store/feeds/catalog"
 	"feedweir/store/history"
 	"feedweir/store/internal/engine"
 )
@@ -130,53 +126,6 @@ func (c checkup) mayBeSilent(feed *feeds.Feed, s *alertState) bool {
 		return false
 	}
 	return !s.LastNew.Equal(lastNew) || !s.SilentAt.IsZero() && heard.After(s.SilentAt)
-}
-
-func (c checkup) due(feed *feeds.Feed, s *alertState) bool {
-	return feed.Active() && watched(feed) && (c.failing(feed, s) || s.recovered(feed) || c.mayBeSilent(feed, s))
-}
-
-// CheckHealth announces the feeds that have failed for alertAfter, or are far
-// quieter than is their habit. Several nodes may do so at once.
-func (l *Log) CheckHealth(ctx context.Context, alertAfter time.Duration) error {
-	c := checkup{l.db.Now(), alertAfter}
-	// Feeds and their states both come in the order of ids, so neither is held in memory.
-	nextState, stop := iter.Pull2(alertStates.Walk(ctx, l.db, statePrefix))
-	defer stop()
-	ahead, aheadErr, more := nextState()
-	var due []string
-	for feed, err := range catalog.New(l.db, nil).All(ctx) {
-		for more && aheadErr == nil && ahead.FeedID < feed.ID {
-			ahead, aheadErr, more = nextState()
-		}
-		if err := cmp.Or(err, aheadErr); err != nil {
-			return err
-		}
-		var known alertState
-		if ahead.FeedID == feed.ID {
-			known = ahead
-		}
-		if c.due(&feed, &known) {
-			due = append(due, feed.ID)
-		}
-		if len(due) == db.BatchSize {
-			if err := c.reviewAll(ctx, l.db, due); err != nil {
-				return err
-			}
-			due = due[:0]
-		}
-	}
-	return c.reviewAll(ctx, l.db, due)
-}
-
-func (c checkup) reviewAll(ctx context.Context, d *db.DB, ids []string) error {
-	return db.InBatches(ctx, d, ids, db.BatchSize, func(t *db.Tx, id string) error {
-		feed, err := db.OrNil(catalog.Lock(t, id))
-		if feed == nil {
-			return err
-		}
-		return changeAlertState(t, id, func(s *alertState) error { return c.review(t, feed, s) })
-	})
 }
 
 func (c checkup) review(t *db.Tx, feed *feeds.Feed, s *alertState) error {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,17 +28,24 @@ const (
 // A Log has the operations that read events.
 type Log struct {
 	db       *db.DB
+	feeds    *catalog.Catalog
 	reading  *semaphore.Weighted // bounds the documents that are loaded at once
 	indexing *semaphore.Weighted
 	tail     tail
 	audience audience
+	// checkedWith is the alertAfter that this node knows the health checks to be planned with.
+	checkedWith atomic.Int64
 }
 
 // New returns the events of a database, which from then on include the turns in its feeds' health.
 func New(d *db.DB, feeds *catalog.Writer) *Log {
 	feeds.Observe(noteFirstFetch)
 	feeds.Observe(noteHealth)
-	return &Log{db: d, reading: semaphore.NewWeighted(int64(2 * runtime.GOMAXPROCS(0))), indexing: semaphore.NewWeighted(1)}
+	feeds.Observe(askForCheck)
+	feeds.Observe(signalViewSubscribed)
+	l := &Log{db: d, feeds: catalog.New(d, feeds), reading: semaphore.NewWeighted(int64(2 * runtime.GOMAXPROCS(0))), indexing: semaphore.NewWeighted(1)}
+	feeds.Adjust(l.visitIfFollowed)
+	return l
 }
 
 // A Query asks for up to Limit events after a cursor.

@@ -2,13 +2,16 @@ package views
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
+	"feedweir/store/feeds/listing"
 	"feedweir/store/internal/engine"
 )
 
@@ -30,15 +33,39 @@ func sourcesOf(r db.Reader, v *View) (sources []feeds.Feed, _ error) {
 	if len(v.Folders) == 0 && !v.AllFeeds {
 		return sources, nil
 	}
-	for row, err := range allFeeds.Scan(r, engine.Range{}) {
+	for feed, err := range possibleSources(r, v) {
 		if err != nil {
 			return nil, err
 		}
-		if !named[row.Key] && v.covers(&row.Value) {
-			sources = append(sources, row.Value)
+		if !named[feed.ID] && v.covers(&feed) {
+			sources = append(sources, feed)
 		}
 	}
 	return sources, nil
+}
+
+// possibleSources visits the feeds in a view's folders. It visits all feeds for a view of all, and while the listing cannot tell.
+func possibleSources(r db.Reader, v *View) iter.Seq2[feeds.Feed, error] {
+	return func(yield func(feeds.Feed, error) bool) {
+		ids, err := listing.InFolders(r, v.Folders)
+		if v.AllFeeds || errors.Is(err, listing.ErrUnlisted) {
+			for row, err := range allFeeds.Scan(r, engine.Range{}) {
+				if !yield(row.Value, err) {
+					return
+				}
+			}
+			return
+		}
+		if err != nil {
+			yield(feeds.Feed{}, err)
+			return
+		}
+		for _, id := range ids {
+			if feed, err := catalog.Get(r, id); !db.Missing(err) && !yield(feed, err) {
+				return
+			}
+		}
+	}
 }
 
 // checkedSources is sourcesOf for a view that is yet to be saved.

@@ -81,12 +81,17 @@ func (c *Catalog) ConfigureHost(ctx context.Context, name string, change func(*f
 	})
 }
 
+// A HostIndex finds the feeds of a host.
+type HostIndex interface {
+	AtHost(ctx context.Context, host string) (ids []string, err error)
+}
+
 // SpreadHostSettings gives feeds the changes that were made to their hosts.
 // It may be killed at any point, or run on many nodes at once.
-func (c *Catalog) SpreadHostSettings(ctx context.Context, planner feeds.Planner) error {
+func (c *Catalog) SpreadHostSettings(ctx context.Context, index HostIndex, planner feeds.Planner) error {
 	for host, err := range c.hostRecords(ctx) {
 		if err == nil && host.Pending != "" {
-			err = c.spread(ctx, host, planner)
+			err = c.spread(ctx, host, index, planner)
 		}
 		if err != nil {
 			return err
@@ -95,9 +100,9 @@ func (c *Catalog) SpreadHostSettings(ctx context.Context, planner feeds.Planner)
 	return nil
 }
 
-func (c *Catalog) spread(ctx context.Context, host hostRecord, planner feeds.Planner) error {
+func (c *Catalog) spread(ctx context.Context, host hostRecord, index HostIndex, planner feeds.Planner) error {
 	// Every feed of the host is visited, as one that is right now may be written by an earlier change's run.
-	ids, err := c.idsOf(ctx, func(feed *feeds.Feed) bool { return feed.Host() == host.Name })
+	ids, err := index.AtHost(ctx, host.Name)
 	if err != nil {
 		return err
 	}

@@ -29,9 +29,11 @@ const (
 	titleIndex = "title/" // state, title
 
 	// The values of the other indexes say nothing.
-	rows      = db.Table[bool](engine.Listing)
-	failIndex = "failing/" // since when; the gone too
-	missIndex = "missed/"  // when its window turned over
+	rows        = db.Table[bool](engine.Listing)
+	failIndex   = "failing/" // since when; the gone too
+	missIndex   = "missed/"  // when its window turned over
+	hostIndex   = "host/"    // digest of its name
+	folderIndex = "filed/"   // digests of the names on its path
 )
 
 // StateStray is where a feed that a reader asked for, and that never worked, is listed.
@@ -82,6 +84,10 @@ func (f *facts) place(id string) place {
 		return place{}
 	}
 	p := place{f.state, []string{titleIndex + string(f.state) + "/" + SortKey(f.title) + idMark + id}, f.folders}
+	p.Rows = append(p.Rows, hostPrefix(f.host)+idMark+id)
+	for _, folder := range f.folders {
+		p.Rows = append(p.Rows, folderPrefix(folder)+idMark+id)
+	}
 	if f.failing > 0 {
 		p.Rows = append(p.Rows, failIndex+newestFirst(f.failing)+idMark+id)
 	}
@@ -116,7 +122,7 @@ func Migration() db.Migration {
 	}}
 }
 
-const migrationName = "list-feeds"
+const migrationName = "list-feeds-3"
 
 // move gives a locked feed its place and its card.
 func move(t *db.Tx, id string, to facts) error {

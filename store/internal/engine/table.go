@@ -30,6 +30,7 @@ const (
 	Webhooks Table = "webhooks" // webhook id
 	Refused  Table = "refused"  // webhook id, event id; the events that were set aside
 	Alerts   Table = "alerts"   // feed id; what was told of a feed's health
+	Checks   Table = "checks"   // feed id; when its health is next looked at
 
 	Keys    Table = "keys"    // reader keys
 	Grants  Table = "grants"  // what keys read and follow, and readers' addresses
@@ -49,14 +50,14 @@ func Tables() []Table {
 	return []Table{
 		Feeds, Addresses, Bodies, Originals, Ledgers, Journals, Archive, Hosts, Queue, Outbox, Log, Hours, Meta,
 		Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Keys, Logins, Imports,
-		Views, ViewStates, ViewClaims, Listing, Entries, Grants, Refused, Lists, Articles,
+		Views, ViewStates, ViewClaims, Listing, Entries, Grants, Refused, Lists, Articles, Checks,
 	}
 }
 
 // Timed reports whether the table's records may have a due time.
 func (t Table) Timed() bool {
 	switch t {
-	case Archive, Hosts, Outbox, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Logins, Imports, Refused, Lists, Articles, Entries:
+	case Archive, Hosts, Outbox, Hours, Subscriptions, Subscribers, Verifications, Callbacks, Hubs, Webhooks, Alerts, Logins, Imports, Refused, Lists, Articles, Entries, Checks:
 		return true
 	default:
 		return false

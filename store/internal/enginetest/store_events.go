@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"feedweir/store"
 	"feedweir/store/db"
 	"feedweir/store/events"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
+	"feedweir/store/internal/engine"
 	"feedweir/store/push"
 	"feedweir/store/views"
 )
@@ -26,6 +29,8 @@ func eventCases() []testCase {
 		storeCase("each of many failing feeds is announced once", manyFailing),
 		storeCase("of what an import brings to light, only a dead feed is news", quietImport),
 		storeCase("to ask for a feed's new entries is to read it", eventReaders),
+		storeCase("a folder's follower is known to every node, and to feeds that join", folderFollower),
+		storeCase("the health check reads only the feeds that are due", dueChecks),
 		storeCase("a webhook is owed only what it wants, and a void claim stores nothing", webhookClaims),
 	)
 }
@@ -274,6 +279,59 @@ func eventReaders(f *fixture) {
 	_, err = f.Push.CreateWebhook(ctx, push.WebhookSettings{Filter: events.Filter{Feeds: []string{view.ID}}})
 	f.must(err)
 	read("a webhook for a view of it", true)
+}
+
+func folderFollower(f *fixture) {
+	ctx := f.t.Context()
+	f.poll(atom("1"))
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Poll.Idle = true }))
+	f.pass(2 * time.Hour)
+	var signals atomic.Int32
+	defer f.Watch(func(signal db.Signal) {
+		if signal.Topic == events.TopicFollowers {
+			signals.Add(1)
+		}
+	})()
+	news := events.Filter{Folders: [][]string{{"News"}}}
+	f.Events.NoteReader(news)
+	f.Events.NoteReader(news)
+	want(f, "signals for a new follower", signals.Load(), 1)
+	f.must(f.VisitFollowed(ctx, time.Hour))
+	want(f, "a feed outside the folder is idle", f.feed().Poll.Idle, true)
+
+	other := store.New(f.engine, store.Options{Now: f.Now})
+	f.must(other.VisitFollowed(ctx, time.Hour))
+	feed, err := other.Feeds.Update(ctx, f.id, func(feed *feeds.Feed, _ *feeds.Journal) error {
+		feed.Settings.Folders = [][]string{{"News", "Local"}}
+		return nil
+	})
+	f.must(err)
+	want(f, "it is idle once in the folder", feed.Poll.Idle, false)
+	want(f, "its polls know of the follower", feed.Poll.FollowedUntil.After(f.Now()), true)
+	f.claimOne()
+}
+
+func dueChecks(f *fixture) {
+	const day = 24 * time.Hour
+	ctx := f.t.Context()
+	f.poll(atom("1"))
+	f.must(f.change(f.id, func(feed *feeds.Feed) {
+		feed.Poll.Failure = &feeds.Failure{}
+		feed.Poll.FailingSince = f.Now()
+	}))
+	failing := events.Filter{Types: []changelog.EventType{changelog.FeedFailing}}
+	f.must(f.Events.CheckHealth(ctx, 30*day))
+	f.pass(4 * day)
+	f.must(f.Events.CheckHealth(ctx, 30*day))
+	f.tells(failing, "")
+	f.must(f.Events.CheckHealth(ctx, 3*day))
+	f.tells(failing, "failing")
+
+	// To read a damaged record reports it.
+	f.damage(engine.Feeds, f.id)
+	f.pass(100 * day)
+	f.must(f.Events.CheckHealth(ctx, 3*day))
+	want(f, "damage that was met", f.damaged(), "[]")
 }
 
 func webhookClaims(f *fixture) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/listing"
 	"feedweir/store/internal/engine"
@@ -35,7 +36,7 @@ func damagedListing(f *fixture) {
 	}
 	for round := range 30 {
 		stir()
-		for table, prefixes := range map[engine.Table][]string{engine.Listing: {"place/", "title/", "failing/"}, engine.Meta: {"states/", "folder/"}} {
+		for table, prefixes := range map[engine.Table][]string{engine.Listing: {"place/", "title/", "failing/", "host/", "filed/"}, engine.Meta: {"states/", "folder/"}} {
 			for i, prefix := range prefixes {
 				if records := stored(f.t, f.engine, table, engine.Range{Prefix: prefix}); len(records) > 0 && (round>>i+len(table))%2 == 0 {
 					f.damage(table, records[round%len(records)].Key)
@@ -69,6 +70,16 @@ func (f *fixture) listing() string {
 	for _, folder := range folders {
 		lines = append(lines, slices.Repeat([]string{fmt.Sprint(folder.Path)}, folder.Feeds)...)
 	}
+	atHost, err := f.Listing.AtHost(ctx, "example.com")
+	f.must(err)
+	inNews, err := db.View(ctx, f.database(), func(r db.Reader) ([]string, error) { return listing.InFolders(r, [][]string{{"News"}}) })
+	f.must(err)
+	for _, id := range atHost {
+		lines = append(lines, "example.com has "+id)
+	}
+	for _, id := range inNews {
+		lines = append(lines, "News has "+id)
+	}
 	f.must(f.Listing.FindCards(ctx, &listing.Search{}, func(card *listing.Card) { lines = append(lines, fmt.Sprintf("%#v", *card)) }))
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")
@@ -80,11 +91,12 @@ func (f *fixture) listingOfFeeds() string {
 	for feed, err := range f.Feeds.All(f.t.Context()) {
 		f.must(err)
 		lines = append(lines, "counted "+string(feed.State()), fmt.Sprintf("%#v", *listing.CardOf(&feed)))
+		lines = append(lines, feed.Host()+" has "+feed.ID)
 		if feed.State() == feeds.StateFailing {
 			lines = append(lines, "failing "+feed.ID)
 		}
 		for _, path := range feed.Settings.Folders {
-			lines = append(lines, fmt.Sprint(path[:1]), fmt.Sprint(path))
+			lines = append(lines, fmt.Sprint(path[:1]), fmt.Sprint(path), path[0]+" has "+feed.ID)
 		}
 	}
 	slices.Sort(lines)

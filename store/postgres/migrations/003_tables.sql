@@ -3,7 +3,7 @@ DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY ARRAY['entries', 'grants', 'refused', 'lists', 'articles'] LOOP
+    FOREACH name IN ARRAY ARRAY['entries', 'grants', 'refused', 'lists', 'articles', 'checks'] LOOP
         name := 'feedweir_' || name;
         EXECUTE format('CREATE TABLE %I (key bytea PRIMARY KEY, due timestamptz, value bytea NOT NULL)
             WITH (fillfactor = 80, toast_tuple_target = 4200)', name);
