@@ -24,6 +24,8 @@ const (
 const (
 	// tombstoneLife outlasts the publisher's caches, however short the retention.
 	tombstoneLife = 24 * time.Hour
+	// mirrorLife lets programs read the events of entries that a mirror serves no more.
+	mirrorLife = 24 * time.Hour
 	// earliestStamp is in 2020. An earlier one was set by a wrong clock, so its retention starts over.
 	earliestStamp = 1_600_000_000
 )
@@ -58,6 +60,9 @@ func (h *History) pruneFeed(ctx context.Context, feed *feeds.Feed, standard time
 		return db.OrZero(0, err)
 	}
 	e := expiry{now: h.db.Steady().Unix(), retention: int64(polled.Settings.RetentionOr(standard).Seconds())}
+	if polled.Settings.Mirrors() {
+		e.retention = int64(mirrorLife.Seconds())
+	}
 	for more := e.due(feed.Edition.Archive.Oldest); more; {
 		var deleted int
 		var next Serial
@@ -119,6 +124,16 @@ func (x *expiry) apply(s *Stored) (u *Update, deleted int, next Serial) {
 	s.detach(old)
 	s.write(u, false)
 	return u, deleted, next
+}
+
+// closeArchive takes a feed's archive from its readers as it becomes a mirror.
+func closeArchive(t *db.Tx, before, after *feeds.Feed) error {
+	if before != nil && after != nil && after.Settings.Mirrors() && !before.Settings.Mirrors() {
+		after.Edition.Archive.Last = 0
+		after.Edition.Revision++
+		t.Signal(catalog.Topic, after.ID)
+	}
+	return nil
 }
 
 // markRemoved leaves a removed feed's entries to DropRemoved, as they may be too many for one transaction.

@@ -38,6 +38,7 @@ type History struct {
 func New(d *db.DB, writer *catalog.Writer) *History {
 	writer.Observe(markRemoved)
 	writer.Observe(noteFullText)
+	writer.Observe(closeArchive)
 	return &History{Retention: DefaultRetention, db: d, feeds: writer, budget: newParseBudget()}
 }
 

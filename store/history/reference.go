@@ -2,7 +2,6 @@ package history
 
 import (
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"maps"
 	"net/url"
@@ -21,13 +20,19 @@ type Reference struct {
 	Source string `cbor:"1,keyasint,omitempty"` // the feed's id
 	// ID is the digest of the id that it is served under, so that no other entry takes that.
 	ID uint64 `cbor:"2,keyasint,omitempty"`
-	// Renamed says that another entry had its id first.
-	Renamed bool `cbor:"3,keyasint,omitempty"`
-	// RawID says that it has been served under an id that was not made absolute.
-	RawID bool `cbor:"4,keyasint,omitempty"`
+	// OwnID is that id, if it is not the one that its source serves it under.
+	OwnID string `cbor:"3,keyasint,omitempty"`
 	// Article is the digest of the full text that its source gave it; zero for none.
 	Article uint64 `cbor:"6,keyasint,omitempty"`
 	Story   Story  `cbor:"5,keyasint,omitzero"`
+}
+
+// Named returns a source's entry under the id that the view serves it with.
+func (r *Reference) Named(fragment document.Fragment) document.Fragment {
+	if r.OwnID == "" {
+		return fragment
+	}
+	return fragment.WithID(r.OwnID)
 }
 
 // A Story has the digests that duplicates share.
@@ -123,7 +128,7 @@ func (s *Stored) fragmentOf(e *Entry) (_ document.Fragment, served bool) {
 	}
 	source := s.Source(e.Reference.Source)
 	if s.head.Filters != "" {
-		return source.Bytes(&theirs), served
+		return e.Reference.Named(source.Bytes(&theirs)), served
 	}
 	return source.Merged(&theirs, e, s.head.Frame.Format), served
 }
@@ -158,7 +163,7 @@ func (s *Stored) filteredBody(window []Entry) (document.Body, error) {
 	var fragments []document.Fragment
 	for i := range window {
 		if at, isListed := places[diff.Digest(window[i].Key)]; isListed {
-			fragments = append(fragments, frame.Entry(at))
+			fragments = append(fragments, window[i].Reference.Named(frame.Entry(at)))
 		} else if fragment, served := s.fragmentOf(&window[i]); served {
 			fragments = append(fragments, fragment)
 		}
@@ -169,18 +174,15 @@ func (s *Stored) filteredBody(window []Entry) (document.Body, error) {
 // Merged returns one of the feed's entries as a view that merges serves it.
 func (s *Stored) Merged(own, inView *Entry, format document.Format) document.Fragment {
 	origin := document.Origin{Title: s.Feed.ShownTitle(), URL: SiteOf(&s.Feed), Seen: feeds.Version(inView.Rank()).Time()}
-	if !inView.Reference.RawID {
-		origin.ID = feeds.Digest(slices.Concat(s.Feed.Former, []string{s.Feed.URL})[0]) // the same if the feed is added again
-	}
-	fragment := s.Bytes(own).Merged(format, origin)
-	if inView.Reference.Renamed {
-		return fragment.WithID(ReplacedID(inView.Key))
-	}
-	return fragment
+	return inView.Reference.Named(s.Bytes(own).Merged(format, origin))
 }
 
-// ReplacedID is the id of a view's entry whose own id was taken.
-func ReplacedID(key document.Sum) string { return "urn:feedweir:" + hex.EncodeToString(key[:]) }
+// MergedIDs returns the id that the feed serves an entry under, and the one that it needs in a merged document of a format.
+func (s *Stored) MergedIDs(e *Entry, format document.Format) (own, merged string) {
+	enrolled := slices.Concat(s.Feed.Former, []string{s.Feed.URL})[0] // the same if the feed is removed and added again
+	fragment := s.Bytes(e)
+	return fragment.Item().ID, fragment.Merged(format, document.Origin{ID: feeds.Digest(enrolled)}).Item().ID
+}
 
 // SiteOf returns a feed's site for the readers of a view, with no more of the feed's own address than its host.
 func SiteOf(feed *feeds.Feed) string {

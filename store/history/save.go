@@ -99,7 +99,7 @@ func advance(e *feeds.Edition, d *Draft) {
 
 // put stores an entry in its page, if it has changed, and notes in old the bytes that it replaces.
 func (s *Stored) put(e *Entry, u *Update, steady time.Time, old map[Serial][]byte) {
-	if e.State == diff.Purged || (s.Feed.Settings.Mirrors() && e.expires()) {
+	if e.State == diff.Purged {
 		e.Fragment = document.Fragment{}
 		e.Article = Article{}
 	}
@@ -256,7 +256,7 @@ func (s *Stored) sumUp(u *Update) {
 		fetch = leastSet(fetch, info.Fetch)
 	}
 	s.head.Closed = slices.DeleteFunc(s.head.Closed, func(page feeds.Version) bool { return firstLeft == 0 || page < firstLeft })
-	if firstLeft == 0 {
+	if firstLeft == 0 || s.Feed.Settings.Mirrors() {
 		archive.Last = 0
 		archive.Entries = 0
 	}

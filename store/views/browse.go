@@ -104,7 +104,7 @@ func (b *build) found(c *candidate, format document.Format, ids map[uint64]bool)
 	fragment := c.Fragment
 	switch source := b.Source(c.Reference.Source); {
 	case !b.view.merges():
-		fragment = source.Bytes(&theirs)
+		fragment = c.Reference.Named(source.Bytes(&theirs))
 	case !c.wasListed() || !c.HasBytes():
 		if c.Reference.ID == 0 {
 			b.claimID(c, ids)

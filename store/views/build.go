@@ -43,6 +43,8 @@ type state struct {
 type member struct {
 	Title   string `cbor:"1,keyasint,omitempty"`
 	Fetched bool   `cbor:"2,keyasint,omitempty"` // its first document has been taken in
+	// Until is set once the feed is merged into another source. Its entries up to then stay, and later ones come from that.
+	Until feeds.Version `cbor:"3,keyasint,omitempty"`
 }
 
 // A backlog is what the log has told of since a view was last built.

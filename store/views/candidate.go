@@ -24,6 +24,7 @@ type candidate struct {
 	matches   bool   // its source serves it, and the query keeps it
 	droppedBy string // the term of the query, if not
 	duplicate bool
+	repeated  bool // its source has it from the feed that it was merged into, which is a source too
 
 	offered bool // it may take a place in the window
 	news    bool // readers must get it, even if it finds no place
@@ -95,7 +96,6 @@ func (b *build) judge(source *history.Stored, theirs *history.Entry) *candidate 
 	if c == nil {
 		c = new(candidate)
 		c.Key = keyIn(source.Feed.ID, theirs.Key)
-		c.Reference.RawID = !b.view.merges()
 		b.candidates[c.Key] = c
 	}
 	if c.source.found {
@@ -117,7 +117,9 @@ func (b *build) judge(source *history.Stored, theirs *history.Entry) *candidate 
 		c.Added = min(feeds.Version(c.source.rank), b.version-1) // no date in the future gets it ahead of the news
 	}
 	c.judged = true
-	if theirs.State.Served() && theirs.HasBytes() {
+	until := b.state.Members[source.Feed.ID].Until
+	c.repeated = until != 0 && theirs.Added > until && !c.stored()
+	if theirs.State.Served() && theirs.HasBytes() && !c.repeated {
 		b.match(c, source.Bytes(theirs), slices.Contains(source.Ledger().SharedLinks, theirs.Link))
 	}
 	return c

@@ -2,6 +2,7 @@ package views
 
 import (
 	"cmp"
+	"encoding/hex"
 	"maps"
 	"slices"
 
@@ -101,7 +102,8 @@ func (b *build) settle(c *candidate, placed bool) {
 	case c.wasServed():
 		c.State = diff.Excluded
 	}
-	if c.news || (placed && (c.edited || !c.wasListed())) {
+	restored := c.updated && !c.wasServed()
+	if c.news || restored || (placed && (c.edited || !c.wasListed())) {
 		c.Changed = b.version
 	}
 	if placed {
@@ -157,7 +159,11 @@ func (b *build) claimID(c *candidate, claimed map[uint64]bool) {
 	if !found {
 		return
 	}
-	id := digest("id", b.Source(c.Reference.Source).Merged(&theirs, &c.Entry, b.state.Format).Item().ID)
+	own, served := b.Source(c.Reference.Source).MergedIDs(&theirs, b.state.Format)
+	if c.stored() {
+		served = own // as the view gave it while it had one source
+	}
+	id := digest("id", served)
 	taken := claimed[id] || slices.ContainsFunc(b.stored.Find(id), func(holder history.Entry) bool {
 		other := b.candidates[holder.Key]
 		gone := !holder.State.Served() || (other != nil && !other.wanted())
@@ -165,12 +171,18 @@ func (b *build) claimID(c *candidate, claimed map[uint64]bool) {
 		return holder.Key != c.Key && !(gone && holder.Link == c.Link && holder.Title == c.Title)
 	})
 	if taken && !c.stored() {
-		c.Reference.Renamed = true
-		id = digest("id", history.ReplacedID(c.Key))
+		served = replacedID(c.Key)
+		id = digest("id", served)
+	}
+	if served != own {
+		c.Reference.OwnID = served
 	}
 	c.Reference.ID = id
 	claimed[id] = true
 }
+
+// replacedID is the id of an entry whose own id was taken.
+func replacedID(key document.Sum) string { return "urn:feedweir:" + hex.EncodeToString(key[:]) }
 
 // spreadOverVersions gives a large change several versions, the oldest entries
 // first, as a catch-up can only pause between two versions. It returns the last.

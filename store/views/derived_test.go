@@ -203,3 +203,41 @@ func TestAViewsHistoryAndPreviewFollowFromItsSourcesWhateverItsEdits(t *testing.
 	})
 	r.failer = t
 }
+
+func TestMergingTwoSourcesKeepsWhatEachHasContributed(t *testing.T) {
+	r := newRig(t)
+	old := r.enrol("old", atom("a2 a1"), "News")
+	view := r.create(views.View{Folders: [][]string{{"News"}}, Dedupe: true})
+	r.publish(old, atom("a4 a3"))
+	moved := r.enrol("new", atom("x4 x3"), "News")
+	r.pass()
+	_, err := r.Merge(r.ctx, old, moved)
+	r.must(err)
+	r.pass()
+	r.poll(moved, atom("x5 x4"))
+	r.must(r.UpdateMerged(r.ctx, moved))
+	r.pass()
+	want(r, "the ids", fmt.Sprint(r.ids(view)), "[urn:x5 urn:a4 urn:a3 urn:a2 urn:a1]")
+	want(r, "entries in the history", len(strings.Fields(r.history(view))), 5)
+}
+
+func TestGoingFromTwoSourcesToOneChangesNoID(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", strings.ReplaceAll(write(document.RSS, "a5"), "urn:", ""))
+	view := r.create(views.View{Feeds: []string{a, r.enrol("b", atom("b2 b1"))}})
+	id := r.ids(view)[0]
+	r.edit(view, func(v *views.View) { v.Feeds = []string{a} })
+	want(r, "the ids", fmt.Sprint(r.ids(view)), "["+id+"]")
+	want(r, "it was made absolute", strings.HasPrefix(id, "urn:"), true)
+}
+
+func TestEntriesThatReturnToACuratedFeedReachAViewsReaders(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a5 a3 a2 a1"))
+	view := r.create(views.View{Feeds: []string{a}})
+	r.publish(a, atom("a6 a3 a2 a1"))
+	r.publish(a, atom("a7 a3 a2 a1"))
+	away := r.version(view)
+	r.publish(a, atom("a8 a3 a2 a1"))
+	r.catchesUp(view, away, "a8 a3 a2 a1 a6 a5")
+}

@@ -69,7 +69,10 @@ func (b *build) convertLegacy() error {
 		copy(tag[:tagSize], e.Key[:])
 		item := e.Fragment.Item()
 		c := b.own(&e)
-		c.Reference = history.Reference{Source: sources[tag], RawID: true, Renamed: item.ID == history.ReplacedID(e.Key)}
+		c.Reference = history.Reference{Source: sources[tag]}
+		if item.ID == replacedID(e.Key) {
+			c.Reference.OwnID = item.ID
+		}
 		if b.view.merges() {
 			c.Reference.ID = digest("id", item.ID)
 		}

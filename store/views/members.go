@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -47,7 +48,11 @@ func (b *build) updateMembers(todo *backlog) (joined []feeds.Feed, left map[stri
 		if !m.Fetched && feed.HasCopy() {
 			joined = append(joined, feed)
 		}
-		if now := (member{feed.ShownTitle(), m.Fetched || feed.HasCopy()}); !was || now != m {
+		now := member{Title: feed.ShownTitle(), Fetched: m.Fetched || feed.HasCopy()}
+		if feed.IsMerged() && b.has(feed.Follows.ID) {
+			now.Until = cmp.Or(m.Until, b.stored.Feed.Edition.Version, b.version)
+		}
+		if !was || now != m {
 			b.state.Members[feed.ID] = now
 			b.dirty = true
 		}

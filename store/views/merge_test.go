@@ -145,7 +145,7 @@ func TestMergingTwoFeedsGivesAViewsReadersNoCopies(t *testing.T) {
 		old, moved := r.enrol("old", atom("a2 a1"), "News"), r.enrol("new", atom("a2 a1"))
 		v, shown := views.View{Folders: [][]string{{"News"}}}, "a3 a2 a1"
 		if named {
-			v = views.View{Feeds: []string{old, moved}}
+			v = views.View{Feeds: []string{old, moved}, Dedupe: true}
 		}
 		view := r.create(v)
 		_, err := r.Merge(r.ctx, old, moved)

@@ -39,11 +39,6 @@ type Verdict struct {
 	NeedsRefill bool
 }
 
-// PreviewView is Preview without a refill.
-func (k *Keeper) PreviewView(ctx context.Context, v View) (Preview, error) {
-	return k.Preview(ctx, v, false)
-}
-
 // Preview builds a view as saving it would, and stores nothing. With an ID it is
 // a change to that view. Bad input gets the errors of Create.
 func (k *Keeper) Preview(ctx context.Context, v View, refill bool) (Preview, error) {
@@ -98,6 +93,7 @@ func (b *build) verdicts(window []history.Entry) (verdicts []Verdict) {
 	for s := newScan(b.Snapshot, b.sources, true); !s.done() && s.examined < previewEntries; {
 		s.next(previewEntries, func(source *history.Stored, theirs *history.Entry) { shown[b.judge(source, theirs)] = true })
 	}
+	maps.DeleteFunc(shown, func(c *candidate, _ bool) bool { return c.repeated })
 	entries := slices.SortedFunc(maps.Keys(shown), newestFirst)
 	kept := stories{}
 	for _, c := range b.inPlay() {

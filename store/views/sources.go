@@ -101,22 +101,27 @@ func errNoFeed(id string) error {
 	return &Error{"feeds", fmt.Sprintf("there is no feed with the id %.30q", id)}
 }
 
-// belongs reports whether a feed is one of the view's sources now. A source that
-// is merged into another feed stands in for that one, as readers know its
-// entries' ids, unless the view has both.
+// belongs reports whether a feed is one of the view's sources now. A source that is merged
+// into another feed stays, as readers know its entries' ids, and stands in for that one.
 func (b *build) belongs(feed *feeds.Feed) (bool, error) {
 	follows := func(id string) bool { _, ok := b.state.Members[id]; return ok }
 	switch {
-	case feed.IsMerged() && (b.named[feed.Follows.ID] || follows(feed.Follows.ID)):
-		return false, nil
+	case feed.IsMerged() && !follows(feed.ID):
+		return b.named[feed.ID] && !b.has(feed.Follows.ID), nil
 	case b.named[feed.ID]:
 		return true, nil
 	case feed.IsMerged():
 		survivor, err := db.OrZero(catalog.Get(b.reader, feed.Follows.ID))
-		return follows(feed.ID) && b.view.covers(&survivor), err
+		return (b.named[survivor.ID] && b.view.merges()) || b.view.covers(&survivor), err
 	default:
 		return b.view.covers(feed) && (follows(feed.ID) || !slices.ContainsFunc(feed.Merged, follows)), nil
 	}
+}
+
+// has reports whether the view names a feed, or has it from a folder.
+func (b *build) has(id string) bool {
+	_, member := b.state.Members[id]
+	return member || b.named[id]
 }
 
 // formatFor returns the format that lets the most entries keep their bytes, or
