@@ -13,7 +13,10 @@ import (
 // wireAdmin sets up the operator's side, and shows a password that it had to make.
 func (d *daemon) wireAdmin(ctx context.Context, con console) (err error) {
 	c := d.flags
-	d.web, err = web.New(web.Parts{Store: d.store, Poller: d.poller, Proxy: d.proxy, Front: d.front, Maintenance: d.maintenance, Webhooks: d.webhooks}, web.Config{
+	parts := web.Parts{
+		Store: d.store, Poller: d.poller, Proxy: d.proxy, Front: d.front, Maintenance: d.maintenance, Webhooks: d.webhooks, FullText: d.fullText,
+	}
+	d.web, err = web.New(parts, web.Config{
 		PublicURL: string(c.PublicURL), Version: version(), KeysNeeded: c.access() == proxy.AccessKey, Log: d.log,
 		HostGap: time.Duration(c.HostGap), MinInterval: time.Duration(c.MinInterval), MaxInterval: time.Duration(c.MaxInterval),
 		OpenAccess: c.access() == proxy.AccessOpen, ListFiles: c.List, Backups: c.backupFolder().describe,
