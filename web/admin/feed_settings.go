@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
@@ -69,7 +70,10 @@ func (s feedPages) submitSettings(w http.ResponseWriter, r *http.Request) error 
 		return formEdit(typed)(view)
 	}
 	// An edit that fails here is refused below.
-	if next, err := s.service.Feeds.Edited(&before, edit); err == nil && !r.PostForm.Has("confirmed") {
+	if next, err := s.service.Feeds.Edited(&before, edit); err == nil {
+		if asked, err := s.askAboutHistory(w, r, &before, next); asked || err != nil {
+			return err
+		}
 		if asked, err := s.askAboutAccess(w, r, &before, next); asked || err != nil {
 			return err
 		}
@@ -90,8 +94,33 @@ func (s feedPages) submitSettings(w http.ResponseWriter, r *http.Request) error 
 	return s.redirect(w, r, "/admin/feeds/"+feed.ID, "Saved."+replaced)
 }
 
+// askAboutHistory asks before a retention that may be shorter than the last. The field
+// "history" carries the answer on, as askAboutAccess may have a question too.
+func (s feedPages) askAboutHistory(w http.ResponseWriter, r *http.Request, feed *feeds.Feed, next feeds.Settings) (asked bool, _ error) {
+	form := r.PostForm
+	if form.Get("history") == "asked" && form.Has("confirmed") {
+		form.Set("history", "agreed")
+		form.Del("confirmed")
+	}
+	old := feed.Settings.Retention
+	keepsAll := next.Retention != nil && (*next.Retention == feeds.Forever || (old != nil && *next.Retention >= *old))
+	if keepsAll || (old == nil && next.Retention == nil) || !feed.HasCopy() || form.Get("history") == "agreed" {
+		return false, nil
+	}
+	form.Set("history", "asked")
+	form.Del("confirmed")
+	limit := cmp.Or(service.SettingsOf(next).Retention, "--retention")
+	q := question{Button: "Limit it", Back: "/admin/feeds/" + feed.ID}
+	q.Consequence = "Any entries that are older than " + limit + " allows are deleted from its history and its views’. This cannot be undone."
+	_, err := s.confirmed(w, r, page{Title: "Limit the history of “" + service.TitleOf(feed) + "”?", Section: "feeds"}, q)
+	return true, err
+}
+
 // askAboutAccess asks before settings that cut readers off, publish a private feed, or replace good credentials with bad ones.
 func (s feedPages) askAboutAccess(w http.ResponseWriter, r *http.Request, feed *feeds.Feed, next feeds.Settings) (asked bool, _ error) {
+	if r.PostForm.Has("confirmed") {
+		return false, nil
+	}
 	ask := func(title, consequence, button string) (bool, error) {
 		q := question{Consequence: consequence, Button: button, Back: "/admin/feeds/" + feed.ID}
 		_, err := s.confirmed(w, r, page{Title: title, Section: "feeds"}, q)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"feedweir/poller/article"
+	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/history"
@@ -20,10 +21,13 @@ type ArticleFailure struct {
 }
 
 func (s *FeedService) describeArticles(ctx context.Context, feed *feeds.Feed, detail *Feed) error {
-	if !feed.Effective().FullText {
+	if !feed.Effective().FullText || !feed.HasCopy() {
 		return nil
 	}
 	articles, err := s.store.History.Articles(ctx, feed.ID)
+	if errors.Is(err, db.ErrDamaged) {
+		return nil // the page is how to ask for the poll that replaces it
+	}
 	for _, status := range articles {
 		if !status.Fetched && status.Problem != "" && len(detail.ArticleFailures) < shownEntries {
 			detail.ArticleFailures = append(detail.ArticleFailures, ArticleFailure{status.Title, status.Problem, status.Next})
@@ -46,7 +50,7 @@ func (s *FeedService) PreviewArticle(ctx context.Context, id, selector string) (
 		return ArticlePreview{}, AtField("selector", Invalid("%s", err))
 	}
 	preview, err := s.parts.FullText.Preview(ctx, id, selector)
-	if errors.Is(err, history.ErrNoEntry) {
+	if errors.Is(err, history.ErrNoEntry) || errors.Is(err, history.ErrNoCopy) {
 		return ArticlePreview{Problem: "no entry of the feed has a link"}, nil
 	}
 	item := document.Item{ContentHTML: preview.HTML}
