@@ -48,7 +48,7 @@ type database struct {
 	progress         progress // the writer's to change
 	witness          *os.File // the progressFile
 	written, ballast int64    // bytes since the start, and in the ballastFile; also the writer's
-	floors           atomic.Pointer[dueFloors]
+	caches           atomic.Pointer[dueCaches]
 	listener         func(engine.Signal)
 	// reading is held by every view, as closing Badger under one would panic.
 	reading sync.RWMutex
@@ -97,7 +97,7 @@ func openEngine(dir string, log *slog.Logger, measure func() disk) (*database, e
 		return nil, fmt.Errorf("cannot lock the data folder (see --data): %w", err)
 	}
 	d := &database{dir: dir, folder: folder, gauge: &gauge{measure: measure, log: log}, writer: make(chan struct{}, 1), listener: func(engine.Signal) {}}
-	d.floors.Store(&dueFloors{})
+	d.caches.Store(&dueCaches{})
 	if err := d.start(); err != nil {
 		folder.Close()
 		return nil, fmt.Errorf("cannot open the data folder %s (see --data): %w", dir, err)
@@ -206,12 +206,11 @@ func (d *database) View(ctx context.Context, read func(engine.Reader) error) err
 	}
 	d.reading.RLock()
 	defer d.reading.RUnlock()
-	// The floors are read before the snapshot is taken: one raised later may be
-	// past keys that the snapshot still has.
-	floors := *d.floors.Load()
+	// The caches are read before the snapshot is taken: later ones may lack keys that the snapshot still has.
+	caches := *d.caches.Load()
 	return d.db.View(func(txn *badger.Txn) error {
 		defer pin(txn)()
-		return read(&transaction{txn: txn, floors: floors, mapped: &d.mapped})
+		return read(&transaction{txn: txn, caches: caches, mapped: &d.mapped})
 	})
 }
 

@@ -102,20 +102,20 @@ func (d *database) writeGroup() {
 
 // attempt runs jobs until one fails or the group is full, and commits unless one failed.
 func (d *database) attempt(jobs []*job) (ran int, failure, err error) {
-	floors := *d.floors.Load()
+	caches := *d.caches.Load()
 	appended := map[engine.Table]uint64{}
 	var written int64
 	unlock := func() {}
 	err = d.db.Update(func(txn *badger.Txn) error {
 		defer pin(txn)()
 		for ; ran < len(jobs) && written < groupBytes; ran++ {
-			t := &transaction{txn: txn, floors: floors, known: map[recordName]extent{}, appended: appended, mapped: &d.mapped}
+			t := &transaction{txn: txn, caches: caches, known: map[recordName]extent{}, appended: appended, mapped: &d.mapped}
 			failure = d.run(jobs[ran], t)
 			if failure != nil {
 				return failure
 			}
 			jobs[ran].signals = t.signals
-			floors = t.floors
+			caches = t.caches
 			written += t.written
 		}
 		if written == 0 {
@@ -130,7 +130,7 @@ func (d *database) attempt(jobs []*job) (ran int, failure, err error) {
 	})
 	unlock()
 	if err == nil {
-		d.floors.Store(&floors)
+		d.caches.Store(&caches)
 		if written > 0 {
 			d.acknowledge(d.progress.Commits + 1)
 			d.written += written

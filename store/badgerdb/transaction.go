@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -17,14 +16,9 @@ import (
 	"feedweir/store/internal/engine"
 )
 
-// dueFloors holds, for each timed table, a time before which its index is
-// empty. Seeking there skips the deleted keys that pile up at the front of a
-// queue. A published map is never changed.
-type dueFloors map[engine.Table]uint64
-
 type transaction struct {
 	txn     *badger.Txn
-	floors  dueFloors
+	caches  dueCaches
 	signals []engine.Signal
 	mapped  *sync.RWMutex // the database's
 	// known spares a write the search for a record that was just read. It is nil in a view.
@@ -57,13 +51,6 @@ func (t *transaction) note(table engine.Table, key string, e extent) {
 // a log file between our finding a key and reading its value.
 func pin(txn *badger.Txn) (unpin func()) {
 	return txn.NewIterator(badger.IteratorOptions{Prefix: []byte(formatKey)}).Close
-}
-
-func (t *transaction) setFloor(table engine.Table, floor uint64) {
-	if t.floors[table] != floor {
-		t.floors = maps.Clone(t.floors)
-		t.floors[table] = floor
-	}
 }
 
 func (t *transaction) Get(table engine.Table, key string) (engine.Record, error) {
@@ -186,50 +173,6 @@ func (t *transaction) isUnwanted(r engine.Range, table engine.Table, key []byte,
 	return unwanted
 }
 
-// index visits a table's due times and keys, earliest first.
-func (t *transaction) index(table engine.Table) iter.Seq2[uint64, string] {
-	return func(yield func(uint64, string) bool) {
-		prefix := tableKey('d', table, 0)
-		it := t.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
-		defer it.Close()
-		for it.Seek(dueKey(table, t.floors[table], "")); it.Valid(); it.Next() {
-			rest := it.Item().Key()[len(prefix):]
-			if !yield(binary.BigEndian.Uint64(rest), string(rest[dueSize:])) {
-				return
-			}
-		}
-	}
-}
-
-func (t *transaction) NextDue(table engine.Table) (time.Time, error) {
-	for due := range t.index(table) {
-		return timeOf(due), nil
-	}
-	return time.Time{}, nil
-}
-
-func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]engine.Record, error) {
-	var records []engine.Record
-	floor := uint64(math.MaxUint64)
-	for due, key := range t.index(table) {
-		floor = min(floor, due)
-		if due > microsOf(now) || len(records) == limit {
-			break
-		}
-		record, err := t.Get(table, key)
-		if errors.Is(err, engine.ErrNotFound) || (err == nil && microsOf(record.Due) != due) {
-			err = t.txn.Delete(dueKey(table, due, key)) // left by a value that Badger lost
-		} else {
-			records = append(records, record)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	t.setFloor(table, floor)
-	return records, nil
-}
-
 func (t *transaction) Put(table engine.Table, r engine.Record) error {
 	value := r.Value
 	due := microsOf(r.Due)
@@ -255,8 +198,7 @@ func (t *transaction) Put(table engine.Table, r engine.Record) error {
 		}
 	}
 	if due != 0 {
-		t.setFloor(table, min(t.floors[table], due))
-		if err := t.txn.Set(dueKey(table, due, r.Key), nil); err != nil {
+		if err := t.addDue(table, dueEntry{due, r.Key}); err != nil {
 			return err
 		}
 	}
@@ -309,7 +251,7 @@ func (t *transaction) unlink(table engine.Table, key string) error {
 	if e.due == 0 {
 		return nil
 	}
-	return t.txn.Delete(dueKey(table, e.due, key))
+	return t.deleteDue(table, dueEntry{e.due, key})
 }
 
 func (t *transaction) extentOf(table engine.Table, key string) (e extent, err error) {
