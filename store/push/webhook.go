@@ -170,6 +170,7 @@ func (s *State) PutNamedWebhook(ctx context.Context, settings WebhookSettings) (
 			return Webhook{}, err
 		}
 		w.Configure(settings)
+		t.Signal(events.TopicFollowers, "")
 		return w, saveWebhook(t, &w)
 	})
 	return hook, created, err
@@ -206,6 +207,7 @@ func createWebhook(t *db.Tx, settings WebhookSettings, others int) (Webhook, err
 	var key [32]byte
 	rand.Read(key[:])
 	w := Webhook{ID: feeds.NewID(), Settings: settings, Secret: "whsec_" + base64.StdEncoding.EncodeToString(key[:]), Created: t.Now, Delivered: end}
+	t.Signal(events.TopicFollowers, "")
 	return w, saveWebhook(t, &w)
 }
 
@@ -221,7 +223,10 @@ func (s *State) Webhooks(ctx context.Context) iter.Seq2[Webhook, error] {
 
 // ChangeWebhook changes a webhook's settings or state. The change may run more than once.
 func (s *State) ChangeWebhook(ctx context.Context, id string, change func(*Webhook) error) (Webhook, error) {
-	return s.changeWebhookIn(ctx, id, func(_ *db.Tx, w *Webhook) error { return change(w) })
+	return s.changeWebhookIn(ctx, id, func(t *db.Tx, w *Webhook) error {
+		t.Signal(events.TopicFollowers, "")
+		return change(w)
+	})
 }
 
 func (s *State) changeWebhookIn(ctx context.Context, id string, change func(*db.Tx, *Webhook) error) (Webhook, error) {
