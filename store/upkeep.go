@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
@@ -84,14 +85,18 @@ func (s *Store) PurgeEntry(ctx context.Context, feedID, entryID string) error {
 	if err != nil {
 		return err
 	}
-	result := history.ErrNoEntry
-	for _, id := range append([]string{survivor.ID}, survivor.Merged...) {
-		switch err := s.History.Purge(ctx, id, entryID); {
-		case err == nil:
-			result = nil
-		case !errors.Is(err, db.ErrNotFound) && !errors.Is(err, history.ErrNoCopy):
+	// Each may know the entry by another id. So all are visited twice, the second time with the keys that the others told of.
+	all := append([]string{survivor.ID}, survivor.Merged...)
+	var keys []document.Sum
+	for _, id := range slices.Concat(all, all) {
+		purged, err := s.History.Purge(ctx, id, entryID, keys)
+		if err != nil && !errors.Is(err, db.ErrNotFound) && !errors.Is(err, history.ErrNoCopy) {
 			return err
 		}
+		keys = append(keys, purged...)
 	}
-	return result
+	if len(keys) == 0 {
+		return history.ErrNoEntry
+	}
+	return nil
 }

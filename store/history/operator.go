@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
@@ -14,34 +15,68 @@ import (
 // ErrNoEntry means that a feed has no stored entry with an id, or none that the operation applies to.
 var ErrNoEntry = fmt.Errorf("no such entry is kept: %w", db.ErrNotFound)
 
-// Purge deletes the entries that are served under an id, and keeps them out if the publisher still lists them.
-func (h *History) Purge(ctx context.Context, id, entryID string) error {
-	purged := false
+// Purge deletes the entries that are served under an id or have one of some keys, and keeps
+// them out if the publisher still lists them. It returns their keys, the publisher's too.
+func (h *History) Purge(ctx context.Context, id, entryID string, keys []document.Sum) (purged []document.Sum, _ error) {
+	keys = append(slices.Clip(keys), document.KeyOf(entryID))
 	for {
-		err := h.changeEntry(ctx, id, entryID, everyPage, func(c *comparison, e *Entry) *Update { return c.purge(h, e) })
-		if purged && errors.Is(err, ErrNoEntry) {
-			return nil
+		var found Entry
+		_, err := h.changeEntries(ctx, id, func(c *comparison) (*Update, error) {
+			var exists bool
+			found, exists = c.stored.findUnpurged(entryID, keys)
+			if !exists {
+				return nil, ErrNoEntry
+			}
+			c.known[found.Key] = found
+			return c.purge(h, &found), nil
+		})
+		if errors.Is(err, ErrNoEntry) {
+			return purged, nil
 		} else if err != nil {
-			return err
+			return nil, err
 		}
-		purged = true
+		purged = append(purged, found.Key, cmp.Or(found.Alias, found.Key))
 	}
 }
 
-// Restore serves again the entry with an id that is held or withdrawn.
-func (h *History) Restore(ctx context.Context, id, entryID string) error {
-	hides := func(p *PageInfo) bool { return p.Hidden > 0 }
-	return h.changeEntry(ctx, id, entryID, hides, func(c *comparison, e *Entry) *Update {
-		if !e.State.Restorable() {
-			return nil
+func (s *Stored) findUnpurged(entryID string, keys []document.Sum) (_ Entry, found bool) {
+	for e := range s.scanBack(s.head.Next, everyPage) {
+		named := slices.Contains(keys, e.Key) || slices.Contains(keys, e.Alias)
+		if e.State != diff.Purged && (named || s.hasID(&e, entryID)) {
+			return e, true
 		}
-		return c.stored.Prepare(c.draft(diff.Restore(&c.Stored, e.kept(), h.db.Now())), h.db.Steady())
-	})
+	}
+	// One that has expired here may still be in a view.
+	for _, key := range keys {
+		if digest := diff.Digest(key); len(s.serialsOf(digest)) > 0 && len(s.Find(digest)) == 0 {
+			var expired Entry
+			expired.Key = key
+			return expired, true
+		}
+	}
+	return Entry{}, false
 }
 
-// changeEntry changes the newest entry with an id, of those for which change returns an update.
-func (h *History) changeEntry(ctx context.Context, id, entryID string, in func(*PageInfo) bool, change func(*comparison, *Entry) *Update) error {
-	_, err := h.change(ctx, id, func(s *Stored) (*Update, error) {
+func (s *Stored) hasID(e *Entry, id string) bool { return e.HasBytes() && s.Bytes(e).Item().ID == id }
+
+// Restore serves again the entry with an id that is held or withdrawn.
+func (h *History) Restore(ctx context.Context, id, entryID string) error {
+	_, err := h.changeEntries(ctx, id, func(c *comparison) (*Update, error) {
+		s := c.stored
+		for e := range s.scanBack(s.head.Next, func(p *PageInfo) bool { return p.Hidden > 0 }) {
+			if e.State.Restorable() && s.hasID(&e, entryID) {
+				c.known[e.Key] = e
+				return s.Prepare(c.draft(diff.Restore(&c.Stored, e.kept(), h.db.Now())), h.db.Steady()), nil
+			}
+		}
+		return nil, ErrNoEntry
+	})
+	return err
+}
+
+// changeEntries is change for the operator, who changes a view's entries at their source.
+func (h *History) changeEntries(ctx context.Context, id string, change func(*comparison) (*Update, error)) (*Update, error) {
+	return h.change(ctx, id, func(s *Stored) (*Update, error) {
 		if s.Feed.IsView() {
 			return nil, ErrNoEntry
 		} else if !s.Feed.HasCopy() {
@@ -51,19 +86,9 @@ func (h *History) changeEntry(ctx context.Context, id, entryID string, in func(*
 		if err != nil {
 			return nil, err
 		}
-		for e := range s.scanBack(s.head.Next, in) {
-			// A merged feed may serve an entry under another id than the feed that it follows.
-			if !e.HasBytes() || (e.Alias != document.KeyOf(entryID) && s.Bytes(&e).Item().ID != entryID) {
-				continue
-			}
-			c.known[e.Key] = e
-			if u := change(c, &e); u != nil {
-				return u, u.failure
-			}
-		}
-		return nil, cmp.Or(s.err, ErrNoEntry)
+		u, err := change(c)
+		return u, cmp.Or(s.err, err)
 	})
-	return err
 }
 
 func (c *comparison) purge(h *History, e *Entry) *Update {

@@ -22,9 +22,9 @@ type Reference struct {
 	ID uint64 `cbor:"2,keyasint,omitempty"`
 	// OwnID is that id, if it is not the one that its source serves it under.
 	OwnID string `cbor:"3,keyasint,omitempty"`
-	// Article is the digest of the full text that its source gave it; zero for none.
-	Article uint64 `cbor:"6,keyasint,omitempty"`
-	Story   Story  `cbor:"5,keyasint,omitzero"`
+	// Form is a digest of the full text and the charset that its source serves it with; zero for neither.
+	Form  uint64 `cbor:"6,keyasint,omitempty"`
+	Story Story  `cbor:"5,keyasint,omitzero"`
 }
 
 // Named returns a source's entry under the id that the view serves it with.
@@ -120,18 +120,21 @@ func (s *Stored) fragmentOf(e *Entry) (_ document.Fragment, served bool) {
 		return s.Bytes(e), e.HasBytes() && e.Served()
 	}
 	served = e.State.Served() && theirs.Served()
+	source := s.Source(e.Reference.Source)
 	switch {
-	case theirs.State == diff.Purged:
+	case theirs.State == diff.Purged, !s.MayShow(&source.Feed):
 		return document.Fragment{}, false
 	case e.HasBytes():
 		return e.Fragment, served
 	}
-	source := s.Source(e.Reference.Source)
 	if s.head.Filters != "" {
 		return e.Reference.Named(source.Bytes(&theirs)), served
 	}
 	return source.Merged(&theirs, e, s.head.Frame.Format), served
 }
+
+// MayShow reports whether a view may give out what a source has now. A private source's entries need a private view.
+func (s *Stored) MayShow(source *feeds.Feed) bool { return !source.Private() || s.Feed.Private() }
 
 // sourceLost is the ErrNoCopy of a sound view whose one feed has lost its window.
 type sourceLost struct{ id string }
@@ -146,7 +149,7 @@ func (s *Stored) filteredBody(window []Entry) (document.Body, error) {
 	if source == nil && len(window) == 0 {
 		return s.head.Frame, s.err
 	}
-	if source == nil || !source.Feed.HasCopy() {
+	if source == nil || !source.Feed.HasCopy() || !s.MayShow(&source.Feed) {
 		return document.Body{}, cmp.Or(s.err, error(sourceLost{s.head.Filters}))
 	}
 	listed, frame, err := source.Current()

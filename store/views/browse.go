@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"feedweir/store/document"
+	"feedweir/store/feeds"
 	"feedweir/store/history"
 )
 
@@ -51,6 +52,7 @@ func (k *Keeper) browse(ctx context.Context, stored *history.Stored, selection h
 	if err != nil {
 		return found, err
 	}
+	sources = slices.DeleteFunc(sources, func(feed feeds.Feed) bool { return !stored.MayShow(&feed) })
 	s := newScan(b.Snapshot, sources, false)
 	s.top = from.top
 	entries := b.period(s, browseStep)

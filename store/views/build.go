@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -47,21 +45,6 @@ type member struct {
 	Until feeds.Version `cbor:"3,keyasint,omitempty"`
 }
 
-// A backlog is what the log has told of since a view was last built.
-type backlog struct {
-	everything bool // any source may have joined or left
-	skipped    bool // part of the log went unread
-	feeds      map[string]*logged
-}
-
-// logged is what the log says of one feed.
-type logged struct {
-	from   feeds.Version // the first that it tells of
-	events map[document.Sum]changelog.EventType
-	// silent says that some record has no events, as when the feed joins a folder.
-	silent bool
-}
-
 // A build works out a view's next window, within one snapshot.
 type build struct {
 	*history.Snapshot
@@ -79,8 +62,9 @@ type build struct {
 	window []history.Entry // as it is stored
 
 	candidates map[document.Sum]*candidate
-	sources    []feeds.Feed // those that were looked at
-	allSources bool         // which are all
+	sources    []feeds.Feed     // those that were looked at
+	logEnd     changelog.Cursor // how far readLog has read
+	allSources bool             // which are all
 
 	redefined bool // all of its entries are to be judged again
 	changed   bool // readers get a new version
@@ -95,8 +79,8 @@ func newBuild(r db.Reader, now time.Time) *build {
 	return &build{Snapshot: history.NewSnapshot(r), reader: r, now: now, horizon: buildHorizon, candidates: map[document.Sum]*candidate{}}
 }
 
-// refresh brings a view up to date, and returns its sources.
-func (k *Keeper) refresh(ctx context.Context, id string, todo *backlog) (sources []string, _ error) {
+// refresh brings a view up to date, and returns the build that did.
+func (k *Keeper) refresh(ctx context.Context, id string, todo *backlog) (*build, error) {
 	turn, _ := k.building.LoadOrStore(id, new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
@@ -121,7 +105,7 @@ func (k *Keeper) refresh(ctx context.Context, id string, todo *backlog) (sources
 		} else if err != nil {
 			return nil, err
 		}
-		return slices.Collect(maps.Keys(b.state.Members)), nil
+		return b, nil
 	}
 }
 
@@ -205,6 +189,13 @@ func (b *build) noteDefinition() {
 
 // run decides on all that has changed.
 func (b *build) run(todo *backlog) (*history.Draft, error) {
+	if b.redefined || todo.reread {
+		var err error
+		todo, err = b.readLog(todo)
+		if err != nil {
+			return nil, err
+		}
+	}
 	joined, left, err := b.updateMembers(todo)
 	if err != nil {
 		return nil, err

@@ -103,9 +103,9 @@ func (b *build) judge(source *history.Stored, theirs *history.Entry) *candidate 
 	}
 	c.Reference.Source = source.Feed.ID
 	c.source = sourceFacts{true, theirs.State, theirs.Serial, theirs.Added, theirs.Rank(), len(theirs.Fragment.Bytes)}
-	c.Reference.Article = 0
-	if article := source.ArticleOf(theirs); article != "" {
-		c.Reference.Article = digest(article)
+	c.Reference.Form = 0
+	if article, charset := source.ArticleOf(theirs), source.Feed.Settings.Charset; article != "" || charset != "" {
+		c.Reference.Form = digest(article, charset)
 		c.source.size += len(article)
 	}
 	c.Content = theirs.Content

@@ -128,7 +128,7 @@ func (b *build) sourceHas(c *candidate) bool {
 
 // render gives an entry of a merged window its bytes, unless it has them already.
 func (b *build) render(c *candidate) {
-	fresh := c.HasBytes() && c.Fragment.Format == b.state.Format && !c.edited && c.wasListed() && c.Reference.Article == c.before.Reference.Article
+	fresh := c.HasBytes() && c.Fragment.Format == b.state.Format && !c.edited && c.wasListed() && c.Reference.Form == c.before.Reference.Form
 	if fresh {
 		return
 	}

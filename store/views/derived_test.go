@@ -138,9 +138,10 @@ func TestAViewKeepsWhatItsSourceLetsExpireButNotWhatIsPurged(t *testing.T) {
 	r.edit(view, func(v *views.View) { v.Query = "typo" })
 	r.edit(view, func(v *views.View) { v.Query = "" })
 	r.must(r.PurgeEntry(r.ctx, a, "urn:a4"))
+	r.must(r.PurgeEntry(r.ctx, a, "urn:a1"))
 	r.pass()
-	r.shows(view, "a3 a2 a1")
-	want(r, "the history", r.history(view), "a3 a2 a1")
+	r.shows(view, "a3 a2")
+	want(r, "the history", r.history(view), "a3 a2")
 	r.shows(filtered, "a3")
 }
 
@@ -240,4 +241,56 @@ func TestEntriesThatReturnToACuratedFeedReachAViewsReaders(t *testing.T) {
 	away := r.version(view)
 	r.publish(a, atom("a8 a3 a2 a1"))
 	r.catchesUp(view, away, "a8 a3 a2 a1 a6 a5")
+}
+
+func TestNewsThatComesDuringAPassOrARefillIsStillNews(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a1"))
+	view := r.create(views.View{Feeds: []string{a}})
+	r.poll(a, atom("a2 a1"))
+	r.must(r.follower.ReadLog(r.ctx))
+	r.poll(a, atom("a3 a2 a1-edited"))
+	r.follower.Build(r.ctx)
+	r.pass()
+	r.poll(a, atom("a4 a3 a2 a1-edited"))
+	r.must(r.Views.RefillView(r.ctx, view))
+	r.pass()
+	r.logs(view, "new:a2 updated:a1-edited new:a3 new:a4")
+}
+
+func TestARestartJudgesNoOldNewsByANewQuery(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a1"))
+	view := r.create(views.View{Feeds: []string{a}, Query: "-ad"})
+	r.poll(a, atom("a3 a2-ad a1"))
+	r.restartFollower()
+	_, err := r.Views.ChangeView(r.ctx, view, func(v *views.View) error {
+		v.Query = ""
+		return nil
+	})
+	r.must(err)
+	r.restartFollower()
+	r.pass()
+	r.shows(view, "a3 a1")
+	r.logs(view, "new:a3")
+}
+
+func TestASharedViewsEventsHoldNothingOfASourceThatTurnedPrivate(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a1"), "News")
+	view := r.create(views.View{Folders: [][]string{{"News"}}})
+	r.publish(a, atom("a2 a1"))
+	r.change(a, func(feed *feeds.Feed) { feed.Settings.Private = true })
+	r.publish(a, atom("a2-secret a1"))
+	r.logs(view, "new:")
+}
+
+func TestACharsetSettingMendsAMergedView(t *testing.T) {
+	r := newRig(t)
+	latin1 := strings.Replace(atom("a1"), ">a1<", ">F\xeate<", 1)
+	a := r.enrol("a", latin1, "News")
+	view := r.create(views.View{Folders: [][]string{{"News"}}})
+	r.change(a, func(feed *feeds.Feed) { feed.Settings.Charset = "windows-1252" })
+	r.publish(a, latin1)
+	r.shows(view, "Fête")
 }

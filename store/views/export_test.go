@@ -42,3 +42,11 @@ func EventsOf(ctx context.Context, k *Keeper, id string, from changelog.Cursor) 
 	})
 	return events, page.Next, err
 }
+
+// ReadLog and Build are the halves of a pass.
+func (f *follower) ReadLog(ctx context.Context) error {
+	_, err := db.View(ctx, f.db, f.readPage)
+	return err
+}
+
+func (f *follower) Build(ctx context.Context) { f.buildAll(ctx) }

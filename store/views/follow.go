@@ -1,17 +1,17 @@
 package views
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"feedweir/store/db"
-	"feedweir/store/document"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
@@ -47,17 +47,18 @@ func (k *Keeper) FollowViews(ctx context.Context, idleAfter time.Duration) {
 	work.Run(ctx, k.db, k.db.Log, work.Task{Name: "keep views up to date", Do: follow, Every: retryAfter, Retry: retryAfter})
 }
 
-// startFollowing saves the follower's place when the first view is made, as it saves none while there is no view.
-func startFollowing(t *db.Tx) error {
-	existing, err := db.Records(t, definitions.Name(), engine.Range{Limit: 1})
-	if err != nil || len(existing) > 0 {
-		return err
-	}
+// startFollowing returns the log's end. It saves that as the follower's place
+// when the first view is made, as the follower saves none while there is no view.
+func startFollowing(t *db.Tx) (changelog.Cursor, error) {
 	end, err := changelog.End(t)
 	if err != nil {
-		return err
+		return end, err
 	}
-	return cursors.Put(t, cursorKey, end)
+	existing, err := db.Records(t, definitions.Name(), engine.Range{Limit: 1})
+	if err != nil || len(existing) > 0 {
+		return end, err
+	}
+	return end, cursors.Put(t, cursorKey, end)
 }
 
 func (k *Keeper) followAlone(ctx context.Context, idleAfter time.Duration) error {
@@ -196,7 +197,9 @@ func (f *follower) note(r db.Reader, record *changelog.Record) error {
 		if record.Version != 0 {
 			return nil
 		}
-		f.backlogOf(record.FeedID).everything = true
+		todo := f.backlogOf(record.FeedID)
+		todo.everything = true
+		todo.reread = true
 		return f.index.reload(r, record.FeedID)
 	}
 	var feed feeds.Feed
@@ -208,15 +211,8 @@ func (f *follower) note(r db.Reader, record *changelog.Record) error {
 		}
 	}
 	for id := range f.index.concerning(record.FeedID, feed.Settings.Folders) {
-		todo := f.backlogOf(id)
-		log := cmp.Or(todo.feeds[record.FeedID], &logged{from: record.Version, events: map[document.Sum]changelog.EventType{}})
-		todo.feeds[record.FeedID] = log
-		log.from = min(log.from, record.Version)
-		log.silent = log.silent || len(record.Events) == 0
-		for _, event := range record.Events {
-			if log.events[event.Entry] != changelog.EntryNew {
-				log.events[event.Entry] = event.Type
-			}
+		if record.Start.Compare(f.index.views[id].after) >= 0 {
+			f.backlogOf(id).note(record)
 		}
 	}
 	return nil
@@ -235,8 +231,12 @@ func (f *follower) buildAll(ctx context.Context) (built int) {
 	for id, todo := range f.todo {
 		if !f.db.Now().Before(f.failing[id]) {
 			group.Go(func() error {
-				sources, err := f.refresh(ctx, id, todo)
-				outcomes <- outcome{id, sources, err}
+				b, err := f.refresh(ctx, id, todo)
+				o := outcome{id: id, err: err}
+				if err == nil {
+					o.sources = slices.Collect(maps.Keys(b.state.Members))
+				}
+				outcomes <- o
 				return nil
 			})
 		}

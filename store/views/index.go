@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"feedweir/store/db"
+	"feedweir/store/events/changelog"
 	"feedweir/store/internal/engine"
 	"feedweir/store/views/query"
 )
@@ -20,7 +21,8 @@ type index struct {
 // indexed has the keys that a view is listed under, and its query.
 type indexed struct {
 	named, followed, folders []string
-	query                    *query.Query // nil if it keeps every entry
+	query                    *query.Query     // nil if it keeps every entry
+	after                    changelog.Cursor // the definition's
 }
 
 // lists has the ids of views, under a feed's id or a folder's key. A view may be in a list twice.
@@ -49,7 +51,7 @@ func (x *index) load(r db.Reader) error {
 		if err != nil {
 			return err
 		}
-		x.define(row.Key, &row.Value.View)
+		x.define(row.Key, &row.Value)
 	}
 	for row, err := range states.Scan(r, engine.Range{}) {
 		if err != nil {
@@ -65,7 +67,7 @@ func (x *index) reload(r db.Reader, id string) error {
 	if err != nil {
 		return err
 	}
-	x.define(id, &stored.View)
+	x.define(id, &stored)
 	if stored.ID == "" {
 		x.follow(id, nil)
 		delete(x.views, id)
@@ -73,7 +75,7 @@ func (x *index) reload(r db.Reader, id string) error {
 	return nil
 }
 
-func (x *index) define(id string, v *View) {
+func (x *index) define(id string, v *definition) {
 	if x.views[id] == nil {
 		x.views[id] = &indexed{}
 	}
@@ -89,6 +91,7 @@ func (x *index) define(id string, v *View) {
 	x.byFolder.move(id, was.folders, folders)
 	was.named = v.Feeds
 	was.folders = folders
+	was.after = v.After
 	was.query, _ = query.Parse(v.Query) // the build reports one that does not parse
 }
 

@@ -20,7 +20,7 @@ const copySpread = 30 * 24 * 60 * 60
 func (b *build) follow(feed *feeds.Feed, todo *backlog) {
 	log := todo.feeds[feed.ID]
 	if todo.skipped {
-		log = &logged{from: b.stored.Feed.Edition.Version + 1}
+		log = &logged{from: b.stored.Feed.Edition.Version + 1, through: feed.Edition.Version}
 	}
 	if log == nil || feed.Edition.Version < log.from || b.stored.Feed.Edition.Version == 0 {
 		return
@@ -30,10 +30,11 @@ func (b *build) follow(feed *feeds.Feed, todo *backlog) {
 		return
 	}
 	for theirs := range source.Scan(func(p *history.PageInfo) bool { return p.Touched >= log.from }) {
-		if theirs.Touched < log.from {
+		event := log.events[theirs.Key]
+		// The snapshot may be ahead of what was read of the log. Such a change waits for its record.
+		if theirs.Touched < log.from || (theirs.Touched > log.through && event == "") {
 			continue
 		}
-		event := log.events[theirs.Key]
 		if todo.skipped && theirs.Added >= log.from {
 			event = changelog.EntryNew
 		}
@@ -49,7 +50,7 @@ func (b *build) follow(feed *feeds.Feed, todo *backlog) {
 func (b *build) followKnown(c *candidate, theirs *history.Entry, event changelog.EventType, from feeds.Version) {
 	was := &c.before
 	c.edited = theirs.Changed >= from && (was.Content != theirs.Content || was.Dates != theirs.Dates)
-	c.edited = c.edited || was.Reference.Article != c.Reference.Article
+	c.edited = c.edited || was.Reference.Form != c.Reference.Form
 	c.updated = event == changelog.EntryUpdated && (was.Content != theirs.Content || !c.wasServed())
 	c.offered = !c.wasServed() || (theirs.State == diff.Listed && !b.view.merges())
 }

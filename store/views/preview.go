@@ -7,6 +7,7 @@ import (
 
 	"feedweir/store/db"
 	"feedweir/store/document"
+	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/history"
@@ -79,6 +80,9 @@ func unsaved(r db.Reader, v View) (feed feeds.Feed, d definition, err error) {
 	} else {
 		v.ID = feeds.NewViewID()
 		feed.ID = v.ID
+	}
+	if err == nil {
+		d.After, err = changelog.End(r)
 	}
 	d.View = v
 	d.Edits++

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"feedweir/store/db"
+	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/internal/engine"
 	"feedweir/store/views/query"
@@ -53,6 +54,8 @@ type definition struct {
 	Refills int `cbor:"refills,omitempty"`
 	// Edits counts the times that it was changed.
 	Edits int `cbor:"edits,omitempty"`
+	// After is where in the log it took effect. What came before is never judged by it as news.
+	After changelog.Cursor `cbor:"after,omitzero"`
 }
 
 // An Error says which field of a view is wrong, and why.

@@ -113,10 +113,11 @@ func (k *Keeper) Create(ctx context.Context, v View) (View, error) {
 	}
 	err := k.db.Update(ctx, func(t *db.Tx) error {
 		feed := feeds.Feed{ID: v.ID, Added: t.Now, Kept: true, Settings: feeds.Settings{Title: v.Name}, Audience: feeds.Audience{LastRead: t.Now}}
-		if err := startFollowing(t); err != nil {
+		end, err := startFollowing(t)
+		if err != nil {
 			return err
 		}
-		return errors.Join(k.feeds.Save(t, nil, &feed), definitions.Put(t, v.ID, definition{View: v}), logRedefined(t, v.ID))
+		return errors.Join(k.feeds.Save(t, nil, &feed), definitions.Put(t, v.ID, definition{View: v, After: end}), logRedefined(t, v.ID))
 	})
 	if err != nil {
 		return View{}, err
@@ -151,6 +152,11 @@ func (k *Keeper) RefillView(ctx context.Context, id string) error {
 // redefine changes a definition outside its transaction, as checking one may read every feed.
 func (k *Keeper) redefine(ctx context.Context, id string, change func(*definition) error) (View, error) {
 	for {
+		// The old definition first takes in all that has happened under it.
+		var after changelog.Cursor
+		if b, err := k.refresh(ctx, id, &backlog{reread: true}); err == nil {
+			after = b.logEnd
+		}
 		feed, err := db.View(ctx, k.db, func(r db.Reader) (feeds.Feed, error) { return catalog.Get(r, id) })
 		if err != nil {
 			return View{}, err
@@ -163,6 +169,7 @@ func (k *Keeper) redefine(ctx context.Context, id string, change func(*definitio
 			return View{}, err
 		}
 		d.Edits++
+		d.After = later(d.After, after)
 		err = k.commit(ctx, &feed, func(t *db.Tx, feed *feeds.Feed) error {
 			feed.Settings.Title = d.Name
 			return errors.Join(definitions.Put(t, id, d), logRedefined(t, id))

@@ -20,6 +20,7 @@ func (d *daemon) runTasks(ctx context.Context) {
 		work.Task{Name: "release held entries", Every: 10 * time.Second, Do: d.store.History.ReleaseHeld},
 		d.watchDisk(),
 		d.watchHealth(),
+		d.watchFollowers(),
 	)
 }
 
@@ -59,22 +60,24 @@ func (d *daemon) watchDisk() work.Task {
 	}}
 }
 
-// watchHealth announces feeds that fail or fall silent, and keeps those that
-// are read as events from going idle. It waits first, so that after an absence
-// the poller has had time to try failing feeds again.
+// watchHealth announces feeds that fail or fall silent. It waits first, so that
+// after an absence the poller has had time to try failing feeds again.
 func (d *daemon) watchHealth() work.Task {
 	alertAfter := time.Duration(d.flags.AlertAfter)
-	idleAfter := time.Duration(d.flags.IdleAfter)
-	every := min(alertAfter/10, 15*time.Minute)
-	if idleAfter > 0 {
-		every = min(every, idleAfter/10)
-	}
 	check := func(ctx context.Context) error {
 		// The sweep finishes a revocation that a kill cut short.
-		if err := errors.Join(d.store.SweepKeys(ctx), d.store.Events.CheckHealth(ctx, alertAfter)); err != nil {
-			return err
-		}
-		return d.store.VisitFollowed(ctx, cmp.Or(idleAfter/4, 24*time.Hour))
+		return errors.Join(d.store.SweepKeys(ctx), d.store.Events.CheckHealth(ctx, alertAfter))
 	}
-	return work.Task{Name: "check the feeds' health", Every: max(every, 100*time.Millisecond), WaitFirst: true, Do: check}
+	return work.Task{Name: "check the feeds' health", Every: tenthOf(alertAfter), WaitFirst: true, Do: check}
+}
+
+// watchFollowers has the feeds that are read as events polled promptly, and keeps them from going idle.
+func (d *daemon) watchFollowers() work.Task {
+	idleAfter := cmp.Or(time.Duration(d.flags.IdleAfter), 4*24*time.Hour)
+	return d.store.FollowersTask(tenthOf(idleAfter), idleAfter/4)
+}
+
+// tenthOf returns how often to look for what takes a time to happen.
+func tenthOf(wait time.Duration) time.Duration {
+	return max(min(wait/10, 15*time.Minute), 100*time.Millisecond)
 }

@@ -31,7 +31,7 @@ func (c *comparison) recognise() {
 	dated += m.by(title|date, nil) + m.by(link|date, nil)
 	realDates := !stampedTogether(m.fresh)
 	bothReal := realDates && !stampedTogether(window)
-	if c.relocated && bothReal {
+	if c.relocated && bothReal && timedExactly(m.known) {
 		dated += m.by(date, nil) // a new site may write ids, links, titles and texts in its own way
 	}
 	// Where other entries kept their dates, another date means another entry.
@@ -77,6 +77,19 @@ func (c *comparison) pairByTitle(datesTell bool) {
 		// One that is dated after all that we know is new, unless another's date moved just as far.
 		return shifts[fresh.Date-known] > 1 || (inexact && fresh.Date <= newest && withinZones(known, fresh.Date))
 	})
+}
+
+// timedExactly reports whether dates have times of their own, and not just a day or the hour of a schedule.
+func timedExactly(known []Identity) bool {
+	const day = 24 * 60 * 60
+	times := map[int64]bool{}
+	for _, id := range known {
+		if id.Date != 0 {
+			times[id.Date%day] = true
+		}
+	}
+	// Summer time gives a schedule two.
+	return len(times) > 2 || slices.ContainsFunc(known, func(id Identity) bool { return id.Date%(15*60) != 0 })
 }
 
 // withinZones reports whether two dates may be one, as one is missing or they differ only as time zones do.

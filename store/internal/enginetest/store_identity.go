@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"feedweir/store/feeds"
+	"feedweir/store/history"
 )
 
 func identityCases() []testCase {
@@ -17,6 +18,8 @@ func identityCases() []testCase {
 		storeCase("a new address brings no old post again", newAddress),
 		storeCase("after a move, a new post under an old title is new", oldTitleAfterMove),
 		storeCase("after a move, reworded and untitled posts are known by their dates", rewordedAfterMove),
+		storeCase("after a move, a day alone does not make a post an old one", sameDayAfterMove),
+		storeCase("a purge reaches feeds that were merged, by the id of either", purgeAcrossMerge),
 		storeCase("a counter that changes makes no event", changingCounter),
 		storeCase("a charset setting brings no old post again", newCharset),
 		storeCase("a date that moves to now is served", dateMovesToNow),
@@ -215,4 +218,25 @@ func changingCounter(f *fixture) {
 	f.poll(viewed(1))
 	f.poll(viewed(2))
 	f.logs("")
+}
+
+func sameDayAfterMove(f *fixture) {
+	byDay := strings.NewReplacer("01T01", "01T00", "01T02", "02T00", "01T03", "03T00")
+	f.poll(byDay.Replace(atom("3 2 1")))
+	want(f, "new", f.poll(byDay.Replace(f.movedSite("3", "entry 3", "We have moved"))).New, 1)
+}
+
+func purgeAcrossMerge(f *fixture) {
+	old := f.id
+	f.poll(atom("3 2 1"))
+	f.must(f.change(old, func(feed *feeds.Feed) { feed.Settings.Paused = true }))
+	f.id = f.enrol("https://new.example/feed").ID
+	f.poll(strings.ReplaceAll(atom("3 2 1"), "urn:entry:", "urn:new:"))
+	_, err := f.Merge(f.t.Context(), old, f.id)
+	f.must(err)
+	f.must(f.PurgeEntry(f.t.Context(), old, "urn:entry:2"))
+	f.must(f.PurgeEntry(f.t.Context(), f.id, "urn:new:1"))
+	f.shows("3")
+	f.id = old
+	want(f, "all that the merged feed keeps", f.browse(history.Selection{}), "3")
 }
