@@ -146,3 +146,16 @@ func TestAHostsFeedsInheritFullText(t *testing.T) {
 		t.Error("the feed does not have its host's setting")
 	}
 }
+
+func TestTheOverviewTellsOfEventsThatAreSetAside(t *testing.T) {
+	r := newRig(t, rigOptions{})
+	hook, err := r.store.Push.CreateWebhook(t.Context(), push.WebhookSettings{URL: "https://chat.example/S3CRET"})
+	r.must(err)
+	r.api(http.MethodGet, "/overview", "").says(`"warnings":[]`)
+	_, err = r.store.Push.ChangeWebhook(t.Context(), hook.ID, func(hook *push.Webhook) error {
+		hook.SetAside = 2
+		return nil
+	})
+	r.must(err)
+	r.page("/admin/").says("The webhook “chat.example” has set aside 2 events")
+}

@@ -106,3 +106,13 @@ func TestAViewsRedirectOutlastsItsEditor(t *testing.T) {
 	r.api(http.MethodPatch, "/views/"+view.ID, `{"redirect_to":""}`).says(`"name":"Moved"`, `"redirect_to":""`)
 	r.api(http.MethodGet, "/views", "").says(`"total":1`)
 }
+
+func TestAMergedViewSaysWhichEntriesLeftTheirFeed(t *testing.T) {
+	r, publisher, clips, _ := viewRig(t)
+	view := r.addView(`{"folders":["Video"],"limit":1}`)
+	publisher.publish("/clips", strings.Replace(channel("Clips", "Long talk|/watch/1", "Quick one|/shorts/2"), "<item>",
+		"<item><guid>New</guid><title>New</title><pubDate>30 Jan 2024 10:00 GMT</pubDate></item><item>", 1))
+	r.poll(clips)
+	r.wantEntries(view.ID, "q=old", "Old talk left")
+	r.wantEntries(view.ID, "q=quick", "Quick one listed") // it is outside the view's window, but in its feed's
+}

@@ -30,7 +30,9 @@ func (o *operator) secondTab() *operator {
 	o.t.Cleanup(closeTab)
 	_, err := chromedp.Run(tab, chromedp.Evaluate[bool]("true")) // the tab lives as long as its first call's context
 	must(o.t, err)
-	return &operator{browser: &browser{o.t, tab}, base: o.base}
+	second := &operator{browser: &browser{o.t, tab}, base: o.base}
+	second.open(o.base + "/admin/")
+	return second
 }
 
 func (o *operator) toFront() {
@@ -55,7 +57,10 @@ func (o *operator) wantSources(want ...string) {
 func TestBackAndASecondTabInABrowser(t *testing.T) {
 	o := newOperator(t)
 	publisher := newOrigin(t)
-	post := publisher.publish("/post", "<!doctype html><link rel=icon href=data:,><p>The post itself")
+	post := publisher.url + "/post"
+	publisher.handle("/post", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "<!doctype html><link rel=icon href=data:,><p>The post itself")
+	})
 	var ids []string
 	for i, title := range []string{"Apples", "Bees", "Cider", "Damsons"} {
 		feed := strings.ReplaceAll(videoFeed(title, video{i + 1, "/watch", "On " + title}), "https://videos.example/watch", post)

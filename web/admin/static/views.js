@@ -40,7 +40,6 @@ async function refresh() {
 }
 
 editor.addEventListener("input", ({ target }) => {
-  remember();
   if (target.name === "name") return;
   searched ||= target.name === "find";
   schedule(target.type === "checkbox" ? 0 : 250);
@@ -52,17 +51,14 @@ editor.addEventListener("submit", (event) => {
   const { query } = editor.elements;
   const terms = event.submitter?.name === "start" ? event.submitter.value : "";
   if (!query.value.includes(terms)) query.value = `${query.value} ${terms}`.trim();
-  remember();
   schedule(0);
 });
 
 // After Back, a browser restores tick boxes by their position, which a search changes.
-// So the form's values are kept with the page's place in the history instead.
+// So the form's values are kept for the tab instead.
 editor.autocomplete = "off";
 
-function remember() {
-  history.replaceState([...new FormData(editor)], "");
-}
+addEventListener("pagehide", () => sessionStorage.setItem(location.href, new URLSearchParams(new FormData(editor))));
 
 function restore(fields) {
   const list = document.getElementById("source-list");
@@ -81,8 +77,5 @@ function restore(fields) {
   schedule(0);
 }
 
-if (history.state && performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
-  restore(new URLSearchParams(history.state));
-} else {
-  history.replaceState(null, "");
-}
+const left = sessionStorage.getItem(location.href);
+if (left && performance.getEntriesByType("navigation")[0]?.type === "back_forward") restore(new URLSearchParams(left));
