@@ -96,7 +96,7 @@ func (b *body) encoded(c coding) (*body, error) {
 	if c == identity || b.unneeded {
 		return b, nil
 	}
-	bytes, err := c.encode(b.bytes)
+	bytes, err := c.encode(b.bytes, b.compressesQuickly())
 	encoded := *b
 	encoded.setBytes(bytes)
 	encoded.encoding = []string{c.String()}

@@ -75,27 +75,31 @@ func weighted(item string) (name string, weight float64) {
 	return strings.TrimSpace(name), weight
 }
 
-// A reader waits while its body is compressed, so a huge one gets a faster level.
-const hugeBody = 4 << 20
+// compressesQuickly reports whether the body gets a faster level; with gzip, a third of the time for a tenth more bytes.
+// A reader waits while it is compressed, and only a window is sent often enough to repay much of that.
+func (b *body) compressesQuickly() bool {
+	const large, huge = 256 << 10, 4 << 20
+	return len(b.bytes) > huge || (len(b.bytes) > large && !b.window)
+}
 
-func gzipLevel(plain []byte) int {
-	if len(plain) > hugeBody {
+func gzipLevel(quick bool) int {
+	if quick {
 		return 3
 	}
 	return 7
 }
 
 // encode compresses a body.
-func (c coding) encode(plain []byte) ([]byte, error) {
+func (c coding) encode(plain []byte, quick bool) ([]byte, error) {
 	var out bytes.Buffer
 	var w io.WriteCloser
 	var err error
 	switch c {
 	case codingGzip:
-		w, err = gzip.NewWriterLevel(&out, gzipLevel(plain))
+		w, err = gzip.NewWriterLevel(&out, gzipLevel(quick))
 	case codingBrotli:
 		options := brotli.WriterOptions{Quality: 5, LGWin: 19}
-		if len(plain) > hugeBody {
+		if quick {
 			options.Quality = 1
 		}
 		w = brotli.NewWriterOptions(&out, options)

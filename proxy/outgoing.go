@@ -3,8 +3,9 @@ package proxy
 import (
 	"errors"
 	"io"
-	"os"
 	"sync"
+
+	"feedweir/store/spool"
 )
 
 // Slow readers keep a body alive long after it has left the cache, and each may
@@ -31,17 +32,18 @@ type transfer struct {
 	demand demand
 	// These are guarded by outgoing.mu.
 	senders int
-	spool   *spool // nil while it is sent from memory
+	spool   *spooled // nil while it is sent from memory
 }
 
-type spool struct {
+// A spooled is a body in a temporary file, which its first sender writes.
+type spooled struct {
+	spool.Buffer
 	written sync.Once
-	file    *os.File
 	err     error
 }
 
 // hold makes room to send a body, and returns its file if that is not in memory. Release must follow.
-func (o *outgoing) hold(b *body) (file io.ReaderAt, release func(), _ error) {
+func (o *outgoing) hold(b *body) (file io.Reader, release func(), _ error) {
 	t := b.transfer
 	size := int64(len(b.bytes))
 	o.mu.Lock()
@@ -50,7 +52,7 @@ func (o *outgoing) hold(b *body) (file io.ReaderAt, release func(), _ error) {
 			o.mu.Unlock()
 			return nil, nil, errCrowded
 		}
-		t.spool = new(spool)
+		t.spool = new(spooled)
 	}
 	t.senders++
 	s := t.spool
@@ -60,20 +62,12 @@ func (o *outgoing) hold(b *body) (file io.ReaderAt, release func(), _ error) {
 	if s == nil {
 		return nil, release, nil
 	}
-	s.written.Do(func() { s.write(b.bytes) })
+	s.written.Do(func() { _, s.err = s.Write(b.bytes) })
 	if s.err != nil {
 		release()
 		return nil, nil, errors.Join(errCrowded, s.err)
 	}
-	return s.file, release, nil
-}
-
-func (s *spool) write(content []byte) {
-	s.file, s.err = os.CreateTemp("", "feedweir-reply-")
-	if s.err == nil {
-		_ = os.Remove(s.file.Name()) // now, so that a kill leaves nothing; where that fails, release does it
-		_, s.err = s.file.Write(content)
-	}
+	return s.Reader(), release, nil
 }
 
 func (o *outgoing) release(t *transfer, size int64) {
@@ -85,10 +79,8 @@ func (o *outgoing) release(t *transfer, size int64) {
 	case t.spool == nil:
 		o.memory.used -= size
 	default:
-		if file := t.spool.file; file != nil {
-			_, _ = file.Close(), os.Remove(file.Name()) // nothing in it is needed
-		}
-		o.disk.used = o.disk.used - size
+		t.spool.Close()
+		o.disk.used -= size
 		t.spool = nil
 	}
 }

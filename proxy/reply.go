@@ -93,7 +93,7 @@ func (p *Proxy) send(x *exchange, status int, b *body, adjust func(http.Header))
 	if err := p.recheck(x.r.Context(), x); err != nil {
 		return err
 	}
-	var file io.ReaderAt
+	var file io.Reader
 	large := len(b.bytes) > writePiece && x.r.Method != http.MethodHead
 	if large {
 		switch held, release, err := p.bodies.outgoing.hold(b); {
@@ -120,7 +120,7 @@ func (p *Proxy) send(x *exchange, status int, b *body, adjust func(http.Header))
 	x.w.WriteHeader(status)
 	switch {
 	case file != nil:
-		p.writeFile(x, io.NewSectionReader(file, 0, int64(len(b.bytes))))
+		p.writeFile(x, file)
 	case large:
 		for piece := range slices.Chunk(p.offerFile(x, b), writePiece) {
 			if !p.writePatiently(x, piece) {

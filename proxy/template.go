@@ -61,7 +61,7 @@ func (b *body) asTemplate(c coding, placeholder string) (*body, error) {
 	case c == identity:
 		template.patchable = end
 	default:
-		packed, err := gzipAfter(b.bytes, end)
+		packed, err := gzipAfter(b.bytes, end, gzipLevel(b.compressesQuickly()))
 		if err != nil {
 			return nil, err
 		}
@@ -82,11 +82,11 @@ const (
 )
 
 // gzipAfter returns a gzip stream in which the first bytes are stored as they are.
-func gzipAfter(plain []byte, stored int) ([]byte, error) {
+func gzipAfter(plain []byte, stored, level int) ([]byte, error) {
 	start := binary.LittleEndian.AppendUint16([]byte(gzipStart), uint16(stored))
 	start = binary.LittleEndian.AppendUint16(start, ^uint16(stored))
 	out := bytes.NewBuffer(append(start, plain[:stored]...))
-	w, err := flate.NewWriter(out, gzipLevel(plain))
+	w, err := flate.NewWriter(out, level)
 	if err != nil {
 		return nil, err
 	}
