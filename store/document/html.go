@@ -120,8 +120,7 @@ func plainTitle(text []byte, kind textKind) string {
 	if kind != plainKind {
 		title = html.UnescapeString(title)
 	}
-	words := strings.FieldsFunc(title, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	line := []rune(strings.Join(words, " "))
+	line := []rune(oneLine(title))
 	if len(line) > maxTitle {
 		line = append(line[:maxTitle-1], '…')
 	}

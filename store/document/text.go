@@ -76,5 +76,18 @@ func TitleKey(title string) string {
 }
 
 func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	var line strings.Builder
+	line.Grow(len(text))
+	for word := range strings.FieldsFuncSeq(text, isGap) {
+		if line.Len() > 0 {
+			line.WriteByte(' ')
+		}
+		line.WriteString(word)
+	}
+	return line.String()
+}
+
+// isGap reports whether a character is a space or a control character.
+func isGap(r rune) bool {
+	return r <= ' ' || r >= unicode.MaxASCII && (unicode.IsSpace(r) || unicode.IsControl(r))
 }
