@@ -40,7 +40,7 @@ func TestThePollerMakesThePollsThatTheSimulatorPredicts(t *testing.T) {
 			})
 			r.enrol(s.url)
 
-			predicted := replay.Polls(trace, r.config.Policy)
+			predicted := slices.Collect(replay.Strategy(r.config.Policy).Polls(t.Context(), trace))
 			r.runUntil(predicted[len(predicted)-1].Sub(epoch))
 			times := []string{"0s"}
 			for _, poll := range predicted {

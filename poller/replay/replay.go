@@ -9,7 +9,6 @@ import (
 	"encoding/csv"
 	"io"
 	"iter"
-	"slices"
 	"strconv"
 	"time"
 
@@ -80,12 +79,6 @@ func Strategy(policy schedule.Policy) Rule {
 	}}
 }
 
-// Polls returns the times at which the daemon would poll the feed after
-// enrolling it, leaving out jitter and publishers' hints.
-func Polls(trace Trace, policy schedule.Policy) []time.Time {
-	return slices.Collect(Strategy(policy).polls(context.Background(), trace))
-}
-
 // A follower is one feed as a rule polls it.
 type follower struct {
 	trace  *Trace
@@ -110,9 +103,9 @@ func (f *follower) poll(now time.Time, price float64) (time.Time, ration.Share) 
 	return now.Add(max(next.Sub(now), time.Second)), share
 }
 
-// polls yields the rule's polls after enrolment, for a feed with a host to
+// Polls yields the rule's polls after enrolment, for a feed with a host to
 // itself. It stops early once ctx is done.
-func (r Rule) polls(ctx context.Context, trace Trace) iter.Seq[time.Time] {
+func (r Rule) Polls(ctx context.Context, trace Trace) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
 		feed := r.follow(&trace)
 		for now := trace.Enrolled; !trace.over(now) && ctx.Err() == nil; {
@@ -132,7 +125,7 @@ func (r Rule) allPolls(ctx context.Context, traces []Trace) iter.Seq2[int, time.
 	}
 	return func(yield func(int, time.Time) bool) {
 		for i, trace := range traces {
-			for poll := range r.polls(ctx, trace) {
+			for poll := range r.Polls(ctx, trace) {
 				if !yield(i, poll) {
 					return
 				}

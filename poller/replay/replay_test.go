@@ -53,8 +53,8 @@ func TestRemovingLaterPostsChangesNoEarlierPoll(t *testing.T) {
 		firstRemoved := whole.Posts[kept]
 		cut.Posts = whole.Posts[:kept]
 		for _, rule := range allRules() {
-			want := append([]time.Time{whole.Enrolled}, slices.Collect(rule.polls(ctx, whole))...)
-			got := append([]time.Time{whole.Enrolled}, slices.Collect(rule.polls(ctx, cut))...)
+			want := append([]time.Time{whole.Enrolled}, slices.Collect(rule.Polls(ctx, whole))...)
+			got := append([]time.Time{whole.Enrolled}, slices.Collect(rule.Polls(ctx, cut))...)
 			// Even the poll that finds the first removed post was planned without it.
 			for i := 1; i < len(want) && want[i-1].Before(firstRemoved); i++ {
 				if !got[i].Equal(want[i]) {
@@ -134,7 +134,7 @@ func TestAutoMeetsItsGoalsOnRealTraces(t *testing.T) {
 	traces := realTraces(t)
 	var halves [2][]tally
 	for row, trace := range traces {
-		polls := slices.Collect(usual(schedule.Auto).polls(t.Context(), trace))
+		polls := slices.Collect(usual(schedule.Auto).Polls(t.Context(), trace))
 		floor := 15 * time.Minute
 		if time.Duration(len(trace.Posts))*day < warmUp+trace.End.Sub(trace.Enrolled) {
 			floor = time.Hour

@@ -88,7 +88,7 @@ func TestNoReaderBreaksTheSchedulesLimits(t *testing.T) {
 		}
 		slices.SortFunc(visits, time.Time.Compare)
 
-		polls := slices.Collect(Strategy(defaultPolicy).ForReader(visits).polls(t.Context(), trace))
+		polls := slices.Collect(Strategy(defaultPolicy).ForReader(visits).Polls(t.Context(), trace))
 		previous := trace.Enrolled
 		for _, poll := range polls {
 			if wait := poll.Sub(previous); wait < defaultPolicy.Min || wait > defaultPolicy.Max {
@@ -97,7 +97,7 @@ func TestNoReaderBreaksTheSchedulesLimits(t *testing.T) {
 			previous = poll
 		}
 		// The forecast differs a little with the times of the polls, and the limit on the debt is half a day.
-		if alone := len(Polls(trace, defaultPolicy)); len(polls) > alone+alone/8+2 {
+		if alone := len(slices.Collect(Strategy(defaultPolicy).Polls(t.Context(), trace))); len(polls) > alone+alone/8+2 {
 			rt.Fatalf("%d polls, and %d with no reader", len(polls), alone)
 		}
 	})

@@ -1,6 +1,7 @@
 package schedule_test
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,6 +11,10 @@ import (
 	"feedweir/poller/replay"
 	"feedweir/poller/schedule"
 )
+
+func pollsOf(trace replay.Trace, policy schedule.Policy) []time.Time {
+	return slices.Collect(replay.Strategy(policy).Polls(context.Background(), trace))
+}
 
 // on returns a time on the nth day after a Monday.
 func on(day int, clock time.Duration) time.Time {
@@ -28,7 +33,7 @@ func tell(policy schedule.Policy, postsOn func(day int) []time.Duration) (s stor
 		}
 	}
 	slices.SortFunc(s.posts, time.Time.Compare)
-	s.polls = replay.Polls(replay.Trace{Enrolled: on(28, 7*time.Minute), End: on(lastDay, 0), Posts: s.posts}, policy)
+	s.polls = pollsOf(replay.Trace{Enrolled: on(28, 7*time.Minute), End: on(lastDay, 0), Posts: s.posts}, policy)
 	return s
 }
 
@@ -169,7 +174,7 @@ func TestAutoKeepsUpWithAFeedThatOutrunsItsMemory(t *testing.T) {
 	for _, clock := range posts {
 		trace.Posts = append(trace.Posts, on(0, clock))
 	}
-	if polls := (story{polls: replay.Polls(trace, schedule.Policy{})}).pollsBetween(on(1, 0), on(3, 0)); polls < 2*90 {
+	if polls := (story{polls: pollsOf(trace, schedule.Policy{})}).pollsBetween(on(1, 0), on(3, 0)); polls < 2*90 {
 		t.Errorf("%d polls in two days, want nearly one every 15 minutes", polls)
 	}
 }
@@ -190,7 +195,7 @@ func TestEagernessBuysFreshnessWithPolls(t *testing.T) {
 }
 
 func TestAutoSlowsToDailyOnASilentFeed(t *testing.T) {
-	s := story{polls: replay.Polls(replay.Trace{Enrolled: on(0, 0), End: on(2000, 0)}, schedule.Policy{})}
+	s := story{polls: pollsOf(replay.Trace{Enrolled: on(0, 0), End: on(2000, 0)}, schedule.Policy{})}
 	if first, last := s.pollsBetween(on(0, 0), on(1, 0)), s.pollsBetween(on(1990, 0), on(2000, 0)); first < 8 || last != 10 {
 		t.Errorf("%d polls on the first day, and %d in the last ten", first, last)
 	}
