@@ -14,12 +14,12 @@ import (
 
 func (p *Proxy) serveArchive(x *exchange, name string) error {
 	page, err := strconv.ParseInt(name, 10, 64)
-	if err != nil || page <= 0 || feeds.Version(page) > x.head.archive {
+	if err != nil || page <= 0 || feeds.Version(page) > x.state.archive {
 		return db.ErrNotFound
 	}
-	v := x.head.window(x.permit.address).as(kindArchive, feeds.Version(page), p.base(x.r))
+	v := x.state.window(x.permit.address).as(kindArchive, feeds.Version(page), p.base(x.r))
 	v.coding = negotiate(x.r.Header["Accept-Encoding"])
-	b, err := p.body(x.r.Context(), x.head, v)
+	b, err := p.body(x.r.Context(), x.state, v)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (p *Proxy) serveArchive(x *exchange, name string) error {
 		links = append(links, link(archiveURL(v.base, v.address, b.older), "prev-archive"))
 	}
 	// A page shares the feed's validators, as its frame and retractions change with the feed.
-	return p.sendUnlessHeld(x, b, p.heldVersion(x.head, x.r.Header) >= b.version, func(header http.Header) {
+	return p.sendUnlessHeld(x, b, p.heldVersion(x.state, x.r.Header) >= b.version, func(header http.Header) {
 		header["Link"] = []string{strings.Join(links, ", ")}
 		if p.config.PublicURL == "" {
 			markPrivate(header) // its links come from the request
@@ -47,18 +47,18 @@ func (p *Proxy) sendUnlessHeld(x *exchange, b *body, held bool, adjust func(http
 
 // serveOriginal asks the store every time: the original may change at any poll, with no new version.
 func (p *Proxy) serveOriginal(x *exchange) error {
-	if feeds.IsView(x.head.feed.id) {
+	if feeds.IsView(x.state.feed.id) {
 		return refusal{http.StatusNotFound, "a view has no original: it is made from its sources"}
 	}
 	if err := p.timePoll(x); err != nil {
 		return err
 	}
-	feed, err := p.store.Feeds.Get(x.r.Context(), x.head.feed.id)
+	feed, err := p.store.Feeds.Get(x.r.Context(), x.state.feed.id)
 	if err != nil {
 		return err
 	}
 	v := variant{id: feed.ID, kind: kindOriginal, original: feed.Edition.Original.Sum, coding: negotiate(x.r.Header["Accept-Encoding"])}
-	b, err := p.body(x.r.Context(), x.head, v)
+	b, err := p.body(x.r.Context(), x.state, v)
 	if err != nil {
 		return err
 	}

@@ -34,20 +34,20 @@ type variant struct {
 	since            feeds.Version // or the archive's page
 	base, address    string        // of the links in it; empty for none
 	original         document.Sum
-	shape            shape
+	params           params
 	coding           coding
 }
 
 // shared reports whether the body is one that all of a feed's readers get.
 func (v *variant) shared() bool {
-	return (v.kind == kindWindow || v.kind == kindOriginal) && !v.shape.chosen()
+	return (v.kind == kindWindow || v.kind == kindOriginal) && !v.params.chosen()
 }
 
 // plain returns the variant of the feed's window at the operator's address.
-func (h *head) plain() variant { return h.window(h.operator.address) }
+func (state *feedState) plain() variant { return state.window(state.operator.address) }
 
-func (h *head) window(address string) variant {
-	return variant{id: h.feed.id, version: h.version, archive: h.archive, restored: h.restored, address: address}
+func (state *feedState) window(address string) variant {
+	return variant{id: state.feed.id, version: state.version, archive: state.archive, restored: state.restored, address: address}
 }
 
 // as returns the variant with other entries, and with links that start with a base.
@@ -104,7 +104,7 @@ func (b *body) encoded(c coding) (*body, error) {
 }
 
 // body returns a variant, and builds it if it is not in memory. Readers who miss together share one build.
-func (p *Proxy) body(ctx context.Context, h *head, v variant) (*body, error) {
+func (p *Proxy) body(ctx context.Context, state *feedState, v variant) (*body, error) {
 	v = p.cached(v)
 	cache := p.bodies.cacheOf(&v)
 	if b, ok := cache.GetIfPresent(v); ok {
@@ -113,14 +113,14 @@ func (p *Proxy) body(ctx context.Context, h *head, v variant) (*body, error) {
 	return cache.Get(ctx, v, otter.LoaderFunc[variant, *body](func(ctx context.Context, v variant) (*body, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		return p.bodies.lingering.findOr(v, func() (*body, error) { return p.load(ctx, h, v) })
+		return p.bodies.inUse.findOr(v, func() (*body, error) { return p.load(ctx, state, v) })
 	}))
 }
 
 // load builds and compresses a body in one turn, so that those who wait for theirs hold no memory.
-func (p *Proxy) load(ctx context.Context, h *head, v variant) (*body, error) {
+func (p *Proxy) load(ctx context.Context, state *feedState, v variant) (*body, error) {
 	if p.fromTemplate(&v) {
-		if b, err := p.fillTemplate(ctx, h, v); b != nil || err != nil {
+		if b, err := p.fillTemplate(ctx, state, v); b != nil || err != nil {
 			return b, err
 		}
 	}
@@ -144,14 +144,14 @@ func (p *Proxy) load(ctx context.Context, h *head, v variant) (*body, error) {
 		}
 		return b.encoded(v.coding)
 	}
-	if v.shape.chosen() {
-		return p.filtering(ctx, h.feed, work)
+	if v.params.chosen() {
+		return p.filtering(ctx, state.feed, work)
 	}
-	lanes := p.bodies.restLanes
+	limit := p.bodies.otherBuilds
 	if v.shared() {
-		lanes = p.bodies.windowLanes
+		limit = p.bodies.windowBuilds
 	}
-	done, err := lanes.turn(ctx, h.size)
+	done, err := limit.turn(ctx, state.size)
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +175,7 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 	case kindDelta, kindDelivery:
 		reading, err = p.store.History.Delta(ctx, v.id, v.since)
 	case kindHistory:
-		reading, nextPage, err = p.readHistory(ctx, v.id, v.shape)
+		reading, nextPage, err = p.readHistory(ctx, v.id, v.params)
 	case kindArchive:
 		reading, err = p.store.History.ArchivePage(ctx, v.id, v.since)
 		reading.Through = reading.Feed.Edition.Version
@@ -191,7 +191,7 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 	if v.kind == kindCatchUp && reading.Recovered == 0 && reading.Older == 0 && !partial {
 		return &body{validators: validators{version: reading.Through}, unneeded: true}, nil
 	}
-	reading.Body, err = v.shape.apply(ctx, reading.Body)
+	reading.Body, err = v.params.apply(ctx, reading.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +201,7 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 	}
 	b.window = v.shared()
 	links := p.links(v, &reading)
-	if next := v.shape; nextPage != "" {
+	if next := v.params; nextPage != "" {
 		next.page = nextPage
 		b.next = next.url(v.base, v.address)
 		links.Next = b.next
@@ -213,12 +213,12 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 // links returns the links of ours that a body gets. With the hub off, the
 // window gets none, so that it stays the publisher's bytes.
 func (p *Proxy) links(v variant, reading *history.Reading) document.Links {
-	if v.shape != (shape{}) {
+	if v.params != (params{}) {
 		// The hub and the archive would give the feed as it is, so only the address is named.
 		if p.config.PublicURL == "" {
 			return document.Links{}
 		}
-		return document.Links{Self: v.shape.url(p.config.PublicURL, v.address)}
+		return document.Links{Self: v.params.url(p.config.PublicURL, v.address)}
 	}
 	links := document.Links{PrevArchive: archiveURL(v.base, v.address, reading.Older)}
 	if v.kind == kindArchive {

@@ -16,21 +16,21 @@ type bodyCache struct {
 	// rest holds what only a few readers want, and not for long; chosen, what they can ask for in endless ways.
 	rest, chosen *otter.Cache[variant, *body]
 	// Loading and compressing take memory that the caches do not count yet, so they go by turns.
-	windowLanes, restLanes lanes
-	filters                *semaphore.Weighted
-	lingering              lingering
-	outgoing               outgoing
-	popular                popular
+	windowBuilds, otherBuilds buildLimit
+	filters                   *semaphore.Weighted
+	inUse                     bodiesInUse
+	outgoing                  outgoing
+	popular                   popular
 }
 
-// Large bodies have a lane of their own, so that they hold up no small one.
-type lanes struct{ small, large *semaphore.Weighted }
+// A buildLimit bounds the bodies that are built at once. Large ones are counted apart, so that they hold up no small one.
+type buildLimit struct{ small, large *semaphore.Weighted }
 
 const largeBody = 2 << 20
 
 func newBodyCache(size int64) *bodyCache {
 	weigh := func(v variant, b *body) uint32 {
-		return uint32(min(cap(b.bytes)+2*len(v.shape.query)+len(v.base)+len(v.address)+512, math.MaxUint32))
+		return uint32(min(cap(b.bytes)+2*len(v.params.query)+len(v.base)+len(v.address)+512, math.MaxUint32))
 	}
 	brief := func(size int64) *otter.Cache[variant, *body] {
 		return otter.Must(&otter.Options[variant, *body]{
@@ -43,12 +43,12 @@ func newBodyCache(size int64) *bodyCache {
 		windows: otter.Must(&otter.Options[variant, *body]{MaximumWeight: uint64(max(1, size-size/8)), Weigher: weigh}),
 		rest:    brief(size / 16), chosen: brief(size / 16),
 
-		windowLanes: lanes{semaphore.NewWeighted(8), semaphore.NewWeighted(1)},
+		windowBuilds: buildLimit{semaphore.NewWeighted(8), semaphore.NewWeighted(1)},
 		// A catch-up may be several megabytes, however small its feed.
-		restLanes: lanes{semaphore.NewWeighted(min(cores, 4)), semaphore.NewWeighted(1)},
-		filters:   semaphore.NewWeighted(max(1, min(cores/2, 4))),
-		outgoing:  outgoing{memory: budget{limit: size / 2}, disk: budget{limit: max(16*size, 1<<30)}},
-		popular:   popular{largest: int(size / 8 / popularFiles)},
+		otherBuilds: buildLimit{semaphore.NewWeighted(min(cores, 4)), semaphore.NewWeighted(1)},
+		filters:     semaphore.NewWeighted(max(1, min(cores/2, 4))),
+		outgoing:    outgoing{memory: budget{limit: size / 2}, disk: budget{limit: max(16*size, 1<<30)}},
+		popular:     popular{largest: int(size / 8 / popularFiles)},
 	}
 }
 
@@ -65,7 +65,7 @@ func (c *bodyCache) size() int64 {
 // cacheOf returns where a variant is kept.
 func (c *bodyCache) cacheOf(v *variant) *otter.Cache[variant, *body] {
 	switch {
-	case v.shape.chosen():
+	case v.params.chosen():
 		return c.chosen
 	case v.shared():
 		return c.windows
@@ -75,7 +75,7 @@ func (c *bodyCache) cacheOf(v *variant) *otter.Cache[variant, *body] {
 }
 
 func (c *bodyCache) forget(window variant) {
-	for _, window.shape.json = range [...]bool{false, true} {
+	for _, window.params.json = range [...]bool{false, true} {
 		for window.coding = range codings {
 			c.windows.Invalidate(window)
 		}
@@ -83,13 +83,13 @@ func (c *bodyCache) forget(window variant) {
 }
 
 // turn waits for a turn to handle a body of some size.
-func (l lanes) turn(ctx context.Context, size int) (done func(), err error) {
-	lane := l.small
+func (l buildLimit) turn(ctx context.Context, size int) (done func(), err error) {
+	limit := l.small
 	if size > largeBody {
-		lane = l.large
+		limit = l.large
 	}
-	if err := lane.Acquire(ctx, 1); err != nil {
-		return nil, errCrowded
+	if err := limit.Acquire(ctx, 1); err != nil {
+		return nil, errBusy
 	}
-	return func() { lane.Release(1) }, nil
+	return func() { limit.Release(1) }, nil
 }

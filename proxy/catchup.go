@@ -15,19 +15,19 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	if err := p.timePoll(x); err != nil {
 		return err
 	}
-	h := x.head
+	state := x.state
 	request := x.r.Header
 	p.noteVisit(x)
-	since := p.heldVersion(h, request)
-	if since >= h.version { // later, if another node is a moment ahead of us
-		p.setHeader(x, &h.validators)
+	since := p.heldVersion(state, request)
+	if since >= state.version { // later, if another node is a moment ahead of us
+		p.setHeader(x, &state.validators)
 		p.sendNotModified(x)
 		return nil
 	}
-	window := h.window(x.permit.address)
-	window.shape = x.shape
+	window := state.window(x.permit.address)
+	window.params = x.params
 	window.coding = p.codingFor(x)
-	if x.shape.history {
+	if x.params.history {
 		return p.serveHistory(x, window)
 	}
 	err := p.serveSince(x, window, since)
@@ -42,32 +42,32 @@ func (p *Proxy) serveFeed(x *exchange) error {
 		plain := window
 		plain.coding = identity
 		_, held = p.bodies.windows.GetIfPresent(plain)
-		if !held && !errors.Is(err, errCrowded) {
+		if !held && !errors.Is(err, errBusy) {
 			return err
 		}
-		b, err = p.body(x.r.Context(), h, window)
+		b, err = p.body(x.r.Context(), state, window)
 		if err != nil {
 			return err
 		}
 	}
-	return p.send(x, http.StatusOK, b.under(p.validatorsOf(h.feed.id, since)), markPrivate)
+	return p.send(x, http.StatusOK, b.under(p.validatorsOf(state.feed.id, since)), markPrivate)
 }
 
 // timePoll notes the time of a visit, and lets it wait for a poll that was put off for it.
 func (p *Proxy) timePoll(x *exchange) error {
-	t := x.head.feed
-	if !p.timer.visit(x.r.Context(), p.store, t.id, &t.reads, x.head.onVisit) {
+	t := x.state.feed
+	if !p.timer.visit(x.r.Context(), p.store, t.id, &t.reads, x.state.onVisit) {
 		return nil
 	}
 	t.changes.Add(1) // the poll's signal may not have reached us yet
-	h, err := p.head(x.r.Context(), t.id)
+	state, err := p.state(x.r.Context(), t.id)
 	if err != nil {
 		return err
 	}
-	if !x.permit.covers(h) {
+	if !x.permit.covers(state) {
 		return errChanged
 	}
-	x.head = h
+	x.state = state
 	x.now = p.now()
 	return nil
 }
@@ -87,11 +87,11 @@ func markDelta(header http.Header) {
 }
 
 func (p *Proxy) serveSince(x *exchange, window variant, since feeds.Version) error {
-	if wanted := since != 0 && !p.config.NoDeltas && takesDelta(x.r.Header); wanted || (since != 0 && x.shape.query != "") {
-		switch b, err := p.body(x.r.Context(), x.head, window.as(kindDelta, since, p.base(x.r))); {
+	if wanted := since != 0 && !p.config.NoDeltas && takesDelta(x.r.Header); wanted || (since != 0 && x.params.query != "") {
+		switch b, err := p.body(x.r.Context(), x.state, window.as(kindDelta, since, p.base(x.r))); {
 		case err != nil:
 			return err
-		case b.empty && x.shape.query != "": // all that is new was filtered out
+		case b.empty && x.params.query != "": // all that is new was filtered out
 			p.setHeader(x, &b.validators)
 			p.sendNotModified(x)
 			return nil
@@ -99,7 +99,7 @@ func (p *Proxy) serveSince(x *exchange, window variant, since feeds.Version) err
 			return p.send(x, http.StatusIMUsed, b, markDelta)
 		}
 	}
-	b, caughtUp, err := p.bodySince(x.r.Context(), x.head, window, since, func() string { return p.base(x.r) })
+	b, caughtUp, err := p.bodySince(x.r.Context(), x.state, window, since, func() string { return p.base(x.r) })
 	if err != nil {
 		return err
 	}
@@ -132,21 +132,21 @@ func fromFeedparser(header http.Header) bool {
 }
 
 // bodySince returns the window, with the next step of what a reader at a version has missed.
-func (p *Proxy) bodySince(ctx context.Context, h *head, v variant, since feeds.Version, base func() string) (b *body, caughtUp bool, err error) {
-	missed := since != 0 && since < h.archive
+func (p *Proxy) bodySince(ctx context.Context, state *feedState, v variant, since feeds.Version, base func() string) (b *body, caughtUp bool, err error) {
+	missed := since != 0 && since < state.archive
 	if !missed {
-		// A window newer than its head may have lost entries that this reader lacks.
-		b, err = p.body(ctx, h, v)
-		if err != nil || since == 0 || b.version == h.version {
+		// A window newer than its state may have lost entries that this reader lacks.
+		b, err = p.body(ctx, state, v)
+		if err != nil || since == 0 || b.version == state.version {
 			return b, false, err
 		}
 	}
-	b, err = p.body(ctx, h, v.as(kindCatchUp, since, base()))
+	b, err = p.body(ctx, state, v.as(kindCatchUp, since, base()))
 	if err != nil || !b.unneeded {
 		return b, true, err
 	}
 	checked := b.version
-	b, err = p.body(ctx, h, v)
+	b, err = p.body(ctx, state, v)
 	if err != nil || b.version <= checked {
 		return b, false, err
 	}
@@ -167,13 +167,13 @@ func (p *Proxy) Render(ctx context.Context, address string, since feeds.Version)
 	if err := p.admitAddress(ctx, x, address); err != nil {
 		return nil, "", 0, err
 	}
-	window := x.head.window(address)
+	window := x.state.window(address)
 	var b *body
-	if x.head.size <= largestDelivery || since == 0 {
-		b, _, err = p.bodySince(ctx, x.head, window, since, func() string { return p.config.PublicURL })
+	if x.state.size <= largestDelivery || since == 0 {
+		b, _, err = p.bodySince(ctx, x.state, window, since, func() string { return p.config.PublicURL })
 	}
 	if err == nil && since != 0 && (b == nil || len(b.bytes) > largestDelivery) {
-		b, err = p.body(ctx, x.head, window.as(kindDelivery, since, p.config.PublicURL))
+		b, err = p.body(ctx, x.state, window.as(kindDelivery, since, p.config.PublicURL))
 	}
 	if err == nil {
 		err = p.recheck(ctx, x)

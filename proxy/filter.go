@@ -13,9 +13,9 @@ import (
 )
 
 // Anyone who has a feed's address can ask for any number of filters and pages of
-// history. So these have a lane and a cache of their own, and each feed an allowance.
+// history. So these have a limit and a cache of their own, and each feed an allowance.
 const (
-	filterPatience = 10 * time.Second // for the turn in the lane, and again for the work
+	filterTimeout = 10 * time.Second // for the wait for a turn, and again for the work
 	// A feed's filters may take a tenth of the time, and this much at once.
 	filterShare = 10
 	filterBurst = 20 * time.Second
@@ -47,9 +47,9 @@ func (a *allowance) spend(from, to time.Time) {
 	a.paidUpAt = a.paidUpAt.Add(filterShare * to.Sub(from))
 }
 
-// filtering runs work in the filters' lane, at the cost of a feed's allowance.
-func (p *Proxy) filtering(ctx context.Context, feed *tracked, work func(context.Context) (*body, error)) (*body, error) {
-	waiting, stop := context.WithTimeout(ctx, filterPatience)
+// filtering runs work once other filters leave room, at the cost of a feed's allowance.
+func (p *Proxy) filtering(ctx context.Context, feed *trackedFeed, work func(context.Context) (*body, error)) (*body, error) {
+	waiting, stop := context.WithTimeout(ctx, filterTimeout)
 	defer stop()
 	if !feed.filters.left(p.now()) || p.bodies.filters.Acquire(waiting, 1) != nil {
 		return nil, errFiltersMany
@@ -59,7 +59,7 @@ func (p *Proxy) filtering(ctx context.Context, feed *tracked, work func(context.
 	if !feed.filters.left(start) {
 		return nil, errFiltersMany
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, filterPatience, errFilterSlow)
+	ctx, cancel := context.WithTimeoutCause(ctx, filterTimeout, errFilterSlow)
 	defer cancel()
 	b, err := work(ctx)
 	feed.filters.spend(start, p.now())
@@ -69,8 +69,8 @@ func (p *Proxy) filtering(ctx context.Context, feed *tracked, work func(context.
 	return b, err
 }
 
-// apply gives a document this shape's entries and format.
-func (s *shape) apply(ctx context.Context, b document.Body) (document.Body, error) {
+// apply gives a document the entries and the format that are asked for.
+func (s *params) apply(ctx context.Context, b document.Body) (document.Body, error) {
 	if s.query != "" && !s.history {
 		query, err := query.Parse(s.query)
 		var kept []document.Fragment
@@ -92,7 +92,7 @@ func (s *shape) apply(ctx context.Context, b document.Body) (document.Body, erro
 }
 
 // readHistory returns a page of history as a document, and the name of the next if there is one.
-func (p *Proxy) readHistory(ctx context.Context, id string, s shape) (reading history.Reading, next string, _ error) {
+func (p *Proxy) readHistory(ctx context.Context, id string, s params) (reading history.Reading, next string, _ error) {
 	query, err := query.Parse(s.query)
 	if err != nil {
 		return reading, "", err
@@ -117,7 +117,7 @@ func (p *Proxy) readHistory(ctx context.Context, id string, s shape) (reading hi
 }
 
 func (p *Proxy) serveHistory(x *exchange, v variant) error {
-	b, err := p.body(x.r.Context(), x.head, v.as(kindHistory, 0, p.base(x.r)))
+	b, err := p.body(x.r.Context(), x.state, v.as(kindHistory, 0, p.base(x.r)))
 	if err != nil {
 		return err
 	}

@@ -128,10 +128,10 @@ func TestWithNoRoomForACatchUpTheReaderKeepsItsPlace(t *testing.T) {
 func TestAChangeInTheMiddleOfAReadCostsTheReaderNothing(t *testing.T) {
 	r := newRig(t, Config{})
 	id := r.enrol(feedAddress, atom(2, 1))
-	first, err := r.head(t.Context(), id)
+	first, err := r.state(t.Context(), id)
 	r.must(err)
 	r.poll(id, atom(3, 2))
-	h, err := r.head(t.Context(), id)
+	h, err := r.state(t.Context(), id)
 	r.must(err)
 
 	// The read finds nothing to catch up on. Before it loads the window, entry 3 leaves that.
@@ -201,7 +201,7 @@ func (w *world) pollWindow() {
 
 // readOvertaken is a read by ETag that a change overtakes, after it got as far as loading some bodies.
 func (w *world) readOvertaken(t *rapid.T, s *sleeper) {
-	h, err := w.head(t.Context(), w.id)
+	h, err := w.state(t.Context(), w.id)
 	w.must(err)
 	since := h.readerVersion(http.Header{"If-None-Match": {s.value}}, w.store.Now)
 	catchUp := h.plain()

@@ -99,7 +99,7 @@ func (k *keyring) reader(ctx context.Context, secret string, resyncs uint64) (*r
 	if unchanged && known.checked.resyncs == resyncs {
 		return known.readerKey, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	before := k.changes.Load()
 	stored, err := k.store.Accounts.Key(ctx, feeds.Digest(secret))

@@ -50,7 +50,7 @@ func (o *outgoing) hold(b *body) (file io.Reader, release func(), _ error) {
 	if t.senders == 0 && !o.memory.take(size) {
 		if !o.disk.take(size) {
 			o.mu.Unlock()
-			return nil, nil, errCrowded
+			return nil, nil, errBusy
 		}
 		t.spool = new(spooled)
 	}
@@ -65,7 +65,7 @@ func (o *outgoing) hold(b *body) (file io.Reader, release func(), _ error) {
 	s.written.Do(func() { _, s.err = s.Write(b.bytes) })
 	if s.err != nil {
 		release()
-		return nil, nil, errors.Join(errCrowded, s.err)
+		return nil, nil, errors.Join(errBusy, s.err)
 	}
 	return s.Reader(), release, nil
 }

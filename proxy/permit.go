@@ -31,13 +31,13 @@ type permit struct {
 	checked check
 	expires int64 // Unix seconds
 
-	last atomic.Pointer[linked]
+	last atomic.Pointer[cachedLink]
 }
 
-// A linked is a head, with the Link header that it has at one address.
-type linked struct {
-	head *head
-	link []string
+// A cachedLink is the Link header that a feed has in one state, at one address.
+type cachedLink struct {
+	state *feedState
+	link  []string
 }
 
 func newPermit(pass *access.Pass) *permit {
@@ -58,9 +58,9 @@ type lookup struct {
 func (p *Proxy) admit(ctx context.Context, x *exchange, asked lookup, find func(context.Context) (access.Pass, error)) error {
 	held, ok := p.permits.GetIfPresent(asked)
 	if ok && held.key.unchangedSince(held.checked) {
-		h, err := p.head(ctx, held.feedID)
-		ok = err == nil && held.covers(h)
-		x.head = h
+		state, err := p.state(ctx, held.feedID)
+		ok = err == nil && held.covers(state)
+		x.state = state
 		x.permit = held
 		if ok && (held.key == nil || p.storeIsDown() || (held.checked.resyncs == p.resyncs.Load() && x.now.Unix() < held.expires)) {
 			return nil
@@ -81,16 +81,16 @@ func (p *Proxy) admit(ctx context.Context, x *exchange, asked lookup, find func(
 	if x.redirected() {
 		return nil // which takes no copy of the feed
 	}
-	h, fetched, err := p.headFor(ctx, x, fresh.feedID)
+	state, fetched, err := p.stateFor(ctx, x, fresh.feedID)
 	if err != nil {
 		return err
 	}
-	if !fresh.covers(h) || (fetched && !fresh.key.unchangedSince(fresh.checked)) {
+	if !fresh.covers(state) || (fetched && !fresh.key.unchangedSince(fresh.checked)) {
 		// Something changed while the reader waited. This node may also be yet to hear of a change that find saw.
-		h.feed.changes.Add(1)
+		state.feed.changes.Add(1)
 		return errChanged
 	}
-	x.head = h
+	x.state = state
 	x.fetched = x.fetched || fetched
 	x.now = p.now()
 	asked.text = strings.Clone(asked.text)
@@ -98,19 +98,19 @@ func (p *Proxy) admit(ctx context.Context, x *exchange, asked lookup, find func(
 	return nil
 }
 
-// headFor waits for a feed's first fetch, unless it is for a delivery.
-func (p *Proxy) headFor(ctx context.Context, x *exchange, id string) (h *head, fetched bool, err error) {
+// stateFor waits for a feed's first fetch, unless it is for a delivery.
+func (p *Proxy) stateFor(ctx context.Context, x *exchange, id string) (state *feedState, fetched bool, err error) {
 	if x.r != nil {
-		return p.awaitHead(ctx, id)
+		return p.awaitState(ctx, id)
 	}
-	h, err = p.head(ctx, id)
-	return h, false, err
+	state, err = p.state(ctx, id)
+	return state, false, err
 }
 
 var errChanged = refusal{http.StatusBadGateway, "the feed's settings have just changed; try again"}
 
-// admitPatiently is admit, again if the feed's terms or the key changed meanwhile.
-func (p *Proxy) admitPatiently(ctx context.Context, x *exchange, asked lookup, find func(context.Context) (access.Pass, error)) error {
+// admitWithRetries is admit, again if the feed's terms or the key changed meanwhile.
+func (p *Proxy) admitWithRetries(ctx context.Context, x *exchange, asked lookup, find func(context.Context) (access.Pass, error)) error {
 	err := p.admit(ctx, x, asked, find)
 	for tries := 1; errors.Is(err, errChanged) && tries < 3; tries++ {
 		err = p.admit(ctx, x, asked, find)
@@ -138,10 +138,10 @@ func (p *Proxy) findPermit(ctx context.Context, x *exchange, find func(context.C
 	return fresh, nil
 }
 
-// covers reports whether the permit was given on the terms that a head has.
-func (m *permit) covers(h *head) bool {
+// covers reports whether the permit was given on the terms that a state has.
+func (m *permit) covers(state *feedState) bool {
 	last := m.last.Load()
-	return (last != nil && last.head == h) || m.terms == h.operator.terms
+	return (last != nil && last.state == state) || m.terms == state.operator.terms
 }
 
 // admitAddress lets an exchange read the feed at what follows /f/.
@@ -150,18 +150,18 @@ func (p *Proxy) admitAddress(ctx context.Context, x *exchange, address string) e
 	if len(address) == access.OperatorAddressLength {
 		_, replaced := p.permits.GetEntryQuietly(lookup{text: address})
 		if !replaced {
-			h, err := p.head(ctx, address)
-			if err == nil && h.operator.address == address {
-				x.head = h
-				x.permit = h.operator
+			state, err := p.state(ctx, address)
+			if err == nil && state.operator.address == address {
+				x.state = state
+				x.permit = state.operator
 				return nil
 			} else if err != nil && isStoreFailure(err) {
 				return err
 			}
 		}
 	}
-	return p.admitPatiently(ctx, x, lookup{text: address}, func(ctx context.Context) (access.Pass, error) {
-		ctx, cancel := context.WithTimeout(ctx, storePatience)
+	return p.admitWithRetries(ctx, x, lookup{text: address}, func(ctx context.Context) (access.Pass, error) {
+		ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 		defer cancel()
 		pass, err := p.store.Access.Resolve(ctx, address)
 		if err == nil {
@@ -173,11 +173,11 @@ func (p *Proxy) admitAddress(ctx context.Context, x *exchange, address string) e
 
 // recheck fails if the exchange's feed changed hands while its body was built, as that may then be of the new terms.
 func (p *Proxy) recheck(ctx context.Context, x *exchange) error {
-	if x.head.epoch == p.epoch(x.head.feed) {
+	if x.state.epoch == p.epoch(x.state.feed) {
 		return nil
 	}
-	h, err := p.head(ctx, x.head.feed.id)
-	if errors.Is(err, db.ErrNotFound) || (err == nil && !x.permit.covers(h)) {
+	state, err := p.state(ctx, x.state.feed.id)
+	if errors.Is(err, db.ErrNotFound) || (err == nil && !x.permit.covers(state)) {
 		return errChanged
 	}
 	return nil
@@ -186,11 +186,11 @@ func (p *Proxy) recheck(ctx context.Context, x *exchange) error {
 // linkOf returns the Link header of an exchange.
 func (p *Proxy) linkOf(x *exchange) []string {
 	last := x.permit.last.Load()
-	if last != nil && last.head == x.head {
+	if last != nil && last.state == x.state {
 		return last.link
 	}
-	if last != nil && x.permit.key != nil && p.config.PublicURL != "" && last.head.version != x.head.version {
-		p.bodies.forget(last.head.window(x.permit.address))
+	if last != nil && x.permit.key != nil && p.config.PublicURL != "" && last.state.version != x.state.version {
+		p.bodies.forget(last.state.window(x.permit.address))
 	}
 	// With no public URL these are relative: a Host header is not ours to cache.
 	base := p.config.PublicURL
@@ -199,17 +199,17 @@ func (p *Proxy) linkOf(x *exchange) []string {
 	if base != "" {
 		links = append(links, link(hubURL(base), "hub"), link(feedURL(base, address), "self"))
 	}
-	if x.head.archive != 0 {
-		links = append(links, link(archiveURL(base, address, x.head.archive), "prev-archive"))
+	if x.state.archive != 0 {
+		links = append(links, link(archiveURL(base, address, x.state.archive), "prev-archive"))
 	}
-	last = &linked{x.head, []string{strings.Join(links, ", ")}}
+	last = &cachedLink{x.state, []string{strings.Join(links, ", ")}}
 	x.permit.last.Store(last)
 	return last.link
 }
 
 // redirected reports whether the reader is to be sent elsewhere. Filters, history and the original have no other place.
 func (x *exchange) redirected() bool {
-	return x.permit.redirect != "" && x.part == "" && x.shape == (shape{}) && x.r != nil
+	return x.permit.redirect != "" && x.part == "" && x.params == (params{}) && x.r != nil
 }
 
 func (p *Proxy) redirect(x *exchange) {

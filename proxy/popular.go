@@ -25,7 +25,7 @@ type popular struct {
 	largest int
 
 	mu    sync.Mutex
-	seats [popularFiles]seat
+	slots [popularFiles]slot
 }
 
 // A demand is how often a body has been sent, and its file while it has one.
@@ -34,9 +34,9 @@ type demand struct {
 	file  atomic.Pointer[os.File]
 }
 
-type seat struct {
+type slot struct {
 	holder *demand
-	sends  int64 // the holder's, when another body last asked for a seat
+	sends  int64 // the holder's, when another body last asked for a slot
 }
 
 // fileOf counts a sending of a body, and returns its file, if any. That may be closed at any time.
@@ -51,13 +51,13 @@ func (p *popular) fileOf(b *body) *os.File {
 	return d.file.Load()
 }
 
-// admit gives a body the seat of one that has not been sent since the last time of asking.
+// admit gives a body the slot of one that has not been sent since the last time of asking.
 func (p *popular) admit(d *demand, content []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var free *seat
-	for i := range p.seats {
-		s := &p.seats[i]
+	var free *slot
+	for i := range p.slots {
+		s := &p.slots[i]
 		if s.holder == nil || (s.holder.sends.Load() == s.sends && (free == nil || free.holder != nil)) {
 			free = s
 		} else {
@@ -74,17 +74,17 @@ func (p *popular) admit(d *demand, content []byte) {
 	}
 }
 
-func (s *seat) vacate() {
+func (s *slot) vacate() {
 	if s.holder != nil {
 		_ = s.holder.file.Swap(nil).Close() // nothing in it is needed
 	}
-	*s = seat{}
+	*s = slot{}
 }
 
 func (p *popular) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for i := range p.seats {
-		p.seats[i].vacate()
+	for i := range p.slots {
+		p.slots[i].vacate()
 	}
 }

@@ -60,7 +60,7 @@ type Proxy struct {
 	// placeholder stands for a key's address in a template. It is random, so no feed holds it.
 	placeholder string
 
-	feeds   *otter.Cache[string, *tracked] // by id
+	feeds   *otter.Cache[string, *trackedFeed] // by id
 	permits *otter.Cache[lookup, *permit]
 	bodies  *bodyCache
 	keys    *keyring
@@ -84,7 +84,7 @@ func New(s *store.Store, config Config, log *slog.Logger) *Proxy {
 	p := &Proxy{
 		store: s, config: config, log: log, now: time.Now, origins: parseOrigins(config.CORS),
 		placeholder: (feeds.NewID() + feeds.NewID())[:access.KeyAddressLength],
-		feeds:       otter.Must(&otter.Options[string, *tracked]{MaximumSize: tracking}),
+		feeds:       otter.Must(&otter.Options[string, *trackedFeed]{MaximumSize: tracking}),
 		permits: otter.Must(&otter.Options[lookup, *permit]{
 			MaximumWeight: uint64(tracking) * 1024,
 			Weigher:       func(asked lookup, _ *permit) uint32 { return uint32(2*len(asked.text)) + 512 },
@@ -171,11 +171,11 @@ func (p *Proxy) serveAddress(w http.ResponseWriter, r *http.Request, rest string
 	address, part, _ := strings.Cut(rest, "/")
 	x := exchange{w: w, r: r, now: p.now(), part: part}
 	if part == "" && r.URL.RawQuery != "" {
-		shape, err := parseShape(r.URL.RawQuery, x.now)
+		asked, err := parseParams(r.URL.RawQuery, x.now)
 		if err != nil {
 			return err
 		}
-		x.shape = shape
+		x.params = asked
 	}
 	if err := p.admitAddress(r.Context(), &x, address); err != nil {
 		return err
@@ -196,7 +196,7 @@ func (p *Proxy) serveURL(w http.ResponseWriter, r *http.Request) error {
 	key.noteUse()
 	x := exchange{w: w, r: r, now: p.now()}
 	if parameters := ownParameters(typed); parameters != "" {
-		x.shape, err = parseShape(parameters, x.now)
+		x.params, err = parseParams(parameters, x.now)
 		if err != nil {
 			return err
 		}

@@ -168,7 +168,7 @@ func TestReadingIsCountedAndWakesAnIdleFeed(t *testing.T) {
 
 func FuzzRequestHeaders(f *testing.F) {
 	f.Add(`W/"abc.00000000-gzip", *`, "Sun, 06 Nov 1994 08:49:37 GMT; length=1", "gzip;q=0.5, *;q=NaN, br")
-	h := &head{feed: &tracked{id: "id"}, validators: newValidators("id", 1000), first: 500}
+	h := &feedState{feed: &trackedFeed{id: "id"}, validators: newValidators("id", 1000), first: 500}
 	f.Fuzz(func(t *testing.T, tags, date, accepted string) {
 		if v := h.readerVersion(http.Header{"If-None-Match": {tags}}, time.Now); v != 0 && !strings.Contains(tags, "*") && !strings.Contains(tags, opaqueTag("id", v)) {
 			t.Errorf("%q passed for version %d", tags, v)

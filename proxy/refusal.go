@@ -25,7 +25,7 @@ func (r refusal) Error() string { return r.message }
 
 var (
 	errNoRoute = refusal{http.StatusNotFound, "there is nothing at this address; a feed is at /feed/<its URL>"}
-	errCrowded = refusal{http.StatusGatewayTimeout, "too many large replies are under way; try again shortly"}
+	errBusy    = refusal{http.StatusGatewayTimeout, "too many large replies are under way; try again shortly"}
 )
 
 // refusalOf returns what a reader is told of an error, unless that is a failure of the store.

@@ -29,9 +29,9 @@ var (
 const (
 	// A large body is written in pieces, each with a deadline of its own, so
 	// that no timeout for a whole reply cuts a slow reader off.
-	writePiece    = 512 << 10
-	filePiece     = 32 << 10
-	writePatience = 30 * time.Second
+	writePiece   = 512 << 10
+	filePiece    = 32 << 10
+	writeTimeout = 30 * time.Second
 )
 
 // An exchange is one request for a feed that has a copy.
@@ -39,11 +39,11 @@ type exchange struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	now     time.Time
-	head    *head
+	state   *feedState
 	permit  *permit
 	asked   feeds.Address // the publisher's URL, while a permit is being found by that
 	part    string        // what follows the address
-	shape   shape
+	params  params
 	fetched bool // the reader waited for the publisher
 }
 
@@ -58,12 +58,12 @@ func (p *Proxy) setHeader(x *exchange, v *validators) http.Header {
 		header["Last-Modified"] = []string{x.now.UTC().Format(http.TimeFormat)}
 	}
 	header["Link"] = p.linkOf(x)
-	if x.shape != (shape{}) {
-		header["Link"] = []string{link(x.shape.url(p.config.PublicURL, x.permit.address), "canonical")}
+	if x.params != (params{}) {
+		header["Link"] = []string{link(x.params.url(p.config.PublicURL, x.permit.address), "canonical")}
 	}
 	// feedparser resolves relative ids against this, so they stay what they were without us.
-	if x.permit.location != nil && x.head.location != nil {
-		header["Content-Location"] = x.head.location
+	if x.permit.location != nil && x.state.location != nil {
+		header["Content-Location"] = x.state.location
 	} else if x.permit.location != nil {
 		header["Content-Location"] = x.permit.location
 	}
@@ -73,7 +73,7 @@ func (p *Proxy) setHeader(x *exchange, v *validators) http.Header {
 	header["Cache-Control"] = valueShared
 	header["Cache-Status"] = valueHit
 	// A shared cache would not check a key.
-	if x.permit.key != nil || x.head.private {
+	if x.permit.key != nil || x.state.private {
 		header["Cache-Control"] = valuePrivate
 	}
 	if x.fetched {
@@ -123,11 +123,11 @@ func (p *Proxy) send(x *exchange, status int, b *body, adjust func(http.Header))
 		p.writeFile(x, file)
 	case large:
 		for piece := range slices.Chunk(p.offerFile(x, b), writePiece) {
-			if !p.writePatiently(x, piece) {
+			if !p.writeWithDeadline(x, piece) {
 				break
 			}
 		}
-		runtime.KeepAlive(b) // for the next reader to find it lingering
+		runtime.KeepAlive(b) // for the next reader to find it in bodiesInUse
 	case x.r.Method != http.MethodHead:
 		if rest := p.offerFile(x, b); len(rest) > 0 {
 			n, _ := x.w.Write(rest) // it fails if the reader has left
@@ -151,15 +151,15 @@ func (p *Proxy) offerFile(x *exchange, b *body) (rest []byte) {
 
 func (p *Proxy) writeFile(x *exchange, file io.Reader) {
 	for piece := make([]byte, filePiece); ; {
-		if n, _ := file.Read(piece); n == 0 || !p.writePatiently(x, piece[:n]) {
+		if n, _ := file.Read(piece); n == 0 || !p.writeWithDeadline(x, piece[:n]) {
 			return
 		}
 	}
 }
 
-// writePatiently reports whether the reader is still there.
-func (p *Proxy) writePatiently(x *exchange, piece []byte) bool {
-	err := http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(writePatience))
+// writeWithDeadline reports whether the reader is still there.
+func (p *Proxy) writeWithDeadline(x *exchange, piece []byte) bool {
+	err := http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(writeTimeout))
 	if err != nil && !errors.Is(err, http.ErrNotSupported) {
 		return false
 	}

@@ -17,17 +17,17 @@ import (
 // How long a reader waits for a first fetch, so that it hears a cause before it gives up.
 const (
 	// For one that is still queued, which is our doing. CommaFeed gives up at 10 s.
-	queuedPatience = 8 * time.Second
+	queuedTimeout = 8 * time.Second
 	// For one that is under way, which the reader would wait for without us too.
 	// Most give up at 30 s, and the default --fetch-timeout is shorter than this.
-	firstFetchPatience = 20 * time.Second
+	firstFetchTimeout = 20 * time.Second
 )
 
 var errEnrolLimit = refusal{http.StatusTooManyRequests, "this key has added too many feeds in the last hour; see --enrol-limit"}
 
 // admitURL lets an exchange read the feed at all that follows /feed, and enrols it if it is unknown.
 func (p *Proxy) admitURL(ctx context.Context, x *exchange, typed string, key *readerKey) error {
-	return p.admitPatiently(ctx, x, lookup{typed, true, key}, func(ctx context.Context) (access.Pass, error) {
+	return p.admitWithRetries(ctx, x, lookup{typed, true, key}, func(ctx context.Context) (access.Pass, error) {
 		address, err := addressOf(typed)
 		if err != nil {
 			return access.Pass{}, err
@@ -69,23 +69,23 @@ func (p *Proxy) keylessPass(ctx context.Context, address feeds.Address) (access.
 	return access.OperatorPass(feed), err
 }
 
-// awaitHead is head, but waits for a feed's first fetch.
-func (p *Proxy) awaitHead(ctx context.Context, id string) (h *head, fetched bool, err error) {
-	h, err = p.head(ctx, id)
+// awaitState is state, but waits for a feed's first fetch.
+func (p *Proxy) awaitState(ctx context.Context, id string) (state *feedState, fetched bool, err error) {
+	state, err = p.state(ctx, id)
 	if !errors.Is(err, history.ErrNoCopy) {
-		return h, false, err
+		return state, false, err
 	}
 	_, err = together(ctx, p, "await "+id, func(ctx context.Context) (feeds.Feed, error) {
-		feed, err := p.store.Feeds.AwaitCopy(ctx, id, queuedPatience)
+		feed, err := p.store.Feeds.AwaitCopy(ctx, id, queuedTimeout)
 		if failure := new(feeds.Failure); errors.As(err, &failure) && underWay(&feed) {
-			return p.store.Feeds.AwaitCopy(ctx, id, firstFetchPatience-queuedPatience)
+			return p.store.Feeds.AwaitCopy(ctx, id, firstFetchTimeout-queuedTimeout)
 		}
 		return feed, err
 	})
 	if err == nil {
-		h, err = p.head(ctx, id)
+		state, err = p.state(ctx, id)
 	}
-	return h, true, err
+	return state, true, err
 }
 
 func underWay(feed *feeds.Feed) bool {
@@ -96,7 +96,7 @@ func underWay(feed *feeds.Feed) bool {
 // leave without ending it for the rest.
 func together[T any](ctx context.Context, p *Proxy, name string, work func(context.Context) (T, error)) (T, error) {
 	result := p.firstFetches.DoChan(name, func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstFetchPatience+storePatience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstFetchTimeout+storeTimeout)
 		defer cancel()
 		return work(ctx)
 	})

@@ -33,7 +33,7 @@ func (p *Proxy) codingFor(x *exchange) coding {
 }
 
 // fillTemplate returns a key's copy of a window, or nil if that must be built in full.
-func (p *Proxy) fillTemplate(ctx context.Context, h *head, v variant) (*body, error) {
+func (p *Proxy) fillTemplate(ctx context.Context, h *feedState, v variant) (*body, error) {
 	address := v.address
 	v.address = p.placeholder
 	template, err := p.body(ctx, h, v)

@@ -35,24 +35,24 @@ func opaqueTag(id string, version feeds.Version) string {
 }
 
 // readerVersion returns the version that a reader holds, or zero if it holds none of ours.
-func (h *head) readerVersion(header http.Header, now func() time.Time) feeds.Version {
+func (state *feedState) readerVersion(header http.Header, now func() time.Time) feeds.Version {
 	if lists := header["If-None-Match"]; len(lists) > 0 && lists[0] != "" {
-		if lists[0] == h.etag[0] {
-			return h.version
+		if lists[0] == state.etag[0] {
+			return state.version
 		}
-		return h.newestTagged(lists)
+		return state.newestTagged(lists)
 	}
 	dates := header["If-Modified-Since"]
 	if len(dates) == 0 {
 		return 0
 	}
-	if dates[0] == h.lastModified[0] {
-		return h.version
+	if dates[0] == state.lastModified[0] {
+		return state.version
 	}
 	date, _, _ := strings.Cut(dates[0], ";") // old clients append a length
 	since, err := http.ParseTime(strings.Replace(date, "+0000", "GMT", 1))
 	// A date in the future would give 304 until it came. A minute is allowed for another node's clock.
-	if err != nil || since.Before(h.first.Time()) || (since.After(h.version.Time()) && since.Sub(now()) > time.Minute) {
+	if err != nil || since.Before(state.first.Time()) || (since.After(state.version.Time()) && since.Sub(now()) > time.Minute) {
 		return 0
 	}
 	return feeds.Version(since.Unix())
@@ -77,7 +77,7 @@ func withholdOldDate(request, reply http.Header) {
 
 // newestTagged reads tags as readers and front servers bend them: with or
 // without W/ and quotes, in lists, and with a suffix such as -gzip.
-func (h *head) newestTagged(lists []string) (newest feeds.Version) {
+func (state *feedState) newestTagged(lists []string) (newest feeds.Version) {
 	const longestList = 32
 	seen := 0
 	for _, list := range lists {
@@ -88,13 +88,13 @@ func (h *head) newestTagged(lists []string) (newest feeds.Version) {
 			}
 			tag = strings.TrimSpace(tag)
 			if tag == "*" {
-				return h.version
+				return state.version
 			}
 			tag = tag[strings.LastIndexByte(tag, '/')+1:]
 			tag = strings.TrimLeft(tag, `"\`)
 			number, _, _ := strings.Cut(tag, ".")
 			version, err := strconv.ParseInt(number, 36, 64)
-			if err == nil && strings.HasPrefix(tag, opaqueTag(h.feed.id, feeds.Version(version))) {
+			if err == nil && strings.HasPrefix(tag, opaqueTag(state.feed.id, feeds.Version(version))) {
 				newest = max(newest, feeds.Version(version))
 			}
 		}
@@ -133,13 +133,13 @@ func markOf(version feeds.Version, restores []db.Restore) feeds.Version {
 func (p *Proxy) lastRestore() feeds.Version { return markOf(math.MaxInt64, p.store.Restores()) }
 
 // heldVersion returns the version up to which a reader has all that the store has, or zero.
-func (p *Proxy) heldVersion(h *head, header http.Header) feeds.Version {
-	version := h.readerVersion(header, p.store.Now)
+func (p *Proxy) heldVersion(state *feedState, header http.Header) feeds.Version {
+	version := state.readerVersion(header, p.store.Now)
 	tags := header["If-None-Match"]
-	if version == 0 || len(tags) == 0 || tags[0] == h.etag[0] {
+	if version == 0 || len(tags) == 0 || tags[0] == state.etag[0] {
 		return version
 	}
-	return beforeLoss(h.feed.id, version, strings.Join(tags, ","), p.store.Restores())
+	return beforeLoss(state.feed.id, version, strings.Join(tags, ","), p.store.Restores())
 }
 
 // beforeLoss lowers a reader's version to just before the first restore that its tag does not know of.

@@ -38,11 +38,11 @@ func (v *visit) start(audience feeds.Audience) {
 // visits lists the feeds that were read since the store last heard of them.
 type visits struct {
 	mu      sync.Mutex
-	pending []*tracked
+	pending []*trackedFeed
 }
 
 func (p *Proxy) noteVisit(x *exchange) {
-	v := &x.head.feed.visit
+	v := &x.state.feed.visit
 	r := p.readerOf(x)
 	if stored := v.stored.Load(); stored.day != dayOf(x.now) || !r.isIn(&stored.Sketch) {
 		v.add(r)
@@ -50,7 +50,7 @@ func (p *Proxy) noteVisit(x *exchange) {
 	if !v.pending.Load() && v.pending.CompareAndSwap(false, true) {
 		p.visits.mu.Lock()
 		defer p.visits.mu.Unlock()
-		p.visits.pending = append(p.visits.pending, x.head.feed)
+		p.visits.pending = append(p.visits.pending, x.state.feed)
 	}
 }
 
@@ -163,7 +163,7 @@ func (p *Proxy) flushVisits(ctx context.Context) error {
 		v := &t.visit
 		v.pending.Store(false)
 		readers := v.readers.Swap(nil)
-		if readers == nil && now.Sub(v.noted).Abs() < precision && !t.head.Load().idle {
+		if readers == nil && now.Sub(v.noted).Abs() < precision && !t.state.Load().idle {
 			continue
 		}
 		due = append(due, v)

@@ -103,10 +103,10 @@ func (f *fetch) read(ctx context.Context, target *url.URL, response *http.Respon
 		o.failure = explain(err)
 		o.remedy = exchange.remedy(o.failure)
 	} else {
-		o.location, o.permanent = signpost(body, f.reply.URL, response.Header)
+		o.location, o.permanent = redirectInBody(body, f.reply.URL, response.Header)
 	}
 	// Some servers send a feed under a redirect's status, and readers take it.
-	if isRedirect(response.StatusCode) && o.location == "" && (body == nil || !feedRoot.Match(body.Head(signpostSize))) {
+	if isRedirect(response.StatusCode) && o.location == "" && (body == nil || !feedRoot.Match(body.Head(redirectSearchSize))) {
 		o = outcome{failure: fail(feeds.CauseRedirect, "the publisher answered %s but named no new address", statusName(response.StatusCode))}
 	}
 	if o.failure != nil || o.location != "" {

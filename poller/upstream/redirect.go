@@ -14,8 +14,8 @@ import (
 	"feedweir/store/feeds"
 )
 
-// signpostSize is how much of a body is searched for where it points.
-const signpostSize = 16 << 10
+// redirectSearchSize is how much of a body is searched for where it points.
+const redirectSearchSize = 16 << 10
 
 var (
 	feedRoot   = regexp.MustCompile(`<(?:\w+:)?(?:rss|feed|RDF)[\s>]|jsonfeed\.org`)
@@ -26,11 +26,11 @@ var (
 
 func isRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
 
-// signpost returns where a body points, if it is no feed but a redirect by other means.
-func signpost(body *Body, from string, header http.Header) (location string, permanent bool) {
-	head := body.Head(signpostSize)
+// redirectInBody returns where a body points, if it is no feed but a redirect by other means.
+func redirectInBody(body *Body, from string, header http.Header) (location string, permanent bool) {
+	head := body.Head(redirectSearchSize)
 	source := document.Source{URL: from, ContentType: header.Get("Content-Type")}
-	if body.Size() <= signpostSize && moveTag.Match(bytes.ToLower(head)) {
+	if body.Size() <= redirectSearchSize && moveTag.Match(bytes.ToLower(head)) {
 		_, err := document.Parse(head, source)
 		if moved, ok := errors.AsType[*document.MovedError](err); ok {
 			return moved.To, true

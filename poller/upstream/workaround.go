@@ -8,14 +8,14 @@ import (
 	"feedweir/store/feeds"
 )
 
-// patientStalls is how many times --fetch-timeout a slow host gets under feeds.Patient.
-const patientStalls = 4
+// slowHostTimeouts is how many times --fetch-timeout a slow host gets under feeds.Patient.
+const slowHostTimeouts = 4
 
 func (f *fetch) uses(w feeds.Workarounds) bool { return f.reply.Workarounds&w != 0 }
 
 func (f *fetch) stall() time.Duration {
 	if f.uses(feeds.Patient) {
-		return patientStalls * f.client.timeout
+		return slowHostTimeouts * f.client.timeout
 	}
 	return f.client.timeout
 }

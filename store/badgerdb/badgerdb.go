@@ -44,9 +44,9 @@ type database struct {
 	folder   *os.File // holds the lock
 
 	writer           chan struct{} // full while someone writes
-	waiting          line
+	waiting          jobQueue
 	progress         progress // the writer's to change
-	witness          *os.File // the progressFile
+	progressOut      *os.File // the open progressFile
 	written, ballast int64    // bytes since the start, and in the ballastFile; also the writer's
 	caches           atomic.Pointer[dueCaches]
 	listener         func(engine.Signal)
@@ -124,7 +124,7 @@ func (d *database) start() error {
 	}
 	for _, step := range []func() error{d.findFormat, d.identify, d.accountForCommits} {
 		if err := step(); err != nil {
-			d.witness.Close()
+			d.progressOut.Close()
 			return errors.Join(err, d.db.Close())
 		}
 	}
@@ -226,6 +226,6 @@ func (d *database) Close() error {
 	}
 	defer d.reading.Unlock()
 	defer d.folder.Close()
-	d.witness.Close()
+	d.progressOut.Close()
 	return d.db.Close()
 }

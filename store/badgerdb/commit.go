@@ -32,19 +32,19 @@ type job struct {
 	err     error
 }
 
-// A line holds the jobs that wait for the writer.
-type line struct {
+// A jobQueue holds the jobs that wait for the writer.
+type jobQueue struct {
 	mu   sync.Mutex
 	jobs []*job
 }
 
-func (l *line) join(j *job) {
+func (l *jobQueue) join(j *job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.jobs = append(l.jobs, j)
 }
 
-func (l *line) take() []*job {
+func (l *jobQueue) take() []*job {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	n := min(len(l.jobs), groupJobs)
@@ -78,7 +78,7 @@ func (d *database) lock() (unlock func()) {
 
 func (d *database) unlock() { <-d.writer }
 
-// writeGroup does the first jobs in line, and then stops being the writer.
+// writeGroup does the first jobs in the queue, and then stops being the writer.
 func (d *database) writeGroup() {
 	defer d.unlock()
 	jobs := d.waiting.take()

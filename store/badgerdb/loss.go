@@ -70,7 +70,7 @@ func copyUsed(from, to string) error {
 
 // accountForCommits finds out whether opening lost anything, and starts counting commits.
 func (d *database) accountForCommits() (err error) {
-	d.witness, err = os.OpenFile(filepath.Join(d.dir, progressFile), os.O_RDWR|os.O_CREATE, 0o600)
+	d.progressOut, err = os.OpenFile(filepath.Join(d.dir, progressFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (d *database) acknowledge(commits uint64) {
 	for _, number := range []uint64{commits, d.progress.Table, d.progress.seal()} {
 		record = binary.BigEndian.AppendUint64(record, number)
 	}
-	_, _ = d.witness.WriteAt(record, 0)
+	_, _ = d.progressOut.WriteAt(record, 0)
 }
 
 // acknowledged reads what the last run's acknowledge wrote.

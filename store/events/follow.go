@@ -20,8 +20,8 @@ const (
 	tailLife = 5 * time.Second
 	// noteEvery spares a busy stream from saying, with each event, that it is still there.
 	noteEvery = time.Second
-	// tailPatience bounds a read that all followers wait for.
-	tailPatience = 10 * time.Second
+	// tailTimeout bounds a read that all followers wait for.
+	tailTimeout = 10 * time.Second
 )
 
 // A tail holds the newest events while anyone follows the log. However many
@@ -200,7 +200,7 @@ func (l *Log) fromTail(ctx context.Context, q *Query, v *viewer) (page Page, hel
 }
 
 func (l *Log) extendTail(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tailPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tailTimeout)
 	defer cancel()
 	t := &l.tail
 	if t.end == (changelog.Cursor{}) {

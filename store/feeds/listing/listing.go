@@ -25,7 +25,7 @@ const (
 	placeKey = "place/"
 
 	// The key of a row of an index ends with a feed's id.
-	cards      = db.Table[Card](engine.Listing)
+	items      = db.Table[Item](engine.Listing)
 	titleIndex = "title/" // state, title
 
 	// The values of the other indexes say nothing.
@@ -39,7 +39,7 @@ const (
 // StateStray is where a feed that a reader asked for, and that never worked, is listed.
 const StateStray feeds.State = "stray"
 
-// facts are all that a feed's place and card depend on. They are zero for one that is not listed.
+// facts are all that a feed's place and item depend on. They are zero for one that is not listed.
 type facts struct {
 	state                               feeds.State
 	title, host                         string
@@ -75,7 +75,7 @@ func factsOf(feed *feeds.Feed) (f facts) {
 // A place is where a feed is counted and indexed.
 type place struct {
 	State   feeds.State `cbor:"state"`
-	Rows    []string    `cbor:"rows"` // the first has its card
+	Rows    []string    `cbor:"rows"` // the first has its item
 	Folders [][]string  `cbor:"folders,omitempty"`
 }
 
@@ -124,7 +124,7 @@ func Migration() db.Migration {
 
 const migrationName = "list-feeds-3"
 
-// move gives a locked feed its place and its card.
+// move gives a locked feed its place and its item.
 func move(t *db.Tx, id string, to facts) error {
 	changes := db.BufferOf[countChanges](t)
 	was, err := places.Get(t, placeKey+id)
@@ -135,7 +135,7 @@ func move(t *db.Tx, id string, to facts) error {
 	placed := err == nil
 	damaged := errors.Is(err, db.ErrDamaged)
 	if is.State != "" {
-		if err := cards.Put(t, is.Rows[0], to.card()); err != nil || (placed && reflect.DeepEqual(was, is)) {
+		if err := items.Put(t, is.Rows[0], to.item()); err != nil || (placed && reflect.DeepEqual(was, is)) {
 			return err
 		}
 	}

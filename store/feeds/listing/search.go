@@ -22,12 +22,12 @@ type Search struct {
 	Folder string // as feeds.ParseFolder reads it; the feed is in it, or under it
 }
 
-// Finds reports whether the search finds a card's feed.
-func (s *Search) Finds(c *Card) bool {
-	if s.Host != "" && c.Host != s.Host {
+// Finds reports whether the search finds an item's feed.
+func (s *Search) Finds(item *Item) bool {
+	if s.Host != "" && item.Host != s.Host {
 		return false
 	}
-	if s.Folder != "" && !feeds.FiledUnder(c.Folders, [][]string{feeds.ParseFolder(s.Folder)}) {
+	if s.Folder != "" && !feeds.FiledUnder(item.Folders, [][]string{feeds.ParseFolder(s.Folder)}) {
 		return false
 	}
 	return !slices.ContainsFunc(s.Words, func(word string) bool {
@@ -38,7 +38,7 @@ func (s *Search) Finds(c *Card) bool {
 		if word == "" {
 			return true // it held only accents, and must not find every feed
 		}
-		return !strings.Contains(c.Text, word) && !names(c.ID) && !slices.ContainsFunc(c.Merged, names)
+		return !strings.Contains(item.Text, word) && !names(item.ID) && !slices.ContainsFunc(item.Merged, names)
 	})
 }
 
@@ -66,9 +66,9 @@ func (s *Search) clues() (clues [][]byte) {
 	return clues
 }
 
-// FindCards visits the cards that a search finds. Visit must not use the store.
-// It passes over every card, but decodes only those that have the search's texts in their bytes.
-func (x *Index) FindCards(ctx context.Context, search *Search, visit func(*Card)) error {
+// Find visits the items that a search finds. Visit must not use the store.
+// It passes over every item, but decodes only those that have the search's texts in their bytes.
+func (x *Index) Find(ctx context.Context, search *Search, visit func(*Item)) error {
 	_, err := db.View(ctx, x.db, func(r db.Reader) (none struct{}, _ error) {
 		if _, err := countStates(r); err != nil {
 			return none, err
@@ -81,11 +81,11 @@ func (x *Index) FindCards(ctx context.Context, search *Search, visit func(*Card)
 			if err != nil {
 				return none, err
 			}
-			card, err := readCard(r, row)
+			item, err := readItem(r, row)
 			if err != nil && !db.Missing(err) {
 				return none, err
-			} else if err == nil && search.Finds(card) {
-				visit(card)
+			} else if err == nil && search.Finds(item) {
+				visit(item)
 			}
 		}
 		return none, nil
@@ -93,12 +93,12 @@ func (x *Index) FindCards(ctx context.Context, search *Search, visit func(*Card)
 	return err
 }
 
-// readCard takes a damaged card from its feed.
-func readCard(r db.Reader, row engine.Record) (*Card, error) {
-	if card, err := cards.Decode(r, row); err == nil {
-		card.locate(row.Key)
-		return &card, nil
+// readItem takes a damaged item from its feed.
+func readItem(r db.Reader, row engine.Record) (*Item, error) {
+	if item, err := items.Decode(r, row); err == nil {
+		item.locate(row.Key)
+		return &item, nil
 	}
 	feed, err := catalog.Get(r, idIn(row.Key))
-	return CardOf(&feed), err
+	return ItemOf(&feed), err
 }

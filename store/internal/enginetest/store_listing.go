@@ -53,7 +53,7 @@ func damagedListing(f *fixture) {
 	}
 }
 
-// listing returns a line for each feed that a count, a card or an index holds.
+// listing returns a line for each feed that a count, an item or an index holds.
 func (f *fixture) listing() string {
 	var lines []string
 	ctx := f.t.Context()
@@ -80,7 +80,7 @@ func (f *fixture) listing() string {
 	for _, id := range inNews {
 		lines = append(lines, "News has "+id)
 	}
-	f.must(f.Listing.FindCards(ctx, &listing.Search{}, func(card *listing.Card) { lines = append(lines, fmt.Sprintf("%#v", *card)) }))
+	f.must(f.Listing.Find(ctx, &listing.Search{}, func(item *listing.Item) { lines = append(lines, fmt.Sprintf("%#v", *item)) }))
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")
 }
@@ -90,7 +90,7 @@ func (f *fixture) listingOfFeeds() string {
 	var lines []string
 	for feed, err := range f.Feeds.All(f.t.Context()) {
 		f.must(err)
-		lines = append(lines, "counted "+string(feed.State()), fmt.Sprintf("%#v", *listing.CardOf(&feed)))
+		lines = append(lines, "counted "+string(feed.State()), fmt.Sprintf("%#v", *listing.ItemOf(&feed)))
 		lines = append(lines, feed.Host()+" has "+feed.ID)
 		if feed.State() == feeds.StateFailing {
 			lines = append(lines, "failing "+feed.ID)

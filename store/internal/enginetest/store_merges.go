@@ -28,7 +28,7 @@ func (f *fixture) finds(search listing.Search) string {
 	f.t.Helper()
 	var ids []string
 	f.must(f.Migrate(f.t.Context()))
-	f.must(f.Listing.FindCards(f.t.Context(), &search, func(card *listing.Card) { ids = append(ids, card.ID) }))
+	f.must(f.Listing.Find(f.t.Context(), &search, func(item *listing.Item) { ids = append(ids, item.ID) }))
 	return strings.Join(ids, " ")
 }
 

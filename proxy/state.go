@@ -17,24 +17,24 @@ import (
 	"feedweir/store/history"
 )
 
-// storePatience bounds a read from the store that a reader waits for.
-const storePatience = 3 * time.Second
+// storeTimeout bounds a read from the store that a reader waits for.
+const storeTimeout = 3 * time.Second
 
-// A tracked is a feed that readers ask for. It is in the cache before its head
+// A trackedFeed is a feed that readers ask for. It is in the cache before its state
 // is loaded, so that a change during the load is not missed.
-type tracked struct {
+type trackedFeed struct {
 	id      string
 	changes atomic.Uint64
-	head    atomic.Pointer[head]
+	state   atomic.Pointer[feedState]
 	loading sync.Mutex
 	visit   visit
 	reads   lastReads
 	filters allowance
 }
 
-// A head is all that it takes to answer a conditional request. It never changes.
-type head struct {
-	feed  *tracked
+// A feedState is all that it takes to answer a conditional request. It never changes.
+type feedState struct {
+	feed  *trackedFeed
 	epoch uint64 // the count of changes and resyncs that it is current for
 	validators
 	first, archive feeds.Version
@@ -47,33 +47,33 @@ type head struct {
 	location []string
 }
 
-// head returns a feed's current head, from memory unless the feed has changed.
-func (p *Proxy) head(ctx context.Context, id string) (*head, error) {
+// state returns a feed's current state, from memory unless the feed has changed.
+func (p *Proxy) state(ctx context.Context, id string) (*feedState, error) {
 	t, ok := p.feeds.GetIfPresent(id)
 	if !ok {
 		if len(id) != access.OperatorAddressLength {
 			return nil, db.ErrNotFound
 		}
 		id = strings.Clone(id)
-		t, _ = p.feeds.SetIfAbsent(id, &tracked{id: id})
+		t, _ = p.feeds.SetIfAbsent(id, &trackedFeed{id: id})
 	}
-	if h := t.head.Load(); h != nil && h.epoch == p.epoch(t) {
-		return h, nil
+	if state := t.state.Load(); state != nil && state.epoch == p.epoch(t) {
+		return state, nil
 	}
-	return p.loadHead(ctx, t)
+	return p.loadState(ctx, t)
 }
 
-func (p *Proxy) epoch(t *tracked) uint64 { return t.changes.Load() + p.resyncs.Load() }
+func (p *Proxy) epoch(t *trackedFeed) uint64 { return t.changes.Load() + p.resyncs.Load() }
 
-func (p *Proxy) loadHead(ctx context.Context, t *tracked) (*head, error) {
+func (p *Proxy) loadState(ctx context.Context, t *trackedFeed) (*feedState, error) {
 	t.loading.Lock()
 	defer t.loading.Unlock()
-	held := t.head.Load()
+	held := t.state.Load()
 	epoch := p.epoch(t)
 	if held != nil && (held.epoch == epoch || p.storeIsDown()) {
 		return held, nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storePatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
 	feed, err := p.store.Feeds.Get(ctx, t.id)
 	if err == nil && !feed.HasCopy() {
@@ -86,12 +86,12 @@ func (p *Proxy) loadHead(ctx context.Context, t *tracked) (*head, error) {
 	}
 	switch {
 	case err == nil:
-		h := p.newHead(t, epoch, &feed)
+		state := p.newState(t, epoch, &feed)
 		if held == nil {
 			t.visit.start(feed.Audience)
 		}
-		t.head.Store(h)
-		return h, nil
+		t.state.Store(state)
+		return state, nil
 	case held == nil || errors.Is(err, db.ErrNotFound) || errors.Is(err, history.ErrNoCopy):
 		p.feeds.Invalidate(t.id)
 		return nil, err
@@ -118,8 +118,8 @@ func (p *Proxy) markStoreDown() bool {
 // ends early if the store has stopped answering, as that read would never fail by itself.
 func (p *Proxy) whileStoreAnswers(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	check := time.AfterFunc(storePatience, func() {
-		brief, done := context.WithTimeout(ctx, storePatience)
+	check := time.AfterFunc(storeTimeout, func() {
+		brief, done := context.WithTimeout(ctx, storeTimeout)
 		defer done()
 		if err := p.store.Ping(brief); err != nil {
 			cancel(err)
@@ -131,17 +131,17 @@ func (p *Proxy) whileStoreAnswers(ctx context.Context) (_ context.Context, stop 
 	}
 }
 
-func (p *Proxy) newHead(t *tracked, epoch uint64, feed *feeds.Feed) *head {
-	h := &head{
+func (p *Proxy) newState(t *trackedFeed, epoch uint64, feed *feeds.Feed) *feedState {
+	state := &feedState{
 		feed: t, epoch: epoch, validators: p.validatorsOf(feed.ID, feed.Edition.Version),
 		first: feed.Edition.First, archive: feed.Edition.Archive.Last, restored: p.lastRestore(),
 		private: feed.Private(), idle: feed.Poll.Idle, size: feed.Edition.Size,
 		operator: newPermit(new(access.OperatorPass(*feed))), onVisit: feed.PollsOnVisit(),
 	}
 	if len(feed.Named) == 0 && !feed.IsMerged() {
-		h.location = []string{cmp.Or(feed.Poll.MovedTo, feed.URL)}
+		state.location = []string{cmp.Or(feed.Poll.MovedTo, feed.URL)}
 	}
-	return h
+	return state
 }
 
 // link has no parameter but rel, because some readers miss a link that does.

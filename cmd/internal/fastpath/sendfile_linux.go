@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"net"
@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sendAtOnce sends a head and then a file for as far as the socket takes them
+// sendAtOnce sends a header and then a file for as far as the socket takes them
 // without a wait. It hides errors, which the write of the rest meets again.
-func sendAtOnce(c net.Conn, head []byte, file *os.File, size int) (ofHead, ofFile int) {
+func sendAtOnce(c net.Conn, header []byte, file *os.File, size int) (ofHeader, ofFile int) {
 	socket, ok := c.(syscall.Conn)
 	if !ok {
 		return 0, 0
@@ -25,11 +25,11 @@ func sendAtOnce(c net.Conn, head []byte, file *os.File, size int) (ofHead, ofFil
 	}
 	_ = from.Control(func(in uintptr) {
 		_ = to.Control(func(out uintptr) {
-			ofHead, _ = unix.SendmsgN(int(out), head, nil, nil, unix.MSG_MORE|unix.MSG_NOSIGNAL)
-			if ofHead == len(head) {
+			ofHeader, _ = unix.SendmsgN(int(out), header, nil, nil, unix.MSG_MORE|unix.MSG_NOSIGNAL)
+			if ofHeader == len(header) {
 				ofFile, _ = unix.Sendfile(int(out), int(in), new(int64), size)
 			}
 		})
 	})
-	return max(ofHead, 0), max(ofFile, 0)
+	return max(ofHeader, 0), max(ofFile, 0)
 }

@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"bufio"
@@ -21,7 +21,7 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// echo says which lane it is in, and what it was asked.
+// echo says which path it is on, and what it was asked.
 func echo(w http.ResponseWriter, r *http.Request) {
 	_, fast := w.(*reply)
 	w.Header().Set("Fast", fmt.Sprint(fast))
@@ -95,7 +95,7 @@ func TestConversations(t *testing.T) {
 	serve(t, listener, echo)
 	last := get("/fast/last", "Connection: close")
 	for name, c := range map[string]struct{ sent, want string }{
-		"pipelined requests stay in the lane": {
+		"pipelined requests keepServing on the fast path": {
 			get("/fast?a", "tag: 1", "Tag: 2") + get("/fast/304") + get("/fast/sized") + last,
 			"200 true /fast?a [1 2] |304 true |200 true abcdef|200 true /fast/last [] |",
 		},
@@ -153,7 +153,7 @@ func TestEveryWaitHasADeadline(t *testing.T) {
 			}
 			open := func() bool {
 				synctest.Wait()
-				return s.crowd.size() > 0
+				return s.conns.size() > 0
 			}
 			time.Sleep(c.want - time.Millisecond)
 			before := open()
@@ -187,13 +187,13 @@ func TestShutdownLetsAReplyFinish(t *testing.T) {
 }
 
 // Two parsers on one port invite request smuggling, unless they agree.
-func FuzzTheLaneTakesOnlyWhatNetHTTPReadsAlike(f *testing.F) {
+func FuzzTheFastPathTakesOnlyWhatNetHTTPReadsAlike(f *testing.F) {
 	f.Add([]byte(get("/f/a?b=%zz", "if-none-match:  W/\"a\" ", "Accept: a", "Accept:", "Connection: x, Close", "User-Agent: é")))
 	f.Add([]byte("HEAD /a%20b HTTP/1.1\nHost: [::1]:80\nA: b\n c\nPragma: no-cache\n\n"))
 	f.Add([]byte(get("/", "Content-Length : 1", "Content-Type: a", "Content-Type: a")))
 	p := newParser()
 	f.Fuzz(func(t *testing.T, sent []byte) {
-		head := sent[:headSize(sent[:min(len(sent), bufferSize)])]
+		head := sent[:headerSize(sent[:min(len(sent), bufferSize)])]
 		got := p.parse(head)
 		if got == nil {
 			return

@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"bufio"
@@ -71,7 +71,7 @@ func TestEveryRequestIsAnsweredHoweverItsBytesArrive(t *testing.T) {
 				}
 				response.Body.Close()
 				if response.Header.Get("Fast") != "true" {
-					t.Fatal("a request left the lane")
+					t.Fatal("a request left the fast path")
 				}
 			}
 		}

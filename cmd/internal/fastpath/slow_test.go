@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"bufio"
@@ -17,7 +17,7 @@ func TestASteadyReaderFinishesAndAStalledOneDoesNot(t *testing.T) {
 	for i := range body {
 		body[i] = byte(i % 251)
 	}
-	for _, lane := range []string{"/fast", "/other"} {
+	for _, path := range []string{"/fast", "/other"} {
 		for _, c := range []struct {
 			perSecond int64
 			pause     time.Duration
@@ -32,7 +32,7 @@ func TestASteadyReaderFinishesAndAStalledOneDoesNot(t *testing.T) {
 				client, server := net.Pipe()
 				defer client.Close()
 				listener.conns <- server
-				fmt.Fprint(client, get(lane))
+				fmt.Fprint(client, get(path))
 				response, err := http.ReadResponse(bufio.NewReaderSize(client, 16), nil)
 				if err != nil {
 					t.Fatal(err)
@@ -47,7 +47,7 @@ func TestASteadyReaderFinishesAndAStalledOneDoesNot(t *testing.T) {
 					}
 				}
 				if finished := string(got) == string(body); finished != c.finishes {
-					t.Errorf("%s, %+v: got %d bytes", lane, c, len(got))
+					t.Errorf("%s, %+v: got %d bytes", path, c, len(got))
 				}
 			})
 		}

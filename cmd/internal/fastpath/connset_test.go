@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"bufio"
@@ -12,7 +12,7 @@ import (
 )
 
 func TestIdleConnectionsMakeRoomAndBusyOnesDoNot(t *testing.T) {
-	for _, lane := range []string{"/fast", "/main"} {
+	for _, path := range []string{"/fast", "/main"} {
 		synctest.Test(t, func(t *testing.T) {
 			listener := pipeListener{conns: make(chan net.Conn, 4)}
 			release := make(chan struct{})
@@ -26,7 +26,7 @@ func TestIdleConnectionsMakeRoomAndBusyOnesDoNot(t *testing.T) {
 				listener.conns <- server
 				answered := make(chan error, 1)
 				go func() {
-					fmt.Fprint(client, get(lane+"?"+query))
+					fmt.Fprint(client, get(path+"?"+query))
 					response, err := http.ReadResponse(bufio.NewReader(client), nil)
 					answered <- err
 					if err == nil {
@@ -41,13 +41,13 @@ func TestIdleConnectionsMakeRoomAndBusyOnesDoNot(t *testing.T) {
 			idle := ask("")
 			second := ask("slow")
 			last := ask("")
-			if len(idle) != 1 || len(last) != 0 || s.crowd.size() != 2 {
-				t.Errorf("%s: with two busy, %d are open and %d more were answered", lane, s.crowd.size(), len(last))
+			if len(idle) != 1 || len(last) != 0 || s.conns.size() != 2 {
+				t.Errorf("%s: with two busy, %d are open and %d more were answered", path, s.conns.size(), len(last))
 			}
 			close(release)
 			for i, answered := range []<-chan error{first, idle, second, last} {
 				if err := <-answered; err != nil {
-					t.Errorf("%s: client %d: %v", lane, i, err)
+					t.Errorf("%s: client %d: %v", path, i, err)
 				}
 			}
 		})

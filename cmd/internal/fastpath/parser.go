@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"bufio"
@@ -10,7 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// A parser turns heads into requests, and reuses all that it can between them.
+// A parser turns headers into requests, and reuses all that it can between them.
 type parser struct {
 	source   bytes.Reader
 	buffered *bufio.Reader
@@ -28,10 +28,10 @@ func newParser() *parser {
 	return &parser{buffered: bufio.NewReaderSize(nil, bufferSize), header: http.Header{}}
 }
 
-// parse returns nil unless the head is that of a flawless HTTP/1.1 GET or HEAD
+// parse returns nil unless the header is that of a flawless HTTP/1.1 GET or HEAD
 // with no body. If another is faulty, it is for the main server to say so.
-func (p *parser) parse(head []byte) *http.Request {
-	p.source.Reset(head)
+func (p *parser) parse(header []byte) *http.Request {
+	p.source.Reset(header)
 	p.buffered.Reset(&p.source)
 	p.parsed.DisableSpecialHeader()
 	if p.parsed.Read(p.buffered) != nil || p.buffered.Buffered() > 0 || string(p.parsed.Protocol()) != "HTTP/1.1" {

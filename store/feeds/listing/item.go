@@ -11,9 +11,9 @@ import (
 	"feedweir/store/feeds"
 )
 
-// A Card is what a list needs to find a feed and put it in order. It is a
+// An Item is what a list needs to find a feed and put it in order. It is a
 // tenth of the feed's record, and stays as it is through a poll that finds nothing.
-type Card struct {
+type Item struct {
 	ID    string      `cbor:"-"`
 	State feeds.State `cbor:"-"` // or StateStray
 	Order string      `cbor:"-"` // the SortKey of its title
@@ -30,34 +30,34 @@ type Card struct {
 	TurnedOver int64 `cbor:"8,keyasint,omitempty"`
 }
 
-// CardOf returns the card of a feed that is neither a view nor merged.
-func CardOf(feed *feeds.Feed) *Card {
+// ItemOf returns the item of a feed that is neither a view nor merged.
+func ItemOf(feed *feeds.Feed) *Item {
 	f := factsOf(feed)
-	card := f.card()
-	card.ID = feed.ID
-	card.State = f.state
-	card.Order = SortKey(f.title)
-	return &card
+	item := f.item()
+	item.ID = feed.ID
+	item.State = f.state
+	item.Order = SortKey(f.title)
+	return &item
 }
 
-func (f *facts) card() Card {
-	return Card{
+func (f *facts) item() Item {
+	return Item{
 		Text: "\n" + Fold(strings.Join(f.names, "\n")) + "\n", Host: f.host, Folders: f.folders, Merged: f.merged,
 		Readers: f.readers, Added: f.added, LastNew: f.lastNew, TurnedOver: f.turnedOver,
 	}
 }
 
 // locate fills in what the key of a row of titleIndex says.
-func (c *Card) locate(row string) {
+func (item *Item) locate(row string) {
 	state, rest, _ := strings.Cut(row[len(titleIndex):], "/")
-	c.ID = idIn(rest)
-	c.State = feeds.State(state)
-	c.Order = strings.TrimSuffix(rest[:len(rest)-len(c.ID)], idMark)
+	item.ID = idIn(rest)
+	item.State = feeds.State(state)
+	item.Order = strings.TrimSuffix(rest[:len(rest)-len(item.ID)], idMark)
 }
 
 var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ı", "i", "æ", "ae", "œ", "oe", "’", "'")
 
-// Fold takes case and accents out of a text, so that "emile" finds "Émile". Cards are stored folded.
+// Fold takes case and accents out of a text, so that "emile" finds "Émile". Items are stored folded.
 func Fold(text string) string {
 	if !strings.ContainsFunc(text, func(c rune) bool { return c >= utf8.RuneSelf }) {
 		return strings.ToLower(text)

@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"errors"
@@ -24,7 +24,7 @@ func (c *conn) receive() {
 	for c.rechecks = true; ; {
 		first := true
 		err := raw.Read(func(fd uintptr) (done bool) {
-			for ; c.verdict == stay; first = false {
+			for ; c.next == keepServing; first = false {
 				room := c.buffer[c.filled:]
 				n, err := syscall.Read(int(fd), room)
 				if n <= 0 {
@@ -35,7 +35,7 @@ func (c *conn) receive() {
 					break
 				}
 			}
-			return c.verdict != stay
+			return c.next != keepServing
 		})
 		if !c.idleOn(err) {
 			return

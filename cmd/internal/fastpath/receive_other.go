@@ -1,5 +1,5 @@
 //go:build !linux
 
-package express
+package fastpath
 
 func (c *conn) receive() { c.receivePlainly() }

@@ -11,8 +11,8 @@ import (
 	"feedweir/store/views/query"
 )
 
-// A shape is what the parameters of a request ask of a feed. The zero shape is the feed as it is.
-type shape struct {
+// params are what the parameters of a request ask of a feed. The zero value is the feed as it is.
+type params struct {
 	query string // an unsaved filter
 	json  bool
 	// history asks for the entries that left the feed too: a page of those dated since a time.
@@ -22,10 +22,10 @@ type shape struct {
 }
 
 // chosen reports whether the reader chose the entries, in one of endless ways.
-func (s *shape) chosen() bool { return s.query != "" || s.history }
+func (s *params) chosen() bool { return s.query != "" || s.history }
 
-// parseShape ignores the parameters that are not ours, as readers add some to get past caches.
-func parseShape(parameters string, now time.Time) (s shape, _ error) {
+// parseParams ignores the parameters that are not ours, as readers add some to get past caches.
+func parseParams(parameters string, now time.Time) (s params, _ error) {
 	for parameter := range strings.SplitSeq(parameters, "&") {
 		name, escaped, _ := strings.Cut(parameter, "=")
 		if name != "q" && name != "format" && name != "since" && name != "all" && name != "page" {
@@ -45,7 +45,7 @@ func parseShape(parameters string, now time.Time) (s shape, _ error) {
 	return s, nil
 }
 
-func (s *shape) set(name, value string, now time.Time) error {
+func (s *params) set(name, value string, now time.Time) error {
 	switch name {
 	case "q":
 		if s.query != "" {
@@ -89,8 +89,8 @@ func parseSince(text string, now time.Time) (time.Time, bool) {
 	return time.Unix(int64(seconds), 0), err == nil && (seconds == 0 || len(text) > len("20260301"))
 }
 
-// url returns the address of a feed in this shape.
-func (s shape) url(base, address string) string {
+// url returns the address of a feed with these parameters.
+func (s params) url(base, address string) string {
 	var parameters []string
 	if s.query != "" {
 		parameters = append(parameters, "q="+url.QueryEscape(s.query))

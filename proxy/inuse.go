@@ -6,12 +6,12 @@ import (
 	"weak"
 )
 
-// lingering finds the large bodies that have left the cache, but that slow
+// bodiesInUse finds the large bodies that have left the cache, but that slow
 // readers still keep in memory. Otherwise each of those could hold a copy of its own.
-type lingering struct{ bodies sync.Map } // variant to weak.Pointer[body]
+type bodiesInUse struct{ bodies sync.Map } // variant to weak.Pointer[body]
 
 // findOr returns the body that is still in memory, or else builds it.
-func (l *lingering) findOr(v variant, build func() (*body, error)) (*body, error) {
+func (l *bodiesInUse) findOr(v variant, build func() (*body, error)) (*body, error) {
 	if known, ok := l.bodies.Load(v); ok {
 		if b := known.(weak.Pointer[body]).Value(); b != nil {
 			return b, nil

@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A request whose head is longer than this leaves the lane.
+	// A request whose header is longer than this leaves the fast path.
 	bufferSize = 2 << 10
 	// Moving a deadline costs a change to a timer, so on a busy connection it
 	// is done only this often. A timeout may be short by as much.
@@ -21,23 +21,23 @@ const (
 	recheckAfter = time.Second
 )
 
-// A conn is a connection in the lane.
+// A conn is a connection on the fast path.
 type conn struct {
 	server *Server
 	net    net.Conn
 	remote string
 	busy   atomic.Bool
 
-	buffer  [bufferSize]byte
-	filled  int
-	armed   time.Time // when the idle and write deadlines were set; zero if they were replaced
-	hurried bool      // the deadline for the head that is being read is set
+	buffer   [bufferSize]byte
+	filled   int
+	armed    time.Time // when the idle and write deadlines were set; zero if they were replaced
+	inHeader bool      // the deadline for the header that is being read is set
 	// rechecks says that receive may miss the end of the stream, and recheckDue that the read deadline is to look for it.
 	rechecks, recheckDue bool
-	verdict              verdict
+	next                 nextStep
 }
 
-// serve returns the bytes read of the first request that is not for the lane,
+// serve returns the bytes read of the first request that is not for the fast path,
 // or nil if the connection is done with.
 func (c *conn) serve() (unread []byte) {
 	defer func() {
@@ -45,17 +45,17 @@ func (c *conn) serve() (unread []byte) {
 			c.server.Main.ErrorLog.Printf("panic serving %s: %v\n%s", c.remote, failure, debug.Stack())
 		}
 	}()
-	c.hurry()
+	c.setHeaderDeadline()
 	c.receive()
-	if c.verdict != leave || c.net.SetDeadline(time.Time{}) != nil {
+	if c.next != handOver || c.net.SetDeadline(time.Time{}) != nil {
 		return nil
 	}
 	return bytes.Clone(c.buffer[:c.filled])
 }
 
-// receivePlainly reads for as long as the connection stays in the lane.
+// receivePlainly reads for as long as the connection stays on the fast path.
 func (c *conn) receivePlainly() {
-	for c.verdict == stay {
+	for c.next == keepServing {
 		n, err := c.net.Read(c.buffer[c.filled:])
 		if err != nil {
 			return
@@ -66,49 +66,50 @@ func (c *conn) receivePlainly() {
 
 // received answers the requests that n more bytes in the buffer complete.
 func (c *conn) received(n int) {
-	for c.filled += n; c.filled > 0 && c.verdict == stay; {
-		switch size := headSize(c.buffer[:c.filled]); {
+	for c.filled += n; c.filled > 0 && c.next == keepServing; {
+		switch size := headerSize(c.buffer[:c.filled]); {
 		case size > 0:
-			c.verdict = c.exchange(size)
-			c.hurried = false
+			c.next = c.exchange(size)
+			c.inHeader = false
 		case c.filled == bufferSize, c.buffer[0] != 'G' && c.buffer[0] != 'H':
-			c.verdict = leave
+			c.next = handOver
 		default:
-			c.hurry()
+			c.setHeaderDeadline()
 			return
 		}
 	}
 }
 
-// hurry gives a new connection, or one in the middle of a head, less time than an idle one.
-func (c *conn) hurry() {
-	if c.hurried {
+// setHeaderDeadline gives a new connection, or one in the middle of a header, less time than an idle one.
+func (c *conn) setHeaderDeadline() {
+	if c.inHeader {
 		return
 	}
-	c.hurried = true
+	c.inHeader = true
 	c.armed = time.Time{}
 	c.recheckDue = false
 	if c.net.SetReadDeadline(time.Now().Add(c.server.Main.ReadHeaderTimeout)) != nil {
-		c.verdict = hangUp
+		c.next = hangUp
 	}
 }
 
-type verdict int
+// A nextStep is what becomes of a connection after a request.
+type nextStep int
 
 const (
-	stay verdict = iota
-	leave
+	keepServing nextStep = iota
+	handOver
 	hangUp
 )
 
-// exchange answers the request whose head starts the buffer, if it is for the lane.
-func (c *conn) exchange(size int) verdict {
+// exchange answers the request whose header starts the buffer, if it is for the fast path.
+func (c *conn) exchange(size int) nextStep {
 	// Idle connections far outnumber busy ones, so they hold none of this.
 	x := c.server.exchanges.Get().(*exchange)
 	defer c.server.exchanges.Put(x)
 	request := x.parser.parse(c.buffer[:size])
 	if request == nil || !c.server.Takes(request) {
-		return leave
+		return handOver
 	}
 	c.filled = copy(c.buffer[:], c.buffer[size:c.filled])
 	request.RemoteAddr = c.remote
@@ -120,7 +121,7 @@ func (c *conn) exchange(size int) verdict {
 	if !x.reply.finish() {
 		return hangUp
 	}
-	return stay
+	return keepServing
 }
 
 type exchange struct {
@@ -130,8 +131,8 @@ type exchange struct {
 
 func newExchange() any { return &exchange{newParser(), reply{header: http.Header{}}} }
 
-// headSize finds the first empty line.
-func headSize(got []byte) int {
+// headerSize finds the first empty line.
+func headerSize(got []byte) int {
 	for at := 0; ; {
 		end := bytes.IndexByte(got[at:], '\n')
 		if end < 0 {

@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"bufio"

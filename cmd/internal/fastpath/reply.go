@@ -1,4 +1,4 @@
-package express
+package fastpath
 
 import (
 	"net"
@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// A reply is the lane's http.ResponseWriter. With a Content-Length, the head
+// A reply is the fast path's http.ResponseWriter. With a Content-Length, the header
 // goes out together with the first Write. Without, the body is gathered first.
 type reply struct {
 	conn   *conn
@@ -17,13 +17,13 @@ type reply struct {
 
 	headOnly, last bool
 	status         int
-	sent           bool // the head
+	sent           bool // the header
 	owed           int  // bytes of the body
 	gathered       []byte
 	err            error
 
 	// Reused from reply to reply.
-	head       []byte
+	rendered   []byte
 	parts      [2][]byte
 	vector     net.Buffers
 	date       []byte
@@ -91,7 +91,7 @@ func (r *reply) finish() bool {
 	return r.err == nil && r.owed == 0 && !r.last
 }
 
-// start returns the head, for the caller to send.
+// start returns the header, for the caller to send.
 func (r *reply) start() []byte {
 	now := time.Now()
 	r.sent = true
@@ -109,14 +109,14 @@ func (r *reply) OfferFile(file *os.File, size int) int {
 	if r.sent || r.headOnly || !r.hasBody() || len(r.header["Content-Length"]) == 0 {
 		return 0
 	}
-	head := r.start()
+	header := r.start()
 	if r.err != nil {
 		return 0
 	}
-	ofHead, ofFile := sendAtOnce(r.conn.net, head, file, min(size, r.owed))
+	ofHeader, ofFile := sendAtOnce(r.conn.net, header, file, min(size, r.owed))
 	r.owed -= ofFile
-	if ofHead < len(head) {
-		r.vector = append(r.parts[:0], head[ofHead:])
+	if ofHeader < len(header) {
+		r.vector = append(r.parts[:0], header[ofHeader:])
 		r.err = r.flush()
 	}
 	return ofFile
@@ -163,7 +163,7 @@ func (r *reply) render(now time.Time) []byte {
 		r.date = now.UTC().AppendFormat(r.date[:0], http.TimeFormat)
 		r.dateSecond = now.Unix()
 	}
-	h := strconv.AppendInt(append(r.head[:0], "HTTP/1.1 "...), int64(r.status), 10)
+	h := strconv.AppendInt(append(r.rendered[:0], "HTTP/1.1 "...), int64(r.status), 10)
 	h = append(append(h, ' '), http.StatusText(r.status)...)
 	h = append(append(h, "\r\nDate: "...), r.date...)
 	for name, values := range r.header {
@@ -178,6 +178,6 @@ func (r *reply) render(now time.Time) []byte {
 		h = append(h, "\r\nConnection: close"...)
 	}
 	h = append(h, "\r\n\r\n"...)
-	r.head = h
+	r.rendered = h
 	return h
 }
