@@ -95,7 +95,7 @@ func TestConversations(t *testing.T) {
 	serve(t, listener, echo)
 	last := get("/fast/last", "Connection: close")
 	for name, c := range map[string]struct{ sent, want string }{
-		"pipelined requests keepServing on the fast path": {
+		"pipelined requests stay on the fast path": {
 			get("/fast?a", "tag: 1", "Tag: 2") + get("/fast/304") + get("/fast/sized") + last,
 			"200 true /fast?a [1 2] |304 true |200 true abcdef|200 true /fast/last [] |",
 		},

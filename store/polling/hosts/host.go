@@ -121,7 +121,8 @@ func (h *Locked) forgetQuota() {
 
 // NoteAnswer takes in when a request really left, and what the answer's rate-limit headers said.
 func (h *Locked) NoteAnswer(sent time.Time, quota ration.Quota, standardGap time.Duration, now time.Time) {
-	h.NextSlot = feeds.Later(h.NextSlot, sent.Add(h.ownGap(standardGap, now)))
+	// It was read from the node's clock, which may be ahead of the store's.
+	h.NextSlot = feeds.Later(h.NextSlot, feeds.Earlier(sent, now).Add(h.ownGap(standardGap, now)))
 	if quota != (ration.Quota{}) {
 		h.Quota = quota
 		h.QuotaAt = now
