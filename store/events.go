@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"feedweir/store/db"
 	"feedweir/store/events"
 	"feedweir/store/events/changelog"
 	"feedweir/store/work"
@@ -36,20 +37,35 @@ func (s *Store) FollowersTask(every, fresh time.Duration) work.Task {
 	return work.Task{Name: "visit the feeds that are followed", Topic: events.TopicFollowers, Every: every, Do: visit}
 }
 
-// VisitFollowed counts feeds as read if webhooks want their new entries, or programs
-// have asked for them since the last call. It leaves out those that were read within fresh.
+// VisitFollowed counts feeds as read, and keeps their polls from waiting for readers, if webhooks or the subscribers
+// of views want their new entries, or programs have asked for them since the last call. A read counts for fresh.
 func (s *Store) VisitFollowed(ctx context.Context, fresh time.Duration) error {
-	var webhooks []events.Filter
+	var filters []events.Filter
 	for hook, err := range s.Push.Webhooks(ctx) {
 		if err != nil {
 			return err
 		} else if hook.Disabled == "" {
-			webhooks = append(webhooks, hook.Settings.Filter)
+			filters = append(filters, hook.Settings.Filter)
 		}
 	}
-	visits, err := events.Followed(ctx, s.Events, webhooks, fresh)
-	if err != nil {
-		return err
+	for id, err := range s.Polling.SubscribedViews(ctx) {
+		if err != nil {
+			return err
+		}
+		filters = append(filters, events.Filter{Feeds: []string{id}})
 	}
-	return errors.Join(s.NoteVisits(ctx, visits), s.MarkFollowed(ctx, visits))
+	visits, err := events.Followed(ctx, s.Events, filters, s.viewSources, fresh)
+	ids := make([]string, len(visits))
+	for i, visit := range visits {
+		ids[i] = visit.FeedID
+	}
+	return errors.Join(err, s.Feeds.NoteVisits(ctx, visits), s.Polling.MarkFollowed(ctx, ids))
+}
+
+func (s *Store) viewSources(ctx context.Context, id string) (*events.Filter, error) {
+	view, err := db.OrZero(s.Views.Get(ctx, id))
+	if !view.AllFeeds && len(view.Feeds)+len(view.Folders) == 0 {
+		return nil, err // an empty filter would pick all feeds
+	}
+	return &events.Filter{Feeds: view.Feeds, Folders: view.Folders, AllFeeds: view.AllFeeds}, nil
 }

@@ -97,22 +97,42 @@ func needsVisit(feed *feeds.Feed, now time.Time, unread time.Duration) bool {
 	return feed.HasCopy() && (now.Sub(feed.Audience.LastRead) > unread || feed.NeedsFollowerMark(now))
 }
 
-// Followed returns the feeds and views that need a visit, of those that webhooks name or that programs
-// have named since the last call. It sees by itself to those that they pick by folder, or as all feeds.
-func Followed(ctx context.Context, l *Log, webhooks []Filter, unread time.Duration) ([]catalog.Visit, error) {
+// A ViewSources returns the filter that picks a view's sources, or nil if it has none.
+type ViewSources func(ctx context.Context, viewID string) (*Filter, error)
+
+// Followed returns the feeds and views that need a visit, of those that some filters name or that programs have
+// named since the last call. To follow a view is to follow its sources. Feeds that are picked by folder, or as
+// all feeds, are not returned; see visitIfFollowed.
+func Followed(ctx context.Context, l *Log, filters []Filter, sourcesOf ViewSources, unread time.Duration) ([]catalog.Visit, error) {
 	now := l.db.Now()
 	due := map[string]catalog.Visit{}
+	views := map[string]bool{}
 	visit := func(feed *feeds.Feed) {
+		if feed.IsView() {
+			views[feed.ID] = true
+		}
 		if needsVisit(feed, now, unread) {
 			due[feed.ID] = catalog.Visit{FeedID: feed.ID}
 		}
 	}
 	var viewers []*viewer
-	for _, filter := range append(l.audience.take(), webhooks...) {
+	follow := func(filter Filter) error {
 		v, err := l.viewerIfAllowed(ctx, filter)
-		if err == nil && v != nil && v.takesType(changelog.EntryNew) {
-			viewers = append(viewers, v)
-			err = l.visitOwn(ctx, v, visit)
+		if err != nil || v == nil || !v.takesType(changelog.EntryNew) {
+			return err
+		}
+		viewers = append(viewers, v)
+		return l.visitOwn(ctx, v, visit)
+	}
+	for _, filter := range append(l.audience.take(), filters...) {
+		if err := follow(filter); err != nil {
+			return nil, err
+		}
+	}
+	for id := range views {
+		sources, err := sourcesOf(ctx, id)
+		if sources != nil {
+			err = follow(*sources)
 		}
 		if err != nil {
 			return nil, err

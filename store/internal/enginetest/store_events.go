@@ -279,6 +279,13 @@ func eventReaders(f *fixture) {
 	_, err = f.Push.CreateWebhook(ctx, push.WebhookSettings{Filter: events.Filter{Feeds: []string{view.ID}}})
 	f.must(err)
 	read("a webhook for a view of it", true)
+	f.must(f.change(f.id, func(feed *feeds.Feed) { feed.Settings.Folders = [][]string{{"News"}} }))
+	f.must(f.Remove(ctx, view.ID))
+	read("a webhook for a view that is gone", false)
+	view, err = f.Views.Create(ctx, views.View{Name: "News", Folders: [][]string{{"News"}}})
+	f.must(err)
+	f.must(f.change(view.ID, func(feed *feeds.Feed) { feed.Push.Subscribers = 1 }))
+	read("a subscriber of its folder's view", true)
 }
 
 func folderFollower(f *fixture) {
