@@ -153,8 +153,9 @@ func beforeLoss(id string, version feeds.Version, tags string, restores []db.Res
 		after := strings.TrimLeft(digits, "0123456789abcdefghijklmnopqrstuvwxyz")
 		mark, _ = strconv.ParseInt(strings.TrimSuffix(digits, after), 36, 64) // a bent mark is none
 	}
-	for _, restore := range restores {
-		if at := restore.At.Unix(); at > mark {
+	for i, restore := range restores {
+		// A mark beyond the last restore is of an earlier one, and the clock was set back between the two.
+		if at := restore.At.Unix(); at > mark || (at < mark && i == len(restores)-1) {
 			return min(version, feeds.Version(at-1))
 		}
 	}
