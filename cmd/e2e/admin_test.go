@@ -93,8 +93,8 @@ func TestImportAndExportCommands(t *testing.T) {
 		t.Errorf("import printed %q", got)
 	}
 	original, notices, err := runTool(nil, "export", "--original", socket, password)
-	if err != nil || !strings.Contains(notices, "may hold a token") {
-		t.Errorf("export said %q, %v", notices, err)
+	if err != nil || notices != "" || !strings.Contains(string(original), feed+"?key=abc") {
+		t.Errorf("export said %q, %v, and gave %s", notices, err, original)
 	}
 	mustRunTool(t, original, "import", "-", "--url", second.url+"/weir", password)
 	moved := string(mustRunTool(t, nil, "export", "--listen", second.address, password))
