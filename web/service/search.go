@@ -38,7 +38,7 @@ func (f *findings) total(q *FeedQuery) int {
 func (s *SearchService) findFeeds(ctx context.Context, q *FeedQuery, limit int) (findings, error) {
 	found, err := s.lookUpFeeds(ctx, q, limit)
 	if errors.Is(err, listing.ErrUnlisted) {
-		found, err = s.searchCards(ctx, q, limit)
+		found, err = s.searchItems(ctx, q, limit)
 	}
 	if errors.Is(err, listing.ErrUnlisted) {
 		return s.scanFeeds(ctx, q, limit)
@@ -60,13 +60,13 @@ func (s *SearchService) lookUpFeeds(ctx context.Context, q *FeedQuery, limit int
 	return findings{surveyed.states, ids}, err
 }
 
-// searchCards reads the feeds' cards, which lack only the next poll.
-func (s *SearchService) searchCards(ctx context.Context, q *FeedQuery, limit int) (findings, error) {
+// searchItems reads the listing's items, which lack only the next poll.
+func (s *SearchService) searchItems(ctx context.Context, q *FeedQuery, limit int) (findings, error) {
 	if q.Sort == "next" {
 		return findings{}, listing.ErrUnlisted
 	}
 	r := s.newRanking(q, limit)
-	err := s.store.Listing.FindCards(ctx, q.search(), func(card *listing.Card) { r.add(card, rankOf(card, q.Sort)) })
+	err := s.store.Listing.Find(ctx, q.search(), func(item *listing.Item) { r.add(item, rankOf(item, q.Sort)) })
 	return r.findings(), err
 }
 
@@ -79,33 +79,33 @@ func (s *SearchService) scanFeeds(ctx context.Context, q *FeedQuery, limit int) 
 		if err != nil {
 			return findings{}, err
 		}
-		card := listing.CardOf(&feed)
-		if !search.Finds(card) {
+		item := listing.ItemOf(&feed)
+		if !search.Finds(item) {
 			continue
 		}
-		rank := rankOf(card, q.Sort)
+		rank := rankOf(item, q.Sort)
 		if q.Sort == "next" {
-			if hosts[card.Host] == nil {
-				hosts[card.Host] = s.Feeds.hostOf(ctx, &feed)
+			if hosts[item.Host] == nil {
+				hosts[item.Host] = s.Feeds.hostOf(ctx, &feed)
 			}
 			rank = math.MaxInt64
-			if at, _ := s.Feeds.nextPoll(&feed, hosts[card.Host]); !at.IsZero() {
+			if at, _ := s.Feeds.nextPoll(&feed, hosts[item.Host]); !at.IsZero() {
 				rank = at.UnixMilli()
 			}
 		}
-		r.add(card, rank)
+		r.add(item, rank)
 	}
 	return r.findings(), nil
 }
 
-func rankOf(card *listing.Card, sort string) int64 {
+func rankOf(item *listing.Item, sort string) int64 {
 	switch sort {
 	case "newest":
-		return -time.UnixMicro(card.LastNew).Unix()
+		return -time.UnixMicro(item.LastNew).Unix()
 	case "added":
-		return -time.UnixMicro(card.Added).UnixMilli()
+		return -time.UnixMicro(item.Added).UnixMilli()
 	case "readers":
-		return -int64(card.Readers)
+		return -int64(item.Readers)
 	default:
 		return 0
 	}
@@ -137,14 +137,14 @@ func (s *SearchService) newRanking(q *FeedQuery, limit int) *ranking {
 	return &ranking{server: s, query: q, limit: limit, missedSince: s.store.Now().Add(-missedFor).UnixMicro(), counts: StateCounts{}}
 }
 
-func (r *ranking) add(card *listing.Card, rank int64) {
-	state := r.server.shownState(card.State)
-	missed := card.TurnedOver > r.missedSince
+func (r *ranking) add(item *listing.Item, rank int64) {
+	state := r.server.shownState(item.State)
+	missed := item.TurnedOver > r.missedSince
 	r.counts[state]++
 	if missed {
 		r.counts[stateMissed]++
 	}
-	key := sortKey{rank, card.Order, card.ID}
+	key := sortKey{rank, item.Order, item.ID}
 	if !r.query.takesState(state, missed) || (r.trimmed && key.compare(r.keys[r.limit-1]) > 0) {
 		return
 	}

@@ -133,7 +133,7 @@ func (r *rig) compareIndexWithScan() {
 		all, err := r.scanFeeds(ctx, &q, math.MaxInt)
 		r.must(err)
 		for _, limit := range []int{1, 3, math.MaxInt} {
-			for way, find := range map[string]func(context.Context, *FeedQuery, int) (findings, error){"list": r.findFeeds, "cards": r.searchCards} {
+			for way, find := range map[string]func(context.Context, *FeedQuery, int) (findings, error){"list": r.findFeeds, "cards": r.searchItems} {
 				found, err := find(ctx, &q, limit)
 				r.must(err)
 				got, want := fmt.Sprint(found.first, found.total(&q), found.counts.InOrder()), fmt.Sprint(all.first[:min(len(all.first), limit)], len(all.first), all.counts.InOrder())

@@ -106,7 +106,7 @@ func (s *ViewService) findSources(ctx context.Context, q *FeedQuery, chosen []st
 	}
 	more = found.total(q) - len(ids)
 	for _, id := range chosen {
-		if feed, err := s.store.Feeds.Get(ctx, id); err == nil && !feed.IsView() && !feed.IsMerged() && q.search().Finds(listing.CardOf(&feed)) {
+		if feed, err := s.store.Feeds.Get(ctx, id); err == nil && !feed.IsView() && !feed.IsMerged() && q.search().Finds(listing.ItemOf(&feed)) {
 			more--
 		}
 	}
