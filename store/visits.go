@@ -5,7 +5,6 @@ import (
 
 	"feedweir/store/db"
 	"feedweir/store/feeds"
-	"feedweir/store/feeds/catalog"
 	"feedweir/store/polling"
 )
 
@@ -22,30 +21,6 @@ func (s *Store) LogVisits(ctx context.Context, visits []polling.Visit) error {
 		}
 	}
 	return s.Polling.LogVisits(ctx, all)
-}
-
-// MarkFollowed keeps polls from waiting for readers, for the feeds and views that
-// webhooks or programs follow, and for the sources of views that have subscribers.
-func (s *Store) MarkFollowed(ctx context.Context, followed []catalog.Visit) error {
-	var wanted []string
-	for _, visit := range followed {
-		wanted = append(wanted, visit.FeedID)
-	}
-	for id, err := range s.Polling.SubscribedViews(ctx) {
-		if err != nil {
-			return err
-		}
-		wanted = append(wanted, id)
-	}
-	var all []string
-	for _, id := range wanted {
-		ids, err := s.feedsBehind(ctx, id)
-		if err != nil {
-			return err
-		}
-		all = append(all, ids...)
-	}
-	return s.Polling.MarkFollowed(ctx, all)
 }
 
 // feedsBehind returns a view's sources, or a feed itself.

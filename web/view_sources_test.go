@@ -60,7 +60,7 @@ func TestAViewOfAllFeedsTakesAPrivateOneOnlyByName(t *testing.T) {
 
 func TestTroubledSourcesAreNamed(t *testing.T) {
 	r, publisher, clips, mirror := viewRig(t)
-	r.inBackground(func(ctx context.Context) { r.store.Views.FollowViews(ctx, 0) })
+	r.inBackground(func(ctx context.Context) { r.store.Views.FollowViews(ctx) })
 	dead := r.add(publisher.url+"/absent", `"title":"Dead"`, `"folders":[["Video"]]`)
 	r.awaitPoll(dead)
 	view := r.addView(`{"folders":["Video"]}`)

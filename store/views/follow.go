@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -36,10 +35,10 @@ const (
 )
 
 // FollowViews keeps views up to date until the context ends. Every node runs it,
-// and one at a time does the work. IdleAfter is when unread feeds go idle; zero for never.
-func (k *Keeper) FollowViews(ctx context.Context, idleAfter time.Duration) {
+// and one at a time does the work.
+func (k *Keeper) FollowViews(ctx context.Context) {
 	follow := func(ctx context.Context) error {
-		if err := k.followAlone(ctx, idleAfter); !errors.Is(err, db.ErrBusy) {
+		if err := k.followAlone(ctx); !errors.Is(err, db.ErrBusy) {
 			return err
 		}
 		return nil
@@ -61,20 +60,12 @@ func startFollowing(t *db.Tx) (changelog.Cursor, error) {
 	return end, cursors.Put(t, cursorKey, end)
 }
 
-func (k *Keeper) followAlone(ctx context.Context, idleAfter time.Duration) error {
+func (k *Keeper) followAlone(ctx context.Context) error {
 	ctx, release, err := k.db.Exclusive(ctx, "views")
 	if err != nil {
 		return err
 	}
 	defer release()
-	ctx, cancel := context.WithCancel(ctx)
-	var helper sync.WaitGroup
-	defer helper.Wait()
-	defer cancel()
-	if idleAfter > 0 {
-		visit := work.Task{Name: "keep the sources of pushed views from going idle", Do: k.visitPushedViews, Every: max(min(idleAfter/4, time.Hour), rest), Quiet: true}
-		helper.Go(func() { work.Run(ctx, k.db, k.db.Log, visit) })
-	}
 	grown, stop := k.db.Wakeups(func(signal db.Signal) bool { return signal.Topic == changelog.Topic })
 	defer stop()
 	f, err := newFollower(ctx, k)

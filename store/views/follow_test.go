@@ -112,8 +112,12 @@ func TestTheLoopFollowsTheLogAndKeepsPushedViewsFresh(t *testing.T) {
 	a := r.enrol("a", atom("a1"))
 	view := r.create(views.View{Feeds: []string{a}})
 	r.change(view, func(feed *feeds.Feed) { feed.Push.Subscribers = 1 })
-	r.change(a, func(feed *feeds.Feed) { feed.Poll.Idle = true })
-	r.runFollower(t, 24*time.Hour)
+	r.change(a, func(feed *feeds.Feed) {
+		feed.Poll.Idle = true
+		feed.Audience = feeds.Audience{}
+	})
+	r.runFollower(t)
+	r.must(r.VisitFollowed(r.ctx, time.Hour))
 	r.awaitFeed(a, func(feed *feeds.Feed) bool { return !feed.Poll.Idle })
 	r.poll(a, atom("a2 a1"))
 	r.awaitFeed(view, func(feed *feeds.Feed) bool { return feed.Edition.Entries == 2 })

@@ -54,10 +54,10 @@ func (r *rig) restartFollower() {
 }
 
 // runFollower runs the real loop until the test ends.
-func (r *rig) runFollower(tb testing.TB, idleAfter time.Duration) {
+func (r *rig) runFollower(tb testing.TB) {
 	ctx, stop := context.WithCancel(r.ctx)
 	var loop sync.WaitGroup
-	loop.Go(func() { r.Views.FollowViews(ctx, idleAfter) })
+	loop.Go(func() { r.Views.FollowViews(ctx) })
 	tb.Cleanup(func() {
 		stop()
 		loop.Wait()

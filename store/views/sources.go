@@ -162,16 +162,3 @@ func VisitSources(ctx context.Context, k *Keeper, visits []catalog.Visit) error 
 	}
 	return catalog.New(k.db, k.feeds).NoteVisits(ctx, passed)
 }
-
-// visitPushedViews visits the sources of the views that have subscribers at our hub, as those read without asking.
-func (k *Keeper) visitPushedViews(ctx context.Context) error {
-	var visits []catalog.Visit
-	for feed, err := range allFeeds.Walk(ctx, k.db, feeds.ViewMark) {
-		if err != nil {
-			return err
-		} else if feed.Push.Subscribers > 0 {
-			visits = append(visits, catalog.Visit{FeedID: feed.ID})
-		}
-	}
-	return VisitSources(ctx, k, visits)
-}

@@ -11,16 +11,16 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"feedweir/cmd/internal/express"
+	"feedweir/cmd/internal/fastpath"
 	"feedweir/proxy"
 	"feedweir/store"
 	"feedweir/websub"
 )
 
-// server serves feeds in the fast lane, and all else through net/http.
-func (d *daemon) server() *express.Server {
+// server serves feeds on the fast path, and all else through net/http.
+func (d *daemon) server() *fastpath.Server {
 	prefix := d.flags.PublicURL.prefix()
-	return &express.Server{
+	return &fastpath.Server{
 		Main: &http.Server{
 			Handler:           d.routes(prefix),
 			ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,

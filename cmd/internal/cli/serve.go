@@ -170,7 +170,7 @@ func (d *daemon) serve(ctx context.Context, listener net.Listener) error {
 	for _, part := range []func(context.Context){d.poller.Run, d.proxy.Run, d.web.Run, d.webhooks.Run, d.fullText.Run, d.maintenance.run, d.runTasks} {
 		workers.Go(func() { part(working) })
 	}
-	workers.Go(func() { d.store.Views.FollowViews(working, time.Duration(d.flags.IdleAfter)) })
+	workers.Go(func() { d.store.Views.FollowViews(working) })
 	if d.websub != nil {
 		workers.Go(func() { d.websub.Run(working) })
 	}
