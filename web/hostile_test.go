@@ -130,6 +130,8 @@ func TestSecretsAreShownNowhere(t *testing.T) {
 	for _, id := range ids {
 		r.awaitPoll(id)
 	}
+	titled := strings.Replace(publisher.url, "://", "://ann:"+secret+"@", 1) + "/titled"
+	r.importList(fmt.Sprintf(`<outline text="%[1]s" xmlUrl="%[1]s"/>`, titled))
 	named := publisher.url + "/named?key=" + token
 	job := r.importList(fmt.Sprintf(`<outline text="%[1]s" xmlUrl="%[1]s"/><outline text="%[1]s" xmlUrl="%[1]s"/><outline xmlUrl="ftp://a:%s@b/"/>`, named, secret))
 	key := decode[service.NewKey](r.api(http.MethodPost, "/keys", `{"name":"phone"}`))

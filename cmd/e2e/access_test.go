@@ -11,17 +11,24 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"feedweir/store/postgres/postgrestest"
 )
 
 // Each caller and receiver must come to see the text of exactly the feeds that it
 // is listed with, and no other marker than those of what it supplied itself.
 func TestEveryCallerSeesOnlyWhatItWasGiven(t *testing.T) {
 	t.Parallel()
-	table := accessTable()
-	checkTableIsWhole(t, table)
+	checkTableIsWhole(t, accessTable())
 	slow(t)
-	w := newSharedWorld(t)
+	t.Run("badger", func(t *testing.T) { crossCallersWithRoutes(t, newSharedWorld(t)) })
+	t.Run("postgres", func(t *testing.T) {
+		crossCallersWithRoutes(t, newSharedWorld(t, "--database", postgrestest.Start(t).NewStore(t)))
+	})
+}
 
+func crossCallersWithRoutes(t *testing.T, w *sharedWorld) {
+	table := accessTable()
 	operator := w.operator()
 	reader := w.key("a reader", `"scopes": ["read"]`).sees(w.public).supplies(w.public)
 	owner := w.key("an owner", `"scopes": ["follow", "events"]`).sees(w.followed).supplies(w.followed)
@@ -154,8 +161,9 @@ type sharedWorld struct {
 	viewOfFollowed string
 }
 
-func newSharedWorld(t *testing.T) *sharedWorld {
-	w := &sharedWorld{t: t, n: startPublic(t, quickPolls("--access=key", "--admin-password="+adminPassword)...), publisher: newOrigin(t), markers: map[string]string{}}
+func newSharedWorld(t *testing.T, flags ...string) *sharedWorld {
+	flags = append(flags, "--access=key", "--admin-password="+adminPassword)
+	w := &sharedWorld{t: t, n: startPublic(t, quickPolls(flags...)...), publisher: newOrigin(t), markers: map[string]string{}}
 	for _, marker := range []string{ownersName, othersName, membersPassword} {
 		w.markers[marker] = marker
 	}

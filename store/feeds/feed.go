@@ -153,7 +153,7 @@ func (f *Feed) Stray() bool {
 func (f *Feed) Title() string {
 	switch {
 	case f.Settings.Title != "":
-		return f.Settings.Title
+		return HideLogins(f.Settings.Title)
 	case f.Edition.Title != "":
 		return f.Edition.Title
 	default:

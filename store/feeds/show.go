@@ -39,6 +39,16 @@ var urlInText = regexp.MustCompile(`(?i)\b[a-z]+://\S+`)
 // HostsOnly cuts each URL in a text down to its host.
 func HostsOnly(text string) string { return urlInText.ReplaceAllStringFunc(text, HostOf) }
 
+var loginInText = regexp.MustCompile(`://[^/?#\s]*@`)
+
+// HideLogins hides the user name and password of each URL in a text. It is for the operator, who sees the rest.
+func HideLogins(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return loginInText.ReplaceAllLiteralString(text, "://***@")
+}
+
 // ShownTitle is Title for a chat, the status feed or a view's source. OPML files often give a feed's URL as its title.
 func (f *Feed) ShownTitle() string {
 	title := HostsOnly(f.Title())

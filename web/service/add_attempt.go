@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
@@ -120,10 +121,12 @@ func (s *AddService) addFeed(ctx context.Context, try *Attempt, e catalog.Enrolm
 		return Addition{}, ErrAsk
 	}
 	// Enrolling would make a known feed private at once.
-	if known, err := s.store.Feeds.Find(ctx, e.Address); err == nil && !e.Settings.Request.Private() {
-		if err := s.Sharing.askBeforePrivate(ctx, try, &known, e.Settings); err != nil {
-			return Addition{}, err
-		}
+	known, err := s.store.Feeds.Find(ctx, e.Address)
+	if err == nil && !e.Settings.Request.Private() {
+		err = s.Sharing.askBeforePrivate(ctx, try, &known, e.Settings)
+	}
+	if err != nil && !errors.Is(err, db.ErrNotFound) {
+		return Addition{}, err
 	}
 	if try.Anyway {
 		return s.keepFeed(ctx, try, e)

@@ -55,7 +55,7 @@ type Header struct {
 func SettingsOf(settings feeds.Settings) Settings {
 	request := settings.Request
 	view := Settings{
-		Title:       settings.Title,
+		Title:       feeds.HideLogins(settings.Title),
 		Folders:     [][]string{},
 		Strategy:    settings.Strategy,
 		Urgent:      settings.Urgent,
@@ -132,7 +132,7 @@ func (v *Settings) applyTo(settings *feeds.Settings) error {
 	if err := v.Redirect.applyTo(settings); err != nil {
 		return err
 	}
-	if v.Title != settings.Title {
+	if v.Title != feeds.HideLogins(settings.Title) {
 		settings.Title = tidyName(v.Title)
 	}
 	// A bulk change compares the result, and would take an empty list for a change from nil.
