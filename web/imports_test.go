@@ -153,7 +153,7 @@ func TestExportHoldsCredentialsOnlyIfAskedAndSaysSo(t *testing.T) {
 		"?original":             {here + "/f/" + basic, here + "/f/" + bearer, "https://c.example/feed?key=abc"},
 		"?original&credentials": {"https://ann:p%40ss%2Fword@a.example/feed", here + "/f/" + bearer, "https://c.example/feed?key=abc"},
 	} {
-		export := r.api(http.MethodGet, "/opml"+query, "").says("Credentials are left out")
+		export := r.api(http.MethodGet, "/opml"+query, "").says("Credentials are left out", "may hold a token")
 		places := placesIn(t, export.text())
 		if !slices.EqualFunc(places, want, func(p place, address string) bool { return p.URL == address }) {
 			t.Errorf("%s gave %q", query, places)

@@ -21,8 +21,8 @@ type exporter struct {
 	base                  string
 	original, credentials bool
 
-	private, withPassword, keptHere, unsourced, views int
-	running                                           *Import
+	public, private, withPassword, keptHere, unsourced, views int
+	running                                                   *Import
 }
 
 func (e *exporter) addressOf(feed *feeds.Feed) string {
@@ -69,6 +69,9 @@ func (e *exporter) notes() (notes []string) {
 	if e.private > 0 {
 		notes = append(notes, "Keep this file secret: it holds the addresses of "+words.Count(e.private, "private feed")+".")
 	}
+	if e.public > 0 {
+		notes = append(notes, "It has the publisher's whole address for "+words.Count(e.public, "public feed")+". Make private any that may hold a token.")
+	}
 	if e.keptHere > 0 {
 		notes = append(notes, "Credentials are left out, so the feedweir address is given for "+words.Count(e.keptHere, "private feed")+".")
 	}
@@ -112,6 +115,9 @@ func (s *ImportService) Export(ctx context.Context, options ExportOptions) (*Exp
 		}
 		if feed.Stray() {
 			continue
+		}
+		if !feed.Private() {
+			e.public++
 		}
 		entry := opml.Entry{URL: e.addressOf(&feed), Source: e.sourceOf(&feed), Title: feed.Title(), SiteURL: siteOf(&feed)}
 		if feed.Private() && strings.HasPrefix(entry.URL, e.base+"/f/") {
