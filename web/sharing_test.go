@@ -150,7 +150,7 @@ func TestAViewsAddressIsReplacedAndRedirected(t *testing.T) {
 	}
 	r.api(http.MethodPost, "/feeds/"+view.ID+"/new-address", "").want(http.StatusNotFound)
 	r.follow(r.formOf(r.page("/admin/views/"+view.ID+"/redirect"), "Save").send("redirect_to", "https://c.example/feed"))
-	if got := service.RedirectOf(r.feed(view.ID).Settings); got != (service.Redirect{"https://c.example/feed", true}) {
+	if got := service.RedirectOf(r.feed(view.ID).Settings); got != (service.Redirect{RedirectTo: "https://c.example/feed", RedirectTemporary: true}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -93,7 +93,7 @@ func TestImportAndExportCommands(t *testing.T) {
 		t.Errorf("import printed %q", got)
 	}
 	original, notices, err := runTool(nil, "export", "--original", socket, password)
-	if err != nil || notices != "" || !strings.Contains(string(original), feed+"?key=abc") {
+	if err != nil || !strings.Contains(notices, "may hold a token") || !strings.Contains(string(original), feed+"?key=abc") {
 		t.Errorf("export said %q, %v, and gave %s", notices, err, original)
 	}
 	mustRunTool(t, original, "import", "-", "--url", second.url+"/weir", password)

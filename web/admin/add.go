@@ -89,7 +89,7 @@ func choicesIn(form url.Values) (choices []service.Choice) {
 	}
 	for _, offer := range form["offered"] {
 		address, title, _ := strings.Cut(offer, " ")
-		choices = append(choices, service.Choice{address, title})
+		choices = append(choices, service.Choice{URL: address, Title: title})
 	}
 	return choices
 }
