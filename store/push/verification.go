@@ -55,6 +55,8 @@ type verificationRecord struct {
 	Subscriber string    `cbor:"subscriber"`        // its key
 	Address    string    `cbor:"address,omitempty"` // see addressOf
 	Asked      time.Time `cbor:"asked"`
+	// SteadyAsked is Asked on the clock that never leaps. The request is stale once it is old by both.
+	SteadyAsked time.Time `cbor:"steady_asked,omitzero"`
 	// Version is the feed's when the request came. The reader counts on us from
 	// the moment that it confirms, which is before we can store that it did.
 	Version feeds.Version `cbor:"version"`
@@ -102,7 +104,8 @@ func (s *State) RequestVerification(ctx context.Context, address, identity strin
 			return err
 		}
 		t.Signal(TopicVerifications, "")
-		return verifications.PutDue(t, key, verificationRecord{intent, subscriber, address, t.Now, feed.Edition.Version, 0}, t.Now)
+		record := verificationRecord{Intent: intent, Subscriber: subscriber, Address: address, Asked: t.Now, SteadyAsked: t.Steady(), Version: feed.Edition.Version}
+		return verifications.PutDue(t, key, record, t.Now)
 	})
 }
 
@@ -149,7 +152,7 @@ func (s *State) ClaimVerifications(ctx context.Context, limit int) ([]Verificati
 	err := s.db.Update(ctx, func(t *db.Tx) error {
 		claimed = nil
 		return verifications.EachDue(t, min(limit, batchSize), func(key string, record *verificationRecord) error {
-			if t.Now.Sub(record.Asked) > staleWork {
+			if t.Now.Sub(record.Asked) > staleWork && t.Steady().Sub(record.SteadyAsked) > staleWork {
 				return dropVerification(t, key)
 			}
 			ticket := newTicket(key)
