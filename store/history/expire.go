@@ -26,8 +26,6 @@ const (
 	tombstoneLife = 24 * time.Hour
 	// mirrorLife lets programs read the events of entries that a mirror serves no more.
 	mirrorLife = 24 * time.Hour
-	// earliestStamp is in 2020. An earlier one was set by a wrong clock, so its retention starts over.
-	earliestStamp = 1_600_000_000
 )
 
 // Prune deletes the entries that are past their feeds' retention, and counts them. Retention is the default one.
@@ -59,7 +57,7 @@ func (h *History) pruneFeed(ctx context.Context, feed *feeds.Feed, standard time
 	if err != nil {
 		return db.OrZero(0, err)
 	}
-	e := expiry{now: h.db.Steady().Unix(), retention: int64(polled.Settings.RetentionOr(standard).Seconds())}
+	e := expiry{db: h.db, now: h.db.Cutoff(0).Unix(), retention: int64(polled.Settings.RetentionOr(standard).Seconds())}
 	if polled.Settings.Mirrors() {
 		e.retention = int64(mirrorLife.Seconds())
 	}
@@ -82,13 +80,17 @@ func (h *History) pruneFeed(ctx context.Context, feed *feeds.Feed, standard time
 
 // An expiry deletes one feed's expired entries, some pages at a time.
 type expiry struct {
+	db             *db.DB
 	now, retention int64 // seconds
 	from           Serial
 }
 
 func (x *expiry) due(stamp int64) bool {
-	return stamp != 0 && (stamp < earliestStamp || x.now-stamp >= x.retention)
+	return stamp != 0 && (x.unset(stamp) || max(0, x.now-stamp) >= x.retention)
 }
+
+// unset reports whether a stamp came from a clock that was never set, so that its retention starts over.
+func (x *expiry) unset(stamp int64) bool { return x.db.Unset(time.Unix(stamp, 0)) }
 
 // apply returns the update, how many entries of the history it deletes, and where to go on if there is more.
 func (x *expiry) apply(s *Stored) (u *Update, deleted int, next Serial) {
@@ -104,7 +106,7 @@ func (x *expiry) apply(s *Stored) (u *Update, deleted int, next Serial) {
 		}
 		entries := s.page(at)
 		for i := range entries {
-			if entries[i].expires() && entries[i].Stamp < earliestStamp {
+			if entries[i].expires() && x.unset(entries[i].Stamp) {
 				entries[i].Stamp = x.now
 			}
 		}

@@ -33,7 +33,7 @@ func (b *build) compose() (*history.Draft, error) {
 		placed[c] = true
 	}
 	all := slices.SortedFunc(maps.Values(b.candidates), byRight)
-	all = slices.DeleteFunc(all, func(c *candidate) bool { return !c.stored() && !placed[c] && !(c.news && c.wanted()) })
+	all = slices.DeleteFunc(all, func(c *candidate) bool { return !c.stored() && !placed[c] && (!c.news || !c.wanted()) })
 	b.claimIDs(all)
 	for _, c := range all {
 		b.settle(c, placed[c])
@@ -168,7 +168,8 @@ func (b *build) claimID(c *candidate, claimed map[uint64]bool) {
 		other := b.candidates[holder.Key]
 		gone := !holder.State.Served() || (other != nil && !other.wanted())
 		// The same post may come back through another feed.
-		return holder.Key != c.Key && !(gone && holder.Link == c.Link && holder.Title == c.Title)
+		samePost := gone && holder.Link == c.Link && holder.Title == c.Title
+		return holder.Key != c.Key && !samePost
 	})
 	if taken && !c.stored() {
 		served = replacedID(c.Key)

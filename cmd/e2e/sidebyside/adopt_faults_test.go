@@ -147,7 +147,7 @@ func TestAdoptIsKilledBetweenNewsboatsFiles(t *testing.T) {
 			adoptFails(t, doomed, program, args...)
 
 			// Newsboat deletes the posts of any URL that is not listed.
-			for _, url := range strings.Fields(sqlText("cache.db", "SELECT DISTINCT feedurl FROM rss_item")(t, h)) {
+			for url := range strings.FieldsSeq(sqlText("cache.db", "SELECT DISTINCT feedurl FROM rss_item")(t, h)) {
 				if !strings.HasPrefix(url, proxy.url) || !strings.Contains(a.urls(t, h), url) {
 					t.Errorf("its posts are under %s, and it lists:\n%s", url, a.urls(t, h))
 				}
