@@ -27,12 +27,20 @@ const (
 	maxArticle    = 2 << 20
 )
 
-func parse(page Page) (*html.Node, error) {
+// Check says why Extract would refuse a page for its type or size.
+func Check(page Page) error {
 	if !isHTML(page) {
-		return nil, ErrNotHTML
+		return ErrNotHTML
 	}
 	if len(page.Body) > MaxSize {
-		return nil, fmt.Errorf("%w: more than %d MiB", ErrLimit, MaxSize>>20)
+		return fmt.Errorf("%w: more than %d MiB", ErrLimit, MaxSize>>20)
+	}
+	return nil
+}
+
+func parse(page Page) (*html.Node, error) {
+	if err := Check(page); err != nil {
+		return nil, err
 	}
 	text := page.Body
 	// Unless it is certain, the library has seen only the first kilobyte.

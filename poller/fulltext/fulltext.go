@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -29,11 +30,12 @@ type Fetcher struct {
 	log     *slog.Logger
 	// extracting lets one page be parsed at a time, as that takes many times its size.
 	extracting *semaphore.Weighted
+	sites      *siteJobs
 }
 
 // New returns a fetcher, which does nothing before Run.
 func New(s *store.Store, client *upstream.Client, hostGap time.Duration, log *slog.Logger) *Fetcher {
-	return &Fetcher{s, client, hostGap, log, semaphore.NewWeighted(1)}
+	return &Fetcher{s, client, hostGap, log, semaphore.NewWeighted(1), newSiteJobs()}
 }
 
 // Run fetches the articles that are due until the context ends.
@@ -48,15 +50,28 @@ func (f *Fetcher) Run(ctx context.Context) {
 func (f *Fetcher) do(ctx context.Context, feedID string) {
 	job, err := f.store.History.NextArticle(ctx, feedID)
 	if job != nil && err == nil {
-		var result history.ArticleResult
-		result, err = f.fetch(ctx, job, job.Feed.Settings.Selector)
-		if err == nil {
-			err = f.store.History.FinishArticle(ctx, job, result)
-		}
+		err = f.doJob(ctx, job)
 	}
 	if err != nil && ctx.Err() == nil {
 		f.log.Warn("could not store an article yet", "feed", feeds.LogID(feedID), "error", err)
 	}
+}
+
+func (f *Fetcher) doJob(ctx context.Context, job *history.ArticleJob) error {
+	share := backlogShare
+	if job.Waits {
+		share = waitingShare
+	}
+	site := siteOf(job.Link)
+	if !f.sites.start(site, share.jobs) {
+		return f.store.History.PostponeArticles(ctx, job.Feed.ID, share.retry+rand.N(share.retry))
+	}
+	result, err := f.fetch(ctx, job, job.Feed.Settings.Selector)
+	f.sites.end(site)
+	if err != nil {
+		return err
+	}
+	return f.store.History.FinishArticle(ctx, job, result)
 }
 
 // A Preview is what the setting would make of a feed's latest entry.

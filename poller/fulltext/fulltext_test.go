@@ -1,6 +1,7 @@
 package fulltext
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -299,4 +300,103 @@ func TestViewsAndThePreviewGetTheText(t *testing.T) {
 		r.must(err)
 		r.shows(view.ID, "one+")
 	}
+}
+
+// claim takes the one feed that is first in the queue.
+func (r *rig) claim() string {
+	r.t.Helper()
+	ids, err := r.store.History.ClaimArticles(r.t.Context(), 1)
+	r.must(err)
+	if len(ids) == 0 {
+		r.t.Fatal("no article is due")
+	}
+	return ids[0]
+}
+
+// hang starts the first job, and returns once it has asked for a page that does not answer. Stop cancels the job.
+func (r *rig) hang(path string) (stop func()) {
+	asked := make(chan struct{})
+	r.answer(path, func(_ http.ResponseWriter, request *http.Request) {
+		r.answer(path, nil)
+		close(asked)
+		<-request.Context().Done()
+	})
+	ctx, cancel := context.WithCancel(r.t.Context())
+	id := r.claim()
+	var job sync.WaitGroup
+	job.Go(func() { r.do(ctx, id) })
+	<-asked
+	return func() {
+		cancel()
+		job.Wait()
+	}
+}
+
+func TestASlowSiteHoldsTwoJobsAtMost(t *testing.T) {
+	r := newRig(t)
+	a, b, c := r.enrol("/a", on, ""), r.enrol("/b", on, ""), r.enrol("/c", on, "")
+	r.work(0)
+	r.poll(a, "one")
+	r.poll(b, "two")
+	r.poll(c, "three")
+	defer r.hang("/one")()
+	stop := r.hang("/two")
+	r.work(0)
+	r.asked("/robots.txt /one /two")
+	stop()
+	r.work(2 * waitingShare.retry)
+	r.shows(c, "three+")
+}
+
+func TestABacklogLeavesRoomForAnEntryThatWaits(t *testing.T) {
+	r := newRig(t)
+	fresh := r.enrol("/fresh", on, "")
+	r.work(0)
+	// A feed's first job only queues its entries.
+	r.do(t.Context(), r.enrol("/a", on, "one"))
+	r.do(t.Context(), r.enrol("/b", on, "two"))
+	r.poll(fresh, "new")
+	defer r.hang("/one")()
+	r.work(0)
+	r.asked("/robots.txt /one /new")
+}
+
+func TestFeedsTakeTurns(t *testing.T) {
+	r := newRig(t)
+	a, b := r.enrol("/a", on, ""), r.enrol("/b", on, "")
+	r.work(0)
+	r.poll(a, "three two one")
+	r.poll(b, "other")
+	for range 2 {
+		r.clock.Add(1)
+		r.do(t.Context(), r.claim())
+	}
+	r.asked("/robots.txt /one /other")
+}
+
+func TestAFetchThatIsGivenUpIsNoFailureOfThePage(t *testing.T) {
+	r := newRig(t)
+	a, b := r.enrol("/a", on, ""), r.enrol("/b", on, "")
+	r.work(0)
+	r.poll(b, "ONE")
+	r.poll(a, "ONE")
+	r.hang("/ONE")()
+	r.work(0)
+	r.shows(a, "ONE+")
+	r.work(history.ArticleWait * 2 / 3)
+	r.shows(b, "ONE+")
+}
+
+func TestAPageOfNoUseIsNotStored(t *testing.T) {
+	r := newRig(t)
+	r.answer("/episode", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "audio/mpeg")
+		fmt.Fprint(w, "ID3")
+	})
+	id := r.enrol("/a", on, "episode")
+	r.work(0)
+	r.want("the cause", r.problem(id), "the link does not lead to an HTML page")
+	page, err := r.store.Pages.Get(t.Context(), r.site.URL+"/episode", nil)
+	r.must(err)
+	r.want("the stored body", string(page.Body), "")
 }

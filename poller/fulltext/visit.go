@@ -81,6 +81,10 @@ func (v visit) page(ctx context.Context, link string) (webpages.Page, error) {
 			options.Certificate = ""
 		}
 		page, _ := v.request(ctx, link, options, "text/html, application/xhtml+xml, */*;q=0.1", article.MaxSize+1, v.mayFetch)
+		// Links often lead to recordings, which would fill the store.
+		if err := article.Check(article.Page{ContentType: page.ContentType, Body: page.Body}); err != nil && page.Problem == "" {
+			return webpages.Page{Problem: err.Error(), Final: true}
+		}
 		return page
 	})
 	if err == nil && page.Problem == "" && feeds.HostOf(page.URL) != feeds.HostOf(link) {

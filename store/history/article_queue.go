@@ -11,6 +11,7 @@ import (
 	"feedweir/store/feeds"
 	"feedweir/store/history/diff"
 	"feedweir/store/internal/engine"
+	"feedweir/store/webpages"
 )
 
 // fetches has the id of each feed that has articles to fetch, and is due when the first of them is.
@@ -67,7 +68,21 @@ func (u *Update) requeue(t *db.Tx, feed *feeds.Feed) error {
 		return fetches.Delete(t, fetchPrefix+feed.ID)
 	}
 	t.Signal(TopicArticles, "")
+	// A feed with a backlog goes to the end of the queue, so that feeds take turns.
+	at = feeds.Later(at, t.Now)
 	return fetches.PutDue(t, fetchPrefix+feed.ID, feed.ID, db.BringBack(at, t.Now, 2*articleRetries[len(articleRetries)-1]))
+}
+
+// PostponeArticles gives up the claim on a feed, which is due again after a time.
+func (h *History) PostponeArticles(ctx context.Context, id string, wait time.Duration) error {
+	return h.db.Update(ctx, func(t *db.Tx) error {
+		if _, err := fetches.Lock(t, fetchPrefix+id); err != nil {
+			_, err = db.OrZero(0, err)
+			return err
+		}
+		t.Signal(TopicArticles, "")
+		return fetches.PutDue(t, fetchPrefix+id, id, t.Now.Add(wait))
+	})
 }
 
 // NextArticleDue returns when ClaimArticles will next have work, or zero for never.
@@ -76,7 +91,8 @@ func (h *History) NextArticleDue(ctx context.Context) (time.Time, error) {
 }
 
 // articleLease outlasts the fetch of one article, so that it needs no renewal.
-const articleLease = ArticleWait
+// It is well under ArticleWait, so that after a kill an entry still gets its text in time.
+const articleLease = webpages.FetchTime + 5*time.Second
 
 // ClaimArticles returns the ids of feeds that have an article to fetch. Each is due again once that is stored.
 func (h *History) ClaimArticles(ctx context.Context, limit int) ([]string, error) {
@@ -95,14 +111,17 @@ type ArticleJob struct {
 	Feed feeds.Feed
 	Link string
 	Item document.Item // as the publisher has it
+	// Waits says that readers do not get the entry before the job is done.
+	Waits bool
 
 	serial Serial
 }
 
 func (s *Stored) jobFor(e Entry) *ArticleJob {
+	waits := e.Article.WaitsUntil != 0
 	e.Article = Article{}
 	item := s.Bytes(&e).Item()
-	return &ArticleJob{s.Feed, linkOf(&item), item, e.Serial}
+	return &ArticleJob{s.Feed, linkOf(&item), item, waits, e.Serial}
 }
 
 // NextArticle returns the entry of a claimed feed whose page is to be fetched first, or nil if none is due.

@@ -3,6 +3,7 @@ package webpages
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"feedweir/store/db"
@@ -71,6 +72,10 @@ func (c *Cache) Get(ctx context.Context, name string, fetch func() Page) (Page, 
 			return *found.Page, nil
 		case claimed:
 			page := fetch()
+			if page.Problem != "" && ctx.Err() != nil {
+				// The caller gave up, which says nothing about the page.
+				return Page{}, errors.Join(ctx.Err(), c.remove(context.WithoutCancel(ctx), key))
+			}
 			return page, c.put(context.WithoutCancel(ctx), key, &page)
 		case !work.Sleep(ctx, recheck):
 			return Page{}, ctx.Err()
@@ -96,6 +101,10 @@ func (c *Cache) put(ctx context.Context, key string, page *Page) error {
 		until := t.Now.Add(life)
 		return pages.PutDue(t, key, record{page, t.Now, until}, until)
 	})
+}
+
+func (c *Cache) remove(ctx context.Context, key string) error {
+	return c.db.Update(ctx, func(t *db.Tx) error { return pages.Delete(t, key) })
 }
 
 // Expire has a page that proved to be of no use kept only as long as a failure.
