@@ -13,10 +13,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"feedweir/cmd/feedbench/internal/bulk"
 	"feedweir/cmd/feedbench/internal/compare"
 	"feedweir/cmd/feedbench/internal/disk"
 	"feedweir/cmd/feedbench/internal/events"
+	"feedweir/cmd/feedbench/internal/keys"
 	"feedweir/cmd/feedbench/internal/miniflux"
 	"feedweir/cmd/feedbench/internal/push"
 	"feedweir/cmd/feedbench/internal/rig"
@@ -24,7 +24,6 @@ import (
 	"feedweir/cmd/feedbench/internal/serving"
 	"feedweir/cmd/feedbench/internal/soak"
 	"feedweir/cmd/feedbench/internal/stress"
-	"feedweir/cmd/feedbench/internal/views"
 )
 
 type commands struct {
@@ -33,20 +32,20 @@ type commands struct {
 	Engines    []rig.Engine `default:"badger,postgres" enum:"badger,postgres" help:"The stores to measure, where that matters."`
 	Seed       uint64       `default:"1" help:"Seed of the feeds, the requests and the faults."`
 
-	All      everything       `cmd:"" default:"withargs" help:"Run all that follows but compare, with any of their flags. This is the default."`
-	Serve    serving.Options  `cmd:"" help:"Race nginx, Varnish and a bare handler under wrk."`
-	Scale    scale.Options    `cmd:"" help:"Enrol and poll many feeds, and restart with all of them overdue."`
-	Growth   scale.Growth     `cmd:"" help:"Idle with 100 feeds, and grow one document and one feed's history."`
-	Push     push.Options     `cmd:"" help:"Time pushes on their way to subscribers."`
-	Events   events.Options   `cmd:"" help:"Time pushes on their way to streams, and read the change log by cursor."`
-	Views    views.Options    `cmd:"" help:"Serve views, time an entry into a large one, and poll beside many."`
-	Bulk     bulk.Options     `cmd:"" help:"Time readers while many feeds are changed at once."`
-	Disk     disk.Options     `cmd:"" help:"Watch disk use over months of updates."`
-	Stress   stress.Options   `cmd:"" help:"Add slow readers, stalled publishers, huge documents and idle connections."`
-	Miniflux miniflux.Options `cmd:"" help:"Have Miniflux and feedweir poll the same feeds."`
-	Soak     soak.Options     `cmd:"" help:"Kill nodes at random, and check that nothing acknowledged is lost."`
-	Compare  compare.Options  `cmd:"" help:"Measure a few key figures by turns with another feedweir."`
-	Bare     serving.Bare     `cmd:"" hidden:""`
+	All      everything        `cmd:"" default:"withargs" help:"Run all that follows but full-text, soak and compare, with any of their flags. This is the default."`
+	Serve    serving.Options   `cmd:"" help:"Race nginx, Varnish and a bare handler under wrk."`
+	Scale    scale.Options     `cmd:"" help:"Enrol and poll many feeds, and restart with all of them overdue."`
+	Growth   scale.Growth      `cmd:"" help:"Idle with 100 feeds, fetch huge documents, and catch many readers up."`
+	Push     push.Options      `cmd:"" help:"Time pushes on their way to subscribers."`
+	Events   events.Options    `cmd:"" help:"Time pushes on their way to streams, and read the change log by cursor."`
+	Keys     keys.Options      `cmd:"" help:"Have many keys follow the same feeds, and read them and their events."`
+	Disk     disk.Options      `cmd:"" help:"Watch disk use over months of updates."`
+	Stress   stress.Options    `cmd:"" help:"Add slow readers, stalled publishers, huge documents and idle connections."`
+	Miniflux miniflux.Options  `cmd:"" help:"Have Miniflux and feedweir poll the same feeds."`
+	FullText miniflux.FullText `cmd:"" help:"Have Miniflux and feedweir fetch the same articles, and score them."`
+	Soak     soak.Options      `cmd:"" help:"Kill nodes at random, and check that nothing acknowledged is lost."`
+	Compare  compare.Options   `cmd:"" help:"Measure what polls and cold reads cost, by turns with another feedweir."`
+	Bare     serving.Bare      `cmd:"" hidden:""`
 }
 
 type everything struct {
@@ -55,18 +54,16 @@ type everything struct {
 	Growth   scale.Growth     `embed:""`
 	Push     push.Options     `embed:""`
 	Events   events.Options   `embed:"" prefix:"events-"`
-	Views    views.Options    `embed:"" prefix:"views-"`
-	Bulk     bulk.Options     `embed:""`
+	Keys     keys.Options     `embed:"" prefix:"keys-"`
 	Disk     disk.Options     `embed:""`
 	Stress   stress.Options   `embed:""`
 	Miniflux miniflux.Options `embed:""`
-	Soak     soak.Options     `embed:""`
 }
 
 // Run goes on past a part that fails.
 func (e everything) Run(ctx context.Context, r *rig.Rig) (err error) {
 	for _, part := range []func(context.Context, *rig.Rig) error{
-		e.Serve.Run, e.Scale.Run, e.Growth.Run, e.Push.Run, e.Events.Run, e.Views.Run, e.Bulk.Run, e.Disk.Run, e.Stress.Run, e.Miniflux.Run, e.Soak.Run,
+		e.Serve.Run, e.Scale.Run, e.Growth.Run, e.Push.Run, e.Events.Run, e.Keys.Run, e.Disk.Run, e.Stress.Run, e.Miniflux.Run,
 	} {
 		if ctx.Err() == nil {
 			err = errors.Join(err, r.Within(func(r *rig.Rig) error { return part(ctx, r) }))
@@ -105,7 +102,11 @@ func run(ctx context.Context, args []string, tables, progress io.Writer) error {
 	}
 	return settings.Within(func(r *rig.Rig) error {
 		if r.Binary == "" {
-			if err := r.Build(ctx); err != nil {
+			tags := ""
+			if command.Selected().Name == "soak" {
+				tags = rig.SteppedClock
+			}
+			if err := r.Build(ctx, tags); err != nil {
 				return err
 			}
 		}

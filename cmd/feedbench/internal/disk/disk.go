@@ -71,7 +71,8 @@ func (o Options) measure(ctx context.Context, r *rig.Rig, engine rig.Engine, lib
 		return nil, err
 	}
 
-	peaks, began := make([]int64, periods), time.Now()
+	peaks := make([]int64, periods)
+	began := time.Now()
 	for day := range o.Days {
 		for feed := range o.Count {
 			publisher.Post(feed)

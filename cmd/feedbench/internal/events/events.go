@@ -32,7 +32,7 @@ const (
 // A subject is a node with pushed feeds, and a program that reads its events.
 type subject struct {
 	*world.Stage
-	listener world.Listener
+	listener world.Key
 	latest   [feeds]int // entry
 }
 
@@ -66,7 +66,8 @@ func newSubject(ctx context.Context, r *rig.Rig, engine rig.Engine, library *syn
 	for feed := range s.latest {
 		s.latest[feed] = batch
 	}
-	if s.Stage, err = world.NewStage(ctx, r, engine, feeds, func(n int) synth.Feed { return library.Feed(n, batch, entrySize) }); err != nil {
+	s.Stage, err = world.NewStage(ctx, r, engine, feeds, func(n int) synth.Feed { return library.Feed(n, batch, entrySize) })
+	if err != nil {
 		return nil, err
 	}
 	s.listener, err = world.NewOperator(s.Cluster).Listener(ctx)
@@ -120,7 +121,8 @@ func (s *subject) timeStreams(ctx context.Context, streams, pushes int) (took []
 	cursor, err := s.now(ctx)
 	for i := 0; i < streams && err == nil; i++ {
 		var stream *world.Stream
-		if stream, err = s.listener.Stream(ctx, 0, cursor); err == nil {
+		stream, err = s.listener.Stream(ctx, 0, cursor)
+		if err == nil {
 			go func() {
 				defer stream.Close()
 				for err := error(nil); err == nil; {
@@ -132,11 +134,14 @@ func (s *subject) timeStreams(ctx context.Context, streams, pushes int) (took []
 		}
 	}
 	for ; err == nil && len(took) < pushes; rig.Sleep(ctx, 10*time.Millisecond) {
-		began, last := time.Now(), time.Duration(0)
+		began := time.Now()
+		last := time.Duration(0)
 		err = s.push(ctx, 0, 1)
 		for i := 0; i < streams && err == nil; i++ {
 			a := <-arrivals
-			if last, err = max(last, a.at.Sub(began)), a.err; err == nil && a.link != (synth.Ref{Entry: s.latest[0]}).Link() {
+			last = max(last, a.at.Sub(began))
+			err = a.err
+			if err == nil && a.link != (synth.Ref{Entry: s.latest[0]}).Link() {
 				err = fmt.Errorf("a stream got %s for entry %d", a.link, s.latest[0])
 			}
 		}
@@ -159,23 +164,24 @@ func (o Options) cursors(ctx context.Context, r *rig.Rig, engine rig.Engine, lib
 			var took time.Duration
 			before := s.Cluster.CPU()
 			took, err = s.read(ctx, start, 1000, logged)
-			rates, cpus = append(rates, float64(logged)/took.Seconds()), append(cpus, (s.Cluster.CPU()-before)/time.Duration(logged))
+			rates = append(rates, float64(logged)/took.Seconds())
+			cpus = append(cpus, (s.Cluster.CPU()-before)/time.Duration(logged))
 		}
 		if err != nil {
 			return err
 		}
-		laps[i] = func() (float64, error) {
+		laps[i] = func() (trial.Cost, error) {
 			times := make([]time.Duration, 21)
 			err := rig.Each(ctx, len(times), 1, func(i int) (err error) {
 				times[i], err = s.read(ctx, newest, page, page)
 				return err
 			})
-			return float64(report.Quantile(times, 0.5)), err
+			return trial.Cost{Time: report.Quantile(times, 0.5)}, err
 		}
 	}
-	cells, err := trial.Race(7, laps, trial.Time)
+	result, err := trial.Race(7, laps)
 	if err == nil {
-		table.Add(slices.Concat([]string{engine.Title(), report.Spread(rates, report.Count), report.Time(report.Quantile(cpus, 0.5))}, cells)...)
+		table.Add(slices.Concat([]string{engine.Title(), report.Spread(rates, report.Count), report.Time(report.Quantile(cpus, 0.5))}, result.Cells(trial.Time)[1:])...)
 	}
 	return err
 }
@@ -198,15 +204,6 @@ func (s *subject) fill(ctx context.Context, events int) (start, newest string, l
 // read times the reading of so many events after a cursor.
 func (s *subject) read(ctx context.Context, after string, limit, events int) (time.Duration, error) {
 	began := time.Now()
-	for got := 0; got < events; {
-		page, err := s.listener.Page(ctx, 0, after, limit)
-		if err != nil {
-			return 0, err
-		}
-		if len(page.Events) == 0 {
-			return 0, fmt.Errorf("the log ends after %d of %d events", got, events)
-		}
-		got, after = got+len(page.Events), page.Next
-	}
-	return time.Since(began), nil
+	err := s.listener.Read(ctx, after, limit, events)
+	return time.Since(began), err
 }

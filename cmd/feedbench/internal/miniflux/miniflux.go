@@ -119,7 +119,8 @@ func (s *sites) heard(poll world.Poll) {
 		s.unchanged.Add(1)
 		return
 	}
-	if s.changed.Add(1); s.posting.Load() {
+	s.changed.Add(1)
+	if s.posting.Load() {
 		s.Post(poll.Feed)
 	}
 }
@@ -129,9 +130,12 @@ func (o Options) measure(ctx context.Context, r *rig.Rig, library *synth.Library
 	if err != nil {
 		return c, err
 	}
-	peak, before := f.WatchMemory(), f.CPU()
+	peak := f.WatchMemory()
+	before := f.CPU()
 	err = rig.Each(ctx, o.Followed, 16, func(feed int) error { return f.follow(ctx, s.URL(feed)) })
-	c.first, c.disk, c.memory = (f.CPU()-before)/time.Duration(o.Followed), f.Disk(), peak()
+	c.first = (f.CPU() - before) / time.Duration(o.Followed)
+	c.disk = f.Disk()
+	c.memory = peak()
 	if err != nil {
 		return c, err
 	}
@@ -154,7 +158,10 @@ func (o Options) measure(ctx context.Context, r *rig.Rig, library *synth.Library
 func (o Options) poll(ctx context.Context, f follower, polls *atomic.Int64, cpu *time.Duration, memory *int64) error {
 	var before time.Duration
 	var counted int64
-	return f.round(ctx, func() { before, counted = f.CPU(), polls.Load() }, func() error {
+	return f.round(ctx, func() {
+		before = f.CPU()
+		counted = polls.Load()
+	}, func() error {
 		peak := f.WatchMemory()
 		err := rig.Eventually(ctx, time.Minute+time.Duration(o.Followed)*time.Second/2, func() error {
 			if got := polls.Load() - counted; got < int64(o.Followed) {
@@ -162,7 +169,8 @@ func (o Options) poll(ctx context.Context, f follower, polls *atomic.Int64, cpu 
 			}
 			return nil
 		})
-		*cpu, *memory = (f.CPU()-before)/time.Duration(max(polls.Load()-counted, 1)), max(*memory, peak())
+		*cpu = (f.CPU() - before) / time.Duration(max(polls.Load()-counted, 1))
+		*memory = max(*memory, peak())
 		return err
 	})
 }

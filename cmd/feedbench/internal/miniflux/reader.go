@@ -32,13 +32,16 @@ type reader struct {
 
 func startReader(ctx context.Context, r *rig.Rig) (m *reader, err error) {
 	m = &reader{client: r.Client()}
-	if m.program, err = rig.Find("miniflux"); err != nil {
+	m.program, err = rig.Find("miniflux")
+	if err != nil {
 		return nil, err
 	}
-	if m.database, err = r.Database(ctx); err != nil {
+	m.database, err = r.Database(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if m.address, err = r.FreeAddress(); err != nil {
+	m.address, err = r.FreeAddress()
+	if err != nil {
 		return nil, err
 	}
 	password := rand.Text()
@@ -47,7 +50,8 @@ func startReader(ctx context.Context, r *rig.Rig) (m *reader, err error) {
 		"CREATE_ADMIN=1", "ADMIN_USERNAME=bench", "ADMIN_PASSWORD=" + password,
 		"FETCHER_ALLOW_PRIVATE_NETWORKS=1", "DISABLE_SCHEDULER_SERVICE=1",
 	}
-	if m.Process, err = r.Start(m.command(), os.Kill); err != nil {
+	m.Process, err = r.Start(m.command(), os.Kill)
+	if err != nil {
 		return nil, err
 	}
 	if err := m.AwaitPort(ctx, m.address); err != nil {

@@ -11,7 +11,6 @@ import (
 	"feedweir/cmd/feedbench/internal/report"
 	"feedweir/cmd/feedbench/internal/rig"
 	"feedweir/cmd/feedbench/internal/synth"
-	"feedweir/cmd/feedbench/internal/trial"
 	"feedweir/cmd/feedbench/internal/world"
 )
 
@@ -70,24 +69,12 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 
 func (o Options) start(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library) (x *run, err error) {
 	x = &run{Options: o, arrivals: make(chan arrival, o.Subscribers)}
-	if x.Stage, err = world.NewStage(ctx, r, engine, 2*(1+o.Fanouts), func(n int) synth.Feed { return library.Feed(n, 20, 1200) }); err != nil {
+	x.Stage, err = world.NewStage(ctx, r, engine, 2*(1+o.Fanouts), func(n int) synth.Feed { return library.Feed(n, 20, 1200) })
+	if err != nil {
 		return nil, err
 	}
 	x.subscribers, err = world.NewSubscribers(r, x.delivered)
 	return x, err
-}
-
-// Lone starts a node with one subscriber. Its lap gives the median time of some pushes.
-func Lone(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, pushes int) (trial.Lap, error) {
-	x, err := Options{Pushes: pushes, Subscribers: 1}.start(ctx, r, engine, library)
-	if err != nil {
-		return nil, err
-	}
-	lone, err := x.gather(ctx, 1)
-	return func() (float64, error) {
-		times, err := x.singles(ctx, lone)
-		return float64(report.Quantile(times, 0.5)), err
-	}, err
 }
 
 func (x *run) singles(ctx context.Context, lone *audience) (times []time.Duration, err error) {
@@ -134,7 +121,8 @@ func (x *run) measure(ctx context.Context, table *report.Table) error {
 		if err != nil {
 			return err
 		}
-		firsts, lasts = append(firsts, report.Quantile(took, 0)), append(lasts, report.Quantile(took, 1))
+		firsts = append(firsts, report.Quantile(took, 0))
+		lasts = append(lasts, report.Quantile(took, 1))
 	}
 	table.Add(x.Cluster.String(), report.Time(report.Quantile(singles, 0.5)), report.Time(report.Quantile(singles, 0.99)),
 		report.Spread(firsts, report.Time), report.Spread(lasts, report.Time))
@@ -151,7 +139,8 @@ type audience struct {
 func (x *run) gather(ctx context.Context, size int) (*audience, error) {
 	feed := x.Publisher.Feed(x.feeds)
 	a := &audience{feed, x.enlisted, feed.Window}
-	x.feeds, x.enlisted = x.feeds+1, x.enlisted+(size+9)/10*10
+	x.feeds = x.feeds + 1
+	x.enlisted = x.enlisted + (size+9)/10*10
 	x.stallAt.Store(0)
 	err := rig.Each(ctx, size, 16, func(i int) error {
 		return x.subscribers.Subscribe(ctx, x.Cluster.Node(i), x.Cluster.Nodes[0].URL(x.Paths[feed.Number]), a.first+i)
@@ -171,7 +160,8 @@ func (x *run) gather(ctx context.Context, size int) (*audience, error) {
 // push sends a feed's next entry, and returns how long it took to reach each of some subscribers.
 func (x *run) push(ctx context.Context, to *audience, subscribers int, patience time.Duration) (took []time.Duration, _ error) {
 	to.latest++
-	began, heard := time.Now(), map[int]bool{}
+	began := time.Now()
+	heard := map[int]bool{}
 	if err := x.Hub.Push(ctx, x.Cluster.Node(to.latest), to.feed, to.latest, to.latest); err != nil {
 		return nil, err
 	}
@@ -179,7 +169,8 @@ func (x *run) push(ctx context.Context, to *audience, subscribers int, patience 
 		select {
 		case a := <-x.arrivals:
 			if a.subscriber >= to.first && a.entry == to.latest && !heard[a.subscriber] {
-				took, heard[a.subscriber] = append(took, a.at.Sub(began)), true
+				took = append(took, a.at.Sub(began))
+				heard[a.subscriber] = true
 			}
 		case <-deadline:
 			return nil, fmt.Errorf("only %d of %d subscribers got a push", len(took), subscribers)

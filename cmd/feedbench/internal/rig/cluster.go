@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"time"
@@ -67,7 +68,8 @@ func (r *Rig) RestoredCluster(ctx context.Context, engine Engine, backup string,
 func (r *Rig) cluster(ctx context.Context, engine Engine, first *Daemon) (c *Cluster, err error) {
 	c = &Cluster{rig: r}
 	if engine == Postgres {
-		if c.database, err = r.Database(ctx); err != nil {
+		c.database, err = r.Database(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -131,6 +133,20 @@ func (c *Cluster) Backup(file string) error {
 	return c.Nodes[0].run("backup", file)
 }
 
+// Restore replaces the data of a cluster whose nodes are down.
+func (c *Cluster) Restore(ctx context.Context, file string) error {
+	var err error
+	if c.database == nil {
+		err = os.RemoveAll(c.Nodes[0].store())
+	} else {
+		err = c.database.clear(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return c.Nodes[0].run("restore", file)
+}
+
 // Kill kills every node.
 func (c *Cluster) Kill() {
 	for _, node := range c.Nodes {
@@ -147,6 +163,25 @@ func (c *Cluster) CPU() (total time.Duration) {
 		total += c.database.CPU()
 	}
 	return total
+}
+
+// Written returns the bytes that the running nodes and their database have written to disk.
+func (c *Cluster) Written() (total int64) {
+	for _, node := range c.Nodes {
+		total += node.Written()
+	}
+	if c.database != nil {
+		total += c.database.Written()
+	}
+	return total
+}
+
+// Logged returns the length of the store's logs. On Badger that falls when one is flushed.
+func (c *Cluster) Logged(ctx context.Context) (int64, error) {
+	if c.database == nil {
+		return badgerLogs(c.Nodes[0].store())
+	}
+	return c.database.logged(ctx)
 }
 
 // Disk returns the space that the data takes.

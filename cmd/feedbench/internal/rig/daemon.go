@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Daemon is one feedweir node. It keeps its address and its data across restarts.
@@ -39,6 +41,9 @@ func (r *Rig) Daemon(flags ...string) (*Daemon, error) {
 // URL returns the address of one of the node's paths.
 func (d *Daemon) URL(path string) string { return "http://" + d.Address + path }
 
+// store returns the default --data.
+func (d *Daemon) store() string { return filepath.Join(d.data, "feedweir-data") }
+
 // command returns one of the binary's commands, set up to use the node's store.
 func (d *Daemon) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(d.Binary, args...)
@@ -50,6 +55,7 @@ func (d *Daemon) command(args ...string) *exec.Cmd {
 	if d.database != "" {
 		cmd.Env = append(cmd.Env, "FEEDWEIR_DATABASE="+d.database)
 	}
+	cmd.Env = append(cmd.Env, "STEPPED_CLOCK="+d.rig.Path("clock"))
 	cmd.Dir = d.data // the default --data is relative
 	return cmd
 }
@@ -91,4 +97,13 @@ func (d *Daemon) AwaitReady(ctx context.Context) error {
 func (d *Daemon) Enrol(ctx context.Context, feedURL string) (path string, err error) {
 	reply, err := d.Get(ctx, d.URL("/feed/"+feedURL), http.StatusOK, "Accept-Encoding", "gzip")
 	return reply.Link("canonical"), err
+}
+
+// SetClock puts the clock of the rig's nodes ahead of the machine's, or behind it.
+func (r *Rig) SetClock(ahead time.Duration) error {
+	next := r.Path("clock.new")
+	if err := os.WriteFile(next, []byte(ahead.String()), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(next, r.Path("clock"))
 }

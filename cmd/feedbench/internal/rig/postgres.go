@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // A Database is a PostgreSQL server.
@@ -38,7 +40,8 @@ func (r *Rig) Database(ctx context.Context) (*Database, error) {
 	r.Defer(func() { os.RemoveAll(dir) })
 	create := exec.CommandContext(ctx, initdb, "-D", dir, "-U", "bench", "--auth=trust", "--no-sync", "--no-locale")
 	serve := exec.Command(filepath.Join(filepath.Dir(initdb), "postgres"), "-D", dir, "-k", dir, "-c", "listen_addresses=")
-	create.Dir, serve.Dir = dir, dir
+	create.Dir = dir
+	serve.Dir = dir
 	if err := avoidRoot(dir, create, serve); err != nil {
 		return nil, err
 	}
@@ -47,10 +50,33 @@ func (r *Rig) Database(ctx context.Context) (*Database, error) {
 	}
 	d := &Database{URL: "postgres:///postgres?user=bench&port=5432&host=" + url.QueryEscape(dir), tables: filepath.Join(dir, "base")}
 	d.empty = diskUse(d.tables)
-	if d.Process, err = r.Start(serve, syscall.SIGQUIT); err != nil {
+	d.Process, err = r.Start(serve, syscall.SIGQUIT)
+	if err != nil {
 		return nil, err
 	}
 	return d, d.AwaitLog(ctx, "ready to accept connections")
+}
+
+// clear drops every table.
+func (d *Database) clear(ctx context.Context) error {
+	conn, err := pgx.Connect(ctx, d.URL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+	return err
+}
+
+// logged returns the position in the write-ahead log.
+func (d *Database) logged(ctx context.Context) (position int64, _ error) {
+	conn, err := pgx.Connect(ctx, d.URL)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, "SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint").Scan(&position)
+	return position, err
 }
 
 // Disk returns the space that the data takes. The empty catalogues and the log, whose size is a setting, are left out.

@@ -27,7 +27,8 @@ func (r *Rig) Start(cmd *exec.Cmd, stop os.Signal) (*Process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	if cmd.Dir == "" {
 		cmd.Dir = r.dir
 	}
@@ -78,7 +79,8 @@ func (p *Process) Log() []byte {
 func (p *Process) Await(ctx context.Context, ready func() error) error {
 	var exit error
 	err := Eventually(ctx, 10*time.Minute, func() error {
-		if exit = p.Exited(); exit != nil {
+		exit = p.Exited()
+		if exit != nil {
 			return nil
 		}
 		return ready()
@@ -122,7 +124,8 @@ func (c *LogCount) Await(ctx context.Context, want int) error {
 	return Eventually(ctx, 2*time.Minute, func() error {
 		added, err := io.ReadAll(io.NewSectionReader(log, c.offset, math.MaxInt32))
 		lines := added[:bytes.LastIndexByte(added, '\n')+1]
-		c.offset, c.count = c.offset+int64(len(lines)), c.count+bytes.Count(lines, c.text)
+		c.offset = c.offset + int64(len(lines))
+		c.count = c.count + bytes.Count(lines, c.text)
 		if err == nil && c.count < want {
 			err = fmt.Errorf("the log has %q %d times, not %d", c.text, c.count, want)
 		}

@@ -70,7 +70,8 @@ func Together[T any](ctx context.Context, s Settings, work func(context.Context,
 	for i, engine := range s.Engines {
 		group.Go(func() error {
 			return s.Within(func(r *Rig) (err error) {
-				if results[i], err = work(ctx, r, engine); err != nil {
+				results[i], err = work(ctx, r, engine)
+				if err != nil {
 					return fmt.Errorf("on %s: %w", engine, err)
 				}
 				return nil
@@ -101,10 +102,13 @@ func (r *Rig) Say(format string, args ...any) {
 	fmt.Fprintln(r.Progress, time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
 }
 
+// SteppedClock is the build tag that SetClock needs.
+const SteppedClock = "steppedclock"
+
 // Build compiles feedweir from the module around the working directory, and makes it the binary under test.
-func (r *Rig) Build(ctx context.Context) error {
+func (r *Rig) Build(ctx context.Context, tags string) error {
 	r.Binary = r.Path("feedweir")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", r.Binary, "feedweir/cmd/feedweir").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(ctx, "go", "build", "-tags="+tags, "-o", r.Binary, "feedweir/cmd/feedweir").CombinedOutput(); err != nil {
 		return fmt.Errorf("building feedweir (run inside its repository, or pass --binary): %w\n%s", err, output)
 	}
 	return nil

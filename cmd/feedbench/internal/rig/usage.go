@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,11 +13,11 @@ import (
 	"time"
 )
 
-// tick is the unit of times in /proc, on every architecture that Go supports.
-const tick = 10 * time.Millisecond
+// Tick is the unit of times in /proc, on every architecture that Go supports.
+const Tick = 10 * time.Millisecond
 
-// CPU returns the processor time that the process and its descendants have used.
-func (p *Process) CPU() time.Duration {
+// family returns the ids of the process and its descendants, and the processor time that they have used.
+func (p *Process) family() (pids []int, cpu time.Duration) {
 	used, children := map[int]time.Duration{}, map[int][]int{}
 	files, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, file := range files {
@@ -30,24 +31,43 @@ func (p *Process) CPU() time.Duration {
 		children[parent] = append(children[parent], pid)
 		for _, field := range fields[11:15] { // user and system time, its own and that of ended children
 			ticks, _ := strconv.Atoi(field)
-			used[pid] += time.Duration(ticks) * tick
+			used[pid] += time.Duration(ticks) * Tick
 		}
 	}
-	var total time.Duration
-	for family := []int{p.cmd.Process.Pid}; len(family) > 0; family = append(family[1:], children[family[0]]...) {
-		total += used[family[0]]
+	pids = []int{p.cmd.Process.Pid}
+	for i := 0; i < len(pids); i++ {
+		cpu += used[pids[i]]
+		pids = append(pids, children[pids[i]]...)
+	}
+	return pids, cpu
+}
+
+// CPU returns the processor time that the process and its descendants have used.
+func (p *Process) CPU() time.Duration {
+	_, cpu := p.family()
+	return cpu
+}
+
+// Written returns the bytes that they have given the kernel to write to disk. It counts
+// whole pages, mapped ones too, but no temporary file that was gone before it was written out.
+func (p *Process) Written() (total int64) {
+	pids, _ := p.family()
+	for _, pid := range pids {
+		total += procNumber(pid, "io", "write_bytes:") - procNumber(pid, "io", "cancelled_write_bytes:")
 	}
 	return total
 }
 
-// Memory returns the process's anonymous resident memory: what the kernel cannot drop under pressure.
-func (p *Process) Memory() int64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	_, rest, _ := strings.Cut(string(status), "RssAnon:")
-	number, _, _ := strings.Cut(rest, "kB")
-	kibibytes, _ := strconv.ParseInt(strings.TrimSpace(number), 10, 64)
-	return kibibytes << 10
+// procNumber returns the number after a label in one of a process's files, or zero.
+func procNumber(pid int, file, label string) (number int64) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	_, rest, _ := strings.Cut(string(text), "\n"+label)
+	_, _ = fmt.Sscan(rest, &number) // the process may have ended
+	return number
 }
+
+// Memory returns the process's anonymous resident memory: what the kernel cannot drop under pressure.
+func (p *Process) Memory() int64 { return procNumber(p.cmd.Process.Pid, "status", "RssAnon:") << 10 }
 
 func diskUse(dir string) (total int64) {
 	_ = filepath.Walk(dir, func(_ string, file fs.FileInfo, err error) error {
@@ -59,9 +79,29 @@ func diskUse(dir string) (total int64) {
 	return total
 }
 
+// badgerLogs adds up the used part of Badger's logs, which are sparse files that end in zeros.
+func badgerLogs(dir string) (total int64, _ error) {
+	names, _ := filepath.Glob(filepath.Join(dir, "*.mem"))
+	values, _ := filepath.Glob(filepath.Join(dir, "*.vlog"))
+	for _, name := range append(names, values...) {
+		file, err := os.Open(name)
+		if err != nil {
+			return 0, err
+		}
+		content, err := io.ReadAll(io.LimitReader(file, diskUse(name)))
+		file.Close()
+		if err != nil {
+			return 0, err
+		}
+		total += int64(len(bytes.TrimRight(content, "\x00")))
+	}
+	return total, nil
+}
+
 // WatchMemory samples Memory until the returned function is called, which gives the peak.
 func (p *Process) WatchMemory() (peak func() int64) {
-	stop, result := make(chan struct{}), make(chan int64)
+	stop := make(chan struct{})
+	result := make(chan int64)
 	go func() {
 		ticker := time.NewTicker(20 * time.Millisecond)
 		defer ticker.Stop()

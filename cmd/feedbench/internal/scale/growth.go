@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -18,14 +17,13 @@ import (
 type Growth struct {
 	Idle      time.Duration `default:"5s" help:"How long the daemon with 100 feeds is left alone."`
 	Documents []int         `default:"1,4,16,60" help:"Sizes of one document, in MiB."`
-	History   []int         `default:"2000,10000,50000" help:"Numbers of entries in one feed's archive."`
 	Returning int           `default:"250" help:"Readers that return at once, each from a version of its own."`
 	EntrySize int           `default:"20000" help:"Bytes in each entry of their feed."`
 }
 
-// Run prints the tables of idling, of a document's size, of history and of returning readers.
+// Run prints the tables of idling, of a document's size and of returning readers.
 func (g Growth) Run(ctx context.Context, r *rig.Rig) error {
-	if g.Idle <= 0 || slices.ContainsFunc(slices.Concat(g.Documents, g.History, []int{g.Returning, g.EntrySize}), func(n int) bool { return n < 1 }) {
+	if g.Idle <= 0 || slices.ContainsFunc(slices.Concat(g.Documents, []int{g.Returning, g.EntrySize}), func(n int) bool { return n < 1 }) {
 		return errors.New("every number and time must be more than zero")
 	}
 	library := synth.NewLibrary(r.Seed)
@@ -37,8 +35,6 @@ func (g Growth) Run(ctx context.Context, r *rig.Rig) error {
 			"store", "anonymous memory"), g.idle},
 		{report.NewTable("Growth in one document's size", "A fresh node fetches, stores and serves one podcast feed, with gzip.",
 			"store", "document", "first request", "CPU a MiB", "peak memory"), g.documents},
-		{report.NewTable("Growth in history", fmt.Sprintf("Medians of %d pushes of %d entries, and of reads by a reader who is %d pushes behind.", samples, batch, behind),
-			"store", "entries", "a push", "catching up", "memory"), g.history},
 		{report.NewTable("Returning readers", fmt.Sprintf("Each has another ETag of a feed of %d entries, and reads with gzip until it has all that it missed.", returningWindow),
 			"store", "readers", "until all are served", "peak memory"), g.returning},
 	} {
@@ -87,7 +83,10 @@ func (g Growth) documents(ctx context.Context, r *rig.Rig, engine rig.Engine, li
 		if err := node.Start(ctx); err != nil {
 			return err
 		}
-		peak, sent, cpu, began := node.WatchMemory(), publisher.Sent(), cluster.CPU(), time.Now()
+		peak := node.WatchMemory()
+		sent := publisher.Sent()
+		cpu := cluster.CPU()
+		began := time.Now()
 		_, err := node.Enrol(ctx, publisher.URL(n))
 		took := time.Since(began)
 		table.Add(cluster.String(), report.Bytes(publisher.Sent()-sent), report.Time(took),
@@ -95,55 +94,6 @@ func (g Growth) documents(ctx context.Context, r *rig.Rig, engine rig.Engine, li
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-const (
-	samples = 21
-	batch   = 40
-	behind  = 5
-)
-
-func (g Growth) history(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, table *report.Table) error {
-	stage, err := world.NewStage(ctx, r, engine, 1, func(n int) synth.Feed { return library.Feed(n, 20, 900) })
-	if err != nil {
-		return err
-	}
-	node, feed := stage.Cluster.Nodes[0], stage.Publisher.Feed(0)
-	latest := feed.Window
-	push := func() error {
-		latest += batch
-		return stage.Hub.Push(ctx, node, feed, latest-batch+1, latest)
-	}
-	for _, entries := range slices.Sorted(slices.Values(g.History)) {
-		for latest < entries-(samples+behind)*batch {
-			if err := push(); err != nil {
-				return err
-			}
-		}
-		var pushes, reads []time.Duration
-		var tags []string
-		for i := range samples + behind {
-			began := time.Now()
-			if err := push(); err != nil {
-				return err
-			}
-			pushed := time.Now()
-			reply, err := node.Get(ctx, node.URL(stage.Paths[0]), http.StatusOK, "If-None-Match", append([]string{""}, tags...)[max(i-behind+1, 0)])
-			if err != nil {
-				return err
-			}
-			if tags = append(tags, reply.Header.Get("ETag")); i < behind {
-				continue
-			}
-			pushes, reads = append(pushes, pushed.Sub(began)), append(reads, time.Since(pushed))
-			if got, err := feed.Entries(reply.Body); err != nil || len(got) != behind*batch {
-				return errors.Join(fmt.Errorf("a reader who missed %d entries got %d", behind*batch, len(got)), err)
-			}
-		}
-		table.Add(stage.Cluster.String(), report.Count(max(entries, latest-batch)), report.Time(report.Quantile(pushes, 0.5)),
-			report.Time(report.Quantile(reads, 0.5)), report.Bytes(node.Memory()))
 	}
 	return nil
 }

@@ -20,18 +20,21 @@ func (g Growth) returning(ctx context.Context, r *rig.Rig, engine rig.Engine, li
 	if err != nil {
 		return err
 	}
-	node, feed := stage.Cluster.Nodes[0], stage.Publisher.Feed(0)
+	node := stage.Cluster.Nodes[0]
+	feed := stage.Publisher.Feed(0)
 	tags := make([]string, g.Returning)
 	for reader := range tags {
 		reply, err := node.Do(ctx, http.MethodHead, node.URL(stage.Paths[0]), nil)
 		if err == nil {
-			tags[reader], err = reply.Header.Get("ETag"), stage.Hub.Push(ctx, node, feed, feed.Window+reader+1, feed.Window+reader+1)
+			tags[reader] = reply.Header.Get("ETag")
+			err = stage.Hub.Push(ctx, node, feed, feed.Window+reader+1, feed.Window+reader+1)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	peak, began := node.WatchMemory(), time.Now()
+	peak := node.WatchMemory()
+	began := time.Now()
 	err = rig.Each(ctx, len(tags), len(tags), func(reader int) error {
 		got, err := readUntilUnchanged(ctx, node, stage.Paths[0], tags[reader], feed)
 		for entry := feed.Window + reader + 1; err == nil && entry <= feed.Window+len(tags); entry++ {

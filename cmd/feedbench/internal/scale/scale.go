@@ -104,7 +104,8 @@ func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err erro
 		x.cluster, err = r.RestoredCluster(ctx, engine, x.backup, trial.Restless()...)
 		return err
 	}
-	if x.cluster, err = r.Cluster(ctx, engine, trial.NoMaintenance, fmt.Sprint("--max-feeds=", x.feeds)); err != nil {
+	x.cluster, err = r.Cluster(ctx, engine, trial.NoMaintenance, fmt.Sprint("--max-feeds=", x.feeds))
+	if err != nil {
 		return err
 	}
 	if err := x.enrol(ctx); err != nil {
@@ -119,7 +120,10 @@ func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err erro
 
 func (x *run) enrol(ctx context.Context) error {
 	node := x.cluster.Nodes[0]
-	peak, began, before, sent := node.WatchMemory(), time.Now(), x.cluster.CPU(), x.publisher.Sent()
+	peak := node.WatchMemory()
+	began := time.Now()
+	before := x.cluster.CPU()
+	sent := x.publisher.Sent()
 	defer peak()
 	err := rig.Each(ctx, x.feeds, 64, func(feed int) error {
 		_, err := node.Get(ctx, node.URL("/feed/"+x.publisher.URL(feed)), http.StatusOK)
@@ -159,7 +163,10 @@ func (x *run) recover(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		starts, cpus, rates, memory = append(starts, o.firstFeed), append(cpus, o.cpu), append(rates, o.rate), max(memory, o.memory)
+		starts = append(starts, o.firstFeed)
+		cpus = append(cpus, o.cpu)
+		rates = append(rates, o.rate)
+		memory = max(memory, o.memory)
 	}
 	closest, burst := x.traffic.closest()
 	x.polling.Add(x.cluster.String(), report.Count(x.feeds), report.Spread(starts, report.Time), report.Spread(rates, report.Count),
@@ -187,7 +194,9 @@ func (x *run) outage(ctx context.Context, feedURL string) (o outage, err error) 
 	}
 	o.firstFeed = time.Since(began)
 
-	cpu, polls, began := x.cluster.CPU(), x.traffic.unchanged.Load(), time.Now()
+	cpu := x.cluster.CPU()
+	polls := x.traffic.unchanged.Load()
+	began = time.Now()
 	if !rig.Sleep(ctx, x.Window) {
 		return o, ctx.Err()
 	}
@@ -202,7 +211,8 @@ func (x *run) outage(ctx context.Context, feedURL string) (o outage, err error) 
 		return o, err
 	}
 	polls = x.traffic.unchanged.Load() - polls
-	o.rate, o.cpu = float64(polls)/time.Since(began).Seconds(), (x.cluster.CPU()-cpu)/time.Duration(polls)
+	o.rate = float64(polls) / time.Since(began).Seconds()
+	o.cpu = (x.cluster.CPU() - cpu) / time.Duration(polls)
 	for _, peak := range peaks {
 		o.memory = max(o.memory, peak())
 	}

@@ -29,7 +29,8 @@ func (b Bare) Run(ctx context.Context) error {
 			}
 			cached, _ = cache.LoadOrStore(r.RequestURI, &fetched)
 		}
-		reply, header := cached.(*rig.Reply), w.Header()
+		reply := cached.(*rig.Reply)
+		header := w.Header()
 		header["Etag"] = reply.Header["Etag"]
 		if r.Header.Get("If-None-Match") == reply.Header["Etag"][0] {
 			w.WriteHeader(http.StatusNotModified)

@@ -33,7 +33,8 @@ func startFeedweir(ctx context.Context, r *rig.Rig, name, binary string, flags [
 	if err != nil {
 		return nil, err
 	}
-	d.Binary, d.Extra = binary, flags
+	d.Binary = binary
+	d.Extra = flags
 	err = d.Start(ctx)
 	return &contender{name: name, address: d.Address, process: d.Process}, err
 }

@@ -69,7 +69,8 @@ func (o *origin) load(dir string, seed uint64) error {
 		case len(document) < large:
 			o.plain = append(o.plain, document)
 		case len(document) > largest:
-			o.plain[0], largest = document, len(document)
+			o.plain[0] = document
+			largest = len(document)
 		}
 	}
 	return nil
@@ -82,7 +83,8 @@ func (o *origin) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	o.requests.Add(1)
-	header, body := w.Header(), o.plain[n]
+	header := w.Header()
+	body := o.plain[n]
 	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
 		body = o.gzipped[n]
 		header.Set("Content-Encoding", "gzip")

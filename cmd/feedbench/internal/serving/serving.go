@@ -124,7 +124,8 @@ func choose(ctx context.Context, client rig.Client, feedweir *contender, site ri
 // race returns each contender's laps. The order is reversed in every other round, so that drift favours nobody.
 func (o Options) race(ctx context.Context, r *rig.Rig, field []*contender, load workload) (map[*contender][]lap, error) {
 	r.Say("serving %s", load.title)
-	laps, order := map[*contender][]lap{}, slices.Clone(field)
+	laps := map[*contender][]lap{}
+	order := slices.Clone(field)
 	for range o.Rounds {
 		for _, c := range order {
 			result, err := o.lap(ctx, r, c, load, o.Lap)
@@ -151,7 +152,9 @@ func (o Options) table(load workload, field []*contender, laps map[*contender][]
 		var rates []float64
 		var p99s, cpus []time.Duration
 		for _, l := range laps[c] {
-			rates, p99s, cpus = append(rates, l.rate), append(p99s, l.p99), append(cpus, l.cpu)
+			rates = append(rates, l.rate)
+			p99s = append(p99s, l.p99)
+			cpus = append(cpus, l.cpu)
 		}
 		row := []string{c.name, report.Spread(rates, report.Count)}
 		for _, reference := range references {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"feedweir/cmd/feedbench/internal/rig"
+	"feedweir/cmd/feedbench/internal/trial"
 )
 
 // A workload asks for each of its feeds five times, and that many of the five are conditional.
@@ -85,12 +86,12 @@ type lap struct {
 	p99, cpu time.Duration
 }
 
-// Load warms a node's feeds, and returns a function that gives their requests a second under the mix, for one second.
-func Load(ctx context.Context, r *rig.Rig, node *rig.Daemon, paths []string) (func() (float64, error), error) {
+// Load warms some paths of a node, and returns a lap that puts them under the mix for one second.
+func Load(ctx context.Context, r *rig.Rig, node *rig.Daemon, paths []string) (trial.Lap, error) {
 	c := &contender{name: "feedweir", address: node.Address, process: node.Process}
-	return func() (float64, error) {
+	return func() (trial.Cost, error) {
 		result, err := Options{Threads: 2, Connections: 64}.lap(ctx, r, c, workload{paths: paths, conditional: 4}, time.Second)
-		return result.rate, err
+		return trial.Cost{Time: time.Duration(float64(time.Second) / result.rate), CPU: result.cpu}, err
 	}, c.warm(ctx, node.Client, paths)
 }
 

@@ -62,13 +62,17 @@ func (s *soak) answered(what string, err error) bool {
 
 // enrol asks for a feed by its publisher's address, which must always lead to the same feed.
 func (s *soak) enrol(ctx context.Context, node, feed int) {
+	if s.record.path(feed) == "" {
+		if !s.changes.TryRLock() {
+			return
+		}
+		defer s.changes.RUnlock()
+	}
 	path, err := s.cluster.Node(node).Enrol(ctx, s.publisher.URL(feed))
 	if err != nil {
 		return // a first fetch that a kill cut short may outlast the reader's wait
 	}
-	var before string
-	s.record.with(feed, func(f *feedRecord) { before, f.path = f.path, path })
-	if before != "" && before != path {
+	if before := s.record.enrolled(feed, path); before != "" && before != path {
 		s.record.fault("feed %d was lost, and enrolled anew", feed)
 	}
 }
@@ -79,21 +83,53 @@ func (s *soak) post(ctx context.Context, node, feed int) {
 		return
 	}
 	defer s.posting[feed].Unlock()
-	shape, entry := s.publisher.Feed(feed), s.record.posted(feed)
+	entry := s.record.posted(feed)
 	if sourceOf(feed) != pushed {
 		s.publisher.Post(feed)
 	}
-	if hasHub(feed) && s.answered(fmt.Sprint("a push to feed ", feed), s.hub.Push(ctx, s.cluster.Node(node), shape, entry, entry)) {
-		s.record.pushed(node, feed, entry)
+	switch {
+	case !hasHub(feed):
+	// Only the first feeds were enrolled before their entries' dates, which makes a late entry news.
+	case s.has("clocks") && feed < firstFeeds && entry%lateEvery == 0:
+		s.withheld[feed] = append(s.withheld[feed], entry)
+	default:
+		s.push(ctx, node, feed, entry)
+		s.pushLate(ctx, node, feed, entry)
+	}
+}
+
+// push reports whether an entry was acknowledged.
+func (s *soak) push(ctx context.Context, node, feed, entry int) bool {
+	err := s.hub.Push(ctx, s.cluster.Node(node), s.publisher.Feed(feed), entry, entry)
+	if !s.answered(fmt.Sprint("a push to feed ", feed), err) {
+		return false
+	}
+	s.record.pushed(node, feed, entry)
+	return true
+}
+
+// pushLate sends a withheld entry that is days old, and has left the publisher's window, as a hub retries after an outage.
+func (s *soak) pushLate(ctx context.Context, node, feed, latest int) {
+	s.clock.RLock()
+	defer s.clock.RUnlock()
+	withheld := s.withheld[feed]
+	// Under the fast clock it would be older than the retention, and so no news.
+	if len(withheld) == 0 || latest-withheld[0] <= s.publisher.Feed(feed).Window || s.ahead >= fastClock {
+		return
+	}
+	s.withheld[feed] = withheld[1:]
+	if s.push(ctx, node, feed, withheld[0]) {
+		s.latePushes.Add(1)
 	}
 }
 
 // subscribe adds a subscriber, whose number also tells its feed.
 func (s *soak) subscribe(ctx context.Context, node, feed int) {
 	path := s.record.path(feed)
-	if path == "" || s.enlisted[feed] == subscribersPerFeed {
+	if path == "" || s.enlisted[feed] == subscribersPerFeed || !s.changes.TryRLock() {
 		return
 	}
+	defer s.changes.RUnlock()
 	number := s.enlisted[feed]*len(s.enlisted) + feed
 	if s.answered(fmt.Sprint("a subscription to feed ", feed), s.subscribers.Subscribe(ctx, s.cluster.Node(node), s.cluster.Nodes[0].URL(path), number)) {
 		s.enlisted[feed]++
@@ -111,7 +147,8 @@ type reader struct {
 
 // read returns an error if it got no answer.
 func (r reader) read(ctx context.Context, node, feed int) error {
-	path, owed := r.record.path(feed), r.record.owed(node, feed)
+	path := r.record.path(feed)
+	owed := r.record.owed(node, feed)
 	if path == "" {
 		return nil
 	}

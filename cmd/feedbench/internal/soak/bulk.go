@@ -52,12 +52,15 @@ func (b *bulkChanges) run(ctx, acting context.Context) {
 
 // change asks once, as a repeat could complete what a kill left half done.
 func (b *bulkChanges) change(ctx, acting context.Context, round int) error {
+	b.changes.RLock()
+	defer b.changes.RUnlock()
 	var begun world.Progress
 	err := b.underFire(ctx, acting, round, &b.took, func() (err error) {
 		begun, err = b.operator.ChangeFolder(ctx, round, bulkFolder, world.Change{AddFolder: []string{roundFolder(round)}})
 		return err
 	})
-	if b.acknowledged = append(b.acknowledged, b.answered("a bulk change", err)); err != nil {
+	b.acknowledged = append(b.acknowledged, b.answered("a bulk change", err))
+	if err != nil {
 		return nil //nolint:nilerr // settle finds out what became of it
 	}
 	return b.insist(ctx, acting, func(node int) error {

@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 // eventReaders follow the change log in each of the three ways, from the same point on.
 type eventReaders struct {
 	*soak
-	listener world.Listener
+	listener world.Key
 	start    string // a cursor
 
 	mu                      sync.Mutex
@@ -91,41 +92,78 @@ func (e *eventReaders) received(id string, event world.Event, err error) {
 	defer e.mu.Unlock()
 	first, repeat := e.webhookIDs[event.ID]
 	if !repeat {
-		e.webhookIDs[event.ID], e.webhook = id, append(e.webhook, event)
+		e.webhookIDs[event.ID] = id
+		e.webhook = append(e.webhook, event)
 		return
 	}
-	if e.repeated++; id != first {
+	e.repeated++
+	if id != first {
 		e.record.fault("event %s was sent as the webhook %s, and again as %s", event.ID, first, id)
 	}
 }
 
 func (e *eventReaders) settle(ctx context.Context) error {
+	var log []world.Event
+	after := e.start
 	// A killed node's webhook waits for its lease, and then has every event since to send in turn.
-	return rig.Eventually(ctx, 3*patience, e.shortfall)
+	return rig.Eventually(ctx, 3*patience, func() error {
+		got := e.snapshot() // first, so that nobody is ahead of the log
+		for more := true; more; {
+			page, err := e.listener.Page(ctx, 0, after, 1000)
+			if err != nil {
+				return err
+			}
+			e.add(&log, page.Events...)
+			after = page.Next
+			more = page.More
+		}
+		return e.shortfall(got, log)
+	})
 }
 
-// shortfall says what the three have yet to get. What no wait would mend, it notes as a fault.
-func (e *eventReaders) shortfall() error {
+// snapshot returns the events that each of the three has had.
+func (e *eventReaders) snapshot() map[string][]world.Event {
 	e.mu.Lock()
-	cursor, stream, webhook := e.cursor, e.stream, e.webhook
-	e.mu.Unlock()
-	misordered := e.record.misordered(cursor)
-	cursor, stream, webhook = e.record.lasting(cursor), e.record.lasting(stream), e.record.lasting(webhook)
-	if err := errors.Join(misordered, parting("the stream", stream, cursor), parting("the webhook", webhook, cursor)); err != nil {
-		e.record.fault("%w", err)
+	defer e.mu.Unlock()
+	return map[string][]world.Event{"the cursor": e.cursor, "the stream": e.stream, "the webhook": e.webhook}
+}
+
+// shortfall says what the three have yet to get of the log as it now is. What no wait would mend, it notes as a fault.
+func (e *eventReaders) shortfall(got map[string][]world.Event, log []world.Event) error {
+	var faults, behind error
+	log = e.record.lasting(log)
+	for who, events := range got {
+		surviving := e.record.withoutLost(events, log)
+		lasting := e.record.lasting(surviving)
+		if err := cmp.Or(parting(lasting, log), unsorted(events), e.record.misordered(surviving)); err != nil {
+			faults = errors.Join(faults, fmt.Errorf("%s: %w", who, err))
+		}
+		if len(lasting) != len(log) {
+			behind = errors.Join(behind, fmt.Errorf("%s has %d events of %d", who, len(lasting), len(log)))
+		}
+	}
+	if faults != nil {
+		e.record.fault("%w", faults)
 		return nil
 	}
-	if len(stream) != len(cursor) || len(webhook) != len(cursor) {
-		return fmt.Errorf("the cursor has %d events, the stream %d and the webhook %d", len(cursor), len(stream), len(webhook))
-	}
-	return e.record.unannounced(cursor)
+	return cmp.Or(behind, e.record.unannounced(log))
 }
 
-// parting tells where a list of events first differs from the cursor's.
-func parting(who string, events, cursor []world.Event) error {
-	for i := range min(len(events), len(cursor)) {
-		if events[i] != cursor[i] {
-			return fmt.Errorf("event %d of %s is %+v, which is the cursor's event %d; the cursor has %+v", i, who, events[i], slices.Index(cursor, events[i]), cursor[i])
+// parting tells where a list of events first differs from the log.
+func parting(events, log []world.Event) error {
+	for i := range min(len(events), len(log)) {
+		if !events[i].Same(log[i]) {
+			return fmt.Errorf("event %d is %+v, which is the log's event %d; the log has %+v", i, events[i], slices.IndexFunc(log, events[i].Same), log[i])
+		}
+	}
+	return nil
+}
+
+// unsorted finds an id that is not above the one before, which a restore does not excuse.
+func unsorted(events []world.Event) error {
+	for i := 1; i < len(events); i++ {
+		if events[i].ID <= events[i-1].ID {
+			return fmt.Errorf("the id %s comes after %s", events[i].ID, events[i-1].ID)
 		}
 	}
 	return nil

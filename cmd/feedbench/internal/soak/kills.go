@@ -2,6 +2,7 @@ package soak
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,32 +51,42 @@ func wasCut(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, sy
 func (s *soak) churn(ctx context.Context, r *rig.Rig) error {
 	dice := rand.New(rand.NewPCG(s.seed, 0))
 	victim, startTook := 0, s.Life
-	for kill := 1; kill <= s.Kills && s.record.verdict() == nil; kill++ {
+	killOne := func(kill int) error {
+		s.nodes.Lock()
+		defer s.nodes.Unlock()
 		// One kill in five falls in the recovery from the last.
 		if kill > 1 && dice.IntN(5) == 0 {
 			rig.Sleep(ctx, time.Duration(dice.Float64()*float64(startTook)))
-		} else {
-			began := time.Now()
-			if err := s.cluster.Node(victim).AwaitReady(ctx); err != nil {
-				return fmt.Errorf("start %d failed: %w", kill, err)
-			}
-			startTook = time.Since(began)
-			victim = s.awaitVictim(ctx, dice)
+			return s.restart(victim)
 		}
-		if err := s.restart(victim); err != nil {
+		began := time.Now()
+		if err := s.cluster.Node(victim).AwaitReady(ctx); err != nil {
+			return fmt.Errorf("start %d failed: %w", kill, err)
+		}
+		startTook = time.Since(began)
+		victim = s.awaitVictim(ctx, dice)
+		return s.restart(victim)
+	}
+	for kill := 1; (kill <= s.Kills || !s.mayEnd.Load()) && s.record.verdict() == nil; kill++ {
+		if err := cmp.Or(killOne(kill), ctx.Err()); err != nil {
 			return err
 		}
-		s.known.Store(int64(firstFeeds + kill/killsPerFeed))
+		s.killed.Add(1)
+		s.known.Store(int64(firstFeeds + min(kill, s.Kills)/killsPerFeed))
 		if kill%100 == 0 {
 			r.Say("%s: %d kills", s.cluster, kill)
 		}
 	}
-	return errors.Join(s.cluster.Node(victim).AwaitReady(ctx), ctx.Err())
+	s.nodes.Lock()
+	defer s.nodes.Unlock()
+	return s.cluster.Node(victim).AwaitReady(ctx)
 }
 
 // awaitVictim returns when a node is to be killed, and which.
 func (s *soak) awaitVictim(ctx context.Context, dice *rand.Rand) int {
-	life, victim, share := time.Duration(dice.ExpFloat64()*float64(s.Life)), dice.IntN(len(s.cluster.Nodes)), dice.Float64()
+	life := time.Duration(dice.ExpFloat64() * float64(s.Life))
+	victim := dice.IntN(len(s.cluster.Nodes))
+	share := dice.Float64()
 	select {
 	case target := <-s.aims:
 		rig.Sleep(ctx, time.Duration(share*float64(<-target.within)))
@@ -87,14 +98,39 @@ func (s *soak) awaitVictim(ctx context.Context, dice *rand.Rand) int {
 }
 
 func (s *soak) restart(victim int) error {
+	if err := s.kill(victim); err != nil {
+		return err
+	}
+	return s.launch(victim)
+}
+
+// whileDown kills every node, does some work, and starts them again.
+func (s *soak) whileDown(work func() error) error {
+	for node := range s.cluster.Nodes {
+		if err := s.kill(node); err != nil {
+			return err
+		}
+	}
+	err := work()
+	for node := range s.cluster.Nodes {
+		err = errors.Join(err, s.launch(node))
+	}
+	return err
+}
+
+func (s *soak) kill(victim int) error {
 	node := s.cluster.Node(victim)
 	if err := node.Exited(); err != nil {
 		return err
 	}
 	node.Kill()
 	s.readLog(node)
-	s.record.starting(victim)
-	return node.Launch()
+	return nil
+}
+
+func (s *soak) launch(node int) error {
+	s.record.starting(node)
+	return s.cluster.Node(node).Launch()
 }
 
 func (s *soak) readLog(node *rig.Daemon) {

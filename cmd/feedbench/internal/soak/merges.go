@@ -62,29 +62,38 @@ func (m *merges) run(ctx, acting context.Context) {
 }
 
 func (m *merges) mergePair(ctx, acting context.Context, leaving, staying *twin) error {
-	post := func() {
+	m.changes.RLock()
+	defer m.changes.RUnlock()
+	post := func(int) error {
 		for range twinsWindow - 1 {
 			m.twins.Post(leaving.feed)
 			m.twins.Post(staying.feed)
 		}
+		return nil
 	}
 	var away twin // a reader of the leaving address, who is off from its first document until the end
 	for _, step := range []func(node int) error{
 		func(node int) error { return leaving.enrol(ctx, node) },
 		func(node int) error { return leaving.read(ctx, node, 1, 3) },
-		func(int) error { away = *leaving; post(); return nil },
+		func(int) error {
+			away = *leaving
+			return post(0)
+		},
 		func(node int) error { return leaving.read(ctx, node, 1, 5) },
 		func(node int) error { return staying.enrol(ctx, node) },
 		func(node int) error { return staying.read(ctx, node, 3, 5) },
-		func(int) error { post(); return nil },
+		post,
 		func(node int) error { return errors.Join(leaving.read(ctx, node, 1, 7), staying.read(ctx, node, 3, 7)) },
 		func(int) error { return m.merge(ctx, acting, leaving, staying) },
-		func(int) error { post(); return nil },
+		post,
 		func(node int) error {
 			return errors.Join(leaving.read(ctx, node, 1, 9), staying.read(ctx, node, 3, 9), away.read(ctx, node, 1, 9))
 		},
 		func(int) error { return m.onlyPolled(ctx, leaving, staying) },
-		func(int) error { m.record.removing(leaving.id()); m.record.removing(staying.id()); return nil },
+		func(int) error {
+			m.record.removing(m.twins.Host(leaving.feed), m.twins.Host(staying.feed))
+			return nil
+		},
 		func(node int) error { return staying.remove(ctx, node) },
 	} {
 		if err := m.insist(ctx, acting, step); err != nil {
@@ -110,9 +119,11 @@ func (m *merges) merge(ctx, acting context.Context, leaving, staying *twin) erro
 	if request := func() error { return m.operator.Merge(ctx, node, leaving.id(), staying.id()) }; leaving.aimed {
 		err = request()
 	} else {
-		leaving.aimed, err = true, m.underFire(ctx, acting, node, &m.took, request)
+		leaving.aimed = true
+		err = m.underFire(ctx, acting, node, &m.took, request)
 	}
-	if leaving.acknowledged = m.answered("a merge", err); wasCut(err) {
+	leaving.acknowledged = m.answered("a merge", err)
+	if wasCut(err) {
 		m.cut.Add(1)
 	}
 	return errors.Join(errors.New("the merge does not show"), err)
@@ -120,7 +131,8 @@ func (m *merges) merge(ctx, acting context.Context, leaving, staying *twin) erro
 
 // onlyPolled watches two polls of the staying address, during which the other must get none.
 func (m *merges) onlyPolled(ctx context.Context, leaving, staying *twin) error {
-	left, stayed := m.polls[leaving.feed].Load(), m.polls[staying.feed].Load()
+	left := m.polls[leaving.feed].Load()
+	stayed := m.polls[staying.feed].Load()
 	err := rig.Eventually(ctx, patience, func() error {
 		if m.polls[staying.feed].Load() < stayed+2 {
 			return errors.New("the merged feed is not polled")

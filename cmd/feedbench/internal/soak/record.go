@@ -16,18 +16,26 @@ import (
 // floor is the least time between two polls of a feed.
 const floor = time.Second
 
+// earlyPolls is how many more may fall within the floor, in a feed that gets short pushes. Those may
+// ask for one poll in each floor, but two such requests can reach the publisher a little closer than they left.
+const earlyPolls = 2
+
 // A record is what the outside world knows, kept apart from anything that feedweir stores.
 // An entry is acknowledged once a push of it got a 2xx, or once anyone was served it.
 type record struct {
 	mu     sync.Mutex
 	feeds  []feedRecord
 	faults []error
-	// removed holds the ids of feeds that the operator has begun to remove.
-	removed map[string]bool
+	// removed holds the hosts of feeds that the operator has begun to remove.
+	removed map[world.Host]bool
 	// ticks orders posts and acknowledgements across feeds.
 	ticks int
+	// A poll that follows one from before excusedUntil may come early.
+	excusedUntil time.Time
+	restores     int
 
 	documents, polls, pushes, deliveries int
+	shortPushes                          int
 	closestPolls                         time.Duration
 }
 
@@ -37,11 +45,12 @@ type feedRecord struct {
 	latest       int         // the last entry that was posted
 	postedAt     map[int]int // ticks, by entry
 	acknowledged map[int]int // likewise
-	newest       int
+	forgone      entries     // posted before a restore, and perhaps not in its backup
+	newest       int         // of the acknowledged ones that cannot be held
 	// owed is the entry that each node must not fall behind: the newest that
 	// was acknowledged before it started, or by it to a hub.
 	owed        map[int]int
-	lastPoll    time.Time
+	polledAt    []time.Time // the last few, newest first
 	readers     map[int]*follower
 	subscribers map[int]*follower
 }
@@ -52,15 +61,16 @@ type entries map[int]bool
 type follower struct {
 	acknowledged bool // its subscription
 	joined       int  // it is owed the entries after this one
+	reached      int  // the tick of its first delivery
 	got          entries
 	trail        []string // a reader's last replies
 }
 
 func newRecord(feeds []synth.Feed) *record {
-	r := &record{removed: map[string]bool{}}
+	r := &record{removed: map[world.Host]bool{}}
 	for _, feed := range feeds {
 		r.feeds = append(r.feeds, feedRecord{
-			Feed: feed, latest: feed.Window, postedAt: map[int]int{}, acknowledged: map[int]int{}, owed: map[int]int{},
+			Feed: feed, latest: feed.Window, postedAt: map[int]int{}, acknowledged: map[int]int{}, owed: map[int]int{}, forgone: entries{},
 			readers: map[int]*follower{}, subscribers: map[int]*follower{},
 		})
 	}
@@ -89,8 +99,16 @@ func (r *record) verdict() error {
 
 // acknowledge needs the lock.
 func (r *record) acknowledge(f *feedRecord, entry int) {
-	if r.ticks++; f.acknowledged[entry] == 0 {
-		f.acknowledged[entry], f.newest = r.ticks, max(f.newest, entry)
+	r.ticks++
+	if f.acknowledged[entry] == 0 && !f.forgone[entry] {
+		f.acknowledged[entry] = r.ticks
+		f.raiseNewest(entry)
+	}
+}
+
+func (f *feedRecord) raiseNewest(entry int) {
+	if !f.IsShort(entry) {
+		f.newest = max(f.newest, entry)
 	}
 }
 
@@ -99,7 +117,8 @@ func (r *record) posted(feed int) (entry int) {
 	r.with(feed, func(f *feedRecord) {
 		r.ticks++
 		f.latest++
-		entry, f.postedAt[f.latest] = f.latest, r.ticks
+		entry = f.latest
+		f.postedAt[entry] = r.ticks
 	})
 	return entry
 }
@@ -109,6 +128,15 @@ func (f *feedRecord) subscriber(number int) *follower {
 		f.subscribers[number] = &follower{got: entries{}}
 	}
 	return f.subscribers[number]
+}
+
+// enrolled notes a feed's path, and returns the one that it had.
+func (r *record) enrolled(feed int, path string) (before string) {
+	r.with(feed, func(f *feedRecord) {
+		before = f.path
+		f.path = path
+	})
+	return before
 }
 
 func (r *record) path(feed int) (path string) {
@@ -132,21 +160,33 @@ func (r *record) pushed(node, feed, entry int) {
 	r.with(feed, func(f *feedRecord) {
 		r.pushes++
 		r.acknowledge(f, entry)
-		f.owed[node] = max(f.owed[node], entry)
+		if f.IsShort(entry) {
+			r.shortPushes++
+		} else if !f.forgone[entry] {
+			f.owed[node] = max(f.owed[node], entry)
+		}
 	})
 }
 
 func (r *record) polled(poll world.Poll) {
-	var gap time.Duration
 	r.with(poll.Feed, func(f *feedRecord) {
-		gap, f.lastPoll = poll.At.Sub(f.lastPoll), poll.At
-		if r.polls++; r.closestPolls == 0 || gap < r.closestPolls {
+		r.polls++
+		f.polledAt = slices.Insert(f.polledAt[:min(len(f.polledAt), earlyPolls+1)], 0, poll.At)
+		back := 1
+		if f.ShortEvery > 0 {
+			back += earlyPolls
+		}
+		if back >= len(f.polledAt) || f.polledAt[back].Before(r.excusedUntil) {
+			return
+		}
+		gap := poll.At.Sub(f.polledAt[back])
+		if r.closestPolls == 0 || gap < r.closestPolls {
 			r.closestPolls = gap
 		}
+		if gap < floor {
+			r.faults = append(r.faults, fmt.Errorf("feed %d was polled again after %s", poll.Feed, gap))
+		}
 	})
-	if gap < floor {
-		r.fault("feed %d was polled again after %s", poll.Feed, gap)
-	}
 }
 
 // inspect takes in a document that anyone was given, and returns its entries.
@@ -180,7 +220,7 @@ func (r *record) read(reader, feed, owed int, numbers []int, exchange string) {
 		held.got.add(numbers)
 		held.trail = append(held.trail[max(len(held.trail)-5, 0):], fmt.Sprint(exchange, " ", numbers))
 		trail = slices.Clone(held.trail)
-		lacks = !held.got[owed] && owed > held.joined
+		lacks = !held.got[owed] && owed > held.joined && !f.forgone[owed]
 	})
 	if lacks {
 		r.fault("feed %d was served without its acknowledged entry %d; the last replies:\n%s", feed, owed, strings.Join(trail, "\n"))
@@ -194,6 +234,7 @@ func (r *record) delivered(number, feed int, document []byte) {
 		s := f.subscriber(number)
 		if len(s.got) == 0 && len(numbers) > 0 {
 			s.joined = slices.Max(numbers)
+			s.reached = r.ticks
 		}
 		s.got.add(numbers)
 	})

@@ -32,46 +32,52 @@ func (r *record) announced(event world.Event) {
 	}
 }
 
-func (r *record) removing(feedID string) {
+func (r *record) removing(hosts ...world.Host) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.removed[feedID] = true
+	for _, host := range hosts {
+		r.removed[host] = true
+	}
 }
 
 // lasting leaves out the events of removed feeds, which only those who read in time were given.
 func (r *record) lasting(log []world.Event) []world.Event {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(log), func(event world.Event) bool { return r.removed[event.Data.Feed.ID] })
+	return slices.DeleteFunc(slices.Clone(log), func(event world.Event) bool { return r.removed[event.Data.Feed.Host] })
 }
 
 // misordered finds the first repeat in a log, or the first entry that is out of order. One
 // that was acknowledged before another was even posted must come first, whatever their
-// feeds and nodes; and a feed that is only polled has its entries in the order of their dates.
+// feeds and nodes, unless it may have been held. A feed that is only polled has its entries in the order of their dates.
 func (r *record) misordered(log []world.Event) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	type announcement struct{ feedID, entryID string }
-	ids, announced, newest := map[string]bool{}, map[announcement]bool{}, map[int]int{}
+	ids := map[string]bool{}
+	announced := map[announcement]bool{}
+	newest := map[int]int{}
 	var lastPosted synth.Ref
 	for _, event := range log {
 		what := announcement{event.Data.Feed.ID, event.Data.Entry.ID}
 		if ids[event.ID] || (event.Type == "entry.new" && announced[what]) {
 			return fmt.Errorf("the log repeats %+v", event)
 		}
-		ids[event.ID], announced[what] = true, true
+		ids[event.ID] = true
+		announced[what] = true
 		ref, ours := r.entryOf(event)
 		if !ours {
 			continue
 		}
 		f, latestPost := &r.feeds[ref.Feed], r.feeds[lastPosted.Feed].postedAt[lastPosted.Entry]
-		if f.acknowledged[ref.Entry] < latestPost {
+		if f.acknowledged[ref.Entry] < latestPost && !f.forgone[ref.Entry] && !f.IsShort(ref.Entry) {
 			return fmt.Errorf("the log has entry %v after %v, which was posted once that was acknowledged", ref, lastPosted)
 		}
 		if !hasHub(ref.Feed) && !f.Ranked && ref.Entry < newest[ref.Feed] {
 			return fmt.Errorf("the log has entry %v after that feed's entry %d", ref, newest[ref.Feed])
 		}
-		if newest[ref.Feed] = ref.Entry; f.postedAt[ref.Entry] > latestPost {
+		newest[ref.Feed] = ref.Entry
+		if f.postedAt[ref.Entry] > latestPost {
 			lastPosted = ref
 		}
 	}

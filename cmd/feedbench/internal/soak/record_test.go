@@ -7,9 +7,11 @@ import (
 	"feedweir/cmd/feedbench/internal/synth"
 )
 
+var library = synth.NewLibrary(1)
+
 // Faults that are hard to bring about in a real daemon. The others are caught end to end, in feedbench's own tests.
 func TestRecordNoticesFaults(t *testing.T) {
-	feed := synth.NewLibrary(1).Feed(0, 2, 100)
+	feed := library.Feed(0, 2, 100)
 	for want, story := range map[string]func(*record){
 		"is torn": func(r *record) { r.inspect(0, feed.Document(2)[:400]) },
 		"reader 0 lacks acknowledged entries of feed 0: [3]": func(r *record) {

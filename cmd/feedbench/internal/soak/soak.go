@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,15 +23,22 @@ const (
 
 	subscribersPerFeed = 4
 
+	// Of a hub's entries, every so many are short, and every so many are pushed late.
+	shortEvery = 7
+	lateEvery  = 11
+	// entryAge is how far back the entries are dated. The first feeds are enrolled under a clock that is as slow.
+	entryAge = 10 * day
+
 	// patience is for what should follow the last kill. A dead node's leases last 10 s, and retries back off.
 	patience = 90 * time.Second
 )
 
 // Options are the flags of the soak.
 type Options struct {
-	Kills int           `default:"500" help:"Times that a node gets kill -9, on each engine."`
-	Life  time.Duration `default:"200ms" help:"Mean time from a node's being ready to the next kill."`
-	With  []string      `default:"ranks,events,views,merges,bulk" enum:"ranks,events,views,merges,bulk,none" help:"What joins the readers, polls and WebSub. Leave out what a binary lacks."`
+	Kills   int           `default:"500" help:"Times that a node gets kill -9 on each engine, at least."`
+	Life    time.Duration `default:"200ms" help:"Mean time from a node's being ready to the next kill."`
+	Between int           `default:"25" help:"Kills between two clock steps or restores, and between a backup and its restore."`
+	With    []string      `default:"ranks,events,views,merges,bulk,clocks,restores" enum:"ranks,events,views,merges,bulk,clocks,restores,none" help:"What joins the readers, polls and WebSub. With clocks come short and late pushes."`
 }
 
 type soak struct {
@@ -45,12 +52,22 @@ type soak struct {
 	readers     []reader
 	operator    world.Operator
 	parts       []part
+	accidents   *accidents
 	aims        chan aim
 
-	known    atomic.Int64 // feeds that the actors may pick
-	posting  []sync.Mutex // by feed
-	enlisted []int        // by feed; it belongs to one actor
-	sweeps   int
+	nodes sync.Mutex // is held to kill or start one
+	// changes is locked from a backup until its restore. That holds off what the record cannot take back: new feeds, subscribers, merges and bulk changes.
+	changes sync.RWMutex
+	clock   sync.RWMutex
+	ahead   time.Duration // under clock
+	mayEnd  atomic.Bool   // there has been an accident of each kind
+
+	known              atomic.Int64 // feeds that the actors may pick
+	posting            []sync.Mutex // by feed
+	withheld           [][]int      // by feed, under posting: entries to push late
+	enlisted           []int        // by feed; it belongs to one actor
+	sweeps             int
+	killed, latePushes atomic.Int64
 }
 
 // A part is a feature that joins the soak.
@@ -70,11 +87,11 @@ type count struct {
 
 // Run prints what the soak went through, and fails on any fault.
 func (o Options) Run(ctx context.Context, r *rig.Rig) error {
-	if o.Kills < 1 || o.Life <= 0 {
-		return errors.New("--kills and --life must be more than zero")
+	if o.Kills < 1 || o.Life <= 0 || o.Between < 1 {
+		return errors.New("--kills, --life and --between must be more than zero")
 	}
 	r.Say("%d kills with seed %d", o.Kills, r.Seed)
-	library := synth.NewLibrary(r.Seed)
+	library := synth.NewLibrary(r.Seed).StartingAt(time.Now().UTC().Add(-entryAge))
 	soaks, err := rig.Together(ctx, r.Settings, func(ctx context.Context, r *rig.Rig, engine rig.Engine) (*soak, error) {
 		s := &soak{Options: o, seed: r.Seed, aims: make(chan aim)}
 		if err := s.setUp(ctx, r, engine, library); err != nil {
@@ -91,14 +108,21 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 
 func (s *soak) setUp(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library) (err error) {
 	feeds := firstFeeds + s.Kills/killsPerFeed
-	s.posting, s.enlisted = make([]sync.Mutex, feeds), make([]int, feeds)
+	s.posting = make([]sync.Mutex, feeds)
+	s.withheld = make([][]int, feeds)
+	s.enlisted = make([]int, feeds)
+	s.accidents = &accidents{soak: s, rig: r, dice: rand.New(rand.NewPCG(s.seed, 1))}
 	shapes := make([]synth.Feed, feeds)
 	for n := range shapes {
 		shapes[n] = library.Feed(n, 3+n%7, 150<<(n/int(sources)%4)) // on both sides of the size at which Badger moves values to its log
-		shapes[n].Ranked = sourceOf(n) == frontPage && slices.Contains(s.With, "ranks")
+		shapes[n].Ranked = sourceOf(n) == frontPage && s.has("ranks")
+		if hasHub(n) && s.has("clocks") {
+			shapes[n].ShortEvery = shortEvery
+		}
 	}
 	s.record = newRecord(shapes)
-	if s.hub, err = world.NewHub(r); err != nil {
+	s.hub, err = world.NewHub(r)
+	if err != nil {
 		return err
 	}
 	s.publisher, err = world.Publish(r, world.Plan{
@@ -113,6 +137,12 @@ func (s *soak) setUp(ctx context.Context, r *rig.Rig, engine rig.Engine, library
 	if err != nil {
 		return err
 	}
+	if s.has("clocks") {
+		s.ahead = -entryAge
+	}
+	if err := r.SetClock(s.ahead); err != nil {
+		return err
+	}
 	// With no gap at the hosts, only the floor keeps polls apart.
 	s.cluster, err = r.WebSubCluster(ctx, engine, "--host-gap=0", "--min-interval", floor.String(), "--max-interval", floor.String(), "--maintenance-every=1s")
 	if err != nil {
@@ -125,11 +155,15 @@ func (s *soak) setUp(ctx context.Context, r *rig.Rig, engine rig.Engine, library
 	s.known.Store(firstFeeds)
 	_, err = s.cluster.Spread(ctx)
 	for feed := 0; feed < firstFeeds && err == nil; feed++ {
-		if s.enrol(ctx, feed, feed); hasHub(feed) {
+		s.enrol(ctx, feed, feed)
+		if hasHub(feed) {
 			err = s.hub.Await(ctx, s.publisher.Feed(feed))
 		}
 	}
 	if err != nil {
+		return err
+	}
+	if err := s.accidents.setClock(0); err != nil {
 		return err
 	}
 	return s.addParts(ctx, r, library)
@@ -146,7 +180,7 @@ func (s *soak) addParts(ctx context.Context, r *rig.Rig, library *synth.Library)
 		{"views", func() (part, error) { return newViews(ctx, s) }},
 		{"events", func() (part, error) { return newEventReaders(ctx, s, r) }},
 	} {
-		if slices.Contains(s.With, p.name) {
+		if s.has(p.name) {
 			started, err := p.start()
 			if err != nil {
 				return fmt.Errorf("setting up %s, which --with can leave out: %w", p.name, err)
@@ -165,6 +199,11 @@ func (s *soak) live(ctx context.Context, r *rig.Rig) error {
 	defer end()
 	acting, stop := context.WithCancel(ctx)
 	s.startActors(acting, &actors)
+	if s.has("clocks") || s.has("restores") {
+		actors.Go(func() { s.accidents.run(ctx, acting) })
+	} else {
+		s.mayEnd.Store(true)
+	}
 	for _, p := range s.parts {
 		parts.Go(func() { p.run(ctx, acting) })
 	}
@@ -175,7 +214,12 @@ func (s *soak) live(ctx context.Context, r *rig.Rig) error {
 		return err
 	}
 	r.Say("%s: waiting for the last deliveries", s.cluster)
-	err = s.settle(ctx)
+	if s.has("clocks") && s.record.verdict() == nil {
+		err = s.accidents.releaseHeld(ctx)
+	}
+	if err == nil {
+		err = s.settle(ctx)
+	}
 	for _, p := range s.parts {
 		if err == nil && s.record.verdict() == nil {
 			err = p.settle(ctx)

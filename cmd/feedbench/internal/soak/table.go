@@ -11,7 +11,8 @@ func table(seed uint64, soaks []*soak) *report.Table {
 	heading, closest := []string{""}, []string{"closest polls"}
 	var rows [][]string
 	for column, s := range soaks {
-		heading, closest = append(heading, s.cluster.String()), append(closest, report.Time(s.record.closestPolls))
+		heading = append(heading, s.cluster.String())
+		closest = append(closest, report.Time(s.record.closestPolls))
 		for i, c := range s.counts() {
 			if column == 0 {
 				rows = append(rows, []string{c.name})
@@ -30,14 +31,18 @@ func table(seed uint64, soaks []*soak) *report.Table {
 
 // counts is called once everything has stopped.
 func (s *soak) counts() []count {
-	r, acknowledged, subscriptions := s.record, 0, 0
+	r := s.record
+	var acknowledged, subscriptions int
 	for feed := range r.feeds {
-		acknowledged, subscriptions = acknowledged+len(r.feeds[feed].acknowledged), subscriptions+s.enlisted[feed]
+		acknowledged += len(r.feeds[feed].acknowledged)
+		subscriptions += s.enlisted[feed]
 	}
 	counts := []count{
-		{"kills", s.Kills}, {"entries", acknowledged}, {"pushes", r.pushes}, {"subscriptions", subscriptions},
+		{"kills", int(s.killed.Load())}, {"entries", acknowledged}, {"pushes", r.pushes},
+		{"short pushes", r.shortPushes}, {"late pushes", int(s.latePushes.Load())}, {"subscriptions", subscriptions},
 		{"deliveries", r.deliveries}, {"documents checked", r.documents}, {"maintenance passes", s.sweeps}, {"polls", r.polls},
 	}
+	counts = append(counts, s.accidents.counts()...)
 	for _, p := range s.parts {
 		counts = append(counts, p.counts()...)
 	}

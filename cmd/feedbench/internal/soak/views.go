@@ -110,7 +110,9 @@ func (r *viewReader) take(document []byte) error {
 		case len(r.sources) == 1 && !bytes.Contains(document, r.record.feeds[ref.Feed].AppendEntry(nil, ref.Entry)):
 			return fmt.Errorf("entry %v is altered", ref)
 		}
-		listed[ref], ids[item.GUID], r.ids[ref] = true, true, item.GUID
+		listed[ref] = true
+		ids[item.GUID] = true
+		r.ids[ref] = item.GUID
 		r.record.with(ref.Feed, func(f *feedRecord) { r.record.acknowledge(f, ref.Entry) })
 	}
 	return nil

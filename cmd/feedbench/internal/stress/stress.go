@@ -51,7 +51,10 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 		fmt.Sprintf("A fresh node on Badger at default flags. While each stress builds up, and for %s more, one reader asks for new healthy feeds and then reads each again.", o.Hold),
 		"stress", "peak memory", "cached read: median", "p99", "first fetch: median", "p99")
 	defer table.Print(r.Tables)
-	idle, stalled, huge, slow := (*trial).idleConnections, (*trial).stalledPublishers, (*trial).hugeDocuments, (*trial).slowReaders
+	idle := (*trial).idleConnections
+	stalled := (*trial).stalledPublishers
+	huge := (*trial).hugeDocuments
+	slow := (*trial).slowReaders
 	rows := map[string]struct {
 		name     string
 		stresses []stress
@@ -109,7 +112,8 @@ func (t *trial) run(ctx context.Context, stresses []stress) ([]string, error) {
 		for _, times := range []*[]time.Duration{&fetches, &reads} {
 			began := time.Now()
 			_, failure := t.node.Get(ctx, t.node.URL("/feed/"+publisher.URL(feed)), http.StatusOK, "Accept-Encoding", "gzip")
-			*times, err = append(*times, time.Since(began)), errors.Join(err, failure)
+			*times = append(*times, time.Since(began))
+			err = errors.Join(err, failure)
 			rig.Sleep(ctx, 10*time.Millisecond)
 		}
 	}

@@ -45,6 +45,9 @@ func NewLibrary(seed uint64) *Library {
 	return &Library{seed, text.String(), time.Now().UTC().AddDate(-1, 0, 0).Truncate(24 * time.Hour)}
 }
 
+// StartingAt returns a copy whose feeds begin at another time.
+func (l *Library) StartingAt(epoch time.Time) *Library { return &Library{l.seed, l.text, epoch} }
+
 // A Feed shows the latest Window of its entries, which are numbered from 1.
 type Feed struct {
 	library *Library
@@ -54,6 +57,12 @@ type Feed struct {
 	EntrySize int
 	// Ranked makes it a front page, whose entries come, go and return in no order of date.
 	Ranked bool
+	// ShortEvery leaves the text out of every nth entry after the first window.
+	ShortEvery int
+	// KeepsAll makes its window grow with each entry.
+	KeepsAll bool
+	// Builds sets its lastBuildDate. With zero it has none.
+	Builds int
 	// Site is the link in its head. By default that is at the host of its entries, which does not exist.
 	Site string
 	// Hub and Self are advertised if they are set.
@@ -76,10 +85,21 @@ func (l *Library) Podcast(number, size int) Feed {
 	return l.Feed(number, max(size/2800, 1), 2400)
 }
 
+// Catalogue returns a podcast that lists all of its episodes, of about 2 KiB each.
+func (l *Library) Catalogue(number, episodes int) Feed {
+	feed := l.Feed(number, episodes, 1750)
+	feed.KeepsAll = true
+	feed.Builds = 1
+	return feed
+}
+
 // Document returns the feed as it stands once entry number latest is out.
 func (f Feed) Document(latest int) []byte {
 	if f.Ranked {
 		return f.list(f.frontPage(latest))
+	}
+	if f.KeepsAll {
+		return f.Span(1, latest)
 	}
 	return f.Span(max(latest-f.Window+1, 1), latest)
 }
@@ -112,6 +132,9 @@ func (f Feed) list(numbers []int) []byte {
 <rss version="2.0" xmlns:atom="http://www.w3.org/2005/Atom"><channel>
 <title>Feed %d</title><link>%s</link><description>A synthetic feed.</description>
 `, f.Number, cmp.Or(f.Site, fmt.Sprintf("https://site%d.example/", f.Number)))
+	if f.Builds > 0 {
+		out = fmt.Appendf(out, "<lastBuildDate>%s</lastBuildDate>\n", f.Published(f.Window+f.Builds).Format(time.RFC1123Z))
+	}
 	if f.Hub != "" {
 		out = fmt.Appendf(out, "<atom:link rel=\"hub\" href=%q/><atom:link rel=\"self\" href=%q/>\n", f.Hub, f.Self)
 	}
@@ -128,12 +151,19 @@ func (f Feed) AppendEntry(out []byte, n int) []byte {
 		start := int(dice.Uint64() % uint64(len(f.library.text)-size))
 		return f.library.text[start : start+size]
 	}
+	if f.IsShort(n) {
+		return fmt.Appendf(out, `<item><guid isPermaLink="false">%d-%d</guid><title>%s</title><link>%s</link><pubDate>%s</pubDate></item>`,
+			f.Number, n, cut(48), Ref{f.Number, n}.Link(), f.Published(n).Format(time.RFC1123Z))
+	}
 	size := f.EntrySize/2 + int(dice.Uint64()%uint64(f.EntrySize+1))
 	return fmt.Appendf(out, `<item><guid isPermaLink="false">%[1]d-%[2]d</guid><title>%[3]s</title>`+
 		`<link>%[8]s</link><pubDate>%[4]s</pubDate><category>%[5]s</category>`+
 		`<description><![CDATA[<p>%[6]s<a href="https://site%[1]d.example/about">more</a></p><p>%[7]s</p>]]></description></item>`,
 		f.Number, n, cut(48), f.Published(n).Format(time.RFC1123Z), cut(12), cut(size/2), cut(size/2), Ref{f.Number, n}.Link())
 }
+
+// IsShort reports whether an entry has no text, like the stubs that some hubs push.
+func (f Feed) IsShort(n int) bool { return f.ShortEvery > 0 && n > f.Window && n%f.ShortEvery == 0 }
 
 // Published returns an entry's date.
 func (f Feed) Published(n int) time.Time { return f.library.epoch.Add(time.Duration(n) * time.Minute) }

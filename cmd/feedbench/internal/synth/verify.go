@@ -37,10 +37,12 @@ func (f Feed) Entries(document []byte) ([]int, error) {
 	seen := map[int]bool{}
 	for rest = rest[start:]; len(rest) > 0; rest = bytes.TrimSpace(rest[len(want):]) {
 		n := Newest(rest)
-		if want = f.AppendEntry(want[:0], n); !bytes.HasPrefix(rest, want) || seen[n] {
+		want = f.AppendEntry(want[:0], n)
+		if !bytes.HasPrefix(rest, want) || seen[n] {
 			return nil, fmt.Errorf("entry %d is altered or repeated: %.80q", n, rest)
 		}
-		numbers, seen[n] = append(numbers, n), true
+		numbers = append(numbers, n)
+		seen[n] = true
 	}
 	return numbers, nil
 }
@@ -53,7 +55,8 @@ func (r Ref) Link() string { return fmt.Sprintf(linkFormat, r.Feed, r.Entry) }
 
 // RefOf is the reverse of Link.
 func RefOf(link string) (r Ref, err error) {
-	if _, err = fmt.Sscanf(link, linkFormat, &r.Feed, &r.Entry); err != nil {
+	_, err = fmt.Sscanf(link, linkFormat, &r.Feed, &r.Entry)
+	if err != nil {
 		return r, fmt.Errorf("%q is no entry's link", link)
 	}
 	return r, nil

@@ -1,100 +1,119 @@
-// Package trial measures one figure on two subjects by turns. A machine's speed
-// drifts more than most changes do, so only a ratio within a round can be trusted.
+// Package trial measures two subjects by turns. A machine's speed drifts more
+// than most changes do, so only a ratio within a round can be trusted.
 package trial
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"time"
 
 	"feedweir/cmd/feedbench/internal/report"
 	"feedweir/cmd/feedbench/internal/rig"
-	"feedweir/cmd/feedbench/internal/synth"
-	"feedweir/cmd/feedbench/internal/world"
 )
 
-// A Lap measures a figure once. Between laps its subject is idle.
-type Lap func() (float64, error)
+// A Cost is what one request, poll or page took.
+type Cost struct {
+	Time, CPU time.Duration
+	// Logged is the bytes that the store added to its logs. Written is the whole pages that the kernel counts.
+	Logged, Written int64
+}
 
-// Race returns three cells: the first subject's figure, the second's, and their ratio. A first round warms both up.
-func Race(rounds int, laps [2]Lap, format func(float64) string) ([]string, error) {
-	var figures [2][]float64
-	var ratios []float64
-	for round := range rounds + 1 {
-		var got [2]float64
+// A Lap measures a cost once. Between laps its subject is idle.
+type Lap func() (Cost, error)
+
+// Measure returns the cost of one of the units that work does, with the background work that follows it.
+func Measure(ctx context.Context, cluster *rig.Cluster, units int, work func() error) (Cost, error) {
+	if err := AwaitIdle(ctx, cluster.CPU); err != nil {
+		return Cost{}, err
+	}
+	loggedBefore, err := cluster.Logged(ctx)
+	if err != nil {
+		return Cost{}, err
+	}
+	written := cluster.Written()
+	cpu := cluster.CPU()
+	began := time.Now()
+	if err := work(); err != nil {
+		return Cost{}, err
+	}
+	took := time.Since(began)
+	if err := AwaitIdle(ctx, cluster.CPU); err != nil {
+		return Cost{}, err
+	}
+	cost := Cost{
+		Time:    took / time.Duration(units),
+		CPU:     (cluster.CPU() - cpu) / time.Duration(units),
+		Written: (cluster.Written() - written) / int64(units),
+	}
+	logged, err := cluster.Logged(ctx)
+	cost.Logged = (logged - loggedBefore) / int64(units)
+	return cost, err
+}
+
+// AwaitIdle waits for half a second in which a program uses next to no CPU.
+func AwaitIdle(ctx context.Context, cpu func() time.Duration) error {
+	return rig.Eventually(ctx, 2*time.Minute, func() error {
+		before := cpu()
+		if !rig.Sleep(ctx, 500*time.Millisecond) || cpu()-before > rig.Tick {
+			return errors.New("the program does not become idle")
+		}
+		return nil
+	})
+}
+
+// A Result holds the costs of two subjects, by round.
+type Result [][2]Cost
+
+// Race runs both laps in each round, and swaps their order. A first round warms both up.
+func Race(rounds int, laps [2]Lap) (Result, error) {
+	result := make(Result, rounds+1)
+	for round := range result {
 		for turn := range 2 {
 			subject := (round + turn) % 2
-			figure, err := laps[subject]()
+			cost, err := laps[subject]()
 			if err != nil {
 				return nil, err
 			}
-			got[subject] = figure
-		}
-		if round > 0 {
-			figures[0], figures[1], ratios = append(figures[0], got[0]), append(figures[1], got[1]), append(ratios, got[0]/got[1])
+			result[round][subject] = cost
 		}
 	}
-	return []string{format(report.Quantile(figures[0], 0.5)), format(report.Quantile(figures[1], 0.5)), report.Spread(ratios, report.Ratio)}, nil
+	return result[1:], nil
 }
 
-// Time writes a figure that is a duration.
-func Time(nanoseconds float64) string { return report.Time(time.Duration(nanoseconds)) }
+// A Column is one part of a cost.
+type Column int
 
-// NoMaintenance is the flag that keeps a pass from falling into some laps and not into others.
-const NoMaintenance = "--maintenance-every=36500d"
+// The columns.
+const (
+	Time Column = iota
+	CPU
+	Logged
+	Written
+)
 
-// Restless returns the flags of a node that polls each feed as often as it can.
-func Restless() []string { return []string{NoMaintenance, "--min-interval=1s", "--max-interval=1s"} }
+func (c Column) String() string { return [...]string{"time", "CPU", "logged", "pages written"}[c] }
 
-// MakeRestless restarts a node with those flags, and waits until they apply to every feed.
-func MakeRestless(ctx context.Context, node *rig.Daemon) error {
-	node.Kill()
-	node.Flags = Restless()
-	if err := node.Start(ctx); err != nil {
-		return err
-	}
-	return node.AwaitLog(ctx, "applied the polling flags")
+func (c Column) of(cost Cost) int64 {
+	return [...]int64{int64(cost.Time), int64(cost.CPU), cost.Logged, cost.Written}[c]
 }
 
-// Polls is a node that polls its feeds only when it is asked to.
-type Polls struct {
-	Operator  world.Operator
-	Publisher *world.Publisher
-
-	cluster *rig.Cluster
-	ids     []string
+func (c Column) format(value int64) string {
+	if c == Time || c == CPU {
+		return report.Time(time.Duration(value))
+	}
+	return report.Bytes(value)
 }
 
-// NewPolls enrols up to 1,000 feeds. The publisher has as many again, which it leaves to the caller.
-func NewPolls(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, feeds int) (p *Polls, err error) {
-	p = new(Polls)
-	if p.Publisher, err = world.Publish(r, world.Plan{Feeds: 2 * feeds, Hosts: 2 * feeds, Shape: library.Typical}); err != nil {
-		return nil, err
+// Cells returns a column's name, its median for each subject, and the spread of their ratios.
+func (r Result) Cells(c Column) []string {
+	var firsts, seconds []int64
+	var ratios []float64
+	for _, round := range r {
+		first := c.of(round[0])
+		second := c.of(round[1])
+		firsts = append(firsts, first)
+		seconds = append(seconds, second)
+		ratios = append(ratios, float64(first)/float64(second))
 	}
-	// Only the debug log tells when a poll has been stored.
-	if p.cluster, err = r.Cluster(ctx, engine, NoMaintenance, "--host-gap=0", "--log-level=debug"); err != nil {
-		return nil, err
-	}
-	p.Operator = world.NewOperator(p.cluster)
-	p.ids, err = p.Operator.Follow(ctx, p.Publisher, 0, feeds-1, "Polled")
-	return p, err
-}
-
-// PollAll has each feed polled once, with a new entry or without. It returns
-// the polls a second, and the CPU of one, which includes asking for it.
-func (p *Polls) PollAll(ctx context.Context, news bool) (rate float64, cpu time.Duration, err error) {
-	for feed := 0; news && feed < len(p.ids); feed++ {
-		p.Publisher.Post(feed)
-	}
-	stored := p.cluster.Nodes[0].CountLog("msg=polled")
-	before, began := p.cluster.CPU(), time.Now()
-	if err := p.Operator.Fetch(ctx, p.ids); err != nil {
-		return 0, 0, err
-	}
-	if err := stored.Await(ctx, len(p.ids)); err != nil {
-		return 0, 0, fmt.Errorf("waiting for polls: %w", err)
-	}
-	rate = float64(len(p.ids)) / time.Since(began).Seconds()
-	rig.Sleep(ctx, 200*time.Millisecond) // for work that follows a commit
-	return rate, (p.cluster.CPU() - before) / time.Duration(len(p.ids)), nil
+	return []string{c.String(), c.format(report.Quantile(firsts, 0.5)), c.format(report.Quantile(seconds, 0.5)), report.Spread(ratios, report.Ratio)}
 }

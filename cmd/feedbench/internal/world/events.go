@@ -25,35 +25,94 @@ import (
 type Event struct {
 	ID, Type string
 	Data     struct {
-		Feed  struct{ ID string }
+		Feed struct {
+			ID   string // a key has its own
+			Host Host   `json:"url"`
+		}
 		Entry struct{ ID, URL string }
 	}
 }
 
-// A Listener is a program whose key only lets it read events.
-type Listener struct{ api Operator }
+// A Host is the part of a feed's URL that a key and the operator are told alike.
+type Host string
 
-// Listener makes such a key.
-func (o Operator) Listener(ctx context.Context) (Listener, error) {
+// UnmarshalText takes a URL.
+func (h *Host) UnmarshalText(text []byte) error {
+	parsed, err := url.Parse(string(text))
+	if err == nil {
+		*h = Host(parsed.Host)
+	}
+	return err
+}
+
+// Same reports whether two readers were told of the same thing under the same id.
+func (e Event) Same(other Event) bool {
+	other.Data.Feed.ID = e.Data.Feed.ID
+	return e == other
+}
+
+// A Key is a program that has one, and no password.
+type Key struct{ api Operator }
+
+type keySettings struct {
+	Name     string   `json:"name"`
+	Scopes   []string `json:"scopes"`
+	AllFeeds bool     `json:"all_feeds"`
+}
+
+// Listener makes a key that reads the events of all feeds.
+func (o Operator) Listener(ctx context.Context) (Key, error) {
+	return o.newKey(ctx, keySettings{Name: "listener", Scopes: []string{"events"}, AllFeeds: true})
+}
+
+// Follower makes a key that follows feeds, and reads their events.
+func (o Operator) Follower(ctx context.Context) (Key, error) {
+	return o.newKey(ctx, keySettings{Name: "follower", Scopes: []string{"follow", "events"}})
+}
+
+func (o Operator) newKey(ctx context.Context, settings keySettings) (Key, error) {
 	var made struct{ Key string }
-	err := o.Call(ctx, 0, http.MethodPost, "/keys", struct {
-		Name   string   `json:"name"`
-		Scopes []string `json:"scopes"`
-	}{"feedbench", []string{"events"}}, &made)
-	return Listener{Operator{o.cluster, made.Key}}, err
+	err := o.Call(ctx, 0, http.MethodPost, "/keys", settings, &made)
+	return Key{Operator{o.cluster, made.Key}}, err
+}
+
+// Follow returns the key's own address for a feed.
+func (k Key) Follow(ctx context.Context, name, feedURL string) (string, error) {
+	var follow struct {
+		ProxyURL string `json:"proxy_url"`
+	}
+	err := k.api.Call(ctx, 0, http.MethodPut, "/follows/"+name, NewFeed{URL: feedURL}, &follow)
+	return follow.ProxyURL, err
 }
 
 // A Page is some events, and the cursor after them.
 type Page struct {
 	Events []Event
 	Next   string
+	More   bool
 }
 
 // Page reads up to limit events after a cursor, or after "now".
-func (l Listener) Page(ctx context.Context, node int, after string, limit int) (page Page, err error) {
+func (k Key) Page(ctx context.Context, node int, after string, limit int) (page Page, err error) {
 	query := url.Values{"after": {after}, "limit": {strconv.Itoa(limit)}}
-	err = l.api.Call(ctx, node, http.MethodGet, "/events?"+query.Encode(), nil, &page)
+	err = k.api.Call(ctx, node, http.MethodGet, "/events?"+query.Encode(), nil, &page)
 	return page, err
+}
+
+// Read reads so many events after a cursor, in pages of up to limit.
+func (k Key) Read(ctx context.Context, after string, limit, events int) error {
+	for got := 0; got < events; {
+		page, err := k.Page(ctx, 0, after, limit)
+		if err != nil {
+			return err
+		}
+		got += len(page.Events)
+		after = page.Next
+		if got < events && !page.More {
+			return fmt.Errorf("the log ends after %d of %d events", got, events)
+		}
+	}
+	return nil
 }
 
 // A Stream is a connection that gets server-sent events.
@@ -66,10 +125,10 @@ type Stream struct {
 }
 
 // Stream connects as EventSource does when it resumes.
-func (l Listener) Stream(ctx context.Context, node int, lastID string) (*Stream, error) {
-	daemon := l.api.cluster.Node(node)
+func (k Key) Stream(ctx context.Context, node int, lastID string) (*Stream, error) {
+	daemon := k.api.cluster.Node(node)
 	response, err := daemon.Open(ctx, http.MethodGet, daemon.URL("/api/v1/events"), nil,
-		"Authorization", "Bearer "+l.api.token, "Accept", "text/event-stream", "Last-Event-ID", lastID)
+		"Authorization", "Bearer "+k.api.token, "Accept", "text/event-stream", "Last-Event-ID", lastID)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +145,8 @@ func (s *Stream) Close() { s.body.Close() }
 
 // Next waits for a whole event. One that is cut off moves LastID no further.
 func (s *Stream) Next() (event Event, _ error) {
-	id, data := s.LastID, []byte(nil)
+	id := s.LastID
+	data := []byte(nil)
 	for {
 		line, err := s.lines.ReadBytes('\n')
 		if err != nil {
@@ -100,7 +160,8 @@ func (s *Stream) Next() (event Event, _ error) {
 		case string(field) == "data":
 			data = append(data, value...)
 		case len(line) == 0:
-			if s.LastID = id; data != nil {
+			s.LastID = id
+			if data != nil {
 				return event, json.Unmarshal(data, &event)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,14 +25,14 @@ type Hub struct {
 	client rig.Client
 
 	mu      sync.Mutex
-	byTopic map[string]subscription
+	byTopic map[string][]subscription // oldest first
 }
 
 type subscription struct{ path, secret string }
 
 // NewHub starts a hub.
 func NewHub(r *rig.Rig) (*Hub, error) {
-	h := &Hub{client: r.Client(), byTopic: map[string]subscription{}}
+	h := &Hub{client: r.Client(), byTopic: map[string][]subscription{}}
 	site, err := r.Serve(http.HandlerFunc(h.subscribe))
 	h.url = "http://" + site.Address(0) + "/"
 	return h, err
@@ -55,15 +56,16 @@ func (h *Hub) subscribe(w http.ResponseWriter, r *http.Request) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.byTopic[topic] = subscription{callback.Path, r.FormValue("hub.secret")}
+	h.byTopic[topic] = append(h.byTopic[topic], subscription{callback.Path, r.FormValue("hub.secret")})
 	w.WriteHeader(http.StatusAccepted)
 }
 
+// subscription returns a feed's newest.
 func (h *Hub) subscription(feed synth.Feed) (subscription, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if s, ok := h.byTopic[feed.Self]; ok {
-		return s, nil
+	if all := h.byTopic[feed.Self]; len(all) > 0 {
+		return all[len(all)-1], nil
 	}
 	return subscription{}, ErrNotSubscribed
 }
@@ -90,13 +92,27 @@ func post(ctx context.Context, client rig.Client, url string, body []byte, heade
 }
 
 // Push sends a node the entries from first to last. Nil means that they were acknowledged.
+// Each callback is a subscription of its own, so if a 410 ends the newest, the one before is tried.
 func (h *Hub) Push(ctx context.Context, node *rig.Daemon, feed synth.Feed, first, last int) error {
-	s, err := h.subscription(feed)
-	if err != nil {
-		return err
-	}
 	body := feed.Span(first, last)
-	mac := hmac.New(sha256.New, []byte(s.secret))
-	mac.Write(body)
-	return post(ctx, h.client, node.URL(s.path), body, "Content-Type", "application/rss+xml", "X-Hub-Signature", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
+	for {
+		s, err := h.subscription(feed)
+		if err != nil {
+			return err
+		}
+		mac := hmac.New(sha256.New, []byte(s.secret))
+		mac.Write(body)
+		err = post(ctx, h.client, node.URL(s.path), body, "Content-Type", "application/rss+xml", "X-Hub-Signature", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
+		if refusal, _ := errors.AsType[Refusal](err); refusal.Status != http.StatusGone || h.end(feed, s) == 0 {
+			return err
+		}
+	}
+}
+
+// end drops one of a feed's subscriptions, and returns how many are left.
+func (h *Hub) end(feed synth.Feed, ended subscription) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.byTopic[feed.Self] = slices.DeleteFunc(h.byTopic[feed.Self], func(s subscription) bool { return s == ended })
+	return len(h.byTopic[feed.Self])
 }

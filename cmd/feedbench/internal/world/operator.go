@@ -24,7 +24,8 @@ func NewOperator(cluster *rig.Cluster) Operator { return Operator{cluster, clust
 func (o Operator) Call(ctx context.Context, node int, method, path string, request, reply any) (err error) {
 	var body []byte
 	if request != nil {
-		if body, err = json.Marshal(request); err != nil {
+		body, err = json.Marshal(request)
+		if err != nil {
 			return err
 		}
 	}
@@ -43,7 +44,8 @@ func (o Operator) Call(ctx context.Context, node int, method, path string, reque
 
 // LogIn returns the cookie that opens the admin pages.
 func (o Operator) LogIn(ctx context.Context) (string, error) {
-	daemon, form := o.cluster.Node(0), url.Values{"password": {o.token}}
+	daemon := o.cluster.Node(0)
+	form := url.Values{"password": {o.token}}
 	answer, err := daemon.Do(ctx, http.MethodPost, daemon.URL("/admin/login"), []byte(form.Encode()), "Content-Type", "application/x-www-form-urlencoded")
 	if err != nil {
 		return "", err
@@ -64,9 +66,10 @@ func (o Operator) create(ctx context.Context, node int, path string, thing any) 
 
 // A NewFeed is a feed to add.
 type NewFeed struct {
-	URL     string     `json:"url"`
-	Folders [][]string `json:"folders,omitempty"`
-	Paused  bool       `json:"paused,omitempty"`
+	URL      string     `json:"url"`
+	Folders  [][]string `json:"folders,omitempty"`
+	Paused   bool       `json:"paused,omitempty"`
+	FullText bool       `json:"full_text,omitempty"`
 }
 
 // AddFeed returns the feed's id, before its first fetch.
@@ -74,12 +77,11 @@ func (o Operator) AddFeed(ctx context.Context, feed NewFeed) (string, error) {
 	return o.create(ctx, 0, "/feeds", feed)
 }
 
-// A View is some feeds, by id or folder, and a query.
+// A View is some feeds, by id, and a query.
 type View struct {
-	Name    string     `json:"name"`
-	Feeds   []string   `json:"feeds,omitempty"`
-	Folders [][]string `json:"folders,omitempty"`
-	Query   string     `json:"query,omitempty"`
+	Name  string   `json:"name"`
+	Feeds []string `json:"feeds,omitempty"`
+	Query string   `json:"query,omitempty"`
 }
 
 // AddView returns the path at which the view is served.
@@ -112,8 +114,7 @@ type Progress struct {
 
 // A Change is what to do to many feeds.
 type Change struct {
-	AddFolder   []string `json:"add_folder,omitempty"`
-	MinInterval string   `json:"min_interval,omitempty"`
+	AddFolder []string `json:"add_folder,omitempty"`
 }
 
 // ChangeFolder begins to change every feed of a folder.
@@ -135,12 +136,14 @@ func (o Operator) Count(ctx context.Context, node int, folder string) (int, erro
 	return list.Total, err
 }
 
-// Follow adds a publisher's feeds from first to last to a folder, and returns their ids once each is served.
-func (o Operator) Follow(ctx context.Context, publisher *Publisher, first, last int, folder string) ([]string, error) {
-	ids, node := make([]string, last-first+1), o.cluster.Nodes[0]
-	return ids, rig.Each(ctx, len(ids), 64, func(i int) (err error) {
-		if ids[i], err = o.AddFeed(ctx, NewFeed{URL: publisher.URL(first + i), Folders: [][]string{{folder}}}); err == nil {
-			_, err = node.Get(ctx, node.URL("/f/"+ids[i]), http.StatusOK)
+// AddFeeds adds all of a publisher's feeds, and returns their ids once each is served.
+func (o Operator) AddFeeds(ctx context.Context, publisher *Publisher) ([]string, error) {
+	ids := make([]string, publisher.plan.Feeds)
+	node := o.cluster.Nodes[0]
+	return ids, rig.Each(ctx, len(ids), 16, func(feed int) (err error) {
+		ids[feed], err = o.AddFeed(ctx, NewFeed{URL: publisher.URL(feed)})
+		if err == nil {
+			_, err = node.Get(ctx, node.URL("/f/"+ids[feed]), http.StatusOK)
 		}
 		return err
 	})

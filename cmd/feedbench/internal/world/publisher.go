@@ -33,15 +33,15 @@ type Plan struct {
 
 // A Publisher serves feeds with ETags. Each starts with a full window.
 type Publisher struct {
-	plan  Plan
-	site  rig.Site
-	added []atomic.Int64
-	sent  atomic.Int64
+	plan           Plan
+	site           rig.Site
+	added, rebuilt []atomic.Int64 // by feed
+	sent           atomic.Int64
 }
 
 // Publish starts a publisher.
 func Publish(r *rig.Rig, plan Plan) (p *Publisher, err error) {
-	p = &Publisher{plan: plan, added: make([]atomic.Int64, plan.Feeds)}
+	p = &Publisher{plan: plan, added: make([]atomic.Int64, plan.Feeds), rebuilt: make([]atomic.Int64, plan.Feeds)}
 	started := make(chan struct{})
 	defer close(started)
 	p.site, err = r.Serve(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -51,16 +51,20 @@ func Publish(r *rig.Rig, plan Plan) (p *Publisher, err error) {
 	return p, err
 }
 
+// Host returns a feed's host.
+func (p *Publisher) Host(feed int) Host { return Host(p.site.Address(feed % p.plan.Hosts)) }
+
 // URL returns a feed's address.
 func (p *Publisher) URL(feed int) string {
-	return fmt.Sprintf("http://%s/%d", p.site.Address(feed%p.plan.Hosts), feed)
+	return fmt.Sprintf("http://%s/%d", p.Host(feed), feed)
 }
 
 // Feed returns what makes a feed's documents.
 func (p *Publisher) Feed(number int) synth.Feed {
 	feed := p.plan.Shape(number)
 	if p.plan.Hub != nil && (p.plan.Pushed == nil || p.plan.Pushed(number)) {
-		feed.Hub, feed.Self = p.plan.Hub.url, p.URL(number)
+		feed.Hub = p.plan.Hub.url
+		feed.Self = p.URL(number)
 	}
 	return feed
 }
@@ -71,6 +75,9 @@ func (p *Publisher) Sent() int64 { return p.sent.Load() }
 // Post adds an entry to a feed.
 func (p *Publisher) Post(feed int) { p.added[feed].Add(1) }
 
+// Rebuild changes only the build date of a feed that has one.
+func (p *Publisher) Rebuild(feed int) { p.rebuilt[feed].Add(1) }
+
 func (p *Publisher) serve(w http.ResponseWriter, r *http.Request) {
 	number, err := strconv.Atoi(strings.TrimPrefix(r.URL.Path, "/"))
 	if err != nil || number < 0 || number >= p.plan.Feeds {
@@ -78,7 +85,8 @@ func (p *Publisher) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	added := int(p.added[number].Load())
-	tag := `"` + strconv.Itoa(added) + `"`
+	builds := added + int(p.rebuilt[number].Load())
+	tag := `"` + strconv.Itoa(builds) + `"`
 	poll := Poll{number, number % p.plan.Hosts, time.Now(), r.Header.Get("If-None-Match") == tag}
 	if p.plan.Heard != nil {
 		p.plan.Heard(poll)
@@ -89,6 +97,9 @@ func (p *Publisher) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	feed := p.Feed(number)
+	if feed.Builds > 0 {
+		feed.Builds += builds
+	}
 	document := feed.Document(feed.Window + added)
 	w.Header().Set("Content-Type", "application/rss+xml")
 	w.Header().Set("Content-Length", strconv.Itoa(len(document)))

@@ -18,17 +18,21 @@ type Stage struct {
 // NewStage starts all of that, with the node at its default flags but for WebSub.
 func NewStage(ctx context.Context, r *rig.Rig, engine rig.Engine, feeds int, shape func(int) synth.Feed) (s *Stage, err error) {
 	s = &Stage{Paths: make([]string, feeds)}
-	if s.Hub, err = NewHub(r); err != nil {
+	s.Hub, err = NewHub(r)
+	if err != nil {
 		return nil, err
 	}
-	if s.Publisher, err = Publish(r, Plan{Feeds: feeds, Hosts: feeds, Shape: shape, Hub: s.Hub}); err != nil {
+	s.Publisher, err = Publish(r, Plan{Feeds: feeds, Hosts: feeds, Shape: shape, Hub: s.Hub})
+	if err != nil {
 		return nil, err
 	}
-	if s.Cluster, err = r.WebSubCluster(ctx, engine); err != nil {
+	s.Cluster, err = r.WebSubCluster(ctx, engine)
+	if err != nil {
 		return nil, err
 	}
 	return s, rig.Each(ctx, feeds, 8, func(n int) (err error) {
-		if s.Paths[n], err = s.Cluster.Nodes[0].Enrol(ctx, s.Publisher.URL(n)); err != nil {
+		s.Paths[n], err = s.Cluster.Nodes[0].Enrol(ctx, s.Publisher.URL(n))
+		if err != nil {
 			return err
 		}
 		return s.Hub.Await(ctx, s.Publisher.Feed(n))
