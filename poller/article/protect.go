@@ -62,13 +62,13 @@ func protectContent(doc *html.Node) {
 func plainCode(pre *html.Node) {
 	removeAll(pre, lineNumbers)
 	var text strings.Builder
-	classes := attr(pre, "class")
+	classes := []string{attr(pre, "class")}
 	for n := range pre.Descendants() {
 		switch {
 		case n.Type == html.TextNode:
 			text.WriteString(n.Data)
 		case n.Data == "code":
-			classes += " " + attr(n, "class")
+			classes = append(classes, attr(n, "class"))
 		case n.Data == "br", n.Data == "div" && text.Len() > 0 && !strings.HasSuffix(text.String(), "\n"):
 			text.WriteByte('\n')
 		}
@@ -77,7 +77,7 @@ func plainCode(pre *html.Node) {
 		pre.RemoveChild(pre.FirstChild)
 	}
 	code := newElement("code")
-	if match := language.FindStringSubmatch(classes); match != nil {
+	if match := language.FindStringSubmatch(strings.Join(classes, " ")); match != nil {
 		setAttr(code, "class", "language-"+match[1])
 	}
 	code.AppendChild(&html.Node{Type: html.TextNode, Data: text.String()})

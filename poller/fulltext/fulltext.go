@@ -95,7 +95,7 @@ func (f *Fetcher) Preview(ctx context.Context, feedID, selector string) (Preview
 // fetch fails only if the store does, or the context ends.
 func (f *Fetcher) fetch(ctx context.Context, job *history.ArticleJob, selector string) (history.ArticleResult, error) {
 	v := newVisit(f, &job.Feed)
-	page, err := v.page(ctx, job.Link)
+	page, err := v.page(ctx, job.Link, job.Edited)
 	if err != nil || page.Problem != "" {
 		return history.ArticleResult{Problem: page.Problem, Final: page.Final}, err
 	}

@@ -30,6 +30,8 @@ type rig struct {
 	t     *testing.T
 	clock atomic.Int64
 	site  *httptest.Server
+	// edit is added to the summary of each entry that poll brings.
+	edit string
 
 	mu       sync.Mutex
 	requests []string // each path, with the user name if there was one
@@ -120,7 +122,7 @@ func (r *rig) poll(id, names string) {
 		} else if name == strings.ToUpper(name) {
 			guid = ""
 		}
-		items += fmt.Sprintf("<item>%s<title>%s</title><link>%s</link><description>A summary.</description></item>", guid, name, link)
+		items += fmt.Sprintf("<item>%s<title>%s</title><link>%s</link><description>A summary.%s</description></item>", guid, name, link, r.edit)
 	}
 	r.change(id, func(feed *feeds.Feed) { feed.Poll.Requested = r.store.Now() })
 	claims, err := r.store.Polling.Claim(r.t.Context(), 1, polling.Pace{Provisional: func(*feeds.Feed) time.Duration { return 1000 * time.Hour }})
@@ -396,7 +398,25 @@ func TestAPageOfNoUseIsNotStored(t *testing.T) {
 	id := r.enrol("/a", on, "episode")
 	r.work(0)
 	r.want("the cause", r.problem(id), "the link does not lead to an HTML page")
-	page, err := r.store.Pages.Get(t.Context(), r.site.URL+"/episode", nil)
+	page, err := r.store.Pages.Get(t.Context(), r.site.URL+"/episode", time.Time{}, nil)
 	r.must(err)
 	r.want("the stored body", string(page.Body), "")
+}
+
+func TestAnEditedEntryGetsItsPageAsItIsNow(t *testing.T) {
+	r := newRig(t)
+	id := r.enrol("/a", on, "one")
+	r.work(0)
+	r.answer("/one", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "<html><body><p>%s</p></body></html>", strings.Repeat("The mill is older than we said, by a century. ", 12))
+	})
+	r.edit = " It was wrong."
+	r.poll(id, "one")
+	r.work(0)
+	r.poll(id, "one")
+	r.work(0)
+	r.asked("/robots.txt /one /one")
+	reading, err := r.store.History.Read(t.Context(), id)
+	r.must(err)
+	r.want("the correction is served", fmt.Sprint(strings.Contains(reading.Body.Entry(0).Item().ContentHTML, "older than we said")), "true")
 }

@@ -65,11 +65,11 @@ func (v visit) mayReach(ctx context.Context, link string) error {
 }
 
 // page returns the page at a link, from the store if another feed has had it fetched.
-func (v visit) page(ctx context.Context, link string) (webpages.Page, error) {
+func (v visit) page(ctx context.Context, link string, notBefore time.Time) (webpages.Page, error) {
 	if err := v.mayReach(ctx, link); err != nil {
 		return failed(err), nil
 	}
-	page, err := v.store.Pages.Get(ctx, v.nameOf(link), func() webpages.Page {
+	page, err := v.store.Pages.Get(ctx, v.nameOf(link), notBefore, func() webpages.Page {
 		ctx, cancel := context.WithTimeout(ctx, fetchTime)
 		defer cancel()
 		if err := v.checkRobots(ctx, link); err != nil {
@@ -112,7 +112,7 @@ func (v visit) checkRobots(ctx context.Context, link string) error {
 		return &feeds.Failure{Cause: feeds.CauseRefused, Message: "the link is not a usable URL"}
 	}
 	address := target.Scheme + "://" + target.Host + "/robots.txt"
-	file, err := v.store.Pages.Get(ctx, "robots "+address, func() webpages.Page {
+	file, err := v.store.Pages.Get(ctx, "robots "+address, time.Time{}, func() webpages.Page {
 		page, status := v.request(ctx, address, v.options.Anonymous(), "text/plain, */*;q=0.1", maxRobots, v.mayReach)
 		missing := status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
 		empty := page.Problem != "" && status >= http.StatusOK && status < http.StatusMultipleChoices
@@ -145,8 +145,8 @@ func (v visit) request(ctx context.Context, link string, options feeds.Request, 
 	if err := v.awaitTurn(ctx, feeds.HostOf(link)); err != nil {
 		return failed(err), 0
 	}
-	others := slices.DeleteFunc(slices.Clone(options.Headers), func(h feeds.Header) bool { return strings.EqualFold(h.Name, "Accept") })
-	options.Headers = append(others, feeds.Header{Name: "Accept", Value: accept})
+	options.Headers = slices.DeleteFunc(slices.Clone(options.Headers), func(h feeds.Header) bool { return strings.EqualFold(h.Name, "Accept") })
+	options.Headers = append(options.Headers, feeds.Header{Name: "Accept", Value: accept})
 	reply := v.client.Fetch(ctx, upstream.Request{URL: link, Options: options, Vet: vet, BeforeRedirect: v.awaitTurn})
 	defer reply.Body.Close()
 	if !reply.Sent.IsZero() {

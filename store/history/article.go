@@ -27,6 +27,8 @@ type Article struct {
 	// Failures counts the attempts that gave no text, and Problem says why the last did not.
 	Failures int    `cbor:"4,keyasint,omitempty"`
 	Problem  string `cbor:"5,keyasint,omitempty"`
+	// Edited is when the entry was last found to be edited, in Unix seconds.
+	Edited int64 `cbor:"6,keyasint,omitempty"`
 }
 
 type fullText struct {
@@ -116,6 +118,8 @@ func (s *Stored) awaitArticles(d *Draft, now time.Time) {
 			}
 			if fetched && isNew[e.Key] {
 				e.Article.WaitsUntil = now.Add(ArticleWait).Unix()
+			} else if fetched {
+				e.Article.Edited = now.Unix()
 			}
 			waiting[e.Key] = e.Article.WaitsUntil != 0
 			if waiting[e.Key] && !e.State.Served() {

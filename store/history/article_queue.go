@@ -113,15 +113,17 @@ type ArticleJob struct {
 	Item document.Item // as the publisher has it
 	// Waits says that readers do not get the entry before the job is done.
 	Waits bool
+	// Edited is when the entry last changed. A copy of its page from before then is out of date.
+	Edited time.Time
 
 	serial Serial
 }
 
 func (s *Stored) jobFor(e Entry) *ArticleJob {
-	waits := e.Article.WaitsUntil != 0
+	article := e.Article
 	e.Article = Article{}
 	item := s.Bytes(&e).Item()
-	return &ArticleJob{s.Feed, linkOf(&item), item, waits, e.Serial}
+	return &ArticleJob{s.Feed, linkOf(&item), item, article.WaitsUntil != 0, time.Unix(article.Edited, 0), e.Serial}
 }
 
 // NextArticle returns the entry of a claimed feed whose page is to be fetched first, or nil if none is due.

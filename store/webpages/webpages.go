@@ -45,7 +45,10 @@ type record struct {
 	Until time.Time `cbor:"until"`
 }
 
-func (r *record) holds(now time.Time) bool {
+func (r *record) holds(now, notBefore time.Time) bool {
+	if r.Page != nil && r.Since.Before(notBefore) {
+		return false
+	}
 	return now.Before(r.Until) && now.After(r.Since.Add(-FetchTime))
 }
 
@@ -55,14 +58,15 @@ type Cache struct{ db *db.DB }
 // New returns the pages of a database.
 func New(d *db.DB) *Cache { return &Cache{d} }
 
-// Get returns the page with a name. If there is none it calls fetch, unless another is doing so.
-func (c *Cache) Get(ctx context.Context, name string, fetch func() Page) (Page, error) {
+// Get returns the page with a name, as it was at notBefore or later.
+// If there is none it calls fetch, unless another is doing so.
+func (c *Cache) Get(ctx context.Context, name string, notBefore time.Time, fetch func() Page) (Page, error) {
 	key := "page/" + feeds.Digest(name)
 	for {
 		found, err := db.OrZero(pages.Load(ctx, c.db, key))
 		claimed := false
-		if err == nil && !found.holds(c.db.Now()) {
-			claimed, err = db.Commit(ctx, c.db, func(t *db.Tx) (bool, error) { return claim(t, key) })
+		if err == nil && !found.holds(c.db.Now(), notBefore) {
+			claimed, err = db.Commit(ctx, c.db, func(t *db.Tx) (bool, error) { return claim(t, key, notBefore) })
 			found.Page = nil
 		}
 		switch {
@@ -83,9 +87,9 @@ func (c *Cache) Get(ctx context.Context, name string, fetch func() Page) (Page, 
 	}
 }
 
-func claim(t *db.Tx, key string) (claimed bool, _ error) {
+func claim(t *db.Tx, key string, notBefore time.Time) (claimed bool, _ error) {
 	found, err := db.OrZero(pages.Lock(t, key))
-	if err != nil || found.holds(t.Now) {
+	if err != nil || found.holds(t.Now, notBefore) {
 		return false, err
 	}
 	until := t.Now.Add(FetchTime)
