@@ -9,12 +9,20 @@ import (
 type Sharing struct {
 	// KeysOnly marks a feed that a key brought, and that nobody else has asked for.
 	KeysOnly bool `cbor:"keys_only,omitempty"`
+	// JoinedByMerge says that it would be KeysOnly, but for the feeds that were merged into it.
+	JoinedByMerge bool `cbor:"joined_by_merge,omitempty"`
 	// Granted says that some key has had a grant to it.
 	Granted bool `cbor:"granted,omitempty"`
 	// Followed says that a key follows it, or a feed that was merged into it.
 	Followed bool `cbor:"followed,omitempty"`
 	// GrantID replaces the id in Feed.GrantID. It begins as the id does.
 	GrantID string `cbor:"grant_id,omitempty"`
+}
+
+// Join notes that someone other than a key has asked for the feed.
+func (s *Sharing) Join() {
+	s.KeysOnly = false
+	s.JoinedByMerge = false
 }
 
 // Private reports whether only the operator's address, or the feed's credentials, give the feed.

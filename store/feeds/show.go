@@ -50,11 +50,18 @@ func HideLogins(text string) string {
 }
 
 // ShownTitle is Title for a chat, the status feed or a view's source. OPML files often give a feed's URL as its title.
-func (f *Feed) ShownTitle() string {
-	title := HostsOnly(f.Title())
+func (f *Feed) ShownTitle() string { return f.shown(f.Title()) }
+
+// PublishersTitle is ShownTitle without the title that the operator chose.
+func (f *Feed) PublishersTitle() string { return f.shown(f.Edition.Title) }
+
+// shown returns the host in place of a title that has any more of one of the feed's addresses, as a cut one may.
+func (f *Feed) shown(title string) string {
+	title = HostsOnly(title)
+	lower := strings.ToLower(title)
 	for _, address := range append([]string{f.URL}, f.Former...) {
-		_, schemeless, _ := strings.Cut(address, "://")
-		if schemeless != "" && strings.Contains(title, strings.TrimPrefix(schemeless, "www.")) {
+		host := strings.TrimPrefix(hostOfNormal(address), "www.")
+		if host != "" && (strings.Contains(lower, host+"/") || strings.Contains(lower, host+"?")) {
 			return f.Host()
 		}
 	}

@@ -7,6 +7,9 @@ func TestAShownTitleHasNoMoreOfAnAddressThanItsHost(t *testing.T) {
 		"Notes":                                "Notes",
 		"https://www.a.example/rss?auth=TOKEN": "www.a.example",
 		"a.example/rss?auth=TOKEN":             "www.a.example",
+		"a.example/rss?auth=TOK…":              "www.a.example",
+		"A.example/rss":                        "www.a.example",
+		"News of a.example":                    "News of a.example",
 		"Feed of http://me:pw@b.example/TOKEN": "Feed of b.example",
 		"ftp://a.example/TOKEN":                "www.a.example",
 	} {

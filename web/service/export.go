@@ -175,7 +175,10 @@ func (s *ImportService) exportKey(ctx context.Context, options ExportOptions) (*
 		if feed.Stray() {
 			continue
 		}
-		entry := opml.Entry{URL: s.proxyURL(ctx, pass.Address), Title: feed.ShownTitle(), SiteURL: webLink(feed.Edition.SiteURL)}
+		entry := opml.Entry{URL: s.proxyURL(ctx, pass.Address), Title: feed.PublishersTitle(), SiteURL: webLink(feed.Edition.SiteURL)}
+		if key.Given(feed) {
+			entry.Title = feed.ShownTitle()
+		}
 		if options.Original && pass.Grant != nil && !feed.Private() {
 			entry.URL = pass.Grant.URL
 		}

@@ -39,6 +39,7 @@ type FeedSummary struct {
 	Host     string      `json:"host"`
 	State    feeds.State `json:"state"`
 	Private  bool        `json:"private"`
+	KeysOnly bool        `json:"keys_only" doc:"Only keys have asked for it, so all_feeds leaves it out. Adding its URL ends that."`
 	Entries  int         `json:"entries"`
 	Readers  int         `json:"readers"`
 
@@ -73,7 +74,7 @@ func (s *FeedService) Summarise(ctx context.Context, feed *feeds.Feed) FeedSumma
 	summary := FeedSummary{
 		ID: feed.ID, Title: TitleOf(feed), URL: feed.URL, ProxyURL: s.proxyURL(ctx, feed.OperatorAddress()),
 		SiteURL: siteOf(feed), Host: feed.Host(), State: s.stateOf(feed), Private: feed.Private(),
-		Entries: feed.Edition.Entries, Readers: feed.Audience.Count(),
+		KeysOnly: feed.Sharing.KeysOnly, Entries: feed.Edition.Entries, Readers: feed.Audience.Count(),
 		Added: feed.Added, LastNew: feed.Edition.LastNew, LastPoll: feed.Poll.Started, TurnedOver: feed.Edition.TurnedOver,
 		Settings: SettingsOf(feed.Settings), Missed: mayHaveMissed(feed, now), NewAddresses: feed.Search.Found,
 	}

@@ -80,10 +80,15 @@ func (w *Writer) keepKeysPublic(t *db.Tx, before, after *feeds.Feed) error {
 		after.Sharing.Followed = false // its grants were for other credentials
 		return nil
 	}
-	after.Sharing = feeds.Sharing{KeysOnly: after.Sharing.KeysOnly, GrantID: feeds.NewIDLike(after.ID)}
+	after.Sharing.Granted = false
+	after.Sharing.Followed = false
+	after.Sharing.GrantID = feeds.NewIDLike(after.ID)
 
 	address := feeds.Address{URL: before.URL}
-	settings := feeds.Settings{Request: before.Settings.Request, Charset: before.Settings.Charset, Paused: before.Settings.Paused}
+	// It is fetched and served as before, but is not in the operator's lists.
+	settings := before.Settings
+	settings.Title = ""
+	settings.Folders = nil
 	public := newFeed(t, feeds.NewIDLike(before.ID), Enrolment{Address: address, Settings: settings})
 	public.Sharing = feeds.Sharing{KeysOnly: true, Granted: true, Followed: before.Sharing.Followed, GrantID: before.GrantID()}
 

@@ -62,7 +62,7 @@ func readdress(t *db.Tx, before, after *feeds.Feed) error {
 		case owner == "":
 			err = addresses.Put(t, key, after.ID)
 		case i == 0 && recredentialed:
-			err = ErrDuplicate
+			err = checkSharing(t, after, owner)
 		}
 		// A feed that moves to another's address shares it: each keeps its own readers.
 		if err != nil {
@@ -70,4 +70,14 @@ func readdress(t *db.Tx, before, after *feeds.Feed) error {
 		}
 	}
 	return nil
+}
+
+// checkSharing refuses credentials that another feed has for the address. A feed that becomes
+// public again may share its address with the copy that keys went on with, and can then be merged with it.
+func checkSharing(t *db.Tx, feed *feeds.Feed, ownerID string) error {
+	owner, err := db.OrZero(Get(t, ownerID))
+	if err != nil || (owner.Sharing.KeysOnly && !feed.Private()) {
+		return err
+	}
+	return ErrDuplicate
 }

@@ -74,7 +74,9 @@ func (w *Writer) EnrolAs(t *db.Tx, newID string, e Enrolment) (feed feeds.Feed, 
 	}
 	feed.Kept = feed.Kept || e.Kept
 	feed.Settings.Private = feed.Settings.Private || e.Settings.Private
-	feed.Sharing.KeysOnly = feed.Sharing.KeysOnly && e.ByKey
+	if !e.ByKey {
+		feed.Sharing.Join()
+	}
 	if e.Waiting {
 		expedite(&feed, t.Now)
 	}

@@ -110,7 +110,10 @@ func (w *Writer) Merge(t *db.Tx, fromID, intoID string) (feeds.Feed, error) {
 		feed.Merged = slices.Concat(feed.Merged, merged)
 		feed.MergedNames = slices.Concat(feed.MergedNames, []feeds.Names{from.Names()}, from.MergedNames)
 		feed.Kept = feed.Kept || from.Kept
-		feed.Sharing.KeysOnly = feed.Sharing.KeysOnly && from.Sharing.KeysOnly
+		if feed.Sharing.KeysOnly && !from.Sharing.KeysOnly {
+			feed.Sharing.KeysOnly = false
+			feed.Sharing.JoinedByMerge = true
+		}
 		feed.Sharing.Followed = feed.Sharing.Followed || from.Sharing.Followed
 		feed.Settings.Folders = folders
 		feed.Push.Subscribers += from.Push.Subscribers

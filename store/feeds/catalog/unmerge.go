@@ -28,15 +28,37 @@ func (c *Catalog) Unmerge(ctx context.Context, id string) (feeds.Feed, error) {
 			survivor.Settings.Folders = slices.DeleteFunc(slices.Clone(survivor.Settings.Folders), func(folder []string) bool {
 				return slices.ContainsFunc(before.Unmerged.GaveFolders, func(given []string) bool { return slices.Equal(given, folder) })
 			})
-			return nil
+			return leaveToKeys(t, survivor)
 		}))
 		if err != nil {
 			return before, err
 		}
 		after := unmerged(before)
+		if err := leaveToKeys(t, &after); err != nil {
+			return before, err
+		}
 		startOver(&after, t.Now)
 		return after, c.writer.admit(t, &before, &after)
 	})
+}
+
+// leaveToKeys takes a feed out of "all feeds" again, once those that brought it there are no longer merged into it.
+func leaveToKeys(t *db.Tx, feed *feeds.Feed) error {
+	if !feed.Sharing.JoinedByMerge {
+		return nil
+	}
+	for _, id := range feed.Merged {
+		merged, err := db.OrNil(Get(t, id))
+		if err != nil {
+			return err
+		}
+		if merged != nil && !merged.Sharing.KeysOnly && !merged.Sharing.JoinedByMerge {
+			return nil
+		}
+	}
+	feed.Sharing.KeysOnly = true
+	feed.Sharing.JoinedByMerge = false
+	return nil
 }
 
 func unmerged(feed feeds.Feed) feeds.Feed {

@@ -225,7 +225,7 @@ func (m *Importer) file(t *db.Tx, feed *feeds.Feed, item ImportItem) error {
 // file adds what a list knows to a feed, and overwrites nothing.
 func (item ImportItem) file(feed *feeds.Feed) error {
 	feed.Kept = true
-	feed.Sharing.KeysOnly = false
+	feed.Sharing.Join()
 	settings := &feed.Settings
 	if settings.Title == "" && item.Title != feed.Title() {
 		settings.Title = item.Title
