@@ -81,7 +81,7 @@ type Preview struct {
 	Problem     string // why the entry would keep its summary
 }
 
-// Preview fetches the article of a feed's latest entry, and stores nothing with that.
+// Preview fetches the article of a feed's latest entry, and leaves the entry as it is.
 // It fails with history.ErrNoEntry if no entry has a link.
 func (f *Fetcher) Preview(ctx context.Context, feedID, selector string) (Preview, error) {
 	job, err := f.store.History.LatestArticle(ctx, feedID)

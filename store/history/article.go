@@ -170,7 +170,7 @@ func (r *revision) put(e Entry) {
 	}
 }
 
-// serve is put for an entry that readers now get in another form, or at all.
+// serve stores an entry whose text has changed for readers, or whose wait has ended.
 func (r *revision) serve(e Entry) {
 	r.Change.Changed = true
 	e.Touched = r.Version

@@ -26,7 +26,7 @@ const TopicArticles = db.Topic(engine.Articles)
 const (
 	// filledIn is how many of the newest entries get their articles when the setting comes on.
 	filledIn = 20
-	// toldToViews is how many of the newest entries views look at again when it changes.
+	// toldToViews is how many of the newest entries are marked as changed, for views, when the setting goes on or off.
 	toldToViews = 500
 )
 
@@ -193,7 +193,7 @@ func (r *revision) applySetting(now time.Time) {
 	}
 }
 
-// fillIn queues the newest entries that lack their articles, or with again all of the newest.
+// fillIn queues the newest entries that lack their articles. If again is true, it queues those that have one too.
 func (r *revision) fillIn(now time.Time, again bool) {
 	window := slices.Clone(r.Window)
 	slices.SortStableFunc(window, func(a, b Entry) int { return cmp.Or(cmp.Compare(b.Rank(), a.Rank()), cmp.Compare(b.Serial, a.Serial)) })
