@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -29,11 +28,14 @@ func (e dueEntry) compare(other dueEntry) int {
 	return cmp.Or(cmp.Compare(e.due, other.due), strings.Compare(e.key, other.key))
 }
 
-// A dueCache holds, in order, all entries of a table's index that are due before a time.
+// afterAll sorts after every entry.
+var afterAll = dueEntry{due: math.MaxUint64}
+
+// A dueCache holds, in order, all entries of a table's index that come before next.
 // Deleted keys pile up at the front of a queue, and Badger's iterator would step over each.
 type dueCache struct {
 	entries []dueEntry
-	before  uint64
+	next    dueEntry
 }
 
 // dueCaches are shared with views, so neither the map nor its slices are ever changed.
@@ -46,11 +48,10 @@ func (t *transaction) setCache(table engine.Table, cache dueCache) {
 
 func (t *transaction) addDue(table engine.Table, e dueEntry) error {
 	cache := t.caches[table]
-	if at, cached := slices.BinarySearchFunc(cache.entries, e, dueEntry.compare); !cached && e.due < cache.before {
+	if at, cached := slices.BinarySearchFunc(cache.entries, e, dueEntry.compare); !cached && e.compare(cache.next) < 0 {
 		cache.entries = slices.Concat(cache.entries[:at], []dueEntry{e}, cache.entries[at:])
 		if len(cache.entries) > maxCachedDue {
-			cache.before = cache.entries[maxCachedDue].due
-			cache.entries = slices.DeleteFunc(cache.entries, func(e dueEntry) bool { return e.due == cache.before })
+			cache = dueCache{cache.entries[:maxCachedDue], cache.entries[maxCachedDue]}
 		}
 		t.setCache(table, cache)
 	}
@@ -66,37 +67,37 @@ func (t *transaction) deleteDue(table engine.Table, e dueEntry) error {
 	return t.txn.Delete(dueKey(table, e.due, e.key))
 }
 
-// index visits a table's index, earliest first. The stretch that it finds empty is added to the cache.
-func (t *transaction) index(table engine.Table) iter.Seq[dueEntry] {
-	return func(yield func(dueEntry) bool) {
-		cache := t.caches[table]
-		for _, e := range cache.entries {
-			if !yield(e) {
-				return
-			}
-		}
-		prefix := tableKey('d', table, 0)
-		it := t.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
-		defer it.Close()
-		it.Seek(dueKey(table, cache.before, ""))
-		first := uint64(math.MaxUint64)
-		if it.Valid() {
-			first = binary.BigEndian.Uint64(it.Item().Key()[len(prefix):])
-		}
-		if first != cache.before {
-			t.setCache(table, dueCache{t.caches[table].entries, first})
-		}
-		for ; it.Valid(); it.Next() {
-			rest := it.Item().Key()[len(prefix):]
-			if !yield(dueEntry{binary.BigEndian.Uint64(rest), string(rest[dueSize:])}) {
-				return
-			}
-		}
+// dueAt returns the entry at a position of a table's index, or afterAll. The
+// position may be just past the cache, which then takes in some more entries.
+func (t *transaction) dueAt(table engine.Table, position, more int) dueEntry {
+	if cache := t.caches[table]; position == len(cache.entries) && cache.next != afterAll {
+		t.setCache(table, t.extend(table, cache, more))
 	}
+	if entries := t.caches[table].entries; position < len(entries) {
+		return entries[position]
+	}
+	return afterAll
 }
 
+func (t *transaction) extend(table engine.Table, cache dueCache, more int) dueCache {
+	entries := slices.Clip(cache.entries)
+	prefix := tableKey('d', table, 0)
+	it := t.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+	defer it.Close()
+	for it.Seek(dueKey(table, cache.next.due, cache.next.key)); it.Valid(); it.Next() {
+		rest := it.Item().Key()[len(prefix):]
+		e := dueEntry{binary.BigEndian.Uint64(rest), string(rest[dueSize:])}
+		if len(entries) == len(cache.entries)+more {
+			return dueCache{entries, e}
+		}
+		entries = append(entries, e)
+	}
+	return dueCache{entries, afterAll}
+}
+
+// NextDue reads no more than it needs, as what a view adds to the cache is not kept.
 func (t *transaction) NextDue(table engine.Table) (time.Time, error) {
-	for e := range t.index(table) {
+	if e := t.dueAt(table, 0, 1); e != afterAll {
 		return timeOf(e.due), nil
 	}
 	return time.Time{}, nil
@@ -104,9 +105,10 @@ func (t *transaction) NextDue(table engine.Table) (time.Time, error) {
 
 func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]engine.Record, error) {
 	var records []engine.Record
-	for e := range t.index(table) {
+	for {
+		e := t.dueAt(table, len(records), maxCachedDue/2)
 		if e.due > microsOf(now) || len(records) == limit {
-			break
+			return records, nil
 		}
 		record, err := t.Get(table, e.key)
 		if errors.Is(err, engine.ErrNotFound) || (err == nil && microsOf(record.Due) != e.due) {
@@ -118,5 +120,4 @@ func (t *transaction) LockDue(table engine.Table, now time.Time, limit int) ([]e
 			return nil, err
 		}
 	}
-	return records, nil
 }
