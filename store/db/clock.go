@@ -52,7 +52,11 @@ func (c *clock) start(stored reading) {
 	if stored.Steady.IsZero() {
 		c.last.Steady = now
 	}
-	if gap := now.Sub(stored.Latest); gap > 0 && !stored.Serial.IsZero() {
+	lastRun := stored.Latest
+	if now.Before(lastRun) {
+		lastRun = stored.Now // the clock had gone back already, and time has passed on it since
+	}
+	if gap := now.Sub(lastRun); gap > 0 && !stored.Serial.IsZero() {
 		c.last.Serial = stored.Serial.Add(gap)
 	}
 	if back := stored.Now.Sub(wall); back > jumpTolerance {
