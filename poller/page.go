@@ -15,7 +15,7 @@ import (
 // bytes, and where they came from. What went wrong upstream is a *feeds.Failure.
 func (p *Poller) FetchPage(ctx context.Context, url string, options feeds.Request, limit int64) ([]byte, document.Source, error) {
 	reply, err := p.fetchOnce(ctx, url, options)
-	defer reply.Body.Close()
+	defer reply.Body.Close() //nolint:staticcheck // an error may come with a body, and a nil one may be closed
 	if err != nil {
 		return nil, document.Source{}, err
 	}
@@ -26,7 +26,7 @@ func (p *Poller) FetchPage(ctx context.Context, url string, options feeds.Reques
 // that its page or its Link headers name. What went wrong upstream is a *feeds.Failure.
 func (p *Poller) Discover(ctx context.Context, url string, options feeds.Request) ([]document.Candidate, error) {
 	reply, err := p.fetchOnce(ctx, url, options)
-	defer reply.Body.Close()
+	defer reply.Body.Close() //nolint:staticcheck // an error may come with a body, and a nil one may be closed
 	var page []byte
 	if reply.Body != nil {
 		page = reply.Body.Head(min(maxPageSize, reply.Body.Size()))

@@ -116,7 +116,7 @@ func parseLag(text string) (time.Duration, error) {
 func parseTime(column, text string) (time.Time, error) {
 	whole, fraction, _ := strings.Cut(text, ".")
 	if digits, ok := strings.CutSuffix(strings.ToUpper(fraction), "E+09"); ok && len(digits) == 9 {
-		whole = whole + digits // no digit was lost
+		whole += digits // no digit was lost
 		fraction = ""
 	}
 	if seconds, err := strconv.ParseUint(whole, 10, 35); err == nil && strings.Trim(fraction, "0") == "" {

@@ -80,7 +80,7 @@ func (s *State) provenBusy() bool {
 	var occasions, previous int64
 	for _, t := range s.posts {
 		if t-previous >= slot {
-			occasions = occasions + 1
+			occasions++
 			previous = t
 		}
 	}

@@ -22,8 +22,8 @@ func TestFirstPollStartsACheapestPlan(t *testing.T) {
 		for j := planSlots - 1; j >= 0; j-- {
 			var pending, waited float64
 			for k := j + 1; k <= planSlots; k++ {
-				waited = waited + pending
-				pending = pending + posts[k-1]
+				waited += pending
+				pending += posts[k-1]
 				via[k] = price + waited + cost[k]
 				if k < min(j+floor, planSlots) {
 					via[k] = math.Inf(1)

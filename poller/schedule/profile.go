@@ -30,7 +30,7 @@ func (p *profile) blur(keep float64) (blurred profile) {
 	for k := range slotsPerDay {
 		mirror := slotsPerDay - 1 - k
 		forward = forward*keep + p[k]
-		backward = backward * keep
+		backward *= keep
 		blurred[k] += forward * scale
 		blurred[mirror] += backward * scale
 		backward += p[mirror]

@@ -71,7 +71,7 @@ func (f *fetch) answerChallenge(target *url.URL, header http.Header, failure *fe
 			f.reply.Workarounds |= feeds.Challenged
 		}
 	case hasLogin(*options) && f.uses(feeds.Challenged):
-		f.reply.Workarounds = f.reply.Workarounds &^ feeds.Challenged
+		f.reply.Workarounds &^= feeds.Challenged
 		again = challenges["digest"] == nil
 	case challenges["basic"] != nil, challenges["bearer"] != nil:
 	case challenges["digest"] != nil && unusable != nil:

@@ -14,7 +14,7 @@ func TestDatesInOtherLanguagesAndZones(t *testing.T) {
 		"Mi, 10 Dec 2025 09:00:00 +0100":           eight,
 		"Mittwoch, 10. Dezember 2025 09:00 MEZ":    eight,
 		"mer., 10 déc. 2025 09:00:00 +0100":        eight,
-		"mercredi 10 decembre 2025 à 9h00 CET":     eight,
+		"mercredi 10 decembre 2025 à 9h00 CET":     eight, //nolint:misspell // French without its accent
 		"mié, 10 dic 2025 03:00:00 -0500":          eight,
 		"10 de dezembro de 2025 05:00 BRT":         eight,
 		"Ср, 10 дек 2025 11:00:00 MSK":             eight,

@@ -18,7 +18,7 @@ var zoneHours = map[string]float64{
 	"ICT": 7, "WIB": 7, "HKT": 8, "SGT": 8, "MYT": 8, "PHT": 8, "AWST": 8, "WITA": 8,
 	"JST": 9, "KST": 9, "WIT": 9, "ACST": 9.5, "AEST": 10, "ACDT": 10.5, "AEDT": 11, "NZST": 12, "NZDT": 13,
 	"BRST": -2, "NDT": -2.5, "ADT": -3, "ART": -3, "BRT": -3, "CLST": -3, "UYT": -3, "NST": -3.5,
-	"AST": -4, "BOT": -4, "CLT": -4, "VET": -4, "EDT": -4, "EST": -5, "CDT": -5, "COT": -5, "PET": -5, "ECT": -5,
+	"AST": -4, "BOT": -4, "CLT": -4, "VET": -4, "EDT": -4, "EST": -5, "CDT": -5, "COT": -5, "PET": -5, "ECT": -5, //nolint:misspell // Ecuador Time
 	"CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AKDT": -8, "AKST": -9, "HDT": -9, "HST": -10,
 }
 

@@ -45,12 +45,12 @@ func (t *escapedText) seek(offset int) {
 		if plain < 0 || t.Kind == markup.CDATA {
 			plain = len(rest)
 		}
-		t.pos = t.pos + plain
-		t.decoded = t.decoded + plain
+		t.pos += plain
+		t.decoded += plain
 		if plain < len(rest) {
 			char, size := markup.Reference(t.Src[t.pos:])
-			t.pos = t.pos + size
-			t.decoded = t.decoded + utf8.RuneLen(char)
+			t.pos += size
+			t.decoded += utf8.RuneLen(char)
 		}
 	}
 }
@@ -61,8 +61,8 @@ func (t *escapedText) nextToken() bool {
 		pos := next.Start
 		end := next.End
 		if next.Kind == markup.CDATA {
-			pos = pos + len(markup.OpenCDATA)
-			end = end - len(markup.CloseCDATA)
+			pos += len(markup.OpenCDATA)
+			end -= len(markup.CloseCDATA)
 		} else if next.Kind != markup.Text {
 			continue
 		}

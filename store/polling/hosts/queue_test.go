@@ -80,7 +80,7 @@ func TestAHostsSummaryFollowsItsFeeds(outer *testing.T) {
 				if feed.Settings.Paused {
 					continue
 				}
-				demand = demand + feed.Poll.Share.Demand
+				demand += feed.Poll.Share.Demand
 				earliest = feeds.Earlier(earliest, feed.Poll.Planned)
 				if feed.Poll.Share.First {
 					unfetched++
@@ -116,7 +116,7 @@ func BenchmarkPollAtOneHost(b *testing.B) {
 			}}
 			for b.Loop() {
 				now = now.Add(time.Second)
-				polls = polls + 1
+				polls++
 				claims, err := s.Polling.Claim(ctx, 1, hourly())
 				must(b, err)
 				_, err = s.FinishPoll(ctx, &claims[0], result)
