@@ -71,7 +71,7 @@ func mayHoldFeed(status int) bool {
 // Misconfigured sites serve their feeds so, and many readers ignore the status.
 func (f *fetch) readErrorBody(ctx context.Context, response *http.Response, exchange *exchange) {
 	exchange.shortenStall(errorBodyStall)
-	body, err := f.client.decoder.read(ctx, response)
+	body, err := f.client.decoder.limitedTo(f.request.MaxSize).read(ctx, response)
 	if err != nil {
 		return // the status is the better explanation
 	}
@@ -95,7 +95,7 @@ func bringsDocument(response *http.Response) bool {
 
 // read takes in a body, unless that only says where to go.
 func (f *fetch) read(ctx context.Context, target *url.URL, response *http.Response, exchange *exchange) outcome {
-	body, err := f.client.decoder.read(ctx, response)
+	body, err := f.client.decoder.limitedTo(f.request.MaxSize).read(ctx, response)
 	var o outcome
 	if _, damaged := errors.AsType[damage](err); damaged {
 		o = outcome{failure: explain(err), remedy: feeds.Unnegotiated}

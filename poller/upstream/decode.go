@@ -39,6 +39,16 @@ func newDecoder(maxSize int64) decoder {
 	return decoder{maxSize: maxSize, maxCoded: maxSize + maxSize/128 + 1024, unpacking: make(chan struct{}, maxUnpacking)}
 }
 
+// limitedTo returns a decoder with a lower limit, or for 0 the same.
+func (d decoder) limitedTo(maxSize int64) decoder {
+	if maxSize == 0 || maxSize >= d.maxSize {
+		return d
+	}
+	lower := newDecoder(maxSize)
+	lower.unpacking = d.unpacking
+	return lower
+}
+
 // read returns the decoded body of a response.
 func (d decoder) read(ctx context.Context, response *http.Response) (*Body, error) {
 	if response.ContentLength > d.maxCoded {

@@ -22,6 +22,8 @@ type Request struct {
 	Options feeds.Request
 	// ETag and LastModified are sent back exactly as given.
 	ETag, LastModified string
+	// MaxSize, unless 0, lowers the client's limit on the body.
+	MaxSize int64
 	// Subscribers is reported in the User-Agent, unless it is 0.
 	Subscribers int
 	// Workarounds are used from the start. Others are tried if the answer blames
