@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"feedweir/poller/article"
 	"feedweir/poller/upstream"
 	"feedweir/store"
 	"feedweir/store/badgerdb"
@@ -419,4 +420,16 @@ func TestAnEditedEntryGetsItsPageAsItIsNow(t *testing.T) {
 	reading, err := r.store.History.Read(t.Context(), id)
 	r.must(err)
 	r.want("the correction is served", fmt.Sprint(strings.Contains(reading.Body.Entry(0).Item().ContentHTML, "older than we said")), "true")
+}
+
+func TestAPageThatIsTooLargeIsRefusedByItsLength(t *testing.T) {
+	r := newRig(t)
+	r.answer("/large", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(2*article.MaxSize)) // to read the body would be another failure
+	})
+	id := r.enrol("/a", on, "large")
+	r.work(0)
+	r.work(time.Hour)
+	r.asked("/robots.txt /large")
+	r.want("the cause", r.problem(id), "the page is too large")
 }

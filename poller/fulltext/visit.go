@@ -80,7 +80,7 @@ func (v visit) page(ctx context.Context, link string, notBefore time.Time) (webp
 			options = options.Anonymous()
 			options.Certificate = ""
 		}
-		page, _ := v.request(ctx, link, options, "text/html, application/xhtml+xml, */*;q=0.1", article.MaxSize+1, v.mayFetch)
+		page, _ := v.request(ctx, link, options, "text/html, application/xhtml+xml, */*;q=0.1", article.MaxSize, v.mayFetch)
 		// Links often lead to recordings, which would fill the store.
 		if err := article.Check(article.Page{ContentType: page.ContentType, Body: page.Body}); err != nil && page.Problem == "" {
 			return webpages.Page{Problem: err.Error(), Final: true}
@@ -147,7 +147,7 @@ func (v visit) request(ctx context.Context, link string, options feeds.Request, 
 	}
 	options.Headers = slices.DeleteFunc(slices.Clone(options.Headers), func(h feeds.Header) bool { return strings.EqualFold(h.Name, "Accept") })
 	options.Headers = append(options.Headers, feeds.Header{Name: "Accept", Value: accept})
-	reply := v.client.Fetch(ctx, upstream.Request{URL: link, Options: options, Vet: vet, BeforeRedirect: v.awaitTurn})
+	reply := v.client.Fetch(ctx, upstream.Request{URL: link, Options: options, MaxSize: article.MaxSize, Vet: vet, BeforeRedirect: v.awaitTurn})
 	defer reply.Body.Close()
 	if !reply.Sent.IsZero() {
 		v.store.Tally.Count(tally.Tally{UpstreamBytes: reply.WireBytes})
@@ -200,6 +200,9 @@ func failed(err error) webpages.Page {
 	if !known {
 		return webpages.Page{Problem: "the page could not be fetched in time"}
 	}
-	final := failure == errDisallowed || failure.Cause == feeds.CauseGone || failure.Cause == feeds.CauseTooLarge
+	if failure.Cause == feeds.CauseTooLarge {
+		return webpages.Page{Problem: "the page is too large", Final: true} // the client's message speaks of a feed
+	}
+	final := failure == errDisallowed || failure.Cause == feeds.CauseGone
 	return webpages.Page{Problem: failure.Message, Final: final}
 }
