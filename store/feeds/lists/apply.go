@@ -243,7 +243,7 @@ func (k *Keeper) changeSettings(t *db.Tx, feed *feeds.Feed, change func(*feeds.S
 	}
 	_, err := k.feeds.Change(t, feed.ID, func(feed *feeds.Feed) error {
 		feed.Kept = true
-		feed.Sharing.KeysOnly = false
+		feed.Sharing.Join()
 		change(&feed.Settings)
 		return nil
 	})
