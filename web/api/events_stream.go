@@ -2,11 +2,13 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
 
+	"feedweir/store/access"
 	"feedweir/store/events"
 	"feedweir/store/events/changelog"
 	"feedweir/web/internal/httpio"
@@ -45,7 +47,7 @@ func (a eventAPI) stream(w http.ResponseWriter, r *http.Request, q service.Event
 			}
 			page, err = follower.Next(ctx, streamBeat)
 		}
-		if err != nil && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, access.ErrRevoked) && !errors.Is(err, access.ErrScope) {
 			httpio.LogFailure(a.service.Config.Log, r, err)
 		}
 		return nil
