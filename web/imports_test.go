@@ -98,10 +98,10 @@ func TestImportMergesAndNamesEachSkippedLine(t *testing.T) {
 		<outline text="D" xmlUrl="https://d.example/feed"/>
 		</body></opml>`)
 	wantSkips := []service.ImportSkip{
-		{6, "B", "it repeats the feed of line 5"},
-		{8, "Mail", "not a usable feed URL: it is an address for mail or messages, not one on the web"},
-		{9, "No address", "it has no xmlUrl and holds no feeds"},
-		{11, "d.example", catalog.ErrFull.Error()},
+		{Line: 6, Name: "B", Cause: "it repeats the feed of line 5"},
+		{Line: 8, Name: "Mail", Cause: "not a usable feed URL: it is an address for mail or messages, not one on the web"},
+		{Line: 9, Name: "No address", Cause: "it has no xmlUrl and holds no feeds"},
+		{Line: 11, Name: "d.example", Cause: catalog.ErrFull.Error()},
 	}
 	if job.Added != 2 || job.Known != 1 || job.Skipped != 4 || !slices.Equal(job.Skips, wantSkips) {
 		t.Errorf("got %+v", job)

@@ -134,7 +134,7 @@ func decodeUnreserved(address string) string {
 		if c == '%' && i+2 < len(address) {
 			if n, err := strconv.ParseUint(address[i+1:i+3], 16, 8); err == nil && unreserved(byte(n)) {
 				c = byte(n)
-				i = i + 2
+				i += 2
 			}
 		}
 		out.WriteByte(c)

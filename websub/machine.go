@@ -228,7 +228,7 @@ func (m machine) fail(kind setback, problem string) {
 		hubs := m.Offer.Hubs
 		next := (slices.Index(hubs, m.Hub) + 1) % len(hubs)
 		m.Hub = hubs[next]
-		waits = waits / len(hubs)
+		waits /= len(hubs)
 		if next > 0 {
 			m.plan(m.Now)
 			return

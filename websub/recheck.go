@@ -34,7 +34,7 @@ func (m machine) recheck() {
 		m.plan(at)
 		m.Rechecking = true
 		m.Rechecked = at
-		m.Rechecks = m.Rechecks + 1
+		m.Rechecks++
 	}
 }
 

@@ -150,13 +150,12 @@ func (g *Grants) keyWith(ctx context.Context, id string, scope accounts.Scopes) 
 // lockKey locks a key's grants and follows, and returns the number of its grants.
 func lockKey(t *db.Tx, keyID string) (int, error) { return db.OrZero(counts.Lock(t, "count/"+keyID)) }
 
-func addToCount(t *db.Tx, keyID string, delta int) (int, error) {
+func addToCount(t *db.Tx, keyID string, delta int) error {
 	count, err := lockKey(t, keyID)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	count = max(0, count+delta)
-	return count, counts.Put(t, "count/"+keyID, count)
+	return counts.Put(t, "count/"+keyID, max(0, count+delta))
 }
 
 // grant enrols a feed for a key and changes the key's grant to it, in one commit.
@@ -226,7 +225,7 @@ func (g *Grants) newGrant(t *db.Tx, key *accounts.Key, feed *feeds.Feed, created
 	if err != nil {
 		return nil, err
 	}
-	if _, err := addToCount(t, key.ID, +1); err != nil {
+	if err := addToCount(t, key.ID, +1); err != nil {
 		return nil, err
 	}
 	grant := &Grant{KeyID: key.ID, GrantID: feed.GrantID(), Since: end}
@@ -259,7 +258,7 @@ func (g *Grants) saveGrant(t *db.Tx, grant *Grant) error {
 	var err error
 	if grant.LastRead.IsZero() {
 		t.Signal(accounts.TopicKeySettings, grant.KeyID)
-		_, err = addToCount(t, grant.KeyID, -1)
+		err = addToCount(t, grant.KeyID, -1)
 		err = errors.Join(err, grants.Delete(t, grantKey(grant.GrantID, grant.KeyID)), held.Delete(t, heldKey(grant.KeyID, grant.GrantID)))
 	} else {
 		err = grants.Put(t, grantKey(grant.GrantID, grant.KeyID), *grant)

@@ -129,7 +129,7 @@ func (s *State) FinishDeliveries(ctx context.Context, results []DeliveryResult) 
 			r.Failures = 0
 			r.Problem = ""
 		case result.Problem != "":
-			r.Failures = r.Failures + 1
+			r.Failures++
 			r.Problem = result.Problem
 		}
 		r.Claim = 0

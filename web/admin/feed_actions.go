@@ -18,10 +18,10 @@ func (s feedPages) submitAction(w http.ResponseWriter, r *http.Request) error {
 	}
 	switch b.Action {
 	case service.ActionChange:
-		return bulkPages{s.Site}.showBulk(w, r, nil)
+		return bulkPages(s).showBulk(w, r, nil)
 	case service.ActionMerge:
 		if len(b.IDs) > service.MaxGroup {
-			return duplicatePages{s.Site}.showTooMany(w, r, b.IDs)
+			return duplicatePages(s).showTooMany(w, r, b.IDs)
 		}
 		return s.redirect(w, r, mergePath(b.IDs), "")
 	}

@@ -177,12 +177,12 @@ func (s keyPages) askRevoke(w http.ResponseWriter, r *http.Request, key *service
 	if err != nil {
 		return err
 	}
-	consequence := "It stops working at once, with its own addresses, its follows and its subscriptions at the hub. It reads or follows " + words.Count(list.Total, "feed") + "."
+	sentences := []string{"It stops working at once, with its own addresses, its follows and its subscriptions at the hub. It reads or follows " + words.Count(list.Total, "feed") + "."}
 	for _, hook := range hooks {
-		consequence += " The webhook “" + hook.Title() + "” is disabled."
+		sentences = append(sentences, "The webhook “"+hook.Title()+"” is disabled.")
 	}
-	consequence += " Your own proxy addresses go on working, so replace any that its holder knows."
-	q := question{Consequence: consequence, Button: "Revoke", Back: "/admin/keys/" + key.ID}
+	sentences = append(sentences, "Your own proxy addresses go on working, so replace any that its holder knows.")
+	q := question{Consequence: strings.Join(sentences, " "), Button: "Revoke", Back: "/admin/keys/" + key.ID}
 	_, err = s.confirmed(w, r, page{Title: "Revoke the key “" + key.Name + "”?", Section: "keys"}, q)
 	return err
 }

@@ -60,8 +60,8 @@ func (s *EventService) Query(ctx context.Context, request EventRequest, keyID st
 	if err != nil {
 		return q, err
 	}
-	q.Filter.Key = keyID
-	q.Filter.Unrestricted = keyID == ""
+	q.Key = keyID
+	q.Unrestricted = keyID == ""
 	if request.Resumed != "" {
 		// A stream that resumes is not broken by the removal of one of its feeds.
 		q.After, err = s.parseCursor(ctx, "Last-Event-ID", request.Resumed)

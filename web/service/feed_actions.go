@@ -13,12 +13,12 @@ import (
 // An Action is done to one feed or to many.
 type Action string
 
+// The actions. The last two only open a form.
 const (
 	ActionFetch  Action = "fetch"
 	ActionPause  Action = "pause"
 	ActionResume Action = "resume"
 	ActionRemove Action = "remove"
-	// These only open the form for it.
 	ActionChange Action = "change"
 	ActionMerge  Action = "merge"
 )

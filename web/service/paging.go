@@ -4,6 +4,7 @@ import (
 	"feedweir/web/internal/words"
 )
 
+// The size of a page, and the number of pages.
 const (
 	defaultPerPage = 50
 	MaxPerPage     = 1000

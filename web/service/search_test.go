@@ -147,7 +147,7 @@ func (r *rig) compareIndexWithScan() {
 
 func (r *rig) compareFoldersWithScan() {
 	r.t.Helper()
-	members, err := r.Service.Views.countMembers(r.t.Context())
+	members, err := r.Views.countMembers(r.t.Context())
 	r.must(err)
 	for _, path := range []FolderPath{{"News"}, {"News", "3"}, {"Art"}} {
 		found, err := r.scanFeeds(r.t.Context(), &FeedQuery{FeedFilter: FeedFilter{Folder: feeds.FormatFolder(path)}}, 1)

@@ -73,7 +73,7 @@ func NewStacks(columns []Column, series []Series) Stacks {
 			s.Layers[i].Total += value
 		}
 		s.Bars = append(s.Bars, bar)
-		s.Total = s.Total + bar.Total
+		s.Total += bar.Total
 		tallest = max(tallest, bar.Total)
 	}
 	s.scale(tallest)

@@ -59,12 +59,12 @@ func NewWeek(posts, polls [7 * 24]uint8) Week {
 				w.Busiest = cell.Name
 			}
 			day.Cells = append(day.Cells, cell)
-			day.Posts = day.Posts + cell.Posts
-			day.Polls = day.Polls + cell.Polls
+			day.Posts += cell.Posts
+			day.Polls += cell.Polls
 		}
 		w.Days = append(w.Days, day)
-		w.Posts = w.Posts + day.Posts
-		w.Polls = w.Polls + day.Polls
+		w.Posts += day.Posts
+		w.Polls += day.Polls
 	}
 	for hour := 0; hour < 24; hour += 3 {
 		w.Hours = append(w.Hours, Tick{(float64(hour) + 0.5) * w.CellWidth, fmt.Sprintf("%02d", hour)})
