@@ -69,6 +69,9 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) (sweep Sw
 	step("optimise", s.db.Engine.Optimise(ctx))
 	sweep.BytesAfter, err = s.Size(ctx)
 	step("measure the store", err)
+	if errors.Is(context.Cause(ctx), db.ErrBusy) {
+		return sweep, db.ErrBusy // the lease ran out, as when the clock leaps, and another node has taken over
+	}
 	return sweep, errors.Join(errs...)
 }
 
