@@ -216,7 +216,7 @@ type View struct {
 	ID string `json:"id"`
 	ViewDefinition
 	ProxyURL    string    `json:"proxy_url"`
-	Private     bool      `json:"private" doc:"One of its sources is."`
+	Private     bool      `json:"private" doc:"One of its sources is, or once was."`
 	Format      string    `json:"format"`
 	Sources     int       `json:"sources" doc:"The feeds that it follows now."`
 	Entries     int       `json:"entries"`
