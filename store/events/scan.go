@@ -146,6 +146,9 @@ func (s *scanner) find(record changelog.Record) ([]Found, error) {
 			if err != nil {
 				return nil, err
 			}
+			if found.origin == nil || (found.origin.feed.Private() && !source.feed.Private()) {
+				continue // the view has lost the source, and may no longer name it
+			}
 		}
 		all = append(all, found)
 	}
