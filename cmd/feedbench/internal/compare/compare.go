@@ -42,7 +42,7 @@ func (o Options) figures(library *synth.Library) map[string]figure {
 	keywords := func(s *subject, ctx context.Context) (trial.Lap, error) { return s.keywordViews(ctx, o.Keywords) }
 	return map[string]figure{
 		"unchanged":    {"an unchanged poll", polls, o.Batch, library.Typical, (*subject).unchanged},
-		"news":         {"a poll with a new entry", writes, o.Batch, library.Typical, (*subject).newEntries},
+		"news":         {"a poll with a new entry", polls, o.Batch, library.Typical, (*subject).newEntries},
 		"episode":      {"a new episode among " + episodes, writes, 1, podcast, (*subject).newEntries},
 		"views":        {"a new episode, read in three views", writes, 1, podcast, (*subject).threeViews},
 		"date":         {"a new build date", writes, 1, podcast, (*subject).newBuildDate},
