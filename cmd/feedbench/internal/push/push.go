@@ -139,8 +139,8 @@ type audience struct {
 func (x *run) gather(ctx context.Context, size int) (*audience, error) {
 	feed := x.Publisher.Feed(x.feeds)
 	a := &audience{feed, x.enlisted, feed.Window}
-	x.feeds = x.feeds + 1
-	x.enlisted = x.enlisted + (size+9)/10*10
+	x.feeds++
+	x.enlisted += (size + 9) / 10 * 10
 	x.stallAt.Store(0)
 	err := rig.Each(ctx, size, 16, func(i int) error {
 		return x.subscribers.Subscribe(ctx, x.Cluster.Node(i), x.Cluster.Nodes[0].URL(x.Paths[feed.Number]), a.first+i)

@@ -124,8 +124,8 @@ func (c *LogCount) Await(ctx context.Context, want int) error {
 	return Eventually(ctx, 2*time.Minute, func() error {
 		added, err := io.ReadAll(io.NewSectionReader(log, c.offset, math.MaxInt32))
 		lines := added[:bytes.LastIndexByte(added, '\n')+1]
-		c.offset = c.offset + int64(len(lines))
-		c.count = c.count + bytes.Count(lines, c.text)
+		c.offset += int64(len(lines))
+		c.count += bytes.Count(lines, c.text)
 		if err == nil && c.count < want {
 			err = fmt.Errorf("the log has %q %d times, not %d", c.text, c.count, want)
 		}

@@ -64,12 +64,11 @@ func (m *merges) run(ctx, acting context.Context) {
 func (m *merges) mergePair(ctx, acting context.Context, leaving, staying *twin) error {
 	m.changes.RLock()
 	defer m.changes.RUnlock()
-	post := func(int) error {
+	postToBoth := func() {
 		for range twinsWindow - 1 {
 			m.twins.Post(leaving.feed)
 			m.twins.Post(staying.feed)
 		}
-		return nil
 	}
 	var away twin // a reader of the leaving address, who is off from its first document until the end
 	for _, step := range []func(node int) error{
@@ -77,15 +76,22 @@ func (m *merges) mergePair(ctx, acting context.Context, leaving, staying *twin) 
 		func(node int) error { return leaving.read(ctx, node, 1, 3) },
 		func(int) error {
 			away = *leaving
-			return post(0)
+			postToBoth()
+			return nil
 		},
 		func(node int) error { return leaving.read(ctx, node, 1, 5) },
 		func(node int) error { return staying.enrol(ctx, node) },
 		func(node int) error { return staying.read(ctx, node, 3, 5) },
-		post,
+		func(int) error {
+			postToBoth()
+			return nil
+		},
 		func(node int) error { return errors.Join(leaving.read(ctx, node, 1, 7), staying.read(ctx, node, 3, 7)) },
 		func(int) error { return m.merge(ctx, acting, leaving, staying) },
-		post,
+		func(int) error {
+			postToBoth()
+			return nil
+		},
 		func(node int) error {
 			return errors.Join(leaving.read(ctx, node, 1, 9), staying.read(ctx, node, 3, 9), away.read(ctx, node, 1, 9))
 		},
