@@ -61,11 +61,8 @@ func (p *Proxy) setHeader(x *exchange, v *validators) http.Header {
 	if x.params != (params{}) {
 		header["Link"] = []string{link(x.params.url(p.config.PublicURL, x.permit.address), "canonical")}
 	}
-	// feedparser resolves relative ids against this, so they stay what they were without us.
-	if x.permit.location != nil && x.state.location != nil {
-		header["Content-Location"] = x.state.location
-	} else if x.permit.location != nil {
-		header["Content-Location"] = x.permit.location
+	if location := x.contentLocation(); location != nil {
+		header["Content-Location"] = location
 	}
 	if header["Vary"] == nil {
 		header["Vary"] = valueVary
@@ -166,4 +163,20 @@ func (p *Proxy) writeWithDeadline(x *exchange, piece []byte) bool {
 	n, err := x.w.Write(piece)
 	p.bytesSent.Add(int64(n))
 	return err == nil
+}
+
+// maxLocation keeps the headers within 4 KiB, past which nginx answers 502.
+const maxLocation = 2048
+
+// contentLocation returns the publisher's URL for a reader that asked by it.
+// feedparser resolves relative ids against it, so they stay what they were without us.
+func (x *exchange) contentLocation() []string {
+	location := x.permit.location
+	if location != nil && x.state.location != nil {
+		location = x.state.location
+	}
+	if location == nil || len(location[0]) > maxLocation {
+		return nil
+	}
+	return location
 }

@@ -37,7 +37,7 @@ func TestTheLastGoodCopySurvivesEveryFault(t *testing.T) {
 		fault      http.HandlerFunc
 		firstFetch int // the status that a reader gets if there is no good copy
 	}{
-		"500":             {answerWith(500, atomFeed("", 9)), 502},
+		"500":             {answerWith(500, "<html><body>Internal error</body></html>"), 502},
 		"503":             {answerWith(503, ""), 502},
 		"404":             {answerWith(404, ""), 404},
 		"an HTML page":    {answerWith(200, "<!DOCTYPE html><html><body>Back soon</body></html>"), 502},
