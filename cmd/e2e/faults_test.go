@@ -31,6 +31,7 @@ func answerWith(status int, body string, header ...string) http.HandlerFunc {
 }
 
 func TestTheLastGoodCopySurvivesEveryFault(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	n, good := startNode(t, quickPolls("--fetch-timeout=2s")...), atomFeed("", 3, 2, 1)
 	for name, c := range map[string]struct {

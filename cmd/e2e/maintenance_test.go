@@ -9,6 +9,7 @@ import (
 )
 
 func TestADaemonThatIsAlwaysKilledEarlyStillPrunesItsHistory(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	publisher, n := newOrigin(t), startNode(t, quickPolls()...)
 	url := publisher.publish("/feed", atomFeed("", 3, 2, 1))

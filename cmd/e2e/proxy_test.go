@@ -45,6 +45,7 @@ func TestACrowdOfReadersAndTenKillsCostThePublisherOneRequest(t *testing.T) {
 }
 
 func TestPollsAreConditionalAndCarryNothingOfTheReaders(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	const etag, date, query = `W/"v1;odd"`, "Sun, 6 Nov 1994 08:49:37 +0000", "?b=2&a=%7e&&token=hush"
 	publisher, n := newOrigin(t), startNode(t, quickPolls("--contact=ops@feeds.example")...)

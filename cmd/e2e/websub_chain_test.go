@@ -86,6 +86,7 @@ func TestAKillAfterAPushLosesNeitherEntryNorDelivery(t *testing.T) {
 }
 
 func TestAKillAfterA202LosesNoRequest(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	f := newVerifiedFeed(t)
 	callback := f.publisher.handle("/reader", neverAnswer)

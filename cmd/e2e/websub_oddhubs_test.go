@@ -58,6 +58,7 @@ func TestOddLeasesAndUnaskedVerifications(t *testing.T) {
 }
 
 func TestARenewalThatMeets503WaitsAndKeepsTheOldLease(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	const pause = 7 * time.Second // more than the first back-off
 	f := newPushedFeed(t, startPublic(t), func(w http.ResponseWriter, r hubRequest) {
