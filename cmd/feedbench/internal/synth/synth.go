@@ -156,6 +156,10 @@ func (f Feed) AppendEntry(out []byte, n int) []byte {
 			f.Number, n, cut(48), Ref{f.Number, n}.Link(), f.Published(n).Format(time.RFC1123Z))
 	}
 	size := f.EntrySize/2 + int(dice.Uint64()%uint64(f.EntrySize+1))
+	if f.ShortEvery > 0 {
+		// A push under half the size of the polled entries is held as a stub, which only the short ones are meant to be.
+		size = max(size, f.EntrySize*3/4)
+	}
 	return fmt.Appendf(out, `<item><guid isPermaLink="false">%[1]d-%[2]d</guid><title>%[3]s</title>`+
 		`<link>%[8]s</link><pubDate>%[4]s</pubDate><category>%[5]s</category>`+
 		`<description><![CDATA[<p>%[6]s<a href="https://site%[1]d.example/about">more</a></p><p>%[7]s</p>]]></description></item>`,
