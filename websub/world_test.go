@@ -22,6 +22,7 @@ import (
 	"feedweir/store/polling"
 	"feedweir/store/push"
 	"feedweir/store/work"
+	"feedweir/store/work/worktest"
 )
 
 const (
@@ -101,19 +102,7 @@ func (w *world) Render(ctx context.Context, address string, since feeds.Version)
 // drain does a queue's due jobs, and returns when it next has any.
 func drain[Job any](w *world, q work.Queue[Job]) time.Time {
 	w.t.Helper()
-	for range 1000 {
-		due, err := q.NextDue(w.ctx)
-		if w.must(err); due.IsZero() || due.After(w.store.Now()) {
-			return due
-		}
-		jobs, err := q.Claim(w.ctx, q.Width)
-		w.must(err)
-		for _, job := range jobs {
-			q.Do(w.ctx, job)
-		}
-	}
-	w.t.Fatalf("the %s stay due for ever", q.Name)
-	return time.Time{}
+	return worktest.Drain(w.ctx, w.t, w.store.Now, q)
 }
 
 // pass lets time go by, and does all work at the instant that it is due.

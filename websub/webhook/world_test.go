@@ -23,6 +23,7 @@ import (
 	"feedweir/store/polling"
 	"feedweir/store/push"
 	"feedweir/store/work"
+	"feedweir/store/work/worktest"
 )
 
 const day = 24 * time.Hour
@@ -86,19 +87,7 @@ func (*world) CheckURL(context.Context, string) error { return nil }
 // drain does a queue's due jobs, and returns when it next has any.
 func drain[Job any](w *world, q work.Queue[Job]) time.Time {
 	w.t.Helper()
-	for range 1000 {
-		due, err := q.NextDue(w.ctx)
-		if w.must(err); due.IsZero() || due.After(w.store.Now()) {
-			return due
-		}
-		jobs, err := q.Claim(w.ctx, q.Width)
-		w.must(err)
-		for _, job := range jobs {
-			q.Do(w.ctx, job)
-		}
-	}
-	w.t.Fatalf("the %s stay due for ever", q.Name)
-	return time.Time{}
+	return worktest.Drain(w.ctx, w.t, w.store.Now, q)
 }
 
 // pass lets time go by, and sends each delivery at the instant that it is due.
