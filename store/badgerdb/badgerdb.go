@@ -60,7 +60,10 @@ const valueLogSize = 16 << 20
 
 // tuned trades Badger's defaults, made for large servers, for a small and bounded footprint.
 func tuned(dir string, log *slog.Logger) badger.Options {
-	return badger.DefaultOptions(dir).
+	options := badger.DefaultOptions(dir)
+	// Compactions keep up to eight buffers of several times a table's size, so deeper levels get no larger tables.
+	options.TableSizeMultiplier = 1
+	return options.
 		WithLogger(logger{log}).
 		WithBypassLockGuard(true).
 		WithMetricsEnabled(false).

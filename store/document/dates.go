@@ -39,6 +39,9 @@ func dateText(text []byte) string {
 func setDates(doc *Document, dates []entryDates) {
 	odd := 0
 	for i, d := range dates {
+		if d == (entryDates{}) {
+			continue // it has none, or has them from a memo
+		}
 		published, usualPublished := usualDate(d.published)
 		updated, usualUpdated := usualDate(d.updated)
 		if (!usualPublished || !usualUpdated) && odd < maxOddDates {

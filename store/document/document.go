@@ -83,6 +83,7 @@ type Source struct {
 type Document struct {
 	Body    Body
 	Entries []Entry // Entries[i] describes Body.Entry(i)
+	Memos   []Memo  // none, or one for each entry
 
 	Title, SiteURL string
 	Self           string      // the publisher's: absolute, but otherwise as written
@@ -114,13 +115,20 @@ type Entry struct {
 
 // Parse reads and cleans a feed. It never writes to raw, but the Body shares
 // raw's memory if no edit was needed.
-func Parse(raw []byte, src Source) (*Document, error) { return read(raw, src, markup.KeepNothing) }
+func Parse(raw []byte, src Source) (*Document, error) { return Reparse(raw, src, nil) }
+
+// Reparse gives what Parse would, but does not read the entries that it has memos of.
+func Reparse(raw []byte, src Source, memos Memos) (*Document, error) {
+	p := parser{keep: markup.KeepNothing, memos: memos}
+	return p.read(raw, src)
+}
 
 // Salvage is for when a document that Parse found Truncated is all there is. As
 // forgiving readers do, it adds the XML entry that was cut, without its
 // unfinished part, if that leaves a title and a link. Otherwise it returns whole.
 func Salvage(whole *Document, raw []byte, src Source) *Document {
-	doc, err := read(raw, src, markup.KeepWholeChildren)
+	p := parser{keep: markup.KeepWholeChildren}
+	doc, err := p.read(raw, src)
 	if err != nil || len(doc.Entries) != len(whole.Entries)+1 {
 		return whole
 	}
@@ -130,11 +138,20 @@ func Salvage(whole *Document, raw []byte, src Source) *Document {
 	return doc
 }
 
-func read(raw []byte, src Source, keep markup.Keep) (*Document, error) {
+// A parser has the terms on which one document is read.
+type parser struct {
+	keep  markup.Keep
+	memos Memos
+	base  base
+	limit int // on the size of the cleaned text
+}
+
+func (p *parser) read(raw []byte, src Source) (*Document, error) {
 	choice := chooseLabel(raw, src)
-	limit := max(len(choice.text), len(raw)+len(raw)/2) + spareGrowth
+	p.base = sourceBase(src.URL)
+	p.limit = max(len(choice.text), len(raw)+len(raw)/2) + spareGrowth
 	parse := func(text []byte, declared string) (*Document, error) {
-		doc, err := parseText(text, declared, sourceBase(src.URL), limit, keep)
+		doc, err := p.parseText(text, declared)
 		if err == nil && doc.Truncated && len(doc.Entries) == 0 {
 			return nil, errCut
 		}
@@ -160,7 +177,7 @@ func read(raw []byte, src Source, keep markup.Keep) (*Document, error) {
 }
 
 // parseText reads UTF-8, or undecoded bytes whose XML declaration is to go on saying declared.
-func parseText(text []byte, declared string, base base, limit int, keep markup.Keep) (*Document, error) {
+func (p *parser) parseText(text []byte, declared string) (*Document, error) {
 	start := bytes.TrimLeft(text, markup.Space+"\uFEFF\x00")
 	if len(start) == 0 {
 		return nil, fmt.Errorf("%w: the body is empty", ErrNotFeed)
@@ -169,20 +186,20 @@ func parseText(text []byte, declared string, base base, limit int, keep markup.K
 		if len(bytes.TrimLeft(text, markup.Space)) == len(start) {
 			start = text
 		}
-		return parseJSON(start, base, limit)
+		return parseJSON(start, p.base, p.limit)
 	}
-	repaired, truncated, err := markup.Repair(text, limit, keep)
+	repaired, truncated, err := markup.Repair(text, p.limit, p.keep)
 	switch {
 	case err == nil:
-		return parseXML(markup.Redeclare(repaired, declared), truncated, base, limit)
+		return p.parseXML(markup.Redeclare(repaired, declared), truncated)
 	case !errors.Is(err, markup.ErrNoRoot) && !errors.Is(err, markup.ErrHTML):
 		return nil, limitError(err)
 	}
-	if to := redirectTarget(start, base); to != "" {
+	if to := redirectTarget(start, p.base); to != "" {
 		return nil, &MovedError{To: to}
 	}
 	if at := findJSONFeed(start); at >= 0 {
-		return parseJSON(start[at:], base, limit)
+		return parseJSON(start[at:], p.base, p.limit)
 	}
 	cause := "plain text or binary data"
 	switch {

@@ -93,6 +93,7 @@ func checkInput(t failer, raw []byte) {
 	}
 	equal(t, "leaks", bytes.Contains(doc.Body.Bytes, []byte(secret)) && !bytes.Contains(raw, []byte(secret)), false)
 	checkDocument(t, doc)
+	checkMemos(t, raw, doc)
 	_, err = json.Marshal(Items(fragments(doc.Body)))
 	equal(t, "items", err, nil)
 }

@@ -12,13 +12,13 @@ import (
 
 // parseXML cleans well-formed XML, and then indexes the result, so that what a
 // Document says is true of the bytes that readers get.
-func parseXML(text []byte, truncated bool, base base, limit int) (*Document, error) {
+func (p *parser) parseXML(text []byte, truncated bool) (*Document, error) {
 	doc := &Document{Truncated: truncated}
-	text, err := cleanXML(doc, text, base, limit)
+	text, clean, err := p.cleanXML(doc, text)
 	if err != nil {
 		return nil, err
 	}
-	return doc, indexXML(doc, text)
+	return doc, indexXML(doc, text, clean)
 }
 
 // A feedWalker names elements by their meaning, whatever prefixes a feed uses.

@@ -19,6 +19,10 @@ type cleaner struct {
 	entries int
 	page    base // of the current entry
 	hints   hintFields
+
+	memos Memos
+	frame uint64 // the frameDigest of the current root or channel
+	clean []cleanEntry
 }
 
 // content says what the inside of an element is.
@@ -32,18 +36,26 @@ const (
 	xhtmlContent // as child elements only
 )
 
-// cleanXML returns the edited text, and notes in doc the links that it removed.
-func cleanXML(doc *Document, text []byte, base base, limit int) ([]byte, error) {
-	c := cleaner{feedWalker: walkFeed(text), doc: doc, out: patch.New(text, limit)}
-	c.element("", frameContent, base)
+// cleanXML returns the edited text and the entries that needed no edit. It notes in doc the links that it removed.
+func (p *parser) cleanXML(doc *Document, text []byte) ([]byte, []cleanEntry, error) {
+	c := cleaner{feedWalker: walkFeed(text), doc: doc, out: patch.New(text, p.limit), memos: p.memos}
+	c.channel("", p.base)
 	if c.entries > maxEntries {
-		return nil, errEntries
+		return nil, nil, errEntries
 	}
 	if err := c.out.Err(); err != nil {
-		return nil, limitError(err)
+		return nil, nil, limitError(err)
 	}
 	doc.Hints.Interval = c.hints.interval()
-	return c.out.Bytes(), nil
+	return c.out.Bytes(), c.clean, nil
+}
+
+// channel cleans the root or a channel.
+func (c *cleaner) channel(name string, outer base) {
+	around := c.frame
+	c.frame = c.frameDigest(c.innerBase(outer))
+	c.element(name, frameContent, outer)
+	c.frame = around
 }
 
 func (c *cleaner) element(name string, inside content, outer base) {
@@ -72,7 +84,7 @@ func (c *cleaner) child(parent content, base base) {
 		c.element(name, c.contentOf(name), base)
 	case c.atChannel(name):
 		c.adoptNamespace()
-		c.element(name, frameContent, base)
+		c.channel(name, base)
 	case c.atEntry(name):
 		c.entry(name, base)
 	case c.takeHint(name):

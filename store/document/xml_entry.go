@@ -17,13 +17,35 @@ type entryFields struct {
 	entryDates
 }
 
-// entry reads the current element as an entry.
+// entry adds the current element as an entry.
 func (x *indexer) entry(scope int) {
 	start := x.Start
+	inherited := x.inherited
+	clean := x.takeClean()
+	var e Entry
+	var dates entryDates
+	if clean.memo == nil {
+		e, dates = x.readEntry()
+	} else {
+		e = clean.memo.entry()
+		x.charge(clean.memo.Inherited)
+		x.Jump(start + clean.size)
+	}
+	x.doc.Entries = append(x.doc.Entries, e)
+	x.doc.Memos = append(x.doc.Memos, Memo{Digest: clean.digest, Inherited: x.inherited - inherited})
+	x.dates = append(x.dates, dates)
+
+	body := &x.doc.Body
+	x.charge(len(body.Scopes[scope].Base) + len(body.Scopes[scope].Lang))
+	body.Spans = append(body.Spans, span{Start: start, End: x.End, Scope: scope})
+}
+
+func (x *indexer) readEntry() (Entry, entryDates) {
 	core := x.core
 	resource := attr(&x.Scanner, "about")
 	x.adoptNamespace()
 	x.frameDepth = x.Depth - 1
+	x.text = x.text[:0]
 	x.inherit()
 
 	var f entryFields
@@ -53,12 +75,7 @@ func (x *indexer) entry(scope int) {
 	e.Title = cmp.Or(f.title, f.otherTitle)
 	f.published = cmp.Or(f.published, f.otherDate)
 	e.identify(cmp.Or(f.id, resource), f.identity)
-
-	body := &x.doc.Body
-	x.charge(len(body.Scopes[scope].Base) + len(body.Scopes[scope].Lang))
-	body.Spans = append(body.Spans, span{Start: start, End: x.End, Scope: scope})
-	x.doc.Entries = append(x.doc.Entries, e)
-	x.dates = append(x.dates, f.entryDates)
+	return e, f.entryDates
 }
 
 func (x *indexer) entryField(e *Entry, f *entryFields) {

@@ -23,6 +23,7 @@ type indexer struct {
 	feedWalker
 	doc   *Document
 	dates []entryDates
+	clean []cleanEntry // those that are still to come
 	err   error
 
 	metadata bool // the frame says something that only a feed would
@@ -37,9 +38,11 @@ type indexer struct {
 	room            [digestChunk]byte
 }
 
-func indexXML(doc *Document, text []byte) error {
-	x := indexer{feedWalker: walkFeed(text), doc: doc, charged: map[*markup.Binding]int{}}
+func indexXML(doc *Document, text []byte, clean []cleanEntry) error {
+	x := indexer{feedWalker: walkFeed(text), doc: doc, clean: clean, charged: map[*markup.Binding]int{}}
 	doc.Body = Body{Format: x.format, Bytes: text}
+	doc.Entries = slices.Grow(doc.Entries, len(clean))
+	doc.Memos = slices.Grow(doc.Memos, len(clean))
 	plainAtom := x.format == Atom && x.Namespace(x.Name).Usual != "atom"
 	x.frame(scope{})
 	switch {
@@ -55,6 +58,7 @@ func indexXML(doc *Document, text []byte) error {
 		doc.Meta.add(sumOf(fmt.Appendf(nil, "%d", doc.Hints)))
 	}
 	setDates(doc, x.dates)
+	x.completeMemos()
 	return nil
 }
 

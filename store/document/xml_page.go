@@ -10,6 +10,10 @@ import (
 // entry cleans the current element as an entry.
 func (c *cleaner) entry(name string, outer base) {
 	c.entries++
+	if c.recall() {
+		return
+	}
+	start := c.Start
 	core := c.core
 	c.adoptNamespace()
 	inner := c.innerBase(outer)
@@ -27,6 +31,9 @@ func (c *cleaner) entry(name string, outer base) {
 	}
 	c.core = core
 	c.page = base{}
+	if !c.out.EditedPast(start) {
+		c.clean = append(c.clean, c.cleanEntry(start))
+	}
 }
 
 // findLink looks ahead in the current entry for its absolute link, and for a guid that may stand for one.

@@ -67,16 +67,24 @@ type namespaces struct {
 	declared []*Binding
 }
 
+// These two hold in every document. Nothing changes them.
+var (
+	noBinding  = newBinding("", "", 0)
+	xmlBinding = newBinding("xml", xmlNamespace, 0)
+)
+
+func newBinding(prefix, uri string, depth int) *Binding {
+	id := sha256.Sum256([]byte(uri))
+	return &Binding{Prefix: prefix, URI: uri, Usual: usualPrefixes[looseURI(uri)], ID: [16]byte(id[:]), Depth: depth}
+}
+
 func newNamespaces() namespaces {
-	n := namespaces{byPrefix: map[string]*Binding{}}
-	n.bind("", "", 0)
-	n.bind("xml", xmlNamespace, 0)
-	return n
+	return namespaces{map[string]*Binding{"": noBinding, "xml": xmlBinding}, []*Binding{noBinding, xmlBinding}}
 }
 
 func (n *namespaces) bind(prefix, uri string, depth int) {
-	id := sha256.Sum256([]byte(uri))
-	b := &Binding{prefix, uri, usualPrefixes[looseURI(uri)], [16]byte(id[:]), depth, n.byPrefix[prefix]}
+	b := newBinding(prefix, uri, depth)
+	b.hidden = n.byPrefix[prefix]
 	n.byPrefix[prefix] = b
 	n.declared = append(n.declared, b)
 }

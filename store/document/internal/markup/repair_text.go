@@ -2,7 +2,9 @@ package markup
 
 import (
 	"bytes"
+	"encoding/binary"
 	"html"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,8 +19,8 @@ const maxEntityName = 64
 // dropForbidden removes the characters that XML allows nowhere.
 func dropForbidden(src []byte) []byte {
 	out := patch.New(src, len(src))
-	for i, c := range src {
-		switch {
+	for i := skipHarmless(src, 0); i < len(src); i = skipHarmless(src, i+1) {
+		switch c := src[i]; {
 		case c >= ' ' && c != 0xEF:
 		case c < ' ' && !IsSpace(c):
 			out.Replace(i, i+1, standIn(rune(c)))
@@ -27,6 +29,20 @@ func dropForbidden(src []byte) []byte {
 		}
 	}
 	return out.Bytes()
+}
+
+// skipHarmless returns the position of the next byte that may be a control character or begin U+FFFE.
+// It looks at eight at a time.
+func skipHarmless(src []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(src); i += 8 {
+		word := binary.LittleEndian.Uint64(src[i:])
+		lead := word ^ (0xEF * ones)
+		if found := ((word-' '*ones)&^word | (lead-ones)&^lead) & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	return i
 }
 
 // standIn keeps apart the words around a word processor's line or page break.

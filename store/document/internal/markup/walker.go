@@ -66,6 +66,15 @@ func (w *Walker) Leave(depth int) {
 	}
 }
 
+// Jump goes from a start tag to the end of its element, which is known to be at end.
+func (w *Walker) Jump(end int) {
+	w.names.leave(w.Depth)
+	w.Depth--
+	w.Kind = EndTag
+	w.Start = end
+	w.End = end
+}
+
 // Rewind goes back to the start tag at start, of an element at depth that the walker has not moved past.
 func (w *Walker) Rewind(start, depth int) {
 	w.names.leave(depth)

@@ -44,6 +44,9 @@ func (b *Buffer) Replace(start, end int, text string) {
 // Offset tells where pos, which no edit has passed yet, will be in the result.
 func (b *Buffer) Offset(pos int) int { return len(b.out) + pos - b.done }
 
+// EditedPast reports whether any edit ends after pos.
+func (b *Buffer) EditedPast(pos int) bool { return b.done > pos }
+
 // Refuse ends the editing as if the text had grown past its limit.
 func (b *Buffer) Refuse() { b.err = ErrGrowth }
 
