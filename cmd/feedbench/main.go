@@ -33,7 +33,7 @@ type commands struct {
 	Seed       uint64       `default:"1" help:"Seed of the feeds, the requests and the faults."`
 
 	All      everything        `cmd:"" default:"withargs" help:"Run all that follows but full-text, soak and compare, with any of their flags. This is the default."`
-	Serve    serving.Options   `cmd:"" help:"Race nginx, Varnish and a bare handler under wrk."`
+	Serve    serving.Options   `cmd:"" help:"Race nginx, Varnish and the floor under wrk."`
 	Scale    scale.Options     `cmd:"" help:"Enrol and poll many feeds, and restart with all of them overdue."`
 	Growth   scale.Growth      `cmd:"" help:"Idle with 100 feeds, fetch huge documents, and catch many readers up."`
 	Push     push.Options      `cmd:"" help:"Time pushes on their way to subscribers."`
@@ -44,8 +44,8 @@ type commands struct {
 	Miniflux miniflux.Options  `cmd:"" help:"Have Miniflux and feedweir poll the same feeds."`
 	FullText miniflux.FullText `cmd:"" help:"Have Miniflux and feedweir fetch the same articles, and score them."`
 	Soak     soak.Options      `cmd:"" help:"Kill nodes at random, and check that nothing acknowledged is lost."`
-	Compare  compare.Options   `cmd:"" help:"Measure what polls and cold reads cost, by turns with another feedweir."`
-	Bare     serving.Bare      `cmd:"" hidden:""`
+	Compare  compare.Options   `cmd:"" help:"Measure what polls, reads and events cost, by turns with another feedweir."`
+	Floor    serving.Floor     `cmd:"" hidden:""`
 }
 
 type everything struct {

@@ -23,7 +23,7 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "bare" { // the serving benchmark runs its own program again
+	if len(os.Args) > 1 && os.Args[1] == "floor" { // the serving benchmark runs its own program again
 		main()
 		return
 	}
@@ -121,16 +121,16 @@ func writeScript(path, script string) error {
 func TestEveryPartRuns(t *testing.T) {
 	t.Parallel()
 	for args, texts := range map[string][]string{
-		"serve --rounds=1 --lap=1s --workloads=mix --connections=4":                                    {"× nginx", "× Varnish", "bare net/http"},
-		"scale --sizes=40 --restore-above=1 --restarts=1 --window=3s":                                  {"Scale: enrolment", "search that finds one", "PostgreSQL, 3 nodes"},
-		"--engines=badger growth --idle=1ms --documents=1 --returning=5 --entry-size=100":              {"Idle with 100 feeds", "Returning readers"},
-		"--engines=postgres push --pushes=3 --subscribers=20 --fanouts=1":                              {"PostgreSQL, 1 node", "PostgreSQL, 3 nodes"},
-		"--engines=badger miniflux --followed=10":                                                      {"| Miniflux ", "| feedweir on Badger "},
-		"events --pushes=3 --streams=10 --log=100":                                                     {"| PostgreSQL, 3 nodes ", "newest page of 1,000"},
-		"keys --keys=3 --follows=10 --rounds=1":                                                        {"| PostgreSQL | a read at a key's address", "among 171 of others"},
-		"--engines=badger compare --rounds=1 --batch=10 --episodes=50 --keywords=3 " + binary:          {"a new build date", "logged", "a cold read of 50 episodes"},
-		"--engines=badger disk --count=5 --days=6 --day=200ms":                                         {"to day 6", "Badger"},
-		"stress --slow-readers=4 --stalled=4 --huge=2 --huge-size=1 --idle-connections=20 --hold=50ms": {"all together"},
+		"serve --rounds=1 --lap=1s --workloads=mix-key --connections=4":                                                  {"× nginx", "× Varnish", "× the floor"},
+		"scale --sizes=40 --restore-above=1 --restarts=1 --window=3s --other=" + binary:                                  {"Scale: enrolment", "search that finds one", "PostgreSQL, 3 nodes", "Badger, the other"},
+		"--engines=badger growth --idle=1ms --documents=1 --returning=5 --entry-size=100":                                {"Idle with 100 feeds", "Returning readers"},
+		"--engines=postgres push --pushes=3 --subscribers=20 --fanouts=1":                                                {"PostgreSQL, 1 node", "PostgreSQL, 3 nodes"},
+		"--engines=badger miniflux --followed=10":                                                                        {"| Miniflux ", "| feedweir on Badger "},
+		"events --pushes=3 --streams=10 --log=100":                                                                       {"| PostgreSQL, 3 nodes ", "newest page of 1,000"},
+		"keys --keys=3 --follows=10 --rounds=1":                                                                          {"| PostgreSQL | a read at a key's address", "among 171 of others"},
+		"--engines=badger compare --rounds=1 --batch=10 --episodes=50 --keywords=3 --events=400 --returning=3 " + binary: {"a new build date", "logged", "a cold read of 50 episodes", "an event", "3 returning"},
+		"--engines=badger disk --count=5 --days=6 --day=200ms":                                                           {"to day 6", "Badger"},
+		"stress --slow-readers=4 --stalled=4 --huge=2 --huge-size=1 --idle-connections=20 --hold=50ms":                   {"all together"},
 	} {
 		t.Run(strings.TrimSuffix(args, binary), func(t *testing.T) { wantTables(t, args, texts...) })
 	}

@@ -84,38 +84,54 @@ func (in *incoming) digest() document.Sum {
 }
 
 func (h *History) prepare(ctx context.Context, id string, in incoming) (*Update, error) {
-	feed, err := db.View(ctx, h.db, func(r db.Reader) (feeds.Feed, error) { return catalog.Get(r, id) })
-	if db.Missing(err) {
-		return &Update{}, nil // the commit finds the same
-	} else if err != nil {
-		return nil, err
+	earlier, err := db.View(ctx, h.db, func(r db.Reader) (*Stored, error) { return in.open(r, id) })
+	if earlier == nil || err != nil {
+		return &Update{}, err // if the feed is missing, the commit finds the same
 	}
-	in.Source.Charset = feed.Settings.Charset
-	if !in.pushed {
-		in.sum = in.digest()
-		if feed.HasCopy() && in.sum == cmp.Or(feed.Edition.CutSum, feed.Edition.Original.Sum) {
-			return &Update{}, nil
-		}
-	}
-	in.doc, err = document.Parse(in.raw, in.Source)
+	// No snapshot is held meanwhile, as PostgreSQL ends one that idles.
+	in.doc, err = document.Reparse(in.raw, in.Source, earlier.memos())
 	if err != nil {
 		return &Update{Result: diff.Result{Change: feeds.Change{Rejected: err}}}, nil
 	}
-	if in.doc.Truncated && !feed.HasCopy() && !in.pushed {
+	if in.doc.Truncated && !earlier.Feed.HasCopy() && !in.pushed {
 		in.doc = document.Salvage(in.doc, in.raw, in.Source)
 	}
 	in.doc.Truncated = in.doc.Truncated || in.Partial
-	update, err := h.prepareWith(ctx, id, func(s *Stored) (*Update, error) { return in.compare(s, h) })
+	update, err := h.prepareWith(ctx, id, earlier, func(s *Stored) (*Update, error) { return in.compare(s, h) })
 	if errors.Is(err, errNoFeed) {
 		return &Update{}, nil
 	}
 	return update, err
 }
 
+// open returns the feed with its window loaded, or nil if it is missing or the document is the one that it last had.
+func (in *incoming) open(r db.Reader, id string) (*Stored, error) {
+	feed, err := db.OrNil(catalog.Get(r, id))
+	if feed == nil {
+		return nil, err
+	}
+	in.Source.Charset = feed.Settings.Charset
+	if !in.pushed {
+		in.sum = in.digest()
+		if feed.HasCopy() && in.sum == cmp.Or(feed.Edition.CutSum, feed.Edition.Original.Sum) {
+			return nil, nil
+		}
+	}
+	stored, err := NewSnapshot(r).Open(*feed)
+	if err == nil {
+		err = stored.loadWindow()
+	}
+	if errors.Is(err, db.ErrDamaged) {
+		return &Stored{Feed: *feed}, nil // prepareWith meets that again, and deals with it
+	}
+	return stored, err
+}
+
 var errNoFeed = fmt.Errorf("the feed is %w", db.ErrNotFound)
 
 // prepareWith works out an update in a snapshot. A window that proves damaged is dropped, and the caller must try again.
-func (h *History) prepareWith(ctx context.Context, id string, prepare func(*Stored) (*Update, error)) (*Update, error) {
+// Earlier, unless nil, is what another snapshot has read of the feed.
+func (h *History) prepareWith(ctx context.Context, id string, earlier *Stored, prepare func(*Stored) (*Update, error)) (*Update, error) {
 	var feed feeds.Feed
 	update, err := db.View(ctx, h.db, func(r db.Reader) (_ *Update, err error) {
 		feed, err = catalog.Get(r, id)
@@ -124,7 +140,7 @@ func (h *History) prepareWith(ctx context.Context, id string, prepare func(*Stor
 		} else if err != nil {
 			return nil, err
 		}
-		stored, err := NewSnapshot(r).Open(feed)
+		stored, err := NewSnapshot(r).reopen(feed, earlier)
 		if err != nil {
 			return nil, err
 		}
@@ -139,7 +155,7 @@ func (h *History) prepareWith(ctx context.Context, id string, prepare func(*Stor
 // change stores an update that no document brought. Prepare may run more than once.
 func (h *History) change(ctx context.Context, id string, prepare func(*Stored) (*Update, error)) (*Update, error) {
 	for {
-		update, err := h.prepareWith(ctx, id, prepare)
+		update, err := h.prepareWith(ctx, id, nil, prepare)
 		if err == nil && update.edition != nil {
 			err = h.db.Update(ctx, func(t *db.Tx) error { return h.commit(t, id, update) })
 		}

@@ -18,26 +18,34 @@ const recentEntries = 200
 type comparison struct {
 	diff.Stored
 	stored *Stored
-	known  map[document.Sum]Entry // all that diff is given, by key
+	known  map[document.Sum]*Entry // all that diff is given, by key
 }
 
 func (s *Stored) newComparison(retention time.Duration) (*comparison, error) {
 	window, body, err := s.published()
-	c := &comparison{stored: s, known: make(map[document.Sum]Entry, len(window))}
+	c := &comparison{stored: s, known: make(map[document.Sum]*Entry, len(window))}
 	c.Stored = diff.Stored{Feed: s.Feed, Body: body, Ledger: s.head.Ledger, Retention: s.Feed.Settings.RetentionOr(retention)}
 	c.Ledger.Entries = make([]diff.Entry, len(window))
-	for i, e := range window {
-		c.Ledger.Entries[i] = e.Entry
-		c.known[e.Key] = e
+	for i := range window {
+		c.Ledger.Entries[i] = window[i].Entry
+		c.known[window[i].Key] = &window[i]
 	}
 	return c, err
 }
 
 func (c *comparison) add(e Entry) {
 	if _, known := c.known[e.Key]; !known {
-		c.known[e.Key] = e
+		c.known[e.Key] = &e
 		c.Others = append(c.Others, e.kept())
 	}
+}
+
+// entry returns the known entry with a key, or the zero one.
+func (c *comparison) entry(key document.Sum) (e Entry) {
+	if known := c.known[key]; known != nil {
+		e = *known
+	}
+	return e
 }
 
 // lookUp adds the entries outside the window that a document may concern.
@@ -118,7 +126,8 @@ func (c *comparison) reread(source document.Source) bool {
 func (c *comparison) draft(result *diff.Result) *Draft {
 	d := &Draft{Result: *result, Window: make([]Entry, len(result.Ledger.Entries))}
 	for i, next := range result.Ledger.Entries {
-		e := c.known[next.Key]
+		e := &d.Window[i]
+		*e = c.entry(next.Key)
 		e.Entry = next
 		if result.Change.Changed {
 			span := result.Body.Spans[i]
@@ -126,11 +135,10 @@ func (c *comparison) draft(result *diff.Result) *Draft {
 				e.Fragment = result.Body.Entry(i)
 			}
 		}
-		d.Window[i] = e
 	}
 	at := map[document.Sum]int{}
 	for _, next := range result.Others {
-		e := c.known[next.Key]
+		e := c.entry(next.Key)
 		e.Entry = next.Entry
 		e.Fragment = next.Fragment
 		if i, repeated := at[e.Key]; repeated {
@@ -162,12 +170,15 @@ func (in *incoming) compare(s *Stored, h *History) (*Update, error) {
 	}
 	next.Dirty = next.Dirty || outdated
 	partial := in.doc.Truncated && s.Feed.HasCopy()
+	draft := c.draft(next)
+	if next.Change.Changed {
+		keepMemos(draft.Window, in.doc)
+	}
 	var polled *incoming
 	if believed && (!partial || next.Change.Changed) {
 		polled = in
 		in.leaveOut(c.purged(in.doc, next))
 	}
-	draft := c.draft(next)
 	s.awaitArticles(draft, h.db.Now())
 	u := s.prepare(draft, h.db.Steady(), polled)
 	if believed {
@@ -183,10 +194,29 @@ func (in *incoming) compare(s *Stored, h *History) (*Update, error) {
 	return u, u.failure
 }
 
+// keepMemos gives a window's entries the memos that a document has of them.
+func keepMemos(window []Entry, doc *document.Document) {
+	byKey := byPublishersKey(window)
+	for i := range doc.Memos {
+		memo, e := &doc.Memos[i], byKey[doc.Entries[i].Key]
+		if e != nil && memo.Digest != 0 && (e.Memo == nil || e.Memo.Digest != memo.Digest) {
+			e.Memo = memo
+		}
+	}
+}
+
+func byPublishersKey(window []Entry) map[document.Sum]*Entry {
+	byKey := make(map[document.Sum]*Entry, len(window))
+	for i := range window {
+		byKey[cmp.Or(window[i].Alias, window[i].Key)] = &window[i]
+	}
+	return byKey
+}
+
 // purged reports, for each of a document's entries, whether the operator has purged it.
 func (c *comparison) purged(doc *document.Document, result *diff.Result) func(i int) bool {
 	return func(i int) bool {
-		return slices.Contains(result.Purged, i) || c.known[doc.Entries[i].Key].State == diff.Purged
+		return slices.Contains(result.Purged, i) || c.entry(doc.Entries[i].Key).State == diff.Purged
 	}
 }
 
@@ -203,6 +233,7 @@ func (in *incoming) leaveOut(unwanted func(i int) bool) {
 	}
 	doc := *in.doc
 	doc.Entries = nil
+	doc.Memos = nil
 	var fragments []document.Fragment
 	for _, i := range kept {
 		doc.Entries = append(doc.Entries, in.doc.Entries[i])
@@ -216,10 +247,7 @@ func (in *incoming) leaveOut(unwanted func(i int) bool) {
 
 // original returns the document as it came, with references to the entries of a stored window.
 func (in *incoming) original(window []Entry) *original {
-	byKey := make(map[document.Sum]*Entry, len(window))
-	for i := range window {
-		byKey[cmp.Or(window[i].Alias, window[i].Key)] = &window[i]
-	}
+	byKey := byPublishersKey(window)
 	return newOriginal(in.raw, in.doc.Body, func(i int, entry []byte) Serial {
 		if e := byKey[in.doc.Entries[i].Key]; e != nil && bytes.Equal(e.Fragment.Bytes, entry) {
 			return e.Serial

@@ -25,6 +25,8 @@ type Entry struct {
 	Stamp     int64     `cbor:"33,keyasint,omitempty"`
 	Reference Reference `cbor:"34,keyasint,omitzero"`
 	Article   Article   `cbor:"35,keyasint,omitzero"`
+	// Memo spares the parser the entry for as long as its publisher lists it unchanged.
+	Memo *document.Memo `cbor:"36,keyasint,omitempty"`
 }
 
 // Rank places an entry in time: by its date, but no later than it came.
@@ -52,6 +54,11 @@ func (e *Entry) HasBytes() bool { return len(e.Fragment.Bytes) > 0 }
 
 func (e *Entry) sameBytes(other *Entry) bool {
 	return bytes.Equal(e.Fragment.Bytes, other.Fragment.Bytes)
+}
+
+// same reports whether two copies differ in nothing that readers or views would notice.
+func (e *Entry) same(other *Entry) bool {
+	return e.Entry == other.Entry && e.Reference == other.Reference && e.Article == other.Article && e.Touched == other.Touched && e.sameBytes(other)
 }
 
 func (e *Entry) kept() diff.Kept { return diff.Kept{Entry: e.Entry, Fragment: e.Fragment} }

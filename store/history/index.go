@@ -20,9 +20,8 @@ const (
 
 // index holds the shards that have been read. While the head has the whole index, that is shard 0.
 type index struct {
-	rows   map[uint64][]byte
-	parsed map[uint64]map[uint64][]Serial
-	grown  map[uint64]bool
+	rows  map[uint64][]byte
+	grown map[uint64]bool
 }
 
 func shardKey(id string, shard uint64) string { return id + "/i" + string(rune('A'+shard)) }
@@ -34,7 +33,7 @@ func (s *Stored) shardOf(digest uint64) uint64 {
 	}
 	x := &s.index
 	if x.rows == nil {
-		*x = index{map[uint64][]byte{}, map[uint64]map[uint64][]Serial{}, map[uint64]bool{}}
+		*x = index{map[uint64][]byte{}, map[uint64]bool{}}
 	}
 	if _, read := x.rows[shard]; read {
 		return shard
@@ -49,19 +48,14 @@ func (s *Stored) shardOf(digest uint64) uint64 {
 }
 
 // serialsOf returns the entries that were ever indexed under a digest.
-func (s *Stored) serialsOf(digest uint64) []Serial {
+func (s *Stored) serialsOf(digest uint64) (found []Serial) {
 	shard := s.shardOf(digest)
-	parsed := s.index.parsed[shard]
-	if parsed == nil {
-		rows := s.index.rows[shard]
-		parsed = make(map[uint64][]Serial, len(rows)/rowSize)
-		for row := range slices.Chunk(rows, rowSize) {
-			name := binary.BigEndian.Uint64(row)
-			parsed[name] = append(parsed[name], Serial(binary.BigEndian.Uint32(row[8:])))
+	for rows := s.index.rows[shard]; len(rows) >= rowSize; rows = rows[rowSize:] {
+		if binary.BigEndian.Uint64(rows) == digest {
+			found = append(found, Serial(binary.BigEndian.Uint32(rows[8:])))
 		}
-		s.index.parsed[shard] = parsed
 	}
-	return parsed[digest]
+	return found
 }
 
 // Find returns the stored entries that a digest leads to.
@@ -101,7 +95,6 @@ func (s *Stored) addRow(digest uint64, serial Serial) {
 	shard := s.shardOf(digest)
 	s.index.rows[shard] = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(s.index.rows[shard], digest), uint32(serial))
 	s.index.grown[shard] = true
-	delete(s.index.parsed, shard)
 }
 
 // writeIndex prepares the shards that have grown, and puts a small index in the head.

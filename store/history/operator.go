@@ -27,7 +27,7 @@ func (h *History) Purge(ctx context.Context, id, entryID string, keys []document
 			if !exists {
 				return nil, ErrNoEntry
 			}
-			c.known[found.Key] = found
+			c.known[found.Key] = &found
 			return c.purge(h, &found), nil
 		})
 		if errors.Is(err, ErrNoEntry) {
@@ -65,7 +65,7 @@ func (h *History) Restore(ctx context.Context, id, entryID string) error {
 		s := c.stored
 		for e := range s.scanBack(s.head.Next, func(p *PageInfo) bool { return p.Hidden > 0 }) {
 			if e.State.Restorable() && s.hasID(&e, entryID) {
-				c.known[e.Key] = e
+				c.known[e.Key] = &e
 				return s.Prepare(c.draft(diff.Restore(&c.Stored, e.kept(), h.db.Now())), h.db.Steady()), nil
 			}
 		}

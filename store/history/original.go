@@ -103,7 +103,10 @@ func newOriginal(raw []byte, cleaned document.Body, stored func(i int, entry []b
 		}
 		from := min(max(done, span.Start+drift-slack), len(raw))
 		to := min(max(from, span.End+drift+slack), len(raw))
-		at := bytes.Index(raw[from:to], entry)
+		at := span.Start + drift - from
+		if at < 0 || from+at > to || !bytes.HasPrefix(raw[from+at:], entry) {
+			at = bytes.Index(raw[from:to], entry)
+		}
 		if at < 0 {
 			misses++
 			continue

@@ -103,10 +103,19 @@ func (s *Stored) put(e *Entry, u *Update, steady time.Time, old map[Serial][]byt
 		e.Fragment = document.Fragment{}
 		e.Article = Article{}
 	}
-	was, stored := s.At(e.Serial)
-	if stored && was.Entry == e.Entry && was.Reference == e.Reference && was.Article == e.Article && was.Touched == e.Touched && was.sameBytes(e) {
+	if e.State != diff.Listed {
+		e.Memo = nil
+	}
+	place := s.at(e.Serial)
+	stored := place != nil
+	if stored && place.same(e) {
+		if place.Memo != e.Memo {
+			place.Memo = e.Memo
+			s.dirty[s.head.pageOf(e.Serial)] = true
+		}
 		return
 	}
+	was := *cmp.Or(place, new(Entry))
 	e.Stamp = was.Stamp
 	if e.State == diff.Listed {
 		e.Stamp = 0
@@ -129,10 +138,8 @@ func (s *Stored) put(e *Entry, u *Update, steady time.Time, old map[Serial][]byt
 	if was.HasBytes() && !was.sameBytes(e) {
 		old[e.Serial] = was.Fragment.Bytes
 	}
-	at := s.head.pageOf(e.Serial)
-	i, _ := slices.BinarySearchFunc(s.page(at), e.Serial, bySerial)
-	s.loaded[at][i] = *e
-	s.dirty[at] = true
+	*place = *e
+	s.dirty[s.head.pageOf(e.Serial)] = true
 	s.addToIndex(e, &was)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sort"
 
 	"feedweir/store/db"
 	"feedweir/store/document"
@@ -59,11 +60,7 @@ type layout struct {
 
 // pageOf returns the index of the page where an entry belongs, or -1.
 func (l *layout) pageOf(serial Serial) int {
-	at, exact := slices.BinarySearchFunc(l.Pages, serial, func(p PageInfo, s Serial) int { return cmp.Compare(p.First, s) })
-	if exact {
-		return at
-	}
-	return at - 1
+	return sort.Search(len(l.Pages), func(at int) bool { return l.Pages[at].First > serial }) - 1
 }
 
 // A Snapshot reads feeds' entries. After a failure it finds nothing more, and Err says why.
@@ -113,6 +110,29 @@ func (s *Snapshot) Open(feed feeds.Feed) (*Stored, error) {
 		stored.forgetWindow()
 	}
 	return stored, cmp.Or(err, s.err)
+}
+
+// reopen is Open, but goes on with what another snapshot has read if the entries have not changed since.
+func (s *Snapshot) reopen(feed feeds.Feed, earlier *Stored) (*Stored, error) {
+	if earlier == nil || earlier.Snapshot == nil || earlier.legacy || earlier.Feed.Edition.Revision != feed.Edition.Revision {
+		return s.Open(feed)
+	}
+	earlier.Snapshot = s
+	earlier.Feed = feed
+	return earlier, nil
+}
+
+// memos returns those of the entries that are loaded.
+func (s *Stored) memos() document.Memos {
+	memos := make(document.Memos, len(s.head.Window))
+	for _, entries := range s.loaded {
+		for i := range entries {
+			if memo := entries[i].Memo; memo != nil {
+				memos[memo.Digest] = memo
+			}
+		}
+	}
+	return memos
 }
 
 // rebuildHead finds the pages of a feed whose head is damaged.
@@ -218,24 +238,34 @@ func everyPage(*PageInfo) bool { return true }
 
 // At returns the entry with a serial.
 func (s *Stored) At(serial Serial) (_ Entry, found bool) {
-	at := s.head.pageOf(serial)
-	if at < 0 {
-		return Entry{}, false
+	if e := s.at(serial); e != nil {
+		return *e, true
 	}
-	entries := s.page(at)
-	i, found := slices.BinarySearchFunc(entries, serial, bySerial)
-	if !found {
-		return Entry{}, false
-	}
-	return entries[i], true
+	return Entry{}, false
 }
 
-func bySerial(e Entry, serial Serial) int { return cmp.Compare(e.Serial, serial) }
+// at returns the entry with a serial as it lies in its page, or nil.
+func (s *Stored) at(serial Serial) *Entry {
+	at := s.head.pageOf(serial)
+	if at < 0 {
+		return nil
+	}
+	entries := s.page(at)
+	i := sort.Search(len(entries), func(i int) bool { return entries[i].Serial >= serial })
+	if i == len(entries) || entries[i].Serial != serial {
+		return nil
+	}
+	return &entries[i]
+}
+
+func (s *Stored) loadWindow() error {
+	return loadRuns(s.reader, pages, s.Feed.ID, &s.head.layout, s.head.Window.unpack(), s.loaded)
+}
 
 // Window returns the entries of the window, in its order.
 func (s *Stored) Window() ([]Entry, error) {
 	list := s.head.Window.unpack()
-	err := loadRuns(s.reader, pages, s.Feed.ID, &s.head.layout, list, s.loaded)
+	err := s.loadWindow()
 	window := make([]Entry, len(list))
 	for i := 0; i < len(list) && err == nil; i++ {
 		var found bool

@@ -70,7 +70,16 @@ func newSubject(ctx context.Context, r *rig.Rig, engine rig.Engine, library *syn
 	if err != nil {
 		return nil, err
 	}
-	s.listener, err = world.NewOperator(s.Cluster).Listener(ctx)
+	s.listener = world.NewOperator(s.Cluster).AsKey()
+	return s, nil
+}
+
+// newKeyedSubject is newSubject for a program that has a key of its own.
+func newKeyedSubject(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library) (*subject, error) {
+	s, err := newSubject(ctx, r, engine, library)
+	if err == nil {
+		s.listener, err = world.NewOperator(s.Cluster).Listener(ctx)
+	}
 	return s, err
 }
 
@@ -86,7 +95,7 @@ func (s *subject) now(ctx context.Context) (cursor string, err error) {
 }
 
 func (o Options) streams(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, table *report.Table) error {
-	s, err := newSubject(ctx, r, engine, library)
+	s, err := newKeyedSubject(ctx, r, engine, library)
 	if err != nil {
 		return err
 	}
@@ -155,7 +164,7 @@ func (o Options) cursors(ctx context.Context, r *rig.Rig, engine rig.Engine, lib
 	var rates []float64
 	var cpus []time.Duration
 	for i, size := range []int{10 * o.Log, o.Log} {
-		s, err := newSubject(ctx, r, engine, library)
+		s, err := newKeyedSubject(ctx, r, engine, library)
 		if err != nil {
 			return err
 		}
@@ -206,4 +215,16 @@ func (s *subject) read(ctx context.Context, after string, limit, events int) (ti
 	began := time.Now()
 	err := s.listener.Read(ctx, after, limit, events)
 	return time.Since(began), err
+}
+
+// Reading fills a log, and returns a lap in which the operator reads it all. The cost is that of one event.
+func Reading(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, events int) (trial.Lap, error) {
+	s, err := newSubject(ctx, r, engine, library)
+	if err != nil {
+		return nil, err
+	}
+	start, _, logged, err := s.fill(ctx, events)
+	return func() (trial.Cost, error) {
+		return trial.Measure(ctx, s.Cluster, logged, func() error { return s.listener.Read(ctx, start, 1000, logged) })
+	}, err
 }

@@ -66,6 +66,22 @@ func Spread[T ~int64 | ~float64](samples []T, format func(T) string) string {
 	return fmt.Sprintf("%s (%s–%s)", format(Quantile(samples, 0.5)), format(Quantile(samples, 0)), format(Quantile(samples, 1)))
 }
 
+// Interval writes the median of the samples, and the two between which the true one
+// lies in 95 runs of 100, whatever their distribution. For fewer than nine that is their range.
+func Interval(samples []float64, format func(float64) string) string {
+	n := len(samples)
+	// The number of samples below the true median is binomial.
+	outside := 0
+	for chance, below := math.Pow(0.5, float64(n)), 0.0; ; outside++ {
+		below += chance
+		chance *= float64(n-outside) / float64(outside+1)
+		if below+chance > 0.025 {
+			break
+		}
+	}
+	return Spread(slices.Sorted(slices.Values(samples))[outside:n-outside], format)
+}
+
 // Count writes a whole number with commas.
 func Count[T ~int | ~int64 | ~float64](n T) string {
 	digits := strconv.FormatFloat(float64(n), 'f', 0, 64)

@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+
 )
 
 // A Site is one handler that answers on many loopback addresses, each a host of its own to a client.
@@ -103,5 +105,8 @@ func (r Reply) Plain() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(plain)
+	// The stream ends with its size.
+	body := bytes.NewBuffer(make([]byte, 0, binary.LittleEndian.Uint32(r.Body[len(r.Body)-4:])+bytes.MinRead))
+	_, err = body.ReadFrom(plain)
+	return body.Bytes(), err
 }

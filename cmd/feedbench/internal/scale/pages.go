@@ -15,7 +15,7 @@ const pageSamples = 5
 // browse restarts the node as it is, and times the operator's pages.
 func (x *run) browse(ctx context.Context) error {
 	node := x.cluster.Nodes[0]
-	cells := []string{x.cluster.String(), report.Count(x.feeds)}
+	cells := []string{x.store(), report.Count(x.feeds)}
 	var starts []time.Duration
 	for round := range x.Restarts {
 		node.Kill()

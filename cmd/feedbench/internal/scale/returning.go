@@ -4,25 +4,35 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	"feedweir/cmd/feedbench/internal/report"
 	"feedweir/cmd/feedbench/internal/rig"
 	"feedweir/cmd/feedbench/internal/synth"
+	"feedweir/cmd/feedbench/internal/trial"
 	"feedweir/cmd/feedbench/internal/world"
 )
 
 const returningWindow = 100
 
-// returning has readers come back at once, each from another version of one feed.
 func (g Growth) returning(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, table *report.Table) error {
-	stage, err := world.NewStage(ctx, r, engine, 1, func(n int) synth.Feed { return library.Feed(n, returningWindow, g.EntrySize) })
+	lap, err := Returning(ctx, r, engine, library, g.Returning, g.EntrySize)
 	if err != nil {
 		return err
 	}
+	cost, err := lap()
+	table.Add(engine.Title(), report.Count(g.Returning), report.Time(cost.Time), report.Bytes(cost.Memory))
+	return err
+}
+
+// Returning returns a lap in which readers come back at once to a node that has just started, each from another version of one feed.
+func Returning(ctx context.Context, r *rig.Rig, engine rig.Engine, library *synth.Library, readers, entrySize int) (trial.Lap, error) {
+	stage, err := world.NewStage(ctx, r, engine, 1, func(n int) synth.Feed { return library.Feed(n, returningWindow, entrySize) })
+	if err != nil {
+		return nil, err
+	}
 	node := stage.Cluster.Nodes[0]
 	feed := stage.Publisher.Feed(0)
-	tags := make([]string, g.Returning)
+	tags := make([]string, readers)
 	for reader := range tags {
 		reply, err := node.Do(ctx, http.MethodHead, node.URL(stage.Paths[0]), nil)
 		if err == nil {
@@ -30,22 +40,28 @@ func (g Growth) returning(ctx context.Context, r *rig.Rig, engine rig.Engine, li
 			err = stage.Hub.Push(ctx, node, feed, feed.Window+reader+1, feed.Window+reader+1)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	peak := node.WatchMemory()
-	began := time.Now()
-	err = rig.Each(ctx, len(tags), len(tags), func(reader int) error {
+	comeBack := func(reader int) error {
 		got, err := readUntilUnchanged(ctx, node, stage.Paths[0], tags[reader], feed)
-		for entry := feed.Window + reader + 1; err == nil && entry <= feed.Window+len(tags); entry++ {
+		for entry := feed.Window + reader + 1; err == nil && entry <= feed.Window+readers; entry++ {
 			if !got[entry] {
 				err = fmt.Errorf("reader %d never got entry %d", reader, entry)
 			}
 		}
 		return err
-	})
-	table.Add(stage.Cluster.String(), report.Count(len(tags)), report.Time(time.Since(began)), report.Bytes(peak()))
-	return err
+	}
+	return func() (trial.Cost, error) {
+		node.Kill()
+		if err := node.Start(ctx); err != nil {
+			return trial.Cost{}, err
+		}
+		peak := node.WatchMemory()
+		cost, err := trial.Measure(ctx, stage.Cluster, 1, func() error { return rig.Each(ctx, readers, readers, comeBack) })
+		cost.Memory = peak()
+		return cost, err
+	}, nil
 }
 
 // readUntilUnchanged returns the entries that a reader gets, as a long absence is made up in steps.

@@ -27,11 +27,13 @@ type Options struct {
 	RestoreAbove int           `default:"10000" help:"Past this size, the second engine gets a backup of the first, which is quicker than enrolling again."`
 	Restarts     int           `default:"3" help:"Restarts, and outages, at each size."`
 	Window       time.Duration `default:"3s" help:"How long polls are counted after each."`
+	Other        string        `type:"existingfile" placeholder:"BINARY" help:"A second build of feedweir, which takes turns in the outages."`
 }
 
-// A run is one size, on each engine in turn.
+// A run is one size and one build, on each engine in turn.
 type run struct {
 	Options
+	label     string // follows the store's name
 	feeds     int
 	publisher *world.Publisher
 	cluster   *rig.Cluster
@@ -55,7 +57,7 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 		"store", "feeds", "start to first feed", "overview", "list", "metrics", "search that finds one", "that finds all, by newest")
 	polling := report.NewTable("Scale: after an outage",
 		fmt.Sprintf("Every node is killed, and started again with every feed overdue. Median (range) of %d outages; 304s are counted at the publisher for %s.", o.Restarts, o.Window),
-		"store", "feeds", "start to first feed", "unchanged polls a second", "CPU a poll", "memory a node", "closest requests at one host")
+		"store", "feeds", "start to first feed", "unchanged polls a second", "× the other", "CPU a poll", "memory a node", "closest requests at one host")
 	defer polling.Print(r.Tables)
 	defer pages.Print(r.Tables)
 	defer enrolment.Print(r.Tables)
@@ -77,26 +79,51 @@ func (x *run) measure(ctx context.Context, r *rig.Rig, library *synth.Library) (
 	if err != nil {
 		return err
 	}
+	other := *x
+	other.label = ", the other"
 	return r.PerEngine(func(own *rig.Rig, engine rig.Engine) error {
-		r.Say("%s feeds on %s", report.Count(x.feeds), engine)
-		if err := x.fill(ctx, own, engine); err != nil || x.feeds > x.OutageUpTo {
-			return err
+		if x.Other == "" {
+			return measureOn(ctx, r, engine, []*run{x}, own)
 		}
-		r.Say("polling")
-		if err := x.recover(ctx); err != nil {
-			return err
-		}
-		spread, err := x.cluster.Spread(ctx)
-		if spread {
-			err = x.recover(ctx)
-		}
-		if err != nil || x.feeds <= x.RestoreAbove || engine == r.Engines[len(r.Engines)-1] {
-			return err
-		}
-		x.backup = r.Path("backup")
-		return x.cluster.Backup(x.backup)
+		settings := own.Settings
+		settings.Binary = x.Other
+		settings.DaemonFlags = nil
+		return settings.Within(func(theirs *rig.Rig) error { return measureOn(ctx, r, engine, []*run{x, &other}, own, theirs) })
 	})
 }
+
+// measureOn measures each build on its own rig. Backups go to the rig r, which outlasts those.
+func measureOn(ctx context.Context, r *rig.Rig, engine rig.Engine, builds []*run, rigs ...*rig.Rig) error {
+	x := builds[0]
+	for i, build := range builds {
+		r.Say("%s feeds on %s%s", report.Count(x.feeds), engine, build.label)
+		if err := build.fill(ctx, rigs[i], engine); err != nil {
+			return err
+		}
+		build.cluster.Kill()
+	}
+	if x.feeds > x.OutageUpTo {
+		return nil
+	}
+	r.Say("polling")
+	if err := recoverByTurns(ctx, builds); err != nil {
+		return err
+	}
+	spread, err := x.cluster.Spread(ctx)
+	if spread {
+		err = recoverByTurns(ctx, builds[:1])
+	}
+	if x.feeds <= x.RestoreAbove || engine == r.Engines[len(r.Engines)-1] {
+		return err
+	}
+	for _, build := range builds {
+		build.backup = r.Path("backup" + build.label)
+		err = errors.Join(err, build.cluster.Backup(build.backup))
+	}
+	return err
+}
+
+func (x *run) store() string { return x.cluster.String() + x.label }
 
 // fill starts a cluster that holds every feed, and polls each as often as it can.
 func (x *run) fill(ctx context.Context, r *rig.Rig, engine rig.Engine) (err error) {
@@ -132,7 +159,7 @@ func (x *run) enrol(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	x.enrolment.Add(x.cluster.String(), report.Count(x.feeds), report.Bytes(x.publisher.Sent()-sent),
+	x.enrolment.Add(x.store(), report.Count(x.feeds), report.Bytes(x.publisher.Sent()-sent),
 		report.Count(float64(x.feeds)/time.Since(began).Seconds()), report.Time((x.cluster.CPU()-before)/time.Duration(x.feeds)),
 		report.Bytes(peak()), report.Bytes(x.cluster.Disk()))
 	return nil
@@ -144,77 +171,4 @@ func awaitFeed(ctx context.Context, node *rig.Daemon, feedURL string) error {
 		_, err = node.Get(ctx, node.URL("/feed/"+feedURL), http.StatusOK)
 	}
 	return err
-}
-
-// An outage is what one restart showed.
-type outage struct {
-	firstFeed, cpu time.Duration
-	rate           float64
-	memory         int64
-}
-
-func (x *run) recover(ctx context.Context) error {
-	var starts, cpus []time.Duration
-	var rates []float64
-	var memory int64
-	x.traffic.reset()
-	for round := range x.Restarts {
-		o, err := x.outage(ctx, x.publisher.URL(round*x.feeds/x.Restarts))
-		if err != nil {
-			return err
-		}
-		starts = append(starts, o.firstFeed)
-		cpus = append(cpus, o.cpu)
-		rates = append(rates, o.rate)
-		memory = max(memory, o.memory)
-	}
-	closest, burst := x.traffic.closest()
-	x.polling.Add(x.cluster.String(), report.Count(x.feeds), report.Spread(starts, report.Time), report.Spread(rates, report.Count),
-		report.Time(report.Quantile(cpus, 0.5)), report.Bytes(memory), closest)
-	return burst
-}
-
-// outage stands for one of any length: a feed is no more due after a day than after a second.
-func (x *run) outage(ctx context.Context, feedURL string) (o outage, err error) {
-	x.cluster.Kill()
-	rig.Sleep(ctx, time.Second)
-	began := time.Now()
-	var peaks []func() int64
-	for _, node := range x.cluster.Nodes {
-		if err := node.Launch(); err != nil {
-			return o, err
-		}
-		peaks = append(peaks, node.WatchMemory())
-		defer peaks[len(peaks)-1]()
-	}
-	for _, node := range x.cluster.Nodes {
-		if err := awaitFeed(ctx, node, feedURL); err != nil {
-			return o, err
-		}
-	}
-	o.firstFeed = time.Since(began)
-
-	cpu := x.cluster.CPU()
-	polls := x.traffic.unchanged.Load()
-	began = time.Now()
-	if !rig.Sleep(ctx, x.Window) {
-		return o, ctx.Err()
-	}
-	// Of a few feeds, all may have been under way at the kill, and then wait out their leases.
-	err = rig.Eventually(ctx, time.Minute, func() error {
-		if x.traffic.unchanged.Load() == polls {
-			return errors.New("no feed was polled after the outage")
-		}
-		return nil
-	})
-	if err != nil {
-		return o, err
-	}
-	polls = x.traffic.unchanged.Load() - polls
-	o.rate = float64(polls) / time.Since(began).Seconds()
-	o.cpu = (x.cluster.CPU() - cpu) / time.Duration(polls)
-	for _, peak := range peaks {
-		o.memory = max(o.memory, peak())
-	}
-	return o, nil
 }

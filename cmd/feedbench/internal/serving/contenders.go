@@ -26,31 +26,34 @@ type contender struct {
 	// reference says that the others' speeds are given as ratios to this one's.
 	reference bool
 	replies   map[string]fullReply // by path
+	cluster   *rig.Cluster         // of a feedweir
+	spellings spellings
 }
 
 func startFeedweir(ctx context.Context, r *rig.Rig, name, binary string, flags []string) (*contender, error) {
-	d, err := r.Daemon()
+	was := r.Settings
+	defer func() { r.Settings = was }()
+	r.Binary = binary
+	r.DaemonFlags = flags
+	cluster, err := r.Cluster(ctx, rig.Badger)
 	if err != nil {
 		return nil, err
 	}
-	d.Binary = binary
-	d.Extra = flags
-	err = d.Start(ctx)
-	return &contender{name: name, address: d.Address, process: d.Process}, err
+	node := cluster.Nodes[0]
+	return &contender{name: name, address: node.Address, process: node.Process, cluster: cluster, spellings: spellings{}}, nil
 }
 
 // A peer says how to run a server that listens on one address and caches another.
 type peer struct {
-	name      string
-	reference bool
-	command   func(r *rig.Rig, listen, origin string) (*exec.Cmd, error)
+	name    string
+	command func(r *rig.Rig, listen, origin string) (*exec.Cmd, error)
 }
 
 func peers() map[string]peer {
 	return map[string]peer{
-		"nginx":   {"nginx", true, nginxCommand},
-		"varnish": {"Varnish", true, varnishCommand},
-		"bare":    {"bare net/http", false, bareCommand},
+		"nginx":   {"nginx", nginxCommand},
+		"varnish": {"Varnish", varnishCommand},
+		"floor":   {"the floor", floorCommand},
 	}
 }
 
@@ -67,7 +70,7 @@ func (p peer) start(ctx context.Context, r *rig.Rig, origin string) (*contender,
 	if err != nil {
 		return nil, err
 	}
-	return &contender{name: p.name, address: address, process: process, reference: p.reference}, process.AwaitPort(ctx, address)
+	return &contender{name: p.name, address: address, process: process, reference: true}, process.AwaitPort(ctx, address)
 }
 
 func nginxCommand(r *rig.Rig, listen, origin string) (*exec.Cmd, error) {
@@ -98,7 +101,7 @@ func varnishCommand(r *rig.Rig, listen, origin string) (*exec.Cmd, error) {
 	), os.WriteFile(r.Path("varnish.vcl"), []byte(config), 0o600)
 }
 
-func bareCommand(_ *rig.Rig, listen, origin string) (*exec.Cmd, error) {
+func floorCommand(_ *rig.Rig, listen, feedweir string) (*exec.Cmd, error) {
 	self, err := os.Executable()
-	return exec.Command(self, "bare", listen, origin), err
+	return exec.Command(self, "floor", listen, feedweir), err
 }

@@ -18,8 +18,8 @@ import (
 type Options struct {
 	Feeds       string        `type:"existingdir" placeholder:"DIR" help:"A folder of real feeds to serve, in place of synthetic ones."`
 	Against     string        `type:"existingfile" placeholder:"BINARY" help:"A second build of feedweir to race."`
-	Peers       []string      `default:"nginx,varnish,bare" enum:"nginx,varnish,bare,none" help:"The other contenders."`
-	Workloads   []string      `default:"mix,304,200,podcast" enum:"mix,304,200,podcast" help:"What to ask for."`
+	Peers       []string      `default:"floor,nginx,varnish" enum:"floor,nginx,varnish,none" help:"The other contenders."`
+	Workloads   []string      `default:"mix,mix-id,mix-key,304,200,podcast" enum:"mix,mix-id,mix-key,304,200,podcast" help:"What to ask for."`
 	Rounds      int           `default:"5" help:"Rounds of each workload."`
 	Lap         time.Duration `default:"2s" help:"Each contender's time in a round, in whole seconds."`
 	Connections int           `default:"64" help:"Connections that wrk keeps."`
@@ -53,15 +53,15 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 		if err := c.warm(ctx, client, paths); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
-		if _, err := o.lap(ctx, r, c, workload{paths: mix, conditional: 4}, time.Second); err != nil {
-			return err
-		}
 	}
+	mixTitle := fmt.Sprintf("%d feeds, four requests in five conditional, ", len(mix))
 	workloads := map[string]workload{
-		"mix":     {fmt.Sprintf("%d feeds, four requests in five conditional", len(mix)), mix, 4},
-		"304":     {"304s alone", mix, 5},
-		"200":     {"200s alone", mix, 0},
-		"podcast": {"one podcast feed of " + report.Bytes(int64(len(source.plain[0]))), podcast, 0},
+		"mix":     {mixTitle + "by URL", mix, 4, byURL},
+		"mix-id":  {mixTitle + "by id", mix, 4, byID},
+		"mix-key": {mixTitle + "with a key", mix, 4, withKey},
+		"304":     {"304s alone", mix, 5, byURL},
+		"200":     {"200s alone", mix, 0, byURL},
+		"podcast": {"one podcast feed of " + report.Bytes(int64(len(source.plain[0]))), podcast, 0, byURL},
 	}
 	fetches := source.requests.Load()
 	for _, name := range o.Workloads {
@@ -92,13 +92,21 @@ func (o Options) start(ctx context.Context, r *rig.Rig, origin string) ([]*conte
 		field = append(field, second)
 	}
 	for _, name := range o.Peers {
-		if peer, ok := peers()[name]; ok {
-			c, err := peer.start(ctx, r, origin)
-			if err != nil {
-				return nil, err
-			}
-			field = append(field, c)
+		peer, known := peers()[name]
+		if !known {
+			continue
 		}
+		behind, spellings := origin, spellings(nil)
+		if name == "floor" {
+			behind = first.address
+			spellings = first.spellings
+		}
+		c, err := peer.start(ctx, r, behind)
+		if err != nil {
+			return nil, err
+		}
+		c.spellings = spellings
+		field = append(field, c)
 	}
 	return field, nil
 }
@@ -121,11 +129,16 @@ func choose(ctx context.Context, client rig.Client, feedweir *contender, site ri
 	return paths, nil
 }
 
-// race returns each contender's laps. The order is reversed in every other round, so that drift favours nobody.
+// race returns each contender's laps, after one to warm up. The order is reversed in every other round, so that drift favours nobody.
 func (o Options) race(ctx context.Context, r *rig.Rig, field []*contender, load workload) (map[*contender][]lap, error) {
 	r.Say("serving %s", load.title)
 	laps := map[*contender][]lap{}
 	order := slices.Clone(field)
+	for _, c := range order {
+		if _, err := o.lap(ctx, r, c, load, time.Second); err != nil {
+			return nil, err
+		}
+	}
 	for range o.Rounds {
 		for _, c := range order {
 			result, err := o.lap(ctx, r, c, load, o.Lap)
@@ -146,7 +159,7 @@ func (o Options) table(load workload, field []*contender, laps map[*contender][]
 		heading = append(heading, "× "+c.name)
 	}
 	table := report.NewTable("Serving: "+load.title,
-		fmt.Sprintf("Median (range) of %d alternating rounds of %s; wrk with %d connections, gzip accepted. Ratios are taken within each round.",
+		fmt.Sprintf("Median (range) of %d alternating rounds of %s; wrk with %d connections, gzip accepted. Ratios are taken within each round, and have the 95%% interval of their median.",
 			o.Rounds, o.Lap, o.Connections), append(heading, "p99", "CPU a request", "mean full body")...)
 	for _, c := range field {
 		var rates []float64
@@ -165,7 +178,7 @@ func (o Options) table(load workload, field []*contender, laps map[*contender][]
 			if reference == c {
 				ratios = ratios[:1]
 			}
-			row = append(row, report.Spread(ratios, report.Ratio))
+			row = append(row, report.Interval(ratios, report.Ratio))
 		}
 		size := 0
 		for _, path := range load.paths {

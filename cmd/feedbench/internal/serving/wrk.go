@@ -20,6 +20,7 @@ type workload struct {
 	title       string
 	paths       []string
 	conditional int
+	form        form
 }
 
 // A fullReply is what a contender answers to an unconditional request.
@@ -30,6 +31,11 @@ type fullReply struct {
 
 // warm fills a contender's cache, and checks that it gives the statuses and the coding that are being measured.
 func (c *contender) warm(ctx context.Context, client rig.Client, paths []string) error {
+	if c.cluster != nil {
+		if err := c.spellings.learn(ctx, c.cluster, paths); err != nil {
+			return err
+		}
+	}
 	c.replies = map[string]fullReply{}
 	for _, path := range paths {
 		url := "http://" + c.address + path
@@ -59,7 +65,7 @@ func (c *contender) script(load workload, seed uint64) (lua string, meanBody flo
 	order := rand.New(rand.NewPCG(seed, 1)).Perm(5 * len(load.paths))
 	for _, n := range order {
 		path := load.paths[n/5]
-		request := "GET " + path + " HTTP/1.1\r\nHost: " + c.address +
+		request := "GET " + c.spellings.of(path, load.form) + " HTTP/1.1\r\nHost: " + c.address +
 			"\r\nUser-Agent: feedbench\r\nAccept: application/rss+xml, application/atom+xml, */*\r\nAccept-Encoding: gzip\r\n"
 		if full := c.replies[path]; n%5 < load.conditional {
 			request += "If-None-Match: " + full.etag + "\r\nIf-Modified-Since: " + full.lastModified + "\r\n"

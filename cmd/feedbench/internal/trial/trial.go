@@ -16,6 +16,7 @@ type Cost struct {
 	Time, CPU time.Duration
 	// Logged is the bytes that the store added to its logs. Written is the whole pages that the kernel counts.
 	Logged, Written int64
+	Memory          int64 // at its peak
 }
 
 // A Lap measures a cost once. Between laps its subject is idle.
@@ -89,12 +90,15 @@ const (
 	CPU
 	Logged
 	Written
+	Memory
 )
 
-func (c Column) String() string { return [...]string{"time", "CPU", "logged", "pages written"}[c] }
+func (c Column) String() string {
+	return [...]string{"time", "CPU", "logged", "pages written", "peak memory"}[c]
+}
 
 func (c Column) of(cost Cost) int64 {
-	return [...]int64{int64(cost.Time), int64(cost.CPU), cost.Logged, cost.Written}[c]
+	return [...]int64{int64(cost.Time), int64(cost.CPU), cost.Logged, cost.Written, cost.Memory}[c]
 }
 
 func (c Column) format(value int64) string {

@@ -57,7 +57,7 @@ type Key struct{ api Operator }
 type keySettings struct {
 	Name     string   `json:"name"`
 	Scopes   []string `json:"scopes"`
-	AllFeeds bool     `json:"all_feeds"`
+	AllFeeds bool     `json:"all_feeds,omitempty"`
 }
 
 // Listener makes a key that reads the events of all feeds.
@@ -69,6 +69,15 @@ func (o Operator) Listener(ctx context.Context) (Key, error) {
 func (o Operator) Follower(ctx context.Context) (Key, error) {
 	return o.newKey(ctx, keySettings{Name: "follower", Scopes: []string{"follow", "events"}})
 }
+
+// ReaderKey makes a key for a feed reader, and returns its secret.
+func (o Operator) ReaderKey(ctx context.Context) (string, error) {
+	key, err := o.newKey(ctx, keySettings{Name: "reader", Scopes: []string{"read"}})
+	return key.api.token, err
+}
+
+// AsKey lets the operator read events as a program does.
+func (o Operator) AsKey() Key { return Key{o} }
 
 func (o Operator) newKey(ctx context.Context, settings keySettings) (Key, error) {
 	var made struct{ Key string }
