@@ -180,6 +180,7 @@ func BenchmarkCostliestPages(b *testing.B) {
 
 func FuzzExtract(f *testing.F) {
 	f.Add(hostile, false)
+	f.Add("é"+strings.Repeat(" ", 1024)+"<p>a stray \xaa byte</p>", true)
 	f.Add(`<div class="gallery"><noscript><img src=a></noscript><pre><div>a<br></pre></div><table><tr><td><figure><amp-img data-srcset="a 1x,b">`, true)
 	f.Fuzz(func(t *testing.T, inside string, selected bool) {
 		h := hints
