@@ -23,6 +23,7 @@ const (
 	kindHistory              // one page of all that is kept
 	kindArchive              // one page of what left
 	kindOriginal             // the last polled document, as it came
+	kindPiece                // some entries of catch-ups, compressed
 )
 
 // A variant names one body. It holds the feed's version, so none goes stale.
@@ -34,6 +35,7 @@ type variant struct {
 	since            feeds.Version // or the archive's page
 	base, address    string        // of the links in it; empty for none
 	original         document.Sum
+	piece            uint64 // a hash of its entries
 	params           params
 	coding           coding
 }
@@ -82,6 +84,7 @@ type body struct {
 	window   bool // it is the feed as all its readers get it
 	// patchable is how many bytes of a template hold all its placeholders. It is zero if they cannot be patched.
 	patchable int
+	cuts      []int // see cutsOf
 	transfer  *transfer
 }
 
@@ -97,10 +100,14 @@ func (b *body) encoded(c coding) (*body, error) {
 		return b, nil
 	}
 	bytes, err := c.encode(b.bytes, b.compressesQuickly())
+	return b.withCoding(c, bytes), err
+}
+
+func (b *body) withCoding(c coding, bytes []byte) *body {
 	encoded := *b
 	encoded.setBytes(bytes)
 	encoded.encoding = []string{c.String()}
-	return &encoded, err
+	return &encoded
 }
 
 // body returns a variant, and builds it if it is not in memory. Readers who miss together share one build.
@@ -141,6 +148,9 @@ func (p *Proxy) load(ctx context.Context, state *feedState, v variant) (*body, e
 		}
 		if v.address == p.placeholder {
 			return b.asTemplate(v.coding, p.placeholder)
+		}
+		if v.coding == codingGzip && len(b.cuts) > 0 {
+			return p.bodies.gzipInPieces(ctx, v.id, b)
 		}
 		return b.encoded(v.coding)
 	}
@@ -200,6 +210,9 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 		contentType: []string{reading.Body.ContentType()}, older: reading.Older, empty: reading.Body.Len() == 0,
 	}
 	b.window = v.shared()
+	if (v.kind == kindCatchUp || v.kind == kindDelta) && len(reading.Body.Bytes) > 2*pieceSize {
+		b.cuts = p.bodies.cutsOf(reading.Body)
+	}
 	links := p.links(v, &reading)
 	if next := v.params; nextPage != "" {
 		next.page = nextPage

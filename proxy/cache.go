@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"hash/maphash"
 	"math"
 	"runtime"
 	"time"
@@ -21,6 +22,7 @@ type bodyCache struct {
 	inUse                     bodiesInUse
 	outgoing                  outgoing
 	popular                   popular
+	seed                      maphash.Seed // of pieces
 }
 
 // A buildLimit bounds the bodies that are built at once. Large ones are counted apart, so that they hold up no small one.
@@ -47,6 +49,7 @@ func newBodyCache(size int64) *bodyCache {
 		// A catch-up may be several megabytes, however small its feed.
 		otherBuilds: buildLimit{semaphore.NewWeighted(min(cores, 4)), semaphore.NewWeighted(1)},
 		filters:     semaphore.NewWeighted(max(1, min(cores/2, 4))),
+		seed:        maphash.MakeSeed(),
 		outgoing:    outgoing{memory: budget{limit: size / 2}, disk: budget{limit: max(16*size, 1<<30)}},
 		popular:     popular{largest: int(size / 8 / popularFiles)},
 	}

@@ -22,6 +22,7 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	if since >= state.version { // later, if another node is a moment ahead of us
 		p.setHeader(x, &state.validators)
 		p.sendNotModified(x)
+		p.offerRepeat(x, nil)
 		return nil
 	}
 	window := state.window(x.permit.address)
@@ -99,14 +100,24 @@ func (p *Proxy) serveSince(x *exchange, window variant, since feeds.Version) err
 			return p.send(x, http.StatusIMUsed, b, markDelta)
 		}
 	}
-	b, caughtUp, err := p.bodySince(x.r.Context(), x.state, window, since, func() string { return p.base(x.r) })
+	b, caughtUp, err := p.bodySince(x.r.Context(), x.state, window, since, func() variant {
+		catchUp := window.as(kindCatchUp, since, p.base(x.r))
+		if weigh(x.r.Header["Accept-Encoding"])[codingGzip] > 0 && x.state.size > pieceSize {
+			catchUp.coding = codingGzip // the one whose pieces are shared
+		}
+		return catchUp
+	})
 	if err != nil {
 		return err
 	}
 	if caughtUp {
 		return p.send(x, http.StatusOK, b, markPrivate)
 	}
-	return p.send(x, http.StatusOK, b, nil)
+	if err := p.send(x, http.StatusOK, b, nil); err != nil {
+		return err
+	}
+	p.offerRepeat(x, b)
+	return nil
 }
 
 // takesDelta reports whether a request asks for RFC 3229's feed method, and means it.
@@ -132,7 +143,7 @@ func fromFeedparser(header http.Header) bool {
 }
 
 // bodySince returns the window, with the next step of what a reader at a version has missed.
-func (p *Proxy) bodySince(ctx context.Context, state *feedState, v variant, since feeds.Version, base func() string) (b *body, caughtUp bool, err error) {
+func (p *Proxy) bodySince(ctx context.Context, state *feedState, v variant, since feeds.Version, catchUp func() variant) (b *body, caughtUp bool, err error) {
 	missed := since != 0 && since < state.archive
 	if !missed {
 		// A window newer than its state may have lost entries that this reader lacks.
@@ -141,7 +152,7 @@ func (p *Proxy) bodySince(ctx context.Context, state *feedState, v variant, sinc
 			return b, false, err
 		}
 	}
-	b, err = p.body(ctx, state, v.as(kindCatchUp, since, base()))
+	b, err = p.body(ctx, state, catchUp())
 	if err != nil || !b.unneeded {
 		return b, true, err
 	}
@@ -170,7 +181,7 @@ func (p *Proxy) Render(ctx context.Context, address string, since feeds.Version)
 	window := x.state.window(address)
 	var b *body
 	if x.state.size <= largestDelivery || since == 0 {
-		b, _, err = p.bodySince(ctx, x.state, window, since, func() string { return p.config.PublicURL })
+		b, _, err = p.bodySince(ctx, x.state, window, since, func() variant { return window.as(kindCatchUp, since, p.config.PublicURL) })
 	}
 	if err == nil && since != 0 && (b == nil || len(b.bytes) > largestDelivery) {
 		b, err = p.body(ctx, x.state, window.as(kindDelivery, since, p.config.PublicURL))

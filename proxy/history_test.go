@@ -141,7 +141,7 @@ func TestAChangeInTheMiddleOfAReadCostsTheReaderNothing(t *testing.T) {
 	_, err = r.body(t.Context(), h, check)
 	r.must(err)
 	r.poll(id, atom(5, 4))
-	b, _, err := r.bodySince(t.Context(), h, h.plain(), first.version, func() string { return "" })
+	b, _, err := r.bodySince(t.Context(), h, h.plain(), first.version, func() variant { return check })
 	r.must(err)
 
 	want(t, "the next read", fmt.Sprint(r.itemsIn(r.get("/f/"+id, "If-None-Match", b.etag[0]))), "[{5 0} {4 0} {3 0}]")
@@ -215,7 +215,7 @@ func (w *world) readOvertaken(t *rapid.T, s *sleeper) {
 	}
 	w.publish(rapid.IntRange(1, 6).Draw(t, "posts"))
 	w.pollWindow()
-	b, _, err := w.bodySince(t.Context(), h, h.plain(), since, func() string { return "" })
+	b, _, err := w.bodySince(t.Context(), h, h.plain(), since, func() variant { return h.plain().as(kindCatchUp, since, "") })
 	w.must(err)
 	s.value = b.etag[0]
 	for _, i := range w.itemsIn(&httptest.ResponseRecorder{Body: bytes.NewBuffer(b.bytes)}) {

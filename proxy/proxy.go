@@ -69,6 +69,8 @@ type Proxy struct {
 
 	// resyncs counts the times that events may have been lost.
 	resyncs atomic.Uint64
+	// signals counts all that may change a reply, each after it has taken effect.
+	signals atomic.Uint64
 	// storeDownUntil spares readers the wait for a store that just failed. Unix nanoseconds.
 	storeDownUntil atomic.Int64
 	firstFetches   singleflight.Group
@@ -112,7 +114,10 @@ func (p *Proxy) notice(event db.Signal) {
 		p.keys.notice(event.Key)
 	case db.TopicAll:
 		p.resyncs.Add(1)
+	default:
+		return
 	}
+	p.signals.Add(1)
 }
 
 // CacheBytes returns the size of the bodies in memory.
@@ -169,7 +174,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // serveAddress answers what follows /f/.
 func (p *Proxy) serveAddress(w http.ResponseWriter, r *http.Request, rest string) error {
 	address, part, _ := strings.Cut(rest, "/")
-	x := exchange{w: w, r: r, now: p.now(), part: part}
+	x := exchange{w: w, r: r, now: p.now(), signals: p.signals.Load(), part: part}
 	if part == "" && r.URL.RawQuery != "" {
 		asked, err := parseParams(r.URL.RawQuery, x.now)
 		if err != nil {
@@ -189,12 +194,12 @@ func (p *Proxy) serveURL(w http.ResponseWriter, r *http.Request) error {
 	if !ok {
 		return errNoRoute
 	}
+	x := exchange{w: w, r: r, now: p.now(), signals: p.signals.Load()}
 	key, err := p.authorise(r, secret)
 	if err != nil {
 		return err
 	}
 	key.noteUse()
-	x := exchange{w: w, r: r, now: p.now()}
 	if parameters := ownParameters(typed); parameters != "" {
 		x.params, err = parseParams(parameters, x.now)
 		if err != nil {

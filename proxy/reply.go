@@ -39,6 +39,7 @@ type exchange struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	now     time.Time
+	signals uint64 // the proxy's, before anything was looked up
 	state   *feedState
 	permit  *permit
 	asked   feeds.Address // the publisher's URL, while a permit is being found by that

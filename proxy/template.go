@@ -73,8 +73,9 @@ func (b *body) asTemplate(c coding, placeholder string) (*body, error) {
 }
 
 const (
-	// gzipStart is gzip's header (RFC 1952), and then the first byte of a stored block that is not the last (RFC 1951).
-	gzipStart = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff" + "\x00"
+	gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff" // RFC 1952
+	// gzipStart adds the first byte of a stored block that is not the last (RFC 1951).
+	gzipStart = gzipHeader + "\x00"
 	// storedAt is where that block's bytes begin, after its length and the complement of that.
 	storedAt = len(gzipStart) + 4
 	// A gzip stream ends with the checksum and the length of its content.

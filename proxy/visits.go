@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,15 +43,18 @@ type visits struct {
 }
 
 func (p *Proxy) noteVisit(x *exchange) {
-	v := &x.state.feed.visit
-	r := p.readerOf(x)
-	if stored := v.stored.Load(); stored.day != dayOf(x.now) || !r.isIn(&stored.Sketch) {
+	p.countReader(x.state.feed, p.readerOf(x.permit.key, agentOf(x.r), x.r), x.now)
+}
+
+func (p *Proxy) countReader(feed *trackedFeed, r reader, now time.Time) {
+	v := &feed.visit
+	if stored := v.stored.Load(); stored.day != dayOf(now) || !r.isIn(&stored.Sketch) {
 		v.add(r)
 	}
 	if !v.pending.Load() && v.pending.CompareAndSwap(false, true) {
 		p.visits.mu.Lock()
 		defer p.visits.mu.Unlock()
-		p.visits.pending = append(p.visits.pending, x.state.feed)
+		p.visits.pending = append(p.visits.pending, feed)
 	}
 }
 
@@ -95,20 +99,23 @@ func (r reader) sketch() feeds.Sketch {
 }
 
 // readerOf tells readers apart by address, program and key. An aggregator asks from many addresses, so only its program counts.
-func (p *Proxy) readerOf(x *exchange) reader {
-	var agent string
-	if agents := x.r.Header["User-Agent"]; len(agents) > 0 {
-		agent = agents[0][:min(len(agents[0]), 256)]
-	}
+func (p *Proxy) readerOf(key *readerKey, agent string, from *http.Request) reader {
 	hash := fnvStart
-	if key := x.permit.key; key != nil {
+	if key != nil {
 		hash = hash.add(key.id[:8])
 	}
 	if before, subscribers := reportedBy(agent); subscribers > 0 {
 		return reader{hash.add(before).mixed(), subscribers}
 	}
-	client := p.config.Front.Client(x.r).As16()
+	client := p.config.Front.Client(from).As16()
 	return reader{hash: hash.add(string(client[:])).add(agent).mixed()}
+}
+
+func agentOf(r *http.Request) string {
+	if agents := r.Header["User-Agent"]; len(agents) > 0 {
+		return agents[0][:min(len(agents[0]), 256)]
+	}
+	return ""
 }
 
 // reportedBy reads "42 subscribers" from a User-Agent, and returns what stands before it.

@@ -107,29 +107,46 @@ func (c *conn) exchange(size int) nextStep {
 	// Idle connections far outnumber busy ones, so they hold none of this.
 	x := c.server.exchanges.Get().(*exchange)
 	defer c.server.exchanges.Put(x)
+	c.busy.Store(true)
+	defer c.busy.Store(false)
+	x.anonymous.read(c.buffer[:size], c.remote)
+	now := time.Now()
+	if kept := c.server.repeats.find(x.anonymous.text, now.Unix()); kept != nil && !c.server.stopping.Load() && kept.admit(&x.anonymous.client) {
+		c.filled = copy(c.buffer[:], c.buffer[size:c.filled])
+		return stepAfter(x.reply.sendAgain(c, kept, now))
+	}
+
 	request := x.parser.parse(c.buffer[:size])
 	if request == nil || !c.server.Takes(request) {
 		return handOver
 	}
 	c.filled = copy(c.buffer[:], c.buffer[size:c.filled])
 	request.RemoteAddr = c.remote
-
-	c.busy.Store(true)
-	defer c.busy.Store(false)
 	x.reply.begin(c, request)
 	c.server.Main.Handler.ServeHTTP(&x.reply, request)
-	if !x.reply.finish() {
-		return hangUp
+	reusable := x.reply.finish()
+	if kept := x.reply.repeat; reusable && kept.admit != nil && x.reply.dateSecond == now.Unix() {
+		kept.header = x.reply.rendered
+		c.server.repeats.keep(x.anonymous.text, now.Unix(), kept)
 	}
-	return keepServing
+	x.reply.repeat = repeat{}
+	return stepAfter(reusable)
+}
+
+func stepAfter(reusable bool) nextStep {
+	if reusable {
+		return keepServing
+	}
+	return hangUp
 }
 
 type exchange struct {
-	parser *parser
-	reply  reply
+	parser    *parser
+	anonymous anonymous
+	reply     reply
 }
 
-func newExchange() any { return &exchange{newParser(), reply{header: http.Header{}}} }
+func newExchange() any { return &exchange{parser: newParser(), reply: reply{header: http.Header{}}} }
 
 // headerSize finds the first empty line.
 func headerSize(got []byte) int {

@@ -21,6 +21,7 @@ type reply struct {
 	owed           int  // bytes of the body
 	gathered       []byte
 	err            error
+	repeat         repeat // if the handler allows one
 
 	// Reused from reply to reply.
 	rendered   []byte
@@ -40,6 +41,7 @@ func (r *reply) begin(c *conn, request *http.Request) {
 	r.owed = 0
 	r.gathered = nil
 	r.err = nil
+	r.repeat = repeat{}
 }
 
 func (r *reply) Header() http.Header { return r.header }

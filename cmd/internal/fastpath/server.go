@@ -8,6 +8,9 @@
 // that is anything but plain, it gives the connection to the http.Server for
 // good, with that request still unread.
 //
+// A handler may let a reply be repeated. For the rest of that second, an equal request
+// from any client then gets the same bytes without being parsed.
+//
 // A handler on the fast path cannot flush, hijack or keep the request, whose context
 // does not end when the client leaves.
 package fastpath
@@ -36,6 +39,7 @@ type Server struct {
 	stopping  atomic.Bool
 	exchanges sync.Pool
 	conns     connSet
+	repeats   repeats
 }
 
 // Serve is like http.Server's.

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
-
 )
 
 // A Site is one handler that answers on many loopback addresses, each a host of its own to a client.

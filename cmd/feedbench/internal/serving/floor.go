@@ -47,7 +47,7 @@ func (f Floor) Run(ctx context.Context) error {
 	}
 }
 
-// A recording has feedweir's replies, by the bytes of their requests.
+// A recording has feedweir's replies, by the bytes of their requests up to any requestID.
 type recording struct {
 	feedweir string
 	mu       sync.RWMutex
@@ -55,8 +55,9 @@ type recording struct {
 }
 
 func (r *recording) to(request []byte) ([]byte, error) {
+	key, _, _ := bytes.Cut(request, []byte(requestID))
 	r.mu.RLock()
-	reply := r.replies[string(request)]
+	reply := r.replies[string(key)]
 	r.mu.RUnlock()
 	if reply != nil {
 		return reply, nil
@@ -64,7 +65,7 @@ func (r *recording) to(request []byte) ([]byte, error) {
 	reply, err := r.ask(request)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.replies[string(request)] = reply
+	r.replies[string(key)] = reply
 	return reply, err
 }
 

@@ -19,7 +19,7 @@ type Options struct {
 	Feeds       string        `type:"existingdir" placeholder:"DIR" help:"A folder of real feeds to serve, in place of synthetic ones."`
 	Against     string        `type:"existingfile" placeholder:"BINARY" help:"A second build of feedweir to race."`
 	Peers       []string      `default:"floor,nginx,varnish" enum:"floor,nginx,varnish,none" help:"The other contenders."`
-	Workloads   []string      `default:"mix,mix-id,mix-key,304,200,podcast" enum:"mix,mix-id,mix-key,304,200,podcast" help:"What to ask for."`
+	Workloads   []string      `default:"mix,mix-id,mix-key,mix-distinct,304,200,podcast" enum:"mix,mix-id,mix-key,mix-distinct,304,200,podcast" help:"What to ask for."`
 	Rounds      int           `default:"5" help:"Rounds of each workload."`
 	Lap         time.Duration `default:"2s" help:"Each contender's time in a round, in whole seconds."`
 	Connections int           `default:"64" help:"Connections that wrk keeps."`
@@ -56,12 +56,13 @@ func (o Options) Run(ctx context.Context, r *rig.Rig) error {
 	}
 	mixTitle := fmt.Sprintf("%d feeds, four requests in five conditional, ", len(mix))
 	workloads := map[string]workload{
-		"mix":     {mixTitle + "by URL", mix, 4, byURL},
-		"mix-id":  {mixTitle + "by id", mix, 4, byID},
-		"mix-key": {mixTitle + "with a key", mix, 4, withKey},
-		"304":     {"304s alone", mix, 5, byURL},
-		"200":     {"200s alone", mix, 0, byURL},
-		"podcast": {"one podcast feed of " + report.Bytes(int64(len(source.plain[0]))), podcast, 0, byURL},
+		"mix":          {mixTitle + "by URL", mix, 4, byURL, false},
+		"mix-id":       {mixTitle + "by id", mix, 4, byID, false},
+		"mix-key":      {mixTitle + "with a key", mix, 4, withKey, false},
+		"mix-distinct": {mixTitle + "no two alike", mix, 4, byURL, true},
+		"304":          {"304s alone", mix, 5, byURL, false},
+		"200":          {"200s alone", mix, 0, byURL, false},
+		"podcast":      {"one podcast feed of " + report.Bytes(int64(len(source.plain[0]))), podcast, 0, byURL, false},
 	}
 	fetches := source.requests.Load()
 	for _, name := range o.Workloads {

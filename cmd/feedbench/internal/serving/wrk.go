@@ -21,7 +21,11 @@ type workload struct {
 	paths       []string
 	conditional int
 	form        form
+	// distinct gives each request a header of its own, so that no reply can be repeated.
+	distinct bool
 }
+
+const requestID = "Request-Id: "
 
 // A fullReply is what a contender answers to an unconditional request.
 type fullReply struct {
@@ -74,9 +78,14 @@ func (c *contender) script(load workload, seed uint64) (lua string, meanBody flo
 		}
 		fmt.Fprintf(&out, "%q,\n", request+"\r\n")
 	}
+	next := "requests[i % #requests + 1]"
+	if load.distinct {
+		next += fmt.Sprintf(`:sub(1, -3) .. %q .. i .. "-" .. thread .. "\r\n\r\n"`, requestID)
+	}
 	out.WriteString(`}
-local i = 0
-function request() i = i % #requests + 1; return requests[i] end
+local i, threads = 0, 0
+function setup(t) threads = threads + 1; t:set("thread", threads) end
+function request() i = i + 1; return ` + next + ` end
 function done(run, latency)
   local e = run.errors
   print(string.format("result %d %d %d %d %d", run.requests, run.duration, run.bytes, latency:percentile(99),
