@@ -27,11 +27,11 @@ func (a *attempt) followMove(feed *feeds.Feed) string {
 	moves := feed.Poll.Moves
 	feed.Poll.MovedTo = ""
 	feed.Poll.Moves = 0
-	to, err := feeds.ParseAddress(a.reply.URL)
-	if a.trial || !a.reply.Permanent || err != nil || to.URL == feed.URL {
+	if a.trial || !a.reply.Permanent {
 		return ""
 	}
-	if !mayMove(feed, to.URL) {
+	to, err := feeds.ParseAddress(a.reply.URL)
+	if err != nil || to.URL == feed.URL || !mayMove(feed, to.URL) {
 		return ""
 	}
 	if seen != to.URL {
@@ -56,6 +56,9 @@ func (a *attempt) followMove(feed *feeds.Feed) string {
 // After a failed trial, polls go on at the old address.
 func (a *attempt) followAnnouncement(feed *feeds.Feed, change feeds.Change, now time.Time) (remark string) {
 	announced := &feed.Poll.Announced
+	if announced.URL == "" && change.MovedTo == "" {
+		return ""
+	}
 	to, err := feeds.ParseAddress(change.MovedTo)
 	switch {
 	case a.trial && (a.reply.URL == feed.URL || to.URL == feed.URL):
@@ -67,7 +70,6 @@ func (a *attempt) followAnnouncement(feed *feeds.Feed, change feeds.Change, now 
 		feed.Move(feeds.Address{URL: announced.URL})
 		*announced = feeds.Announcement{}
 		return movedRemark
-	case a.reply.NotModified && announced.URL == "":
 	case a.reply.NotModified || (err == nil && to.URL == announced.URL):
 		announced.Seen++
 	case err != nil || to.URL == feed.URL || to.URL == a.reply.URL || slices.Contains(feed.Former, to.URL):

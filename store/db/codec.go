@@ -26,7 +26,7 @@ const (
 )
 
 type codec struct {
-	encoder cbor.EncMode
+	encoder cbor.UserBufferEncMode
 	decoder cbor.DecMode
 	crc     *crc32.Table
 	// A packer works on only a few values at once, so large ones must not share with the rest.
@@ -56,7 +56,7 @@ func (c codec) packerFor(value []byte) packer {
 }
 
 var sharedCodec = sync.OnceValue(func() codec {
-	encoder, err1 := cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.EncMode()
+	encoder, err1 := cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC}.UserBufferEncMode()
 	decoder, err2 := cbor.DecOptions{MaxArrayElements: math.MaxInt32, UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 	if err := errors.Join(err1, err2); err != nil {
 		panic(err) // the options are constants
@@ -64,12 +64,24 @@ var sharedCodec = sync.OnceValue(func() codec {
 	return codec{encoder, decoder, crc32.MakeTable(crc32.Castagnoli), sync.OnceValue(newPacker), sync.OnceValue(newPacker)}
 })
 
+// scratch has buffers for CBOR on its way in or out. The decoder copies all that it keeps.
+var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func putScratch(buffer *bytes.Buffer) {
+	if buffer.Cap() <= largeValue {
+		buffer.Reset()
+		scratch.Put(buffer)
+	}
+}
+
 func seal[T any](value T) ([]byte, error) {
 	c := sharedCodec()
-	plain, err := c.encoder.Marshal(value)
-	if err != nil {
+	buffer := scratch.Get().(*bytes.Buffer)
+	defer putScratch(buffer)
+	if err := c.encoder.MarshalToBuffer(&value, buffer); err != nil {
 		return nil, fmt.Errorf("encode a record: %w", err)
 	}
+	plain := buffer.Bytes()
 	var sealed []byte
 	if len(plain) < compressFrom {
 		sealed = append(make([]byte, sealSize, sealSize+len(plain)), plain...)
@@ -99,7 +111,10 @@ func unseal[T any](sealed []byte) (value T, err error) {
 	c := sharedCodec()
 	plain := sealed[sealSize:]
 	if sealed[crc32.Size] != packedPlain {
-		plain, err = c.packerFor(plain).decompressor.DecodeAll(plain, nil)
+		buffer := scratch.Get().(*bytes.Buffer)
+		defer putScratch(buffer)
+		plain, err = c.packerFor(plain).decompressor.DecodeAll(plain, buffer.AvailableBuffer())
+		*buffer = *bytes.NewBuffer(plain)
 	}
 	if err == nil {
 		err = c.decoder.Unmarshal(plain, &value)

@@ -1,9 +1,9 @@
 package document
 
 import (
-	"bytes"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -39,7 +39,8 @@ const paragraphEnd = "\u2029"
 
 // shownText is plainText with its spaces as they are, and a paragraphEnd around each block.
 func shownText(markup string) string {
-	var text bytes.Buffer
+	var text strings.Builder
+	text.Grow(len(markup))
 	hidden := false
 	for tokens := html.NewTokenizer(strings.NewReader(markup)); ; {
 		switch kind := tokens.Next(); kind {
@@ -68,7 +69,7 @@ func shownText(markup string) string {
 // markup, case, spaces or punctuation. It is for comparing, not for showing.
 func TitleKey(title string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark, unicode.Sm, unicode.Sc, unicode.So) {
+		if unicode.IsLetter(r) || r != ' ' && unicode.In(r, unicode.Number, unicode.Mark, unicode.Sm, unicode.Sc, unicode.So) {
 			return unicode.ToLower(r)
 		}
 		return -1
@@ -76,6 +77,10 @@ func TitleKey(title string) string {
 }
 
 func oneLine(text string) string {
+	text = strings.Trim(text, " ")
+	if isOneLine(text) {
+		return text
+	}
 	var line strings.Builder
 	line.Grow(len(text))
 	for word := range strings.FieldsFuncSeq(text, isGap) {
@@ -85,6 +90,21 @@ func oneLine(text string) string {
 		line.WriteString(word)
 	}
 	return line.String()
+}
+
+// isOneLine reports whether the only gaps in a text are single spaces.
+func isOneLine(text string) bool {
+	for i := 0; i < len(text); i++ {
+		if text[i]-' ' < unicode.MaxASCII-' ' {
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		if isGap(r) {
+			return false
+		}
+		i += size - 1
+	}
+	return !strings.Contains(text, "  ")
 }
 
 // isGap reports whether a character is a space or a control character.

@@ -2,9 +2,14 @@ package listing
 
 import (
 	"context"
+	"errors"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"feedweir/store/db"
 	"feedweir/store/feeds"
@@ -59,46 +64,97 @@ func (s *Search) clues() (clues [][]byte) {
 		}
 		clues = append(clues, []byte(word))
 	}
-	clues = append(clues, []byte(s.Host))
+	if s.Host != "" {
+		clues = append(clues, []byte(s.Host))
+	}
 	for _, word := range plainWord.FindAllString(strings.Join(feeds.ParseFolder(s.Folder), " "), -1) {
 		clues = append(clues, []byte(word))
 	}
 	return clues
 }
 
-// Find visits the items that a search finds. Visit must not use the store.
+// Find visits the items that a search finds, in no order. Visit must not use the store.
 // It passes over every item, but decodes only those that have the search's texts in their bytes.
 func (x *Index) Find(ctx context.Context, search *Search, visit func(*Item)) error {
 	_, err := db.View(ctx, x.db, func(r db.Reader) (none struct{}, _ error) {
 		if _, err := countStates(r); err != nil {
 			return none, err
 		}
-		clues := search.clues()
-		lacksClue := func(key, value []byte) bool {
-			return slices.ContainsFunc(clues, func(clue []byte) bool { return db.Lacks(key, value, clue) })
+		f := finder{reader: r, search: search, visit: visit}
+		if err := f.scan(); err != nil {
+			return none, err
 		}
-		for row, err := range r.Scan(engine.Listing, engine.Range{Prefix: titleIndex, Unwanted: lacksClue}) {
-			if err != nil {
-				return none, err
-			}
-			item, err := readItem(r, row)
-			if err != nil && !db.Missing(err) {
-				return none, err
-			} else if err == nil && search.Finds(item) {
-				visit(item)
-			}
-		}
-		return none, nil
+		return none, f.visitDamaged()
 	})
 	return err
 }
 
-// readItem takes a damaged item from its feed.
-func readItem(r db.Reader, row engine.Record) (*Item, error) {
-	if item, err := items.Decode(r, row); err == nil {
-		item.locate(row.Key)
-		return &item, nil
+// A finder decodes items on all cores, as that takes longer than reading them.
+type finder struct {
+	reader db.Reader
+	search *Search
+
+	mu      sync.Mutex
+	visit   func(*Item)
+	damaged []string // ids
+}
+
+func (f *finder) scan() error {
+	const batchSize = 512
+	clues := f.search.clues()
+	lacksClue := func(key, value []byte) bool {
+		return slices.ContainsFunc(clues, func(clue []byte) bool { return db.Lacks(key, value, clue) })
 	}
-	feed, err := catalog.Get(r, idIn(row.Key))
-	return ItemOf(&feed), err
+	var workers errgroup.Group
+	workers.SetLimit(2 * runtime.GOMAXPROCS(0))
+	var batch []engine.Record
+	for row, err := range f.reader.Scan(engine.Listing, engine.Range{Prefix: titleIndex, Unwanted: lacksClue}) {
+		if err != nil {
+			return errors.Join(err, workers.Wait())
+		}
+		batch = append(batch, row)
+		if full := batch; len(full) == batchSize {
+			workers.Go(func() error {
+				f.decode(full)
+				return nil
+			})
+			batch = make([]engine.Record, 0, batchSize)
+		}
+	}
+	f.decode(batch)
+	return workers.Wait()
+}
+
+func (f *finder) decode(rows []engine.Record) {
+	found := make([]Item, 0, len(rows))
+	var damaged []string
+	for _, row := range rows {
+		item, err := items.Decode(f.reader, row)
+		item.locate(row.Key)
+		if err != nil {
+			damaged = append(damaged, item.ID)
+		} else if f.search.Finds(&item) {
+			found = append(found, item)
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.damaged = append(f.damaged, damaged...)
+	for i := range found {
+		f.visit(&found[i])
+	}
+}
+
+// visitDamaged takes damaged items from their feeds.
+func (f *finder) visitDamaged() error {
+	for _, id := range f.damaged {
+		feed, err := db.OrNil(catalog.Get(f.reader, id))
+		if err != nil {
+			return err
+		}
+		if feed != nil && f.search.Finds(ItemOf(feed)) {
+			f.visit(ItemOf(feed))
+		}
+	}
+	return nil
 }
