@@ -126,7 +126,7 @@ func (b *build) load(id string) error {
 func (b *build) open(feed feeds.Feed, view definition) (err error) {
 	b.view = view
 	b.version = diff.NextVersion(&feed, b.now)
-	b.query, err = query.Parse(view.Query)
+	b.query, err = query.ParseSaved(view.Query)
 	if err != nil {
 		return err
 	}

@@ -294,3 +294,15 @@ func TestACharsetSettingMendsAMergedView(t *testing.T) {
 	r.publish(a, latin1)
 	r.shows(view, "Fête")
 }
+
+func TestAQueryThatAnEarlierReleaseSavedGoesOnWorking(t *testing.T) {
+	const wide = `title:/^[^\x{100}-\x{10FFFF}][^\x{100}-\x{10FFFF}][^\x{100}-\x{10FFFF}]go/`
+	r := newRig(t)
+	a := r.enrol("a", atom("a1"))
+	_, err := r.Views.Create(r.ctx, views.View{Name: "new", Feeds: []string{a}, Query: wide})
+	want(r, "a new one is refused", strings.Contains(fmt.Sprint(err), "classes are too large"), true)
+	view := r.create(views.View{Feeds: []string{a}})
+	r.must(views.SaveUnchecked(r.ctx, r.Views, view, wide))
+	r.publish(a, atom("a3 a2-go a1"))
+	r.shows(view, "a2-go")
+}

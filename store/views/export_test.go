@@ -50,3 +50,12 @@ func (f *follower) ReadLog(ctx context.Context) error {
 }
 
 func (f *follower) Build(ctx context.Context) { f.buildAll(ctx) }
+
+// SaveUnchecked gives a view a query that this release would refuse.
+func SaveUnchecked(ctx context.Context, k *Keeper, id, query string) error {
+	_, err := k.redefine(ctx, id, func(d *definition) error {
+		d.Query = query
+		return nil
+	})
+	return err
+}

@@ -92,7 +92,7 @@ func (x *index) define(id string, v *definition) {
 	was.named = v.Feeds
 	was.folders = folders
 	was.after = v.After
-	was.query, _ = query.Parse(v.Query) // the build reports one that does not parse
+	was.query, _ = query.ParseSaved(v.Query) // the build reports one that does not parse
 }
 
 // follow lists a view under the members of its folders, so that it hears when one leaves.

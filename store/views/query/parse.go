@@ -2,17 +2,23 @@ package query
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
 // Parse reads a query. It returns nil for a blank one, and every error is an *Error.
-func Parse(text string) (*Query, error) {
+func Parse(text string) (*Query, error) { return parse(text, maxClassSize) }
+
+// ParseSaved is Parse for a query that the operator has saved. Format version 2 did not limit character classes.
+func ParseSaved(text string) (*Query, error) { return parse(text, math.MaxInt) }
+
+func parse(text string, classRoom int) (*Query, error) {
 	if utf8.RuneCountInString(text) > MaxLength {
 		return nil, &Error{MaxLength + 1, fmt.Sprintf("a query may have %d characters at most", MaxLength)}
 	}
-	p := &parser{text: text}
+	p := &parser{text: text, classRoom: classRoom}
 	for at, r := range text {
 		if r == utf8.RuneError {
 			return nil, p.errorAt(at, "this is not UTF-8 text")
@@ -34,7 +40,7 @@ type parser struct {
 	text                  string
 	at                    int // in bytes
 	depth, terms          int
-	regexpSize, classSize int
+	regexpSize, classRoom int
 }
 
 func (p *parser) rest() string { return p.text[p.at:] }

@@ -35,8 +35,8 @@ func (p *parser) pattern(f field, source string) (condition, error) {
 	start := p.at
 	p.at += len(source) + len("//")
 	source = unaccent(source)
-	p.classSize += classSize(source)
-	if p.classSize > maxClassSize {
+	p.classRoom -= classSize(source)
+	if p.classRoom < 0 {
 		return nil, p.errorAt(start, `the character classes are too large: use narrower ranges, and fewer like \pL`)
 	}
 	tree, err := syntax.Parse(source, syntax.Perl|syntax.FoldCase)
