@@ -25,6 +25,7 @@ func historyCases() []testCase {
 		storeCase("history outlives a change of format", changeOfFormat),
 		storeCase("maintenance deletes what is past its retention", retention),
 		storeCase("a feed's own retention outranks the flag", ownRetention),
+		storeCase("memos follow the window", memosFollowTheWindow),
 		storeCase("a mirror keeps no history, and believes a removal at once", mirror),
 		storeCase("an entry that has expired does not return as news", expiredIsNoNews),
 		storeCase("a curated list loses nothing, once that is its habit", curatedList),

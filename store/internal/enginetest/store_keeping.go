@@ -2,11 +2,13 @@ package enginetest
 
 import (
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
+	"feedweir/store/db"
 	"feedweir/store/feeds"
 	"feedweir/store/history"
 	"feedweir/store/internal/engine"
@@ -213,4 +215,29 @@ func damagedEntries(f *fixture) {
 		f.catchesUp(start, "5 4 3 2")
 	}
 	f.logs("new:2 new:3 new:4 new:5")
+}
+
+func memosFollowTheWindow(f *fixture) {
+	withMemos := func() string {
+		names, err := db.View(f.t.Context(), db.New(f.engine, f.Now, slog.New(slog.DiscardHandler)), func(r db.Reader) (names []string, _ error) {
+			stored, err := history.NewSnapshot(r).Open(f.feed())
+			if err != nil {
+				return nil, err
+			}
+			for e := range stored.Scan(func(*history.PageInfo) bool { return true }) {
+				if e.Memo != nil {
+					names = append(names, e.Memo.Title)
+				}
+			}
+			return names, stored.Err()
+		})
+		f.must(err)
+		return strings.Join(names, ", ")
+	}
+	f.poll(atom("2 1"))
+	f.push(atom("3"))
+	want(f, "after a push", withMemos(), "entry 1, entry 2, entry 3")
+	change := f.poll(strings.Replace(atom("4 3 2"), "entry 2", "entry two", 1))
+	want(f, "new and edited", fmt.Sprint(change.New, change.Edited), "1 1")
+	want(f, "after an edit", withMemos(), "entry two, entry 3, entry 4")
 }

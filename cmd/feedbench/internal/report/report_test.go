@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"os"
 	"time"
 )
@@ -20,4 +21,13 @@ func ExampleTable() {
 	// | ---------------------- | ------------------------ | -------- |
 	// | 41,000 (999–1,234,567) | 3.00 s                   | 1.50 KiB |
 	// | 1.00                   | 1.50 ms (25.0 µs–3.00 s) | 300 MiB  |
+}
+
+func ExampleInterval() {
+	var samples []float64
+	for n := 1; n <= 21; n++ {
+		samples = append(samples, float64(n))
+	}
+	fmt.Println(Interval(samples[:1], Count), Interval(samples[:8], Count), Interval(samples[:9], Count), Interval(samples, Count))
+	// Output: 1 4 (1–8) 5 (2–8) 11 (6–16)
 }
