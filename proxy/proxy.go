@@ -69,7 +69,7 @@ type Proxy struct {
 
 	// resyncs counts the times that events may have been lost.
 	resyncs atomic.Uint64
-	// signals counts all that may change a reply, each after it has taken effect.
+	// signals counts the store's signals that may change a reply. It rises after the caches have noted each.
 	signals atomic.Uint64
 	// storeDownUntil spares readers the wait for a store that just failed. Unix nanoseconds.
 	storeDownUntil atomic.Int64

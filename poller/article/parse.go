@@ -47,7 +47,7 @@ func parse(page Page) (*html.Node, error) {
 	if encoding, _, certain := charset.DetermineEncoding(text, page.ContentType); certain || !utf8.Valid(text) {
 		text, _ = encoding.NewDecoder().Bytes(text) // these decoders never fail
 	}
-	// Its decoder for what begins like UTF-8 passes all bytes through.
+	// For a page that begins like UTF-8, DetermineEncoding passes all bytes through.
 	text = bytes.ToValidUTF8(bytes.TrimPrefix(text, []byte("\uFEFF")), []byte("\uFFFD"))
 	if err := checkTags(text); err != nil {
 		return nil, err

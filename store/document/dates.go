@@ -36,7 +36,8 @@ func dateText(text []byte) string {
 
 // setDates reads dates[i] into doc.Entries[i]. Having gofeed read an entry costs
 // more than all the rest of Parse, so only an entry with an odd date goes to it.
-func setDates(doc *Document, dates []entryDates) {
+// It reports whether all were read.
+func setDates(doc *Document, dates []entryDates) (all bool) {
 	odd := 0
 	for i, d := range dates {
 		if d == (entryDates{}) {
@@ -44,8 +45,11 @@ func setDates(doc *Document, dates []entryDates) {
 		}
 		published, usualPublished := usualDate(d.published)
 		updated, usualUpdated := usualDate(d.updated)
-		if (!usualPublished || !usualUpdated) && odd < maxOddDates {
+		usual := usualPublished && usualUpdated
+		if !usual {
 			odd++
+		}
+		if !usual && odd <= maxOddDates {
 			item := doc.Body.Entry(i).read()
 			if !usualPublished {
 				published = item.Published
@@ -57,6 +61,7 @@ func setDates(doc *Document, dates []entryDates) {
 		doc.Entries[i].Published = published
 		doc.Entries[i].Updated = updated
 	}
+	return odd <= maxOddDates
 }
 
 // parseDate returns a date in UTC, or zero if it is unreadable.

@@ -147,32 +147,61 @@ func (e *Entry) identify(id string, identity Sum) {
 	}
 }
 
-// separateKeys refines the keys that entries share, by their steadiest fields
-// first, until all differ. Order counts only among entries that are the same.
+// separateKeys refines the keys that entries share, by their steadiest fields first, until
+// all differ. An exact copy gets a key by its order, and leaves the first one's as it is.
 func separateKeys(entries []Entry) {
-	refinements := []func(e *Entry, nth int) string{
-		func(e *Entry, _ int) string { return e.Link },
-		func(e *Entry, _ int) string { return e.Title },
-		func(e *Entry, _ int) string { return string(e.Content[:]) },
-		func(e *Entry, _ int) string { return string(e.Dates[:]) },
-		func(_ *Entry, nth int) string { return strconv.Itoa(nth) },
+	holders := make(map[Sum][]*Entry, len(entries))
+	for i := range entries {
+		holders[entries[i].Key] = append(holders[entries[i].Key], &entries[i])
 	}
-	for _, detail := range refinements {
-		holders := make(map[Sum][]*Entry, len(entries))
-		for i := range entries {
-			holders[entries[i].Key] = append(holders[entries[i].Key], &entries[i])
-		}
-		if len(holders) == len(entries) {
-			return
-		}
-		for key, group := range holders {
-			if len(group) == 1 {
-				continue
-			}
-			for nth, e := range group {
-				// No id begins with this byte, which is not UTF-8.
-				e.Key = sumOf([]byte("\xff" + string(key[:]) + detail(e, nth)))
-			}
+	for _, group := range holders {
+		if len(group) > 1 {
+			refineKeys(withoutCopies(group), keyDetails)
 		}
 	}
+}
+
+var keyDetails = []func(e *Entry) string{
+	func(e *Entry) string { return e.Link },
+	func(e *Entry) string { return e.Title },
+	func(e *Entry) string { return string(e.Content[:]) },
+	func(e *Entry) string { return string(e.Dates[:]) },
+}
+
+// withoutCopies marks the copies in a group, gives them their keys, and returns the others.
+func withoutCopies(group []*Entry) (others []*Entry) {
+	seen := map[[2]Sum]int{}
+	for _, e := range group {
+		wording := [2]Sum{e.Content, e.Dates}
+		if nth := seen[wording]; nth == 0 {
+			others = append(others, e)
+		} else {
+			e.Copy = true
+			for _, detail := range keyDetails {
+				e.refineKey(detail(e))
+			}
+			e.refineKey(strconv.Itoa(nth))
+		}
+		seen[wording]++
+	}
+	return others
+}
+
+func refineKeys(group []*Entry, details []func(e *Entry) string) {
+	if len(group) == 1 || len(details) == 0 {
+		return
+	}
+	holders := map[Sum][]*Entry{}
+	for _, e := range group {
+		e.refineKey(details[0](e))
+		holders[e.Key] = append(holders[e.Key], e)
+	}
+	for _, sharing := range holders {
+		refineKeys(sharing, details[1:])
+	}
+}
+
+func (e *Entry) refineKey(detail string) {
+	// No id begins with this byte, which is not UTF-8.
+	e.Key = sumOf([]byte("\xff" + string(e.Key[:]) + detail))
 }

@@ -108,6 +108,7 @@ type Entry struct {
 	Text Sum // as Content, but blind to its id and its link
 	// Fields has a bit for each name among its fields that are not empty. Rare names may share one.
 	Fields uint64
+	Copy   bool // the same entry stands further up
 
 	Title, Link        string    // Title is plain text
 	Published, Updated time.Time // in UTC; zero if missing or unreadable

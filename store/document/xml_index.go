@@ -57,8 +57,11 @@ func indexXML(doc *Document, text []byte, clean []cleanEntry) error {
 	if doc.Hints != (Hints{}) { // they are stored with a version, so new ones must make one
 		doc.Meta.add(sumOf(fmt.Appendf(nil, "%d", doc.Hints)))
 	}
-	setDates(doc, x.dates)
-	x.completeMemos()
+	if setDates(doc, x.dates) {
+		x.completeMemos()
+	} else {
+		doc.Memos = nil // or the dates would stay unread in a shorter document too
+	}
 	return nil
 }
 

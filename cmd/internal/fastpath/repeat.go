@@ -38,6 +38,9 @@ func (r *repeats) find(request []byte, second int64) *repeat {
 func (r *repeats) keep(request []byte, second int64, kept repeat) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if second == r.second-1 {
+		return // a slow reply must not end those of the next second
+	}
 	if r.second != second {
 		r.second = second
 		r.size = 0

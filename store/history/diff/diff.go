@@ -180,6 +180,8 @@ func (c *comparison) admit(i int) sourced {
 	entry, _ := c.listed(i)
 	was := c.other(i)
 	switch {
+	case entry.Copy:
+		c.returned[entry.Key] = true
 	case was == nil && c.regenerated && c.predatesWindow(&entry):
 		c.returned[entry.Key] = true // the regenerated feed only reaches further back
 	case was == nil || was.neverServed():

@@ -53,6 +53,8 @@ type Entry struct {
 	DeletedAt int64 `cbor:"20,keyasint,omitempty"`
 	// Restored says that the operator brought it back, which outranks a tombstone.
 	Restored bool `cbor:"21,keyasint,omitempty"`
+	// Copy says that the document had the same entry further up. It makes no event.
+	Copy bool `cbor:"22,keyasint,omitempty"`
 }
 
 // Kept is an entry with its bytes, if there are any.
@@ -63,7 +65,7 @@ type Kept struct {
 
 // NewEntry describes an entry that comes with a version.
 func NewEntry(from *document.Entry, version feeds.Version) Entry {
-	e := Entry{Identity: IdentityOf(from), Dates: from.Dates, Fields: from.Fields, Added: version, Changed: version}
+	e := Entry{Identity: IdentityOf(from), Dates: from.Dates, Fields: from.Fields, Copy: from.Copy, Added: version, Changed: version}
 	if dated := dateOf(from); !dated.IsZero() {
 		e.Updated = feeds.Later(dated, from.Updated).Unix()
 	}

@@ -25,6 +25,7 @@ func (c *comparison) merge() *Result {
 		entry, at := c.listed(i)
 		was := c.other(i)
 		switch {
+		case entry.Copy:
 		case at >= 0:
 			c.mergeEdit(&next[at], i)
 		case was != nil && !was.yieldsTo(&entry):
@@ -97,7 +98,7 @@ func (c *comparison) improves(ours *Entry, size, i int) bool {
 func (c *comparison) mergeOutside(was *Kept, i int) {
 	fresh := c.matcher.fresh[i]
 	edited := fresh.Content != was.Content && len(was.Fragment.Bytes) > 0
-	c.Change.NeedsFetch = c.Change.NeedsFetch || edited || was.State.Restorable()
+	c.Change.NeedsFetch = c.Change.NeedsFetch || edited || was.State.Restorable() || was.neverServed()
 	if !edited || was.State == Deleted || !c.improves(&was.Entry, len(was.Fragment.Bytes), i) {
 		return
 	}

@@ -43,6 +43,8 @@ func (c *comparison) settleMissing(missing, window []sourced) {
 		switch {
 		case deleted:
 			c.remove(e, Deleted)
+		case e.Copy: // the history needs only the first
+			c.remove(e, Withdrawn)
 		case !vanished:
 			c.remove(e, Left)
 		case len(c.doc.Entries) == c.old.Ledger.Width && displaces(came, &e.Entry):

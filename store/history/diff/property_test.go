@@ -150,6 +150,10 @@ func TestADisorderlyPublisherAndHubLoseNoEntryAndRepeatNone(t *testing.T) {
 			"poll a reordered one": func(t *rapid.T) {
 				m.poll(rapid.Permutation(window(0)).Draw(t, "order"))
 			},
+			"poll one that lists a post twice": func(t *rapid.T) {
+				entries := window(0)
+				m.poll(append(entries, rapid.SampledFrom(entries).Draw(t, "repeated")))
+			},
 			"push or retry": func(t *rapid.T) {
 				if len(pushable) > 0 {
 					entry := rapid.SampledFrom(pushable).Draw(t, "post").on(site, rapid.Bool().Draw(t, "stub"))
@@ -184,6 +188,29 @@ func TestADisorderlyPublisherAndHubLoseNoEntryAndRepeatNone(t *testing.T) {
 			}
 			if m.announced[number] > 1 {
 				t.Errorf("post %d was announced %d times", number, m.announced[number])
+			}
+		}
+	})
+}
+
+func TestPostsThatShareAnIDAreEachKeptAndAnnouncedOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := &model{t: t, now: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC), announced: map[int]int{}, shown: map[int]int{}}
+		var live []string
+		for number := range 12 {
+			// A post takes the id of the one before it, or has its own.
+			id := number - number%2*rapid.IntRange(0, 1).Draw(t, "shared")
+			live = slices.Insert(live, 0, fmt.Sprintf(`<entry><id>urn:%d</id><title>Post %d</title><link href="https://site.example/post-%[2]d"/></entry>`, id, number))
+			m.wait(time.Hour)
+			m.poll(live[:min(len(live), 3)])
+		}
+		kept := map[int]int{}
+		for _, k := range m.all() {
+			kept[numberOf(k.Fragment)]++
+		}
+		for number := range m.shown {
+			if kept[number] != 1 || m.announced[number] != 1 {
+				t.Errorf("post %d is kept %d times, and was announced %d times", number, kept[number], m.announced[number])
 			}
 		}
 	})

@@ -80,7 +80,7 @@ func (c *comparison) pairByTitle(datesTell bool) {
 }
 
 // timedExactly reports whether dates have times of their own, and not just a day or the hour of a schedule.
-func timedExactly(known []Identity) bool {
+func timedExactly(known []*Entry) bool {
 	const day = 24 * 60 * 60
 	times := map[int64]bool{}
 	for _, id := range known {
@@ -89,7 +89,7 @@ func timedExactly(known []Identity) bool {
 		}
 	}
 	// Summer time gives a schedule two.
-	return len(times) > 2 || slices.ContainsFunc(known, func(id Identity) bool { return id.Date%(15*60) != 0 })
+	return len(times) > 2 || slices.ContainsFunc(known, func(e *Entry) bool { return e.Date%(15*60) != 0 })
 }
 
 // withinZones reports whether two dates may be one, as one is missing or they differ only as time zones do.

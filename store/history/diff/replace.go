@@ -105,6 +105,7 @@ func (c *comparison) revise(at, i int, restamped bool) sourced {
 		old.Content = fresh.Content
 		old.Link = fresh.Link
 		old.Fields = fresh.Fields
+		old.Copy = fresh.Copy
 		old.Pushed = false
 		old.Unplaced = false
 		result.Entry = old
