@@ -3,6 +3,7 @@ package diff_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -212,6 +213,31 @@ func TestPostsThatShareAnIDAreEachKeptAndAnnouncedOnce(t *testing.T) {
 			if kept[number] != 1 || m.announced[number] != 1 {
 				t.Errorf("post %d is kept %d times, and was announced %d times", number, kept[number], m.announced[number])
 			}
+		}
+	})
+}
+
+// Formats 1 and 2 stored an entry that was listed twice under two keys of its own, and neither as a copy.
+func TestAnEntryListedTwiceIsKnownUnderTheKeysOfEarlierReleases(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := &model{t: t, now: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC), announced: map[int]int{}, shown: map[int]int{}}
+		entry := func(number int) string {
+			return fmt.Sprintf(`<entry><id>urn:%d</id><title>Post %[1]d</title><link href="https://site.example/post-%[1]d"/></entry>`, number)
+		}
+		stored := m.parse([]string{entry(1), entry(0), entry(0)})
+		stored.Entries[1].Key = document.Sum{1}
+		stored.Entries[2].Copy = false
+		m.apply(diff.Polled(&m.Stored, stored, m.now))
+		clear(m.announced)
+
+		live := []string{entry(1), entry(0)}
+		for number := 2; number < 6; number++ {
+			live = slices.Insert(live, 0, entry(number))
+			m.wait(time.Hour)
+			m.poll(slices.Concat(live, slices.Repeat([]string{entry(0)}, rapid.IntRange(0, 2).Draw(t, "copies"))))
+		}
+		if want := map[int]int{2: 1, 3: 1, 4: 1, 5: 1}; !maps.Equal(m.announced, want) {
+			t.Errorf("announced %v, want %v", m.announced, want)
 		}
 	})
 }
