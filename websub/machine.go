@@ -149,12 +149,9 @@ func (m machine) subscribe(callbackBase string) (*request, error) {
 	// Asking again keeps the callback, so that a late verification still counts.
 	// So does a recheck, or a hub that still knows us would push everything twice.
 	// A renewal gets a new one (§8.2), and only then a new secret.
-	phase := push.PhaseAsking
-	if m.Rechecking {
-		phase = push.PhaseActive
-	}
 	i := slices.IndexFunc(m.Callbacks, func(c push.Callback) bool {
-		return c.Phase == phase && c.Hub == m.Hub && c.URL == callbackBase+c.Token
+		again := c.Phase == push.PhaseAsking || (m.Rechecking && c.Phase == push.PhaseActive)
+		return again && c.Hub == m.Hub && c.URL == callbackBase+c.Token
 	})
 	if i < 0 {
 		token := strings.ToLower(rand.Text())

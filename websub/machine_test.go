@@ -191,6 +191,22 @@ func TestAClockThatLeapsPastALeaseRefusesNoPush(t *testing.T) {
 	}
 }
 
+func TestAClockThatLeapsWhileARecheckWaitsKeepsTheCallback(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.peer = w.goodHub(day)
+	w.addFeed("https://blog.example/feed", hubA)
+	for range 2 { // the second has to wait
+		w.pass(time.Second)
+		w.must(w.recheckAll(w.ctx, false))
+	}
+	w.clock.Add((365 * day).Microseconds())
+	w.pass(time.Second)
+	if status := w.serve(pushRequest(w.sent[0], entryFeed(2))).Code; status != http.StatusOK || len(w.sent) != 3 {
+		t.Errorf("a push to the first callback got %d after %d requests, want 200 after 3", status, len(w.sent))
+	}
+}
+
 func TestAPushWithoutALeaseIsKeptButProvesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
