@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -70,6 +71,30 @@ func TestWhatBeganUnderAFastClockIsTakenUpAtOnce(t *testing.T) {
 			t.Errorf("no copy; next poll at %v", r.feed(id).Poll.Planned)
 		}
 	}
+}
+
+func TestAFeedThatAnotherNodeHasJustBroughtBackIsNotPolledEarly(t *testing.T) {
+	r := newRig(t)
+	s := r.newSite(reply(200, rss("", 1)))
+	r.clock.Store(epoch.Add(30 * day).UnixNano())
+	id := r.enrol(s.url)
+	r.runUntil(30*day + time.Minute)
+	r.must(r.store.Feeds.Nudge(t.Context(), id, 30*time.Minute))
+	r.runUntil(30*day + 2*time.Minute)
+	s.take()
+	r.clock.Store(epoch.UnixNano())
+
+	otherNode := sync.OnceFunc(func() {
+		r.must(r.BringBack(t.Context()))
+		r.must(r.store.Feeds.Nudge(t.Context(), id, 30*time.Minute))
+	})
+	overtaken := func(feed *feeds.Feed) bool {
+		otherNode()
+		return r.isAhead(feed)
+	}
+	r.must(r.store.Feeds.UpdateFeeds(t.Context(), overtaken, r.bringBack))
+	r.runUntil(time.Minute)
+	r.wantRequests(s, 0)
 }
 
 func TestAClockIn1970ErasesNothingThatWasLearned(t *testing.T) {

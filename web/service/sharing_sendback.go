@@ -104,11 +104,9 @@ func unconfirmed(feed *feeds.Feed) bool { return sentBack(feed) && feed.Settings
 // redirectAll commits in batches. If it is cut short, running it again does the rest.
 func (s *SharingService) redirectAll(ctx context.Context, wanted func(*feeds.Feed) bool, to func(*feeds.Feed) Redirect) (SendBack, error) {
 	err := s.store.Feeds.UpdateFeeds(ctx, wanted, func(feed *feeds.Feed, _ *feeds.Journal) {
-		if wanted(feed) { // it may have become private since it was listed
-			redirect := to(feed)
-			feed.Settings.RedirectTo = redirect.RedirectTo
-			feed.Settings.RedirectTemporary = redirect.RedirectTemporary
-		}
+		redirect := to(feed)
+		feed.Settings.RedirectTo = redirect.RedirectTo
+		feed.Settings.RedirectTemporary = redirect.RedirectTemporary
 	})
 	if err != nil {
 		return SendBack{}, err

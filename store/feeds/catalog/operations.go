@@ -25,7 +25,9 @@ func (c *Catalog) UpdateFeeds(ctx context.Context, wanted func(*feeds.Feed) bool
 	}
 	return db.InBatches(ctx, c.db, ids, db.BatchSize, func(t *db.Tx, id string) error {
 		_, err := db.OrZero(c.writer.ChangeWithJournal(t, id, func(feed *feeds.Feed, journal *feeds.Journal) error {
-			change(feed, journal)
+			if wanted(feed) { // it may have changed since it was listed
+				change(feed, journal)
+			}
 			return nil
 		}))
 		return err

@@ -184,7 +184,7 @@ func (r *record) polled(poll world.Poll) {
 			r.closestPolls = gap
 		}
 		if gap < floor {
-			r.faults = append(r.faults, fmt.Errorf("feed %d was polled again after %s", poll.Feed, gap))
+			r.faults = append(r.faults, fmt.Errorf("feed %d was polled again after %s, at %s", poll.Feed, gap, poll.At.Format(time.TimeOnly)))
 		}
 	})
 }
