@@ -137,6 +137,7 @@ func (d *DB) saveClock(ctx context.Context, broughtBack bool) error {
 			record.addRestore(!k.savedAt.IsZero())
 		}
 		record.Engine = identity
+		record.bringBackRestores()
 		return record, clocks.Put(t, clockKey, record)
 	})
 	if err != nil {
@@ -170,4 +171,16 @@ func (c *clockRecord) addRestore(whileRunning bool) {
 	// A later one was dated by a fast clock.
 	c.Restores = slices.DeleteFunc(c.Restores, func(other Restore) bool { return other.At.After(restore.At) })
 	c.Restores = append(c.Restores, restore)
+}
+
+// bringBackRestores keeps Restore.At true once the clock has gone back past it.
+// The margin covers what was written before the step was noticed.
+func (c *clockRecord) bringBackRestores() {
+	now := c.Reading.Now
+	if len(c.Restores) == 0 || c.Restores[len(c.Restores)-1].At.Sub(now) <= jumpTolerance {
+		return
+	}
+	for i := range c.Restores {
+		c.Restores[i].At = earlier(c.Restores[i].At, now.Add(-jumpTolerance).Truncate(time.Second))
+	}
 }

@@ -23,6 +23,7 @@ func clockCases() []testCase {
 		{"a wrong clock expires nothing", wrongClockExpiresNothing},
 		{"an upgrade under a fast clock expires nothing", upgradeUnderFastClock},
 		{"a lease from a fast clock holds nobody up", leaseFromFastClock},
+		{"nothing that follows a restore is dated before it, though the clock goes back", restoreUnderFastClock},
 	}
 }
 
@@ -146,4 +147,29 @@ func leaseFromFastClock(t *testing.T, e engine.Engine) {
 	_, release, err := right.trusted(e).Exclusive(t.Context(), "job")
 	succeed(t, err)
 	release()
+}
+
+// restored is an engine that holds a copy of another's data.
+type restored struct{ engine.Engine }
+
+func (restored) Identity() string { return "restored" }
+
+func restoreUnderFastClock(t *testing.T, e engine.Engine) {
+	var clock wrongClock
+	clock.set(oneYear)
+	clock.start(t, e)
+	d := clock.start(t, restored{e})
+	number := d.Restores()[0].Number
+	for _, restart := range []bool{false, true} {
+		clock.ahead.Add(-int64(oneYear / 2))
+		written := d.Now()
+		if restart {
+			d = clock.start(t, restored{e})
+		} else {
+			succeed(t, d.KeepTime(t.Context(), func(context.Context) error { return nil }))
+		}
+		if got := d.Restores(); len(got) != 1 || got[0].At.After(written) || got[0].Number != number {
+			t.Errorf("got the restores %v, want one with the number %d, dated by %v", got, number, written)
+		}
+	}
 }
