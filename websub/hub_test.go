@@ -176,6 +176,7 @@ func TestRunLeavesNoGoroutine(t *testing.T) {
 func TestAClockThatWasFastStallsNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
+	w.must(w.store.DoubtClock(w.ctx))
 	asReader, asHub := reader(http.StatusOK), w.goodHub(10*day)
 	w.peer = func(response http.ResponseWriter, r sent) {
 		if r.to == hubA {
@@ -208,6 +209,28 @@ func TestAClockThatWasFastStallsNothing(t *testing.T) {
 		if err != nil || subscriber.Until.After(w.store.Now().Add(10*day)) {
 			t.Errorf("the reader's lease runs until %v (%v)", subscriber.Until, err)
 		}
+	}
+}
+
+func TestASubscriberThatAskedUnderAFastClockKeepsItsLease(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.must(w.store.DoubtClock(w.ctx))
+	w.peer = reader(http.StatusOK)
+	id := w.addFeed("https://blog.example/feed")
+	w.clock.Add((30 * day).Microseconds())
+	w.askHub(id, "https://reader.example/")
+	claimed, err := w.store.Push.ClaimVerifications(w.ctx, 1)
+	w.must(err)
+	w.clock.Add(-(30 * day).Microseconds())
+	_, err = w.store.Push.FinishVerification(w.ctx, &claimed[0], true, push.HubLimits{Subscribers: 1, SubscribersPerFeed: 1})
+	w.must(err)
+	w.must(w.store.Push.BringBack(w.ctx))
+	w.pass(9 * day)
+	w.addEntry(id, 2)
+	w.pass(0)
+	if delivered, _ := w.topicsTold(); len(delivered) != 1 {
+		t.Errorf("%d deliveries", len(delivered))
 	}
 }
 

@@ -62,9 +62,9 @@ func (s *State) bringBackSubscribers(ctx context.Context) error {
 		if r == nil {
 			return err
 		}
-		if ahead := r.Asked.Sub(t.Now); ahead > 0 {
-			r.Asked = t.Now
-			r.Until = r.Until.Add(-ahead)
+		r.Asked = feeds.Earlier(r.Asked, t.Now)
+		if !r.SteadyUntil.IsZero() { // formats 1 and 2 lack it
+			r.Until = feeds.Earlier(r.Until, feeds.Later(t.Now.Add(r.steadyLeft(t)), r.SteadyUntil))
 		}
 		if r.Claim != 0 {
 			r.Next = t.Now.Add(db.Lease)
