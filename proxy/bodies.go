@@ -26,18 +26,27 @@ const (
 	kindPiece                // some entries of catch-ups, compressed
 )
 
-// A variant names one body. It holds the feed's version, so none goes stale.
-type variant struct {
-	id               string
+// versions tell one content of a feed from all others.
+type versions struct {
 	version, archive feeds.Version
 	restored         feeds.Version // after a failover, a version may name other content
-	kind             kind
-	since            feeds.Version // or the archive's page
-	base, address    string        // of the links in it; empty for none
-	original         document.Sum
-	piece            uint64 // a hash of its entries
-	params           params
-	coding           coding
+}
+
+func (state *feedState) versions() versions {
+	return versions{state.version, state.archive, state.restored}
+}
+
+// A variant names one body. It holds the feed's versions, so none goes stale.
+type variant struct {
+	versions
+	id            string
+	kind          kind
+	since         feeds.Version // or the archive's page
+	base, address string        // of the links in it; empty for none
+	original      document.Sum
+	piece         uint64 // a hash of its entries
+	params        params
+	coding        coding
 }
 
 // shared reports whether the body is one that all of a feed's readers get.
@@ -49,7 +58,7 @@ func (v *variant) shared() bool {
 func (state *feedState) plain() variant { return state.window(state.operator.address) }
 
 func (state *feedState) window(address string) variant {
-	return variant{id: state.feed.id, version: state.version, archive: state.archive, restored: state.restored, address: address}
+	return variant{id: state.feed.id, versions: state.versions(), address: address}
 }
 
 // as returns the variant with other entries, and with links that start with a base.

@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -10,7 +11,6 @@ import (
 
 	"feedweir/store/access"
 	"feedweir/store/db"
-	"feedweir/store/feeds"
 )
 
 // permitLife is how often a permit in use is checked afresh, which tells the store that its key still reads the feed.
@@ -20,7 +20,7 @@ const permitLife = 24 * time.Hour
 type permit struct {
 	feedID  string
 	address string
-	terms   feeds.Terms
+	terms   uint64 // a hash of the feed's, to keep a permit small
 	// redirect is where the reader is sent, if anywhere.
 	redirect  string
 	temporary bool
@@ -35,14 +35,17 @@ type permit struct {
 }
 
 // A cachedLink is the Link header that a feed has in one state, at one address.
+// It does not point to that state, which would then stay in memory as long as the permit.
 type cachedLink struct {
-	state *feedState
-	link  []string
+	versions
+	link [1]string
 }
+
+var termsSeed = maphash.MakeSeed()
 
 func newPermit(pass *access.Pass) *permit {
 	return &permit{
-		feedID: pass.Feed.ID, address: pass.Address, terms: pass.Feed.Terms(),
+		feedID: pass.Feed.ID, address: pass.Address, terms: maphash.Comparable(termsSeed, pass.Feed.Terms()),
 		redirect: pass.Redirect(), temporary: pass.Feed.Settings.RedirectTemporary,
 	}
 }
@@ -139,10 +142,7 @@ func (p *Proxy) findPermit(ctx context.Context, x *exchange, find func(context.C
 }
 
 // covers reports whether the permit was given on the terms that a state has.
-func (m *permit) covers(state *feedState) bool {
-	last := m.last.Load()
-	return (last != nil && last.state == state) || m.terms == state.operator.terms
-}
+func (m *permit) covers(state *feedState) bool { return m.terms == state.operator.terms }
 
 // admitAddress lets an exchange read the feed at what follows /f/.
 func (p *Proxy) admitAddress(ctx context.Context, x *exchange, address string) error {
@@ -186,11 +186,12 @@ func (p *Proxy) recheck(ctx context.Context, x *exchange) error {
 // linkOf returns the Link header of an exchange.
 func (p *Proxy) linkOf(x *exchange) []string {
 	last := x.permit.last.Load()
-	if last != nil && last.state == x.state {
-		return last.link
+	current := x.state.versions()
+	if last != nil && last.versions == current {
+		return last.link[:]
 	}
-	if last != nil && x.permit.key != nil && p.config.PublicURL != "" && last.state.version != x.state.version {
-		p.bodies.forget(last.state.window(x.permit.address))
+	if last != nil && x.permit.key != nil && p.config.PublicURL != "" {
+		p.bodies.forget(variant{id: x.permit.feedID, versions: last.versions, address: x.permit.address})
 	}
 	// With no public URL these are relative: a Host header is not ours to cache.
 	base := p.config.PublicURL
@@ -202,9 +203,9 @@ func (p *Proxy) linkOf(x *exchange) []string {
 	if x.state.archive != 0 {
 		links = append(links, link(archiveURL(base, address, x.state.archive), "prev-archive"))
 	}
-	last = &cachedLink{x.state, []string{strings.Join(links, ", ")}}
+	last = &cachedLink{current, [1]string{strings.Join(links, ", ")}}
 	x.permit.last.Store(last)
-	return last.link
+	return last.link[:]
 }
 
 // redirected reports whether the reader is to be sent elsewhere. Filters, history and the original have no other place.

@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"feedweir/store/accounts"
 	"feedweir/store/db"
@@ -280,4 +282,17 @@ func TestReadersAndReportedSubscribersAreCounted(t *testing.T) {
 	if got := count(); got < 9000 || got > 11_000 {
 		t.Errorf("10,000 readers count as %d", got)
 	}
+}
+
+func TestAPermitDoesNotKeepItsFeedsStateInMemory(t *testing.T) {
+	r := newRig(t, Config{Access: AccessLocal})
+	id := r.enrol(feedAddress, atom(2, 1))
+	want(t, "the status", r.get("/feed/"+feedAddress).Code, http.StatusOK)
+	tracked, _ := r.feeds.GetIfPresent(id)
+	first := weak.Make(tracked.state.Load())
+
+	r.poll(id, atom(3, 1))
+	r.get("/f/" + id)
+	runtime.GC()
+	want(t, "the first state is in memory", first.Value() != nil, false)
 }

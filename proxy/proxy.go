@@ -81,15 +81,16 @@ type Proxy struct {
 
 // New returns a proxy that serves at once. Run it too, and Close it.
 func New(s *store.Store, config Config, log *slog.Logger) *Proxy {
-	// What is kept for each feed besides its bodies takes about a kibibyte.
-	tracking := int(max(config.CacheSize/(4<<10), 4096))
+	// Feeds' states and permits each get an eighth of what bodies get, on top of that.
+	const stateSize, permitSize = 768, 384
+	share := max(config.CacheSize/8, 4<<20)
 	p := &Proxy{
 		store: s, config: config, log: log, now: time.Now, origins: parseOrigins(config.CORS),
 		placeholder: (feeds.NewID() + feeds.NewID())[:access.KeyAddressLength],
-		feeds:       otter.Must(&otter.Options[string, *trackedFeed]{MaximumSize: tracking}),
+		feeds:       otter.Must(&otter.Options[string, *trackedFeed]{MaximumSize: int(share / stateSize)}),
 		permits: otter.Must(&otter.Options[lookup, *permit]{
-			MaximumWeight: uint64(tracking) * 1024,
-			Weigher:       func(asked lookup, _ *permit) uint32 { return uint32(2*len(asked.text)) + 512 },
+			MaximumWeight: uint64(share),
+			Weigher:       func(asked lookup, _ *permit) uint32 { return uint32(2*len(asked.text)) + permitSize },
 		}),
 		bodies: newBodyCache(config.CacheSize),
 		keys:   newKeyring(s, config.EnrolLimit),

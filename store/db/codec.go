@@ -81,14 +81,17 @@ func seal[T any](value T) ([]byte, error) {
 	if err := c.encoder.MarshalToBuffer(&value, buffer); err != nil {
 		return nil, fmt.Errorf("encode a record: %w", err)
 	}
-	plain := buffer.Bytes()
-	var sealed []byte
-	if len(plain) < compressFrom {
-		sealed = append(make([]byte, sealSize, sealSize+len(plain)), plain...)
-	} else {
-		sealed = c.packerFor(plain).compressor.EncodeAll(plain, make([]byte, sealSize, sealSize+len(plain)/3))
-		sealed[crc32.Size] = packedZstd
+	content := buffer.Bytes()
+	packing := byte(packedPlain)
+	if len(content) >= compressFrom {
+		packed := scratch.Get().(*bytes.Buffer)
+		defer putScratch(packed)
+		content = c.packerFor(content).compressor.EncodeAll(content, packed.AvailableBuffer())
+		*packed = *bytes.NewBuffer(content)
+		packing = packedZstd
 	}
+	sealed := append(make([]byte, sealSize, sealSize+len(content)), content...)
+	sealed[crc32.Size] = packing
 	binary.BigEndian.PutUint32(sealed, crc32.Checksum(sealed[crc32.Size:], c.crc))
 	return sealed, nil
 }

@@ -18,14 +18,22 @@ const (
 	maxSortKey = 120
 )
 
-var collators = sync.Pool{New: func() any { return collate.New(language.Und, collate.Loose, collate.Numeric) }}
+type collator struct {
+	*collate.Collator
+	buffer collate.Buffer
+}
+
+var collators = sync.Pool{New: func() any {
+	return &collator{Collator: collate.New(language.Und, collate.Loose, collate.Numeric)}
+}}
 
 // SortKey returns bytes that put titles in the order of a dictionary: "Émile"
 // before "Zebra", and "Part 2" before "Part 10".
 func SortKey(title string) string {
-	collator := collators.Get().(*collate.Collator)
-	defer collators.Put(collator)
-	key := collator.KeyFromString(new(collate.Buffer), title[:min(len(title), 4*maxSortKey)])
+	c := collators.Get().(*collator)
+	defer collators.Put(c)
+	c.buffer.Reset()
+	key := c.KeyFromString(&c.buffer, title[:min(len(title), 4*maxSortKey)])
 	return string(key[:min(len(key), maxSortKey)])
 }
 
