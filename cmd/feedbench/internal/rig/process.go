@@ -77,8 +77,9 @@ func (p *Process) Log() []byte {
 
 // Await calls ready until it succeeds, or the process ends.
 func (p *Process) Await(ctx context.Context, ready func() error) error {
+	const patience = time.Hour // applying new polling flags to a million feeds takes over ten minutes
 	var exit error
-	err := Eventually(ctx, 10*time.Minute, func() error {
+	err := Eventually(ctx, patience, func() error {
 		exit = p.Exited()
 		if exit != nil {
 			return nil
