@@ -27,7 +27,7 @@ func (p *Proxy) serveArchive(x *exchange, name string) error {
 	if b.older != 0 {
 		links = append(links, link(archiveURL(v.base, v.address, b.older), "prev-archive"))
 	}
-	// A page shares the feed's validators, as its frame and retractions change with the feed.
+	// A page shares the validators of the whole history, as its frame and retractions change with that.
 	return p.sendUnlessHeld(x, b, p.heldVersion(x.state, x.r.Header) >= b.version, func(header http.Header) {
 		header["Link"] = []string{strings.Join(links, ", ")}
 		if p.config.PublicURL == "" {

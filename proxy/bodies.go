@@ -28,12 +28,12 @@ const (
 
 // versions tell one content of a feed from all others.
 type versions struct {
-	version, archive feeds.Version
+	history, archive feeds.Version // the first grows with the window's version too
 	restored         feeds.Version // after a failover, a version may name other content
 }
 
 func (state *feedState) versions() versions {
-	return versions{state.version, state.archive, state.restored}
+	return versions{state.history, state.archive, state.restored}
 }
 
 // A variant names one body. It holds the feed's versions, so none goes stale.
@@ -197,7 +197,7 @@ func (p *Proxy) build(ctx context.Context, v variant) (_ *body, err error) {
 		reading, nextPage, err = p.readHistory(ctx, v.id, v.params)
 	case kindArchive:
 		reading, err = p.store.History.ArchivePage(ctx, v.id, v.since)
-		reading.Through = reading.Feed.Edition.Version
+		reading.Through = reading.Feed.Edition.HistoryVersion()
 	}
 	if err != nil {
 		return nil, err
@@ -252,7 +252,7 @@ func (p *Proxy) links(v variant, reading *history.Reading) document.Links {
 		links.Hub = hubURL(public)
 		// JSON Feed has only next_url, which some readers follow at every poll.
 		if v.kind == kindWindow && reading.Body.Format != document.JSON {
-			links.PrevArchive = archiveURL(public, v.address, reading.Feed.Edition.Archive.Last)
+			links.PrevArchive = archiveURL(public, v.address, reading.Feed.LastArchivePage())
 		}
 	}
 	return links

@@ -19,7 +19,7 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	request := x.r.Header
 	p.noteVisit(x)
 	since := p.heldVersion(state, request)
-	if since >= state.version { // later, if another node is a moment ahead of us
+	if since >= state.version && !x.params.history { // later, if another node is a moment ahead of us
 		p.setHeader(x, &state.validators)
 		p.sendNotModified(x)
 		p.offerRepeat(x, nil)
@@ -29,7 +29,7 @@ func (p *Proxy) serveFeed(x *exchange) error {
 	window.params = x.params
 	window.coding = p.codingFor(x)
 	if x.params.history {
-		return p.serveHistory(x, window)
+		return p.serveHistory(x, window, since)
 	}
 	err := p.serveSince(x, window, since)
 	if err == nil || since == 0 || errors.Is(err, db.ErrNotFound) || errors.Is(err, errChanged) || x.r.Context().Err() != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"feedweir/store/document"
+	"feedweir/store/feeds"
 	"feedweir/store/history"
 	"feedweir/store/views/query"
 )
@@ -113,10 +114,16 @@ func (p *Proxy) readHistory(ctx context.Context, id string, s params) (reading h
 	for i, entry := range found.Entries {
 		entries[i] = entry.Fragment.In(frame.Format) // the feed may have changed its format since
 	}
-	return history.Reading{Feed: found.Feed, Body: frame.Splice(entries), Through: found.Feed.Edition.Version}, found.Next, nil
+	return history.Reading{Feed: found.Feed, Body: frame.Splice(entries), Through: found.Feed.Edition.HistoryVersion()}, found.Next, nil
 }
 
-func (p *Proxy) serveHistory(x *exchange, v variant) error {
+// serveHistory answers a reader that is at a version. The history has validators of its own, as it may change without the window.
+func (p *Proxy) serveHistory(x *exchange, v variant, since feeds.Version) error {
+	if since >= x.state.history {
+		p.setHeader(x, new(p.validatorsOf(v.id, x.state.history)))
+		p.sendNotModified(x)
+		return nil
+	}
 	b, err := p.body(x.r.Context(), x.state, v.as(kindHistory, 0, p.base(x.r)))
 	if err != nil {
 		return err

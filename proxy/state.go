@@ -37,6 +37,7 @@ type feedState struct {
 	feed  *trackedFeed
 	epoch uint64 // the count of changes and resyncs that it is current for
 	validators
+	history        feeds.Version
 	first, archive feeds.Version
 	restored       feeds.Version
 	private, idle  bool
@@ -80,7 +81,7 @@ func (p *Proxy) loadState(ctx context.Context, t *trackedFeed) (*feedState, erro
 		err = history.ErrNoCopy
 	}
 	if held != nil && (err == nil || errors.Is(err, db.ErrNotFound)) &&
-		(feed.Edition.Version != held.version || feed.Edition.Archive.Last != held.archive || feed.OperatorAddress() != held.operator.address) {
+		(feed.Edition.HistoryVersion() != held.history || feed.LastArchivePage() != held.archive || feed.OperatorAddress() != held.operator.address) {
 		p.bodies.forget(p.cached(held.plain()))
 		p.bodies.forget(held.window(p.placeholder))
 	}
@@ -134,7 +135,7 @@ func (p *Proxy) whileStoreAnswers(ctx context.Context) (_ context.Context, stop 
 func (p *Proxy) newState(t *trackedFeed, epoch uint64, feed *feeds.Feed) *feedState {
 	state := &feedState{
 		feed: t, epoch: epoch, validators: p.validatorsOf(feed.ID, feed.Edition.Version),
-		first: feed.Edition.First, archive: feed.Edition.Archive.Last, restored: p.lastRestore(),
+		history: feed.Edition.HistoryVersion(), first: feed.Edition.First, archive: feed.LastArchivePage(), restored: p.lastRestore(),
 		private: feed.Private(), idle: feed.Poll.Idle, size: feed.Edition.Size,
 		operator: newPermit(new(access.OperatorPass(*feed))), onVisit: feed.PollsOnVisit(),
 	}

@@ -6,7 +6,6 @@ package events
 import (
 	"bytes"
 	"cmp"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -69,7 +68,7 @@ type SourceFacts struct {
 	SiteURL string `json:"site_url,omitempty"`
 }
 
-// tell makes an event of what was logged. Item is its entry, if it is about one that is still stored.
+// tell makes an event of what was logged. Item is its entry, if it is about one.
 func (v *viewer) tell(found *Found, item document.Item) (Event, error) {
 	event := Event{ID: found.Next, Type: found.Type, At: found.At, found: found}
 	if found.Health != nil {
@@ -78,7 +77,6 @@ func (v *viewer) tell(found *Found, item document.Item) (Event, error) {
 		return v.retell(event)
 	}
 	item = item.WithText()
-	item.ID = cmp.Or(item.ID, hex.EncodeToString(found.Entry[:]))
 	event.Title = headline(&item)
 	event.Link = cmp.Or(item.URL, item.ExternalURL)
 	entry, err := encode(&item)

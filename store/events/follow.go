@@ -11,6 +11,7 @@ import (
 	"feedweir/store/db"
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds/catalog"
+	"feedweir/store/history"
 )
 
 const (
@@ -31,7 +32,7 @@ type tail struct {
 	grown atomic.Pointer[chan struct{}]
 	// keyChanges counts the times that any key may have changed.
 	keyChanges atomic.Uint64
-	// stale says that a key may have lost a feed since events were read, or a failover the events.
+	// stale says that since events were read a key may have lost a feed, a purge an entry, or a failover the events.
 	stale atomic.Bool
 
 	mu        sync.Mutex
@@ -68,7 +69,7 @@ func (l *Log) Follow(q Query) *Follower {
 		t.grown.Store(new(make(chan struct{})))
 		t.unwatch = l.db.Watch(func(signal db.Signal) {
 			switch signal.Topic {
-			case catalog.TopicTerms:
+			case catalog.TopicTerms, history.TopicPurges:
 				t.stale.Store(true)
 			case accounts.TopicKeySettings:
 				t.keyChanges.Add(1)

@@ -118,6 +118,7 @@ func (l *Log) read(ctx context.Context, after changelog.Cursor, v *viewer, lengt
 	if err != nil {
 		return Page{}, err
 	}
+	found.Found, entries = withoutLost(found.Found, entries)
 	page := Page{make([]Event, len(entries)), found.Next, found.More}
 	return page, cmp.Or(v, new(viewer)).tellAll(found.Found, entries, page.Events)
 }
@@ -160,6 +161,17 @@ func loadEntries(r db.Reader, s *Scan, room int) ([]document.Fragment, error) {
 		taken += len(entries[i].Bytes)
 	}
 	return entries[:len(s.Found)], nil
+}
+
+// withoutLost leaves out the events of entries that were purged or have expired, as nothing is left to tell.
+func withoutLost(all []Found, entries []document.Fragment) (kept []Found, keptEntries []document.Fragment) {
+	for i := range all {
+		if all[i].Health != nil || len(entries[i].Bytes) > 0 {
+			kept = append(kept, all[i])
+			keptEntries = append(keptEntries, entries[i])
+		}
+	}
+	return kept, keptEntries
 }
 
 // tellAll fills in events, on all cores if they are many.

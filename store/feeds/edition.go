@@ -20,6 +20,8 @@ type Edition struct {
 	// Revision counts writes to the document's records, which are prepared
 	// outside their transaction and must find them as they were.
 	Revision int64 `cbor:"revision,omitempty"`
+	// HistoryChanged is when the history last changed but the window did not. No Version has its number.
+	HistoryChanged Version `cbor:"history_changed,omitempty"`
 
 	Format  document.Format `cbor:"format,omitempty"`
 	Size    int             `cbor:"size,omitempty"`
@@ -48,6 +50,17 @@ type Edition struct {
 	Original OriginalInfo `cbor:"original,omitzero"`
 	Archive  ArchiveInfo  `cbor:"archive,omitzero"`
 }
+
+// HistoryVersion numbers all that is kept of the feed, as Version does its window.
+func (e *Edition) HistoryVersion() Version { return max(e.Version, e.HistoryChanged) }
+
+// NextVersion returns the number of the next change.
+func (e *Edition) NextVersion(now time.Time) Version {
+	return max(e.HistoryVersion()+1, Version(now.Unix()))
+}
+
+// NoteHistoryChange gives the history a new version, and leaves the window's readers alone.
+func (e *Edition) NoteHistoryChange(now time.Time) { e.HistoryChanged = e.NextVersion(now) }
 
 // OriginalInfo describes the last polled document as it came.
 type OriginalInfo struct {

@@ -18,3 +18,11 @@ func (s *Settings) RetentionOr(standard time.Duration) time.Duration {
 
 // Mirrors reports whether the feed keeps no history, and believes a removal at once.
 func (s *Settings) Mirrors() bool { return s.Retention != nil && *s.Retention == 0 }
+
+// LastArchivePage returns the newest page of the archive that readers get, or zero.
+func (f *Feed) LastArchivePage() Version {
+	if f.Settings.Mirrors() {
+		return 0
+	}
+	return f.Edition.Archive.Last
+}

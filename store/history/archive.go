@@ -12,7 +12,7 @@ import (
 // ArchivePage returns the page of a feed's archive that ends with a version.
 func (h *History) ArchivePage(ctx context.Context, id string, page feeds.Version) (Reading, error) {
 	return readStored(ctx, h, id, func(s *Stored) (Reading, error) {
-		if page > s.Feed.Edition.Archive.Last || s.Feed.Settings.Mirrors() {
+		if page > s.Feed.LastArchivePage() {
 			return Reading{}, db.ErrNotFound
 		}
 		_, frame, err := s.Current()

@@ -155,7 +155,7 @@ func (s *Stored) revise(h *History) (*revision, error) {
 	r.Window = window
 	r.Body = body
 	r.Ledger = s.head.Ledger
-	r.Version = diff.NextVersion(&s.Feed, h.db.Now())
+	r.Version = s.Feed.Edition.NextVersion(h.db.Now())
 	r.Dirty = true
 	return r, err
 }

@@ -128,16 +128,6 @@ func (x *expiry) apply(s *Stored) (u *Update, deleted int, next Serial) {
 	return u, deleted, next
 }
 
-// closeArchive takes a feed's archive from its readers as it becomes a mirror.
-func closeArchive(t *db.Tx, before, after *feeds.Feed) error {
-	if before != nil && after != nil && after.Settings.Mirrors() && !before.Settings.Mirrors() {
-		after.Edition.Archive.Last = 0
-		after.Edition.Revision++
-		t.Signal(catalog.Topic, after.ID)
-	}
-	return nil
-}
-
 // markRemoved leaves a removed feed's entries to DropRemoved, as they may be too many for one transaction.
 func markRemoved(t *db.Tx, before, after *feeds.Feed) error {
 	if after != nil || before.Edition.Version == 0 {

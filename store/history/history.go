@@ -38,8 +38,21 @@ type History struct {
 func New(d *db.DB, writer *catalog.Writer) *History {
 	writer.Observe(markRemoved)
 	writer.Observe(noteFullText)
-	writer.Observe(closeArchive)
+	writer.Observe(noteSettings)
 	return &History{Retention: DefaultRetention, db: d, feeds: writer, budget: newParseBudget()}
+}
+
+// noteSettings gives a feed's history a new version when a setting changes what readers get of it.
+func noteSettings(t *db.Tx, before, after *feeds.Feed) error {
+	if before == nil || after == nil || !after.HasCopy() {
+		return nil
+	}
+	if before.Settings.Mirrors() != after.Settings.Mirrors() || before.Settings.Charset != after.Settings.Charset {
+		after.Edition.NoteHistoryChange(t.Now)
+		after.Edition.Revision++
+		t.Signal(catalog.Topic, after.ID)
+	}
+	return nil
 }
 
 // A Reading is a document to serve, with the feed as it was at that moment.

@@ -10,7 +10,11 @@ import (
 	"feedweir/store/db"
 	"feedweir/store/document"
 	"feedweir/store/history/diff"
+	"feedweir/store/internal/engine"
 )
+
+// TopicPurges says that an entry was purged, so that no copy may stay in memory.
+const TopicPurges = db.Topic(engine.Entries)
 
 // ErrNoEntry means that a feed has no stored entry with an id, or none that the operation applies to.
 var ErrNoEntry = fmt.Errorf("no such entry is kept: %w", db.ErrNotFound)

@@ -124,7 +124,10 @@ func (s *Stored) put(e *Entry, u *Update, steady time.Time, old map[Serial][]byt
 	}
 	if u.Change.Changed {
 		e.Touched = u.Version
+	} else if (e.State == diff.Left) != (was.State == diff.Left) {
+		u.historyChanged = true
 	}
+	u.purges = u.purges || e.State == diff.Purged
 	if e.archived() && e.Since != was.Since {
 		s.countIntoArchive(e, &u.edition.Archive)
 	}
@@ -263,7 +266,7 @@ func (s *Stored) sumUp(u *Update) {
 		fetch = leastSet(fetch, info.Fetch)
 	}
 	s.head.Closed = slices.DeleteFunc(s.head.Closed, func(page feeds.Version) bool { return firstLeft == 0 || page < firstLeft })
-	if firstLeft == 0 || s.Feed.Settings.Mirrors() {
+	if firstLeft == 0 {
 		archive.Last = 0
 		archive.Entries = 0
 	}

@@ -21,6 +21,9 @@ type Update struct {
 	sources  map[document.Sum]string // of a view's entries
 	failure  error
 
+	historyChanged bool // it makes no version, but changes entries that readers get from the history
+	purges         bool
+
 	// If requeues is set, the feed's next article is due at fetchAt, under the setting fullText.
 	requeues bool
 	fetchAt  time.Time
@@ -52,6 +55,12 @@ func (u *Update) Commit(t *db.Tx, feed *feeds.Feed, journal *feeds.Journal) erro
 		return err
 	}
 	feed.Edition = *u.edition
+	if u.historyChanged {
+		feed.Edition.NoteHistoryChange(t.Now)
+	}
+	if u.purges {
+		t.Signal(TopicPurges, feed.ID)
+	}
 	feeds.AddPosts(journal, u.Posts, u.Change.First)
 	if !u.Change.Changed {
 		return nil

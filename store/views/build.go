@@ -13,7 +13,6 @@ import (
 	"feedweir/store/feeds"
 	"feedweir/store/feeds/catalog"
 	"feedweir/store/history"
-	"feedweir/store/history/diff"
 	"feedweir/store/internal/engine"
 	"feedweir/store/views/query"
 )
@@ -43,6 +42,8 @@ type member struct {
 	Fetched bool   `cbor:"2,keyasint,omitempty"` // its first document has been taken in
 	// Until is set once the feed is merged into another source. Its entries up to then stay, and later ones come from that.
 	Until feeds.Version `cbor:"3,keyasint,omitempty"`
+	// HistoryChanged is that of the feed's edition, as the view last saw it.
+	HistoryChanged feeds.Version `cbor:"4,keyasint,omitempty"`
 }
 
 // A build works out a view's next window, within one snapshot.
@@ -71,6 +72,8 @@ type build struct {
 	dirty     bool // the state has changed
 	amended   bool // so has the definition
 	private   bool
+
+	historyChanged bool // the view's history has, whether or not its window does
 }
 
 const buildHorizon = 50_000
@@ -92,7 +95,7 @@ func (k *Keeper) refresh(ctx context.Context, id string, todo *backlog) (*build,
 				return nil, err
 			}
 			draft, err := b.run(todo)
-			if err == nil && (draft.Dirty || b.dirty || b.turnsPrivate()) {
+			if err == nil && (draft.Dirty || b.dirty || b.historyChanged || b.turnsPrivate()) {
 				update = b.stored.Prepare(draft, k.db.Steady())
 			}
 			return b, err
@@ -125,7 +128,7 @@ func (b *build) load(id string) error {
 // open reads what is stored of a view. What is damaged is built again from the sources.
 func (b *build) open(feed feeds.Feed, view definition) (err error) {
 	b.view = view
-	b.version = diff.NextVersion(&feed, b.now)
+	b.version = feed.Edition.NextVersion(b.now)
 	b.query, err = query.ParseSaved(view.Query)
 	if err != nil {
 		return err
@@ -228,6 +231,9 @@ func (k *Keeper) store(ctx context.Context, b *build, update *history.Update) er
 			feed.Settings.Private = true
 		}
 		err := update.Commit(t, feed, new(feeds.Journal))
+		if b.historyChanged && !update.Change.Changed {
+			feed.Edition.NoteHistoryChange(t.Now)
+		}
 		if b.dirty {
 			err = errors.Join(err, states.Put(t, id, b.state), dropLegacyClaims(t, id))
 		}

@@ -104,7 +104,11 @@ func (b *build) judge(source *history.Stored, theirs *history.Entry) *candidate 
 	c.Reference.Source = source.Feed.ID
 	c.source = sourceFacts{true, theirs.State, theirs.Serial, theirs.Added, theirs.Rank(), len(theirs.Fragment.Bytes)}
 	c.Reference.Form = 0
-	if article, charset := source.ArticleOf(theirs), source.Feed.Settings.Charset; article != "" || charset != "" {
+	charset := source.Feed.Settings.Charset
+	if theirs.State == diff.Listed {
+		charset = new(source.Ledger()).Charset() // the setting reaches it with the next poll
+	}
+	if article := source.ArticleOf(theirs); article != "" || charset != "" {
 		c.Reference.Form = digest(article, charset)
 		c.source.size += len(article)
 	}

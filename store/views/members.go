@@ -48,9 +48,12 @@ func (b *build) updateMembers(todo *backlog) (joined []feeds.Feed, left map[stri
 		if !m.Fetched && feed.HasCopy() {
 			joined = append(joined, feed)
 		}
-		now := member{Title: feed.ShownTitle(), Fetched: m.Fetched || feed.HasCopy()}
+		now := member{Title: feed.ShownTitle(), Fetched: m.Fetched || feed.HasCopy(), HistoryChanged: feed.Edition.HistoryChanged}
 		if feed.IsMerged() && b.has(feed.Follows.ID) {
 			now.Until = cmp.Or(m.Until, b.stored.Feed.Edition.Version, b.version)
+		}
+		if was && now.HistoryChanged != m.HistoryChanged {
+			b.followHistory(feed.ID)
 		}
 		if !was || now != m {
 			b.state.Members[feed.ID] = now

@@ -38,10 +38,42 @@ func (b *build) follow(feed *feeds.Feed, todo *backlog) {
 		if todo.skipped && theirs.Added >= log.from {
 			event = changelog.EntryNew
 		}
+		b.historyChanged = b.historyChanged || b.altersHistory(source, &theirs, event, log.from)
 		if c := b.known(source, &theirs); c != nil && c.stored() {
 			b.followKnown(b.judge(source, &theirs), &theirs, event, log.from)
 		} else if theirs.Served() {
 			b.followUnknown(source, &theirs, event, log.from)
+		}
+	}
+}
+
+// altersHistory reports whether a change to a source's entry may show in the view's history, even if the view never served it.
+func (b *build) altersHistory(source *history.Stored, theirs *history.Entry, event changelog.EventType, from feeds.Version) bool {
+	switch {
+	case event == changelog.EntryNew || scrolledOut(theirs, from):
+		return false
+	case event == changelog.EntryUpdated || !theirs.HasBytes():
+		return true // what the query made of it before is not known
+	default:
+		return b.query == nil || b.query.Keeps(new(source.Bytes(theirs).Item()))
+	}
+}
+
+// scrolledOut reports whether an entry that was touched from a version on has only left its feed's window.
+func scrolledOut(e *history.Entry, from feeds.Version) bool {
+	return e.State == diff.Left && e.Changed < from && e.Article.HTML == ""
+}
+
+// followHistory takes in a change to a source's history alone, such as a new charset. A merged window may hold entries of it.
+func (b *build) followHistory(sourceID string) {
+	b.historyChanged = true
+	for i := range b.window {
+		if b.window[i].Reference.Source != sourceID {
+			continue
+		}
+		if theirs, found := b.SourceEntry(&b.window[i]); found {
+			c := b.judge(b.Source(sourceID), &theirs)
+			c.edited = c.before.Reference.Form != c.Reference.Form
 		}
 	}
 }
@@ -134,7 +166,7 @@ func (b *build) offerSubstitutes() error {
 	lost := stories{}
 	oldest := int64(topRank)
 	for _, c := range b.candidates {
-		if b.view.Dedupe && c.wasListed() && !c.wanted() && !c.duplicate && c.source.state != diff.Purged {
+		if b.view.Dedupe && c.wasListed() && !c.wanted() && !c.duplicate {
 			lost.add(c.before.Reference.Story)
 			oldest = min(oldest, c.before.Rank())
 		}

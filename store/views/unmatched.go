@@ -8,7 +8,6 @@ import (
 	"feedweir/store/events/changelog"
 	"feedweir/store/feeds"
 	"feedweir/store/history"
-	"feedweir/store/history/diff"
 	"feedweir/store/views/query"
 )
 
@@ -68,7 +67,7 @@ func readChange(source *history.Stored, log *logged) change {
 		case e.Touched < log.from:
 		case log.events[e.Key] == changelog.EntryNew && e.Served() && e.HasBytes():
 			c.news = append(c.news, query.Prepare(new(source.Bytes(&e).Item())))
-		case e.State != diff.Left || e.Changed >= log.from || e.Article.HTML != "":
+		case !scrolledOut(&e, log.from):
 			return change{}
 		}
 	}

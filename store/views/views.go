@@ -47,7 +47,7 @@ func (k *Keeper) noteChange(t *db.Tx, before, after *feeds.Feed) error {
 		return nil
 	case after == nil:
 		return changelog.Append(t, before)
-	case before.Terms() != after.Terms(), before.IsMerged() != after.IsMerged():
+	case before.Terms() != after.Terms(), before.IsMerged() != after.IsMerged(), before.Edition.HistoryChanged != after.Edition.HistoryChanged:
 		return changelog.Append(t, after)
 	}
 	return nil

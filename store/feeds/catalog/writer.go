@@ -226,9 +226,9 @@ func signalReaders(t *db.Tx, before, after *feeds.Feed) error {
 
 // readersPart is what the answers to a feed's readers depend on.
 type readersPart struct {
-	version, archive      feeds.Version
-	hasCopy, failed, idle bool
-	terms                 feeds.Terms
+	version, history, archive feeds.Version
+	hasCopy, failed, idle     bool
+	terms                     feeds.Terms
 }
 
 func forReaders(f *feeds.Feed) readersPart {
@@ -236,7 +236,7 @@ func forReaders(f *feeds.Feed) readersPart {
 		return readersPart{version: -1}
 	}
 	return readersPart{
-		f.Edition.Version, f.Edition.Archive.Last,
+		f.Edition.Version, f.Edition.HistoryVersion(), f.LastArchivePage(),
 		f.HasCopy(), !f.HasCopy() && f.Poll.Failure != nil, f.Poll.Idle,
 		f.Terms(),
 	}

@@ -86,11 +86,6 @@ func Pushed(old *Stored, doc *document.Document, now time.Time) *Result {
 	return newComparison(old, doc, now, push).merge()
 }
 
-// NextVersion returns the version of a feed's next change.
-func NextVersion(feed *feeds.Feed, now time.Time) feeds.Version {
-	return max(feed.Edition.Version+1, feeds.Version(now.Unix()))
-}
-
 // An origin is how a document came.
 type origin int
 
@@ -134,7 +129,7 @@ func newComparison(old *Stored, doc *document.Document, now time.Time, from orig
 		old: old, doc: doc, now: now, origin: from, relocated: old.relocated(),
 		tombstones: map[document.Sum]int64{}, returned: map[document.Sum]bool{},
 	}
-	c.Version = NextVersion(&old.Feed, now)
+	c.Version = old.Feed.Edition.NextVersion(now)
 	c.Change = feeds.Change{First: !old.Feed.HasCopy(), Truncated: doc.Truncated}
 	c.Ledger = old.Ledger
 	fresh := make([]Entry, len(doc.Entries))

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"slices"
+	"strings"
 
 	"feedweir/store/document"
 	"feedweir/store/feeds"
@@ -90,6 +91,12 @@ func lastOf[T any](list []T, count int) []T { return list[max(0, len(list)-count
 
 // rules names the way that documents are read, which the digests depend on.
 func rules(charset string) string { return "3 " + charset }
+
+// Charset returns the setting under which the window was polled.
+func (l *Ledger) Charset() string {
+	_, charset, _ := strings.Cut(l.Rules, " ")
+	return charset
+}
 
 // Outdated reports whether the ledger was made by an earlier release, or with another charset setting.
 func (l *Ledger) Outdated(charset string) bool { return l.Rules != rules(charset) }

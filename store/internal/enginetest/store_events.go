@@ -25,6 +25,7 @@ func eventCases() []testCase {
 		storeCase("filters pick events, and a view or a merge repeats none", eventFilters),
 		storeCase("a private feed's events come only by name, and unmasked", privateEvents),
 		storeCase("followers get each event once, wherever they begin", eventFollowers),
+		storeCase("the events of an entry that is purged or has expired go with it", eventsOfLostEntries),
 		storeCase("a feed that falls silent is announced once", silentFeed),
 		storeCase("each of many failing feeds is announced once", manyFailing),
 		storeCase("of what an import brings to light, only a dead feed is news", quietImport),
@@ -372,4 +373,28 @@ func webhookClaims(f *fixture) {
 		f.must(err)
 		want(f, "owed", hook.Owed(), i == 0)
 	}
+}
+
+func eventsOfLostEntries(f *fixture) {
+	watcher := f.Events.Follow(events.Query{Limit: 10}) // which keeps the newest events in memory
+	defer watcher.Close()
+	start, err := watcher.Next(f.t.Context(), 0)
+	f.must(err)
+	followed := func() string {
+		follower := f.Events.Follow(events.Query{After: start.Next, Limit: 10})
+		defer follower.Close()
+		page, err := follower.Next(f.t.Context(), 0)
+		f.must(err)
+		return told(page.Events)
+	}
+	f.poll(atom("1"))
+	f.poll(atom("3 2"))
+	f.poll(atom("5 4"))
+	want(f, "a follower's events", followed(), "new:2 new:3 new:4 new:5")
+	f.must(f.PurgeEntry(f.t.Context(), f.id, "urn:entry:4"))
+	want(f, "a follower's after a purge", followed(), "new:2 new:3 new:5")
+	want(f, "pages after a purge", told(f.events(events.Filter{}, 1)), "new:2 new:3 new:5")
+	f.keepFor(time.Hour)
+	f.maintainAfter(2 * time.Hour)
+	want(f, "pages once entries have expired", told(f.events(events.Filter{}, 1)), "new:5")
 }

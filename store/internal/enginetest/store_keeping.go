@@ -68,7 +68,7 @@ func mirror(f *fixture) {
 	f.catchesUp(start, "5 4 3")
 	f.poll(atom("4 3")) // which would otherwise look like an older copy
 	want(f, "all that is kept", f.browse(history.Selection{}), "4 3")
-	want(f, "the archive", f.feed().Edition.Archive.Last, 0)
+	want(f, "the archive", new(f.feed()).LastArchivePage(), 0)
 	f.logs("new:2 new:3 new:4 new:5 retracted:5")
 	f.maintainAfter(25 * time.Hour)
 	want(f, "withdrawn a day later", f.browse(history.Selection{Hidden: true}), "")
