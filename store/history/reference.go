@@ -119,8 +119,9 @@ func (s *Stored) fragmentOf(e *Entry) (_ document.Fragment, served bool) {
 	if !found {
 		return s.Bytes(e), e.HasBytes() && e.Served()
 	}
-	served = e.State.Served() && theirs.Served()
 	source := s.Source(e.Reference.Source)
+	leftAMirror := source.Feed.Settings.Mirrors() && theirs.State == diff.Left && e.State == diff.Left
+	served = e.State.Served() && theirs.Served() && !leftAMirror
 	switch {
 	case theirs.State == diff.Purged, !s.MayShow(&source.Feed):
 		return document.Fragment{}, false

@@ -124,7 +124,7 @@ func (s *Stored) put(e *Entry, u *Update, steady time.Time, old map[Serial][]byt
 	}
 	if u.Change.Changed {
 		e.Touched = u.Version
-	} else if (e.State == diff.Left) != (was.State == diff.Left) {
+	} else if left := e.State == diff.Left; left != (was.State == diff.Left) || (left && !was.sameBytes(e)) {
 		u.historyChanged = true
 	}
 	u.purges = u.purges || e.State == diff.Purged

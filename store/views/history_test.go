@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"feedweir/store/feeds"
+	"feedweir/store/history"
 	"feedweir/store/views"
 )
 
@@ -79,4 +80,34 @@ func TestTheNextCopyTakesThePlaceOfOneThatIsPurged(t *testing.T) {
 	r.pass()
 	r.shows(view, "b1")
 	want(r, "the history", r.history(view), "b1")
+}
+
+func TestAPushedEditOfAnEntryThatHasLeftReachesEveryHistory(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a2 a1"), "News")
+	filtered, merged := r.create(views.View{Feeds: []string{a}}), r.create(views.View{Folders: [][]string{{"News"}}})
+	r.publish(a, atom("a4 a3"))
+	before := map[string]feeds.Version{a: r.historyVersion(a), filtered: r.historyVersion(filtered), merged: r.historyVersion(merged)}
+	_, err := r.AcceptPush(r.ctx, a, history.Arrival{Content: history.Bytes(atom("a1-edited"))}, time.Minute)
+	r.must(err)
+	r.pass()
+	for id, version := range before {
+		want(r, "the history", r.history(id), "a4 a3 a2 a1-edited")
+		want(r, "the history has a new version", r.historyVersion(id) > version, true)
+	}
+	r.shows(merged, "a4 a3 a2 a1-edited")
+}
+
+func TestAViewGivesNoCatchUpFromAMirror(t *testing.T) {
+	r := newRig(t)
+	a := r.enrol("a", atom("a1"))
+	view := r.create(views.View{Feeds: []string{a}})
+	away := r.version(view)
+	r.publish(a, atom("a2"))
+	r.publish(a, atom("a3"))
+	for retention, titles := range map[time.Duration]string{0: "a3", feeds.Forever: "a3 a2"} {
+		r.change(a, func(feed *feeds.Feed) { feed.Settings.Retention = &retention })
+		r.pass()
+		r.catchesUp(view, away, titles)
+	}
 }

@@ -64,7 +64,7 @@ func scrolledOut(e *history.Entry, from feeds.Version) bool {
 	return e.State == diff.Left && e.Changed < from && e.Article.HTML == ""
 }
 
-// followHistory takes in a change to a source's history alone, such as a new charset. A merged window may hold entries of it.
+// followHistory takes in a change to a source's history alone, such as a new charset or a pushed edit. A merged window may hold entries of it.
 func (b *build) followHistory(sourceID string) {
 	b.historyChanged = true
 	for i := range b.window {
@@ -73,7 +73,7 @@ func (b *build) followHistory(sourceID string) {
 		}
 		if theirs, found := b.SourceEntry(&b.window[i]); found {
 			c := b.judge(b.Source(sourceID), &theirs)
-			c.edited = c.before.Reference.Form != c.Reference.Form
+			c.edited = c.before.Reference.Form != c.Reference.Form || (theirs.State == diff.Left && c.before.Content != c.Content)
 		}
 	}
 }
@@ -81,8 +81,8 @@ func (b *build) followHistory(sourceID string) {
 // followKnown takes in a change to an entry that the view has had.
 func (b *build) followKnown(c *candidate, theirs *history.Entry, event changelog.EventType, from feeds.Version) {
 	was := &c.before
-	c.edited = theirs.Changed >= from && (was.Content != theirs.Content || was.Dates != theirs.Dates)
-	c.edited = c.edited || was.Reference.Form != c.Reference.Form
+	edited := theirs.Changed >= from && (was.Content != theirs.Content || was.Dates != theirs.Dates)
+	c.edited = c.edited || edited || was.Reference.Form != c.Reference.Form
 	c.updated = event == changelog.EntryUpdated && (was.Content != theirs.Content || !c.wasServed())
 	c.offered = !c.wasServed() || (theirs.State == diff.Listed && !b.view.merges())
 }
