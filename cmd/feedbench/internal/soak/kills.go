@@ -64,6 +64,10 @@ func (s *soak) churn(ctx context.Context, r *rig.Rig) error {
 			return fmt.Errorf("start %d failed: %w", kill, err)
 		}
 		startTook = time.Since(began)
+		// On a busy machine a node's first check of the password outlasts most lives, which would starve the operator's work.
+		if kill%3 == 0 {
+			s.answered("the list of keys", s.operator.Call(ctx, victim, http.MethodGet, "/keys", nil, nil))
+		}
 		victim = s.awaitVictim(ctx, dice)
 		return s.restart(victim)
 	}
