@@ -163,8 +163,10 @@ func loadEntries(r db.Reader, s *Scan, room int) ([]document.Fragment, error) {
 	return entries[:len(s.Found)], nil
 }
 
-// withoutLost leaves out the events of entries that were purged or have expired, as nothing is left to tell.
+// withoutLost leaves out the events of entries that were purged or have expired, as nothing is left to tell. It works in place.
 func withoutLost(all []Found, entries []document.Fragment) (kept []Found, keptEntries []document.Fragment) {
+	kept = all[:0]
+	keptEntries = entries[:0]
 	for i := range all {
 		if all[i].Health != nil || len(entries[i].Bytes) > 0 {
 			kept = append(kept, all[i])

@@ -31,6 +31,8 @@ type Draft struct {
 	// Filters is set for a view of one feed. Result.Body is then only a frame, and Size what readers get.
 	Filters string
 	Size    int
+	// HistoryChanged asks for a new version of the history alone, in a draft that makes none of the window.
+	HistoryChanged bool
 }
 
 // Prepare works out the writes that store a draft. Steady is the time of db.DB.Steady.
@@ -77,7 +79,7 @@ func (s *Stored) prepare(d *Draft, steady time.Time, polled *incoming) *Update {
 
 func (s *Stored) newUpdate(d *Draft) *Update {
 	edition := s.Feed.Edition
-	u := &Update{Result: d.Result, revision: edition.Revision, edition: &edition}
+	u := &Update{Result: d.Result, revision: edition.Revision, edition: &edition, historyChanged: d.HistoryChanged}
 	edition.Revision++
 	return u
 }

@@ -231,9 +231,6 @@ func (k *Keeper) store(ctx context.Context, b *build, update *history.Update) er
 			feed.Settings.Private = true
 		}
 		err := update.Commit(t, feed, new(feeds.Journal))
-		if b.historyChanged && !update.Change.Changed {
-			feed.Edition.NoteHistoryChange(t.Now)
-		}
 		if b.dirty {
 			err = errors.Join(err, states.Put(t, id, b.state), dropLegacyClaims(t, id))
 		}

@@ -61,6 +61,7 @@ func (b *build) compose() (*history.Draft, error) {
 
 // sameWindow stores only what the build has learned of the view's entries.
 func (b *build) sameWindow(d *history.Draft) *history.Draft {
+	d.HistoryChanged = b.historyChanged
 	for i := range b.window {
 		d.Window = append(d.Window, b.own(&b.window[i]).Entry)
 	}

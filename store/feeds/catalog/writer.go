@@ -226,17 +226,17 @@ func signalReaders(t *db.Tx, before, after *feeds.Feed) error {
 
 // readersPart is what the answers to a feed's readers depend on.
 type readersPart struct {
-	version, history, archive feeds.Version
-	hasCopy, failed, idle     bool
-	terms                     feeds.Terms
+	history, archive      feeds.Version // the first grows with the window's version too
+	hasCopy, failed, idle bool
+	terms                 feeds.Terms
 }
 
 func forReaders(f *feeds.Feed) readersPart {
 	if f == nil {
-		return readersPart{version: -1}
+		return readersPart{history: -1}
 	}
 	return readersPart{
-		f.Edition.Version, f.Edition.HistoryVersion(), f.LastArchivePage(),
+		f.Edition.HistoryVersion(), f.LastArchivePage(),
 		f.HasCopy(), !f.HasCopy() && f.Poll.Failure != nil, f.Poll.Idle,
 		f.Terms(),
 	}
